@@ -1,0 +1,1 @@
+"""Random forests on arrays; nothing here knows of files or genetics."""

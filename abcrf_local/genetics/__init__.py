@@ -1,0 +1,1 @@
+"""Demography, coalescent engines, genotype readers and summary statistics."""

@@ -1,0 +1,69 @@
+"""The public interface of a model plugin."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Parameters = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where in a config a simulator stands."""
+
+    model: str
+    place: str  # begins each error message, such as "abclocal.yaml: models.admixed"
+    folder: Path  # relative paths in the options start here
+    parameter_names: tuple[str, ...]  # every prior and derived value that the options may use
+
+
+class Simulator(ABC):
+    """One model. A plain `function(parameters, rng)` is enough where no hook below is needed.
+
+    It is built once per process, and raises `InputError` if its options are at fault.
+    """
+
+    #: Set this to let `simulate` return a bare array in that order.
+    statistic_names: Sequence[str] | None = None
+
+    def __init__(self, options: Mapping[str, Any], context: Context) -> None:
+        self.options = options
+        self.context = context
+
+    @abstractmethod
+    def simulate(
+        self, parameters: Parameters, rng: np.random.Generator
+    ) -> Mapping[str, float] | np.ndarray:
+        """Simulate one data set and return its statistics, drawing on `rng` alone."""
+
+    def used_parameters(self) -> set[str] | None:
+        """The names that this model reads, if known; other shared priors are then left out."""
+        return None
+
+    def check(self, parameters: Parameters) -> None:
+        """Raise `InputError` if these values cannot be simulated. Tried on many prior draws."""
+        return
+
+    def input_files(self) -> list[Path]:
+        """Files that the simulations depend on. A table is not extended once they change."""
+        return []
+
+    def describe(self) -> dict[str, Any]:
+        """Facts to store with the table, as JSON values: the engine that ran, for instance."""
+        return {}
+
+    def design(self) -> dict[str, Any] | None:
+        """The sampling design that observed data must share, as JSON values."""
+        return None
+
+    def observed(self) -> Mapping[str, float] | None:
+        """The statistics of the data file that the options name, if they name one."""
+        return None
+
+    def log_evidence(self, statistics: np.ndarray) -> np.ndarray | None:
+        """The exact log density of each row, up to a term that all models share, if known."""
+        return None

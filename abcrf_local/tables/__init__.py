@@ -1,0 +1,1 @@
+"""Reference tables and observations, in memory and in files."""

@@ -1,0 +1,23 @@
+"""A reference table in memory."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Simulations: for each row a model, its parameters and the resulting statistics."""
+
+    models: tuple[str, ...]
+    labels: np.ndarray  # int32 (rows,), indices into `models`
+    statistic_names: tuple[str, ...]
+    statistics: np.ndarray  # float64 (rows, statistics); NaN where undefined
+    parameter_names: tuple[str, ...]
+    parameters: np.ndarray  # float64 (rows, parameters); NaN where a model lacks one
+    model_prior: tuple[float, ...] | None = None  # None: the rows' frequencies
+    metadata: dict[str, Any] = field(default_factory=dict)  # JSON values; see docs/formats.md
+
+    def __len__(self) -> int:
+        return len(self.labels)
