@@ -1,0 +1,52 @@
+"""Statistics as small integers, which is all that a tree needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from abcrf_local.forest.threads import ordered_map
+
+MAX_LEVELS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """Each value replaced by the index of the nearest level of its statistic."""
+
+    levels: np.ndarray  # float64 (statistics, levels), ascending; the last one repeats as padding
+    codes: np.ndarray  # uint16 (statistics, rows)
+
+    def encode(self, columns: Sequence[np.ndarray]) -> np.ndarray:
+        """Codes (statistics, points) of new points; those outside the table get its extremes."""
+        return np.array(
+            [_nearest(levels, column) for levels, column in zip(self.levels, columns, strict=True)]
+        )
+
+    def head(self, n_statistics: int) -> "Binned":
+        return Binned(self.levels[:n_statistics], self.codes[:n_statistics])
+
+
+def bin_columns(columns: Sequence[np.ndarray], jobs: int = 1) -> Binned:
+    """Bin finite columns. One with at most `MAX_LEVELS` distinct values loses nothing."""
+    n_rows = len(columns[0])
+    levels = np.empty((len(columns), min(MAX_LEVELS, n_rows)))
+    codes = np.empty((len(columns), n_rows), np.uint16)
+
+    def bin_one(j: int) -> None:
+        column = np.ascontiguousarray(columns[j])
+        order = np.argsort(column)
+        ascending = column[order]
+        distinct = ascending[np.append(True, ascending[1:] > ascending[:-1])]
+        count = min(len(distinct), levels.shape[1])
+        levels[j] = distinct[-1]
+        levels[j, :count] = distinct[np.linspace(0, len(distinct) - 1, count).round().astype(int)]
+        codes[j, order] = _nearest(levels[j], ascending)  # sorted keys are found much sooner
+
+    list(ordered_map(bin_one, range(len(columns)), jobs))
+    return Binned(levels, codes)
+
+
+def _nearest(levels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    midpoints = levels[:-1] / 2 + levels[1:] / 2
+    return np.searchsorted(midpoints, np.minimum(values, levels[-1])).astype(np.uint16)

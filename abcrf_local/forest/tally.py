@@ -1,0 +1,125 @@
+"""What whole forests say about their queries. Results never depend on the number of threads."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from abcrf_local.forest import reading
+from abcrf_local.forest.grower import END, LEFT, START, STATISTIC
+from abcrf_local.forest.threads import ordered_map
+from abcrf_local.forest.trees import Plan, Queries, Tree
+
+BLOCK = 10  # trees per task
+
+
+class Tally(NamedTuple):
+    """Sums over trees. From `tally`, each has a leading axis: one entry per stage."""
+
+    sums: np.ndarray  # (queries, sizes, values): node means
+    votes: np.ndarray  # (queries, classes)
+    totals: np.ndarray  # (queries,): the weight of the trees that took part
+
+    def means(self) -> np.ndarray:
+        """Mean values in each neighbourhood; zero for a query that every tree drew."""
+        return self.sums / np.where(self.totals > 0, self.totals, 1)[..., None, None]
+
+    def stage(self, number: int) -> "Tally":
+        return Tally(*(array[number] for array in self))
+
+
+def _running_sums(
+    plan: Plan,
+    queries: Queries,
+    ends: Sequence[int],
+    shapes: Sequence[tuple[int, ...]],
+    add: Callable[..., None],
+    jobs: int,
+) -> Iterator[list[np.ndarray]]:
+    """Yield arrays of `shapes` once `add(number, tree, *arrays)` has seen each count of trees."""
+    edges = sorted({*range(0, ends[-1], BLOCK), *ends})
+
+    def sum_block(block: int) -> list[np.ndarray]:
+        arrays = [np.zeros(shape, np.float32) for shape in shapes]
+        for number in range(edges[block], edges[block + 1]):
+            add(number, plan.tree(number, queries), *arrays)
+        return arrays
+
+    running = [np.zeros(shape, np.float32) for shape in shapes]
+    for end, arrays in zip(edges[1:], ordered_map(sum_block, range(len(edges) - 1), jobs), strict=True):
+        running = [old + new for old, new in zip(running, arrays, strict=True)]
+        if end in ends:
+            yield running
+
+
+def tally(
+    plan: Plan,
+    queries: Queries,
+    stages: Sequence[int],
+    values: np.ndarray,
+    sizes: Sequence[int] = (1,),
+    tree_weights: np.ndarray | None = None,
+    jobs: int = 1,
+) -> Tally:
+    """Average `values` (float32 per row) around each query, after each stage's count of trees.
+
+    A query's neighbourhood of a given size is the last node on its path that holds that many
+    rows. For votes, the first size is 1 and `values` begins with the one-hot labels.
+    `tree_weights` is float32 (trees, queries).
+    """
+    n_queries, node_sizes = len(queries.rows), np.array(sizes)
+    equal = np.ones(n_queries, np.float32)
+
+    def add(number: int, tree: Tree, *arrays: np.ndarray) -> None:
+        shares = equal if tree_weights is None else tree_weights[number]
+        reading.add_means(
+            tree.nodes, tree.rows, tree.weights, tree.leaves,
+            values, node_sizes, shares, number % max(plan.n_classes, 1), *arrays,
+        )  # fmt: skip
+
+    shapes = [(n_queries, len(sizes), values.shape[1]), (n_queries, plan.n_classes), (n_queries,)]
+    by_stage = _running_sums(plan, queries, stages, shapes, add, jobs)
+    return Tally(*(np.stack(arrays) for arrays in zip(*by_stage, strict=True)))
+
+
+def leaf_shares(plan: Plan, queries: Queries, n_trees: int, jobs: int = 1) -> np.ndarray:
+    """(queries, rows): the sum over trees of each row's share of the query's leaf."""
+    shares = np.zeros((len(queries.rows), plan.codes.shape[1]), np.float32)
+
+    def grow_block(first: int) -> list[Tree]:
+        return [plan.tree(number, queries) for number in range(first, min(first + BLOCK, n_trees))]
+
+    for trees in ordered_map(grow_block, range(0, n_trees, BLOCK), jobs):
+        for tree in trees:
+            reading.add_leaf_shares(tree.nodes, tree.rows, tree.weights, tree.leaves, shares)
+    return shares
+
+
+def path_uses(
+    plan: Plan, queries: Queries, n_trees: int, by_gain: bool = False, jobs: int = 1
+) -> np.ndarray:
+    """(queries, statistics): the splits on each query's paths, counted or summed by gain."""
+
+    def add(_number: int, tree: Tree, uses: np.ndarray) -> None:
+        credits = np.ones(len(tree.nodes))
+        if by_gain:
+            # Tiny nodes show large gains by chance, about one over their size.
+            sizes = tree.nodes[:, END] - tree.nodes[:, START]
+            credits = np.where(tree.nodes[:, LEFT] >= 0, tree.gains, 0) * np.log(sizes)
+        reading.add_paths(tree.nodes, credits, tree.leaves, uses)
+
+    shapes = [(len(queries.rows), len(plan.codes))]
+    return next(_running_sums(plan, queries, [n_trees], shapes, add, jobs))[0]
+
+
+def importance(plan: Plan, queries: Queries, n_trees: int, jobs: int = 1) -> np.ndarray:
+    """Each statistic's share of the fall in impurity, over the splits that the queries reach."""
+
+    def add(_number: int, tree: Tree, gains: np.ndarray) -> None:
+        inner = tree.nodes[:, LEFT] >= 0
+        splits = tree.nodes[inner]
+        falls = tree.gains[inner] * (splits[:, END] - splits[:, START])
+        gains += np.bincount(splits[:, STATISTIC], falls, len(gains))
+
+    gains = next(_running_sums(plan, queries, [n_trees], [(len(plan.codes),)], add, jobs))[0]
+    return gains / max(gains.sum(), 1e-30)

@@ -1,0 +1,45 @@
+"""Running GIL-free work on threads, with results in a fixed order."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_worker = threading.local()
+
+
+def check_cancelled() -> None:
+    """End this worker's task if its map was abandoned, by Ctrl-C for instance."""
+    if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():
+        raise CancelledError
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int
+) -> Iterator[Result]:
+    """Yield `function(item)` for each item in order, holding few results at a time.
+
+    Only the outermost map with several items starts threads, so maps nest freely.
+    """
+    if jobs == 1 or len(items) < 2 or hasattr(_worker, "cancelled"):
+        for item in items:
+            check_cancelled()
+            yield function(item)
+        return
+    cancelled = threading.Event()
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(jobs, initializer=lambda: setattr(_worker, "cancelled", cancelled))
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * jobs:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,108 @@
+"""Forests as recipes: a plan and a seed, from which any tree is grown when it is needed."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import isqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from abcrf_local.forest import grower
+from abcrf_local.forest.threads import check_cancelled
+
+MAX_DRAWS = 100_000  # rows drawn per tree, as in abcrf
+
+
+class Queries(NamedTuple):
+    """The points at which a forest is read."""
+
+    codes: np.ndarray  # uint16 (statistics, queries)
+    rows: np.ndarray  # int64: a query's row in the table, or −1. Trees that drew it skip it.
+
+    @classmethod
+    def new(cls, codes: np.ndarray) -> "Queries":
+        return cls(np.ascontiguousarray(codes), np.full(codes.shape[1], -1))
+
+    @classmethod
+    def held_out(cls, table_codes: np.ndarray, rows: np.ndarray) -> "Queries":
+        return cls(table_codes.take(rows, axis=1), rows.astype(np.int64))
+
+    def take(self, chosen: np.ndarray | list[int]) -> "Queries":
+        return Queries(self.codes.take(chosen, axis=1), self.rows[chosen])
+
+
+class Tree(NamedTuple):
+    nodes: np.ndarray  # int32 (nodes, columns named in `grower`)
+    gains: np.ndarray  # each split's gain per unit of weight; undefined at leaves
+    rows: np.ndarray  # the distinct rows drawn, each node's side by side
+    weights: np.ndarray  # per row of the table: times drawn × row weight
+    leaves: np.ndarray  # per query: its leaf, or −1 if its row was drawn
+    variants_left: int  # lazy rule: positive if the branch had too few forks for this variant
+
+
+def _none(dtype: type, ndim: int = 1) -> np.ndarray:
+    return field(default_factory=lambda: np.empty((0,) * ndim, dtype))  # type: ignore[return-value]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """How to grow each tree of a forest. The defaults give Breiman's classification forest."""
+
+    codes: np.ndarray  # uint16 (statistics, rows)
+    seed: int
+    labels: np.ndarray = _none(np.int32)
+    n_classes: int = 0
+    #: Regression: float (rows, outputs) of about unit scale. With several outputs, each tree
+    #: fits one random combination of them.
+    targets: np.ndarray | None = None
+    population: np.ndarray | None = None  # rows to draw from; repeat one to favour it
+    n_draws: int | None = None  # default: as many as the population holds
+    row_weights: np.ndarray = _none(np.float64)  # positive; used in gains and votes
+    tickets: np.ndarray | None = None  # statistics to draw from; repeat one to favour it
+    n_candidates: int | None = None  # default: the square root of the number of statistics
+    min_split: int = 2  # nodes with fewer draws are leaves
+    min_leaf: float = 0.0  # the least weight of a child
+    rule: int = grower.GINI
+    closeness: np.ndarray = _none(np.float32, 2)  # kernel rule: weight by statistic and code
+    n_branches: int = 1  # lazy rule: the most branches followed per tree
+
+    @cached_property
+    def _arguments(self) -> tuple:
+        n_statistics, n_rows = self.codes.shape
+        population = np.arange(n_rows) if self.population is None else self.population
+        tickets = np.arange(n_statistics) if self.tickets is None else self.tickets
+        return (
+            population.astype(np.uint32),
+            min(self.n_draws or len(population), MAX_DRAWS),
+            self.row_weights,
+            tickets.astype(np.uint32),
+            self.n_candidates or isqrt(n_statistics),
+            self.min_split,
+            float(self.min_leaf),
+            self.rule,
+            self.closeness,
+        )
+
+    def tree(self, number: int, queries: Queries) -> Tree:
+        """Grow tree `number` as far as the queries need it."""
+        check_cancelled()
+        seed = np.uint64((self.seed * 0xD1342543DE82EF95 + number * 0xAF251AF3B0F025B5) % 2**64)
+        response = (self.codes, self.labels, self.n_classes, self._target(seed))
+        branches = []
+        for variant in range(self.n_branches):
+            branch = Tree(*grower.grow(*response, *self._arguments, variant, *queries, seed))
+            if branch.variants_left:
+                break
+            branches.append(branch)
+        return max(branches, key=self._majority_count) if len(branches) > 1 else branches[0]
+
+    def _target(self, seed: np.uint64) -> np.ndarray:
+        if self.targets is None:
+            return np.empty(0, np.float32)
+        direction = np.random.default_rng(seed).standard_normal(self.targets.shape[1], np.float32)
+        return self.targets.astype(np.float32, copy=False) @ (direction / np.linalg.norm(direction))
+
+    def _majority_count(self, tree: Tree) -> float:
+        leaf = tree.nodes[tree.leaves[0]]
+        members = tree.rows[leaf[grower.START] : leaf[grower.END]]
+        return np.bincount(self.labels[members], tree.weights[members]).max()
