@@ -29,6 +29,10 @@ class Simulator(ABC):
 
     #: Set this to let `simulate` return a bare array in that order.
     statistic_names: Sequence[str] | None = None
+    #: A pydantic model of the options, which `abclocal schema` offers to editors.
+    options_model: Any = None
+    #: True if a simulation takes microseconds and can neither hang nor crash: no worker is needed.
+    instant = False
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self.options = options

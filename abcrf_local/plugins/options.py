@@ -1,0 +1,84 @@
+"""Checking a part of the config against a pydantic model, with messages that name the place."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from abcrf_local.errors import InputError, unknown
+
+
+class Options(BaseModel):
+    """Subclass this with one field for each key. Other keys are refused."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        protected_namespaces=(),
+        use_attribute_docstrings=True,
+    )
+
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+def parse_options(shape: type[Shape], given: Any, place: str) -> Shape:
+    """Validate `given`. A `place` that ends in a colon is a file, otherwise a key in one."""
+    try:
+        return shape.model_validate(given)
+    except ValidationError as failure:
+        errors = failure.errors()
+    # A misspelt key also shows as a missing one, but the misspelling is the cause.
+    error = min(errors, key=lambda each: (each["type"] != "extra_forbidden", -len(each["loc"])))
+    path = _keys_within(given, error["loc"])
+    if error["type"] == "extra_forbidden":
+        key = str(path.pop())
+        valid = _valid_keys(shape, path)
+        cause = unknown("key", key, valid)
+        if not get_close_matches(key, valid) and key.lower() in valid:
+            cause = f"write the key {key!r} in lower case"
+    elif error["type"] == "missing":
+        cause = f"the key {error['loc'][-1]!r} is missing; add it"
+    elif error["type"] in ("model_type", "dict_type"):
+        cause = f"expected `key: value` pairs, found {error['input']!r:.60}"
+    elif error["type"] == "value_error":
+        cause = error["msg"].removeprefix("Value error, ")
+    else:
+        cause = f"{error['msg'].replace('Input should', 'should')}, found {error['input']!r:.60}"
+    keys = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
+    where = f"{place} {keys[1:]}".rstrip(": ") if place.endswith(":") else place + keys
+    raise InputError(f"{where}: {cause}")
+
+
+def _keys_within(given: Any, location: Sequence[str | int]) -> list[str | int]:
+    """The steps of pydantic's location that are the user's keys, not names of union members."""
+    path = []
+    for key in location:
+        in_list = isinstance(given, list) and isinstance(key, int)
+        if in_list or (isinstance(given, dict) and key in given):
+            path.append(key)
+            given = given[key]
+    return path
+
+
+def _valid_keys(shape: type[BaseModel], path: list[str | int]) -> list[str]:
+    schema = shape.model_json_schema()
+
+    def alternatives(node: Any) -> list[dict[str, Any]]:
+        if not isinstance(node, dict):
+            return []
+        if "$ref" in node:
+            return alternatives(schema["$defs"][node["$ref"].rsplit("/", 1)[1]])
+        members = node.get("anyOf", node.get("oneOf"))
+        return [each for member in members for each in alternatives(member)] if members else [node]
+
+    nodes = alternatives(schema)
+    for key in path:
+        children = [
+            node.get("properties", {}).get(key, node.get("additionalProperties", node.get("items")))
+            for node in nodes
+        ]
+        nodes = [each for child in children for each in alternatives(child)]
+    return list(dict.fromkeys(key for node in nodes for key in node.get("properties", {})))

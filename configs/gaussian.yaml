@@ -1,0 +1,27 @@
+# Four Gaussian classes in 20 dimensions, from the 2018 talk "Local tree methods for
+# classification" by Marin, Cleynen and Raynal. The exact posterior is known.
+simulator: gaussian
+n_simulations: 3000
+seed: 1
+observed: obs.txt
+
+options:
+  noise: {count: 20, low: 0, high: 10000}  # uniform statistics that carry no information
+
+models:
+  1:
+    options:
+      means: [0.8, 3, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5]
+      variances: [3, 3, 3, 1, 3, 1, 3, 1, 3, 1, 3, 1, 3, 1, 3, 1, 3, 1, 3, 1]
+  2:
+    options:
+      means: [3.2, 3, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5]
+      variances: [3, 3, 3, 5, 3, 5, 3, 5, 3, 5, 3, 5, 3, 5, 3, 5, 3, 5, 3, 5]
+  3:
+    options:
+      means: [2, 1, 2, 2.3, 2, 2.3, 2, 2.3, 2, 2.3, 2, 2.3, 2, 2.3, 2, 2.3, 2, 2.3, 2, 2.3]
+      variances: [4, 1, 4, 1, 4, 1, 4, 1, 4, 1, 4, 1, 4, 1, 4, 1, 4, 1, 4, 1]
+  4:
+    options:
+      means: [2, 0, 2, 1.8, 2, 1.8, 2, 1.8, 2, 1.8, 2, 1.8, 2, 1.8, 2, 1.8, 2, 1.8, 2, 1.8]
+      variances: [2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1, 2.5, 1]
