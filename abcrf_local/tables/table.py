@@ -18,6 +18,7 @@ class Table:
     parameters: np.ndarray  # float64 (rows, parameters); NaN where a model lacks one
     model_prior: tuple[float, ...] | None = None  # None: the rows' frequencies
     metadata: dict[str, Any] = field(default_factory=dict)  # JSON values; see docs/formats.md
+    indices: np.ndarray | None = None  # int64 (rows,): which simulation of its run each row is
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -1,0 +1,14 @@
+"""The largest tables and observations that are accepted. docs/formats.md states them."""
+
+from abcrf_local.errors import InputError
+
+MAX_COLUMNS = 20_000
+MAX_MODELS = 1_000
+MAX_LINE_BYTES = 4 << 20
+MAX_OBSERVATION_BYTES = 256 << 20
+MAX_TEXT_BYTES = 64 << 20  # the names or the metadata in an HDF5 file
+
+
+def check_limit(count: int, limit: int, what: str, place: object) -> None:
+    if count > limit:
+        raise InputError(f"{place}: more than {limit:,} {what}, which is the limit")

@@ -1,0 +1,205 @@
+"""The reference table on disk, whole or block by block. docs/formats.md gives the layout."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from abcrf_local.tables import hdf5
+from abcrf_local.tables.limits import MAX_COLUMNS, MAX_MODELS, check_limit
+from abcrf_local.tables.table import Table
+
+FORMAT_VERSION = 1
+BLOCK_BYTES = 16 * hdf5.CHUNK_BYTES
+_NAME_LISTS = ("models", "statistic_names", "parameter_names")
+_DTYPES = {"labels": "<i4", "parameters": "<f8", "statistics": "<f8", "indices": "<i8"}
+
+
+@dataclass(frozen=True)
+class TableHeader:
+    """All of a table but its rows."""
+
+    models: tuple[str, ...]
+    statistic_names: tuple[str, ...]
+    parameter_names: tuple[str, ...]
+    model_prior: tuple[float, ...] | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    counts: tuple[int, ...] = ()  # rows of each model; the writer counts them itself
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.counts)
+
+
+class TableWriter:
+    """Takes rows in blocks of any size. `metadata` may be changed until the file is closed."""
+
+    def __init__(self, file: h5py.File, header: TableHeader | Table) -> None:
+        self.metadata = dict(header.metadata)
+        self.counts = np.zeros(len(header.models), np.int64)
+        self._file = file
+        self._header = header
+        self._chunk_rows = _chunk_rows(header)
+        self._pending = [
+            {name: np.empty(shape, _DTYPES[name]) for name, shape in _shapes(header, 0).items()}
+        ]
+        self._n_pending = 0
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.counts.sum())
+
+    def append(
+        self,
+        labels: np.ndarray,
+        parameters: np.ndarray,
+        statistics: np.ndarray,
+        indices: np.ndarray | None = None,
+    ) -> None:
+        """Add rows. Without `indices`, they are numbered by their place in the table."""
+        if indices is None:
+            indices = np.arange(self.n_rows, self.n_rows + len(labels))
+        given = zip(_DTYPES.items(), (labels, parameters, statistics, indices), strict=True)
+        block = {name: np.asarray(array, dtype) for (name, dtype), array in given}
+        shapes = {name: array.shape for name, array in block.items()}
+        if shapes != _shapes(self._header, len(labels)):
+            raise ValueError(f"the shapes {shapes} do not match the table's names")
+        self.counts += np.bincount(block["labels"], minlength=len(self.counts))
+        # HDF5 rereads a chunk to add to it, so rows wait here until they fill one.
+        start = 0
+        while start < len(labels):
+            stop = min(len(labels), start + self._chunk_rows - self._n_pending)
+            self._pending.append({name: array[start:stop].copy() for name, array in block.items()})
+            self._n_pending += stop - start
+            start = stop
+            if self._n_pending == self._chunk_rows:
+                self._flush()
+
+    def _flush(self) -> None:
+        for name in _DTYPES:
+            parts = [block[name] for block in self._pending]
+            rows = parts[0] if len(parts) == 1 else np.concatenate(parts)
+            if name not in self._file:
+                self._file.create_dataset(
+                    name,
+                    data=rows,
+                    maxshape=(None, *(size or None for size in rows.shape[1:])),
+                    chunks=tuple(size or 1 for size in rows.shape),
+                    fletcher32=True,
+                )
+            else:
+                dataset = self._file[name]
+                start = len(dataset)
+                dataset.resize(start + len(rows), axis=0)
+                dataset[start:] = rows
+        self._pending, self._n_pending = [], 0
+
+    def _finish(self) -> None:
+        if self._pending:
+            self._flush()
+        for name in _NAME_LISTS:
+            hdf5.write_names(self._file, name, getattr(self._header, name))
+        if self._header.model_prior is not None:
+            hdf5.write_array(self._file, "model_prior", np.array(self._header.model_prior, float))
+        hdf5.write_json(self._file, "metadata", self.metadata)
+        hdf5.write_array(self._file, "counts", self.counts)
+
+
+@contextmanager
+def create_table(
+    path: str | Path, header: TableHeader | Table, *, force: bool = True
+) -> Iterator[TableWriter]:
+    """Yield a writer. The file appears, or replaces the old one, when the block ends well."""
+    _check_size(header, path)
+    with hdf5.create_hdf5(path, "table", FORMAT_VERSION, force=force) as file:
+        writer = TableWriter(file, header)
+        yield writer
+        writer._finish()
+
+
+def write_table(path: str | Path, table: Table, *, force: bool = True) -> None:
+    """Store a table. Without `force`, an existing file is refused."""
+    with create_table(path, table, force=force) as writer:
+        writer.append(table.labels, table.parameters, table.statistics, table.indices)
+
+
+def read_header(path: str | Path) -> TableHeader:
+    """Names, counts and metadata, at a cost that does not depend on the number of rows."""
+    with hdf5.open_hdf5(path, "table", FORMAT_VERSION) as file:
+        return _read_header(file)
+
+
+def read_table(path: str | Path) -> Table:
+    """Load a whole table, verifying its checksums."""
+    with hdf5.open_hdf5(path, "table", FORMAT_VERSION) as file:
+        return _read_rows(file, _read_header(file), slice(None))
+
+
+def read_blocks(path: str | Path, block_rows: int | None = None) -> Iterator[Table]:
+    """The rows in their stored order, as tables of `block_rows` rows (by default about 8 MB)."""
+    with hdf5.open_hdf5(path, "table", FORMAT_VERSION) as file:
+        header = _read_header(file)
+        step = block_rows or _chunk_rows(header) * (BLOCK_BYTES // hdf5.CHUNK_BYTES)
+        for start in range(0, header.n_rows, step):
+            yield _read_rows(file, header, slice(start, start + step))
+
+
+def _read_header(file: h5py.File) -> TableHeader:
+    models, statistic_names, parameter_names = (hdf5.read_names(file, name) for name in _NAME_LISTS)
+    for name in ("counts", "model_prior"):
+        if name in file and file[name].shape != (len(models),):
+            raise hdf5.damaged(file.filename, f"{name} does not match the models")
+    header = TableHeader(
+        models,
+        statistic_names,
+        parameter_names,
+        tuple(file["model_prior"][:].tolist()) if "model_prior" in file else None,
+        hdf5.read_json(file, "metadata"),
+        tuple(file["counts"][:].tolist()),
+    )
+    _check_size(header, file.filename)
+    for name, shape in _shapes(header, header.n_rows).items():
+        dataset = file[name]
+        if dataset.shape != shape or dataset.dtype != _DTYPES[name]:
+            raise hdf5.damaged(file.filename, f"{name} should be {_DTYPES[name]} of shape {shape}")
+        if dataset.nbytes > file.id.get_filesize():  # HDF5 would invent zeros
+            raise hdf5.damaged(file.filename, f"rows of {name} were never written")
+    return header
+
+
+def _read_rows(file: h5py.File, header: TableHeader, rows: slice) -> Table:
+    arrays = {name: file[name][rows] for name in _DTYPES}
+    if ((arrays["labels"] < 0) | (arrays["labels"] >= len(header.models))).any():
+        raise hdf5.damaged(file.filename, "a label names no model")
+    return Table(
+        models=header.models,
+        statistic_names=header.statistic_names,
+        parameter_names=header.parameter_names,
+        model_prior=header.model_prior,
+        metadata=header.metadata,
+        **arrays,
+    )
+
+
+def _shapes(header: TableHeader | Table, n_rows: int) -> dict[str, tuple[int, ...]]:
+    return {
+        "labels": (n_rows,),
+        "parameters": (n_rows, len(header.parameter_names)),
+        "statistics": (n_rows, len(header.statistic_names)),
+        "indices": (n_rows,),
+    }
+
+
+def _chunk_rows(header: TableHeader | Table) -> int:
+    width = max(1, len(header.statistic_names), len(header.parameter_names))
+    return hdf5.CHUNK_BYTES // (8 * width)
+
+
+def _check_size(header: TableHeader | Table, path: str | Path) -> None:
+    check_limit(len(header.models), MAX_MODELS, "models", path)
+    n_columns = len(header.statistic_names) + len(header.parameter_names)
+    check_limit(n_columns, MAX_COLUMNS, "columns", path)
