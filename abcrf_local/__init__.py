@@ -8,9 +8,29 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from abcrf_local.errors import InputError as InputError
+    from abcrf_local.plugins.priors import Prior as Prior
+    from abcrf_local.plugins.simulator import Context as Context
+    from abcrf_local.plugins.simulator import Simulator as Simulator
+    from abcrf_local.simulation.config import load_config as load_config
+    from abcrf_local.simulation.merging import merge as merge
+    from abcrf_local.simulation.runner import simulate as simulate
+    from abcrf_local.simulation.schema import config_schema as config_schema
+    from abcrf_local.simulation.single_runs import replay as replay
+    from abcrf_local.simulation.single_runs import simulate_at as simulate_at
+    from abcrf_local.simulation.templates import init as init
     from abcrf_local.tables.table import Table as Table
 
 _HOMES = {
+    "load_config": "simulation.config",
+    "config_schema": "simulation.schema",
+    "init": "simulation.templates",
+    "merge": "simulation.merging",
+    "simulate": "simulation.runner",
+    "replay": "simulation.single_runs",
+    "simulate_at": "simulation.single_runs",
+    "Simulator": "plugins.simulator",
+    "Context": "plugins.simulator",
+    "Prior": "plugins.priors",
     "InputError": "errors",
     "Table": "tables.table",
 }

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from abcrf_local.cli import simulate
 from abcrf_local.errors import AbclocalError, InputError
 
 
@@ -39,3 +40,9 @@ def main() -> None:
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)
     log.propagate = False
+
+
+main.add_command(simulate.init)
+main.add_command(simulate.simulate)
+main.add_command(simulate.merge)
+main.add_command(simulate.schema)

@@ -5,6 +5,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from importlib.util import module_from_spec, spec_from_file_location
 from modulefinder import ModuleFinder
@@ -80,7 +81,8 @@ def _run_file(path: Path, place: str) -> ModuleType:
     # Python's bytecode cache misses an edit of the same length made within the same second.
     sys.dont_write_bytecode, before = True, sys.dont_write_bytecode
     try:
-        specification.loader.exec_module(module)
+        with redirect_stdout(sys.stderr):
+            specification.loader.exec_module(module)
     except Exception as error:
         raise InputError(
             f"{place}: cannot load {path.name}: {describe_exception(error)}"

@@ -128,6 +128,11 @@ class Config:
         """The config with its defaults filled in, which `parse_config` reads back."""
         return self.document.model_dump() | {"fit": self.fit}
 
+    def overridden(self, **keys: Any) -> "Config":
+        """With these top-level keys replaced, where they are not None."""
+        given = {key: value for key, value in keys.items() if value is not None}
+        return parse_config(self.resolved() | given, self.name, self.path) if given else self
+
     def check_model(self, model: str) -> None:
         if model not in self.models:
             raise InputError(f"{self.name}: {unknown('model', model, self.models)}")

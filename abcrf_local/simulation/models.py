@@ -50,8 +50,8 @@ def build_models(config: Config) -> list[Model]:
     return [_build_model(config, name, shared, finder) for name in config.models]
 
 
-def check_models(config: Config, models: list[Model]) -> None:
-    """Find faults of the priors now, not hours into a run."""
+def check_models(config: Config, models: list[Model], whole: bool = True) -> None:
+    """Find faults of the priors now, not hours into a run. `whole` if no model is left out."""
     for model in models:
         n_draws = int(np.clip(model.prior.acceptance * 1e7, 5, _N_TRIAL_DRAWS))
         for values in model.prior.draw(np.random.default_rng(0), n_draws).tolist():
@@ -70,7 +70,7 @@ def check_models(config: Config, models: list[Model]) -> None:
         place = f"{config.name}: conditions[{index}]"
         condition = parse_condition(text, place)
         _require_defined(condition.names, defined, place)
-        if condition.text not in applied:
+        if whole and condition.text not in applied:
             log.warning(f"warning: {place}: {text} has no effect: no model uses all of its names")
 
 

@@ -31,6 +31,7 @@ class Marginal:
     high: float
     log: bool
     rounded: bool
+    whole: bool  # simulators then receive an int
     sources: tuple[Path, ...]
 
     def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
@@ -86,7 +87,8 @@ def parse_marginal(given: Any, place: str, finder: PluginFinder) -> Marginal:
         raise InputError(f"{place}: low ({low:g}) exceeds high ({high:g}); swap or widen them")
     if not isinstance(rounded := entry.get("round", False), bool):
         raise InputError(f"{place}.round: write true or false, not {rounded!r}")
-    return Marginal(place, sample, low, high, log, rounded, plugin.sources)
+    whole = rounded or names[0] == "integer" or isinstance(entry.get("constant"), int)
+    return Marginal(place, sample, low, high, log, rounded, whole, plugin.sources)
 
 
 def _instantiate(target: Any, name: str, arguments: Any) -> tuple[Any, tuple[float, float], bool]:
@@ -136,6 +138,10 @@ class JointPrior:
     @property
     def names(self) -> tuple[str, ...]:
         return (*self.marginals, *self.derived)
+
+    @cached_property
+    def whole_names(self) -> set[str]:
+        return {name for name, marginal in self.marginals.items() if marginal.whole}
 
     def describe(self) -> dict[str, dict[str, Any]]:
         unbounded = {name: {"low": None, "high": None, "log": False} for name in self.derived}

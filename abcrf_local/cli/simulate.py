@@ -1,0 +1,199 @@
+"""The commands that make reference tables: `init`, `simulate`, `merge` and `schema`."""
+
+import faulthandler
+import json
+import math
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from abcrf_local.cli import options
+from abcrf_local.errors import listing
+
+if TYPE_CHECKING:
+    from abcrf_local.simulation.outcome import TableOutcome
+
+
+@click.command()
+@click.argument("template", required=False)
+@click.argument("folder", metavar="[DIR]", required=False, type=options.FOLDER)
+@click.option(
+    "--from-diyabc",
+    "header",
+    metavar="HEADER",
+    type=options.FILE,
+    help="Convert a DIYABC project, in place of TEMPLATE.",
+)
+@options.seed
+@options.force
+@options.quiet
+@options.as_json
+def init(
+    template: str | None,
+    folder: Path | None,
+    header: Path | None,
+    seed: int | None,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Write a runnable abclocal.yaml and obs.txt.
+
+    Without arguments, the templates are listed.
+
+    \b
+    Examples:
+      abclocal init coalescent my-study
+      abclocal init --from-diyabc headerRF.txt my-study
+    """
+    from abcrf_local.simulation import templates
+
+    if header is not None:
+        from abcrf_local.models.diyabc_project import convert_project
+
+        if folder is not None:
+            raise click.UsageError("--from-diyabc takes the place of TEMPLATE; give only DIR")
+        folder = Path(template or ".")
+        notes = convert_project(header, folder, force=force)
+        lines = [f"Converted {header} to {folder / 'abclocal.yaml'}.", *(f"- {n}" for n in notes)]
+        options.show({"folder": str(folder), "notes": notes}, "\n".join(lines), as_json)
+    elif template is None:
+        raise click.UsageError(f"name a template: {', '.join(templates.template_names())}")
+    else:
+        result = templates.init(template, folder or ".", seed=seed, force=force)
+        enter = f"cd {shlex.quote(str(folder))} && " if folder else ""
+        text = (
+            f"Wrote {', '.join(result['files'])}.\n"
+            f"The observation is simulated under model {result['model']}.\n"
+            f"Next: {enter}abclocal run"
+        )
+        options.show(result, text, as_json)
+
+
+@click.command()
+@click.argument("config", default="abclocal.yaml", type=options.FILE)
+@click.option("--n-simulations", "-n", type=click.IntRange(min=1), help="Rows, over all shards.")
+@click.option("--out", type=options.FILE, help="The table.  [default: reference.h5]")
+@click.option(
+    "--shard", metavar="I/N", help="Simulate part I of N, to reference.shard-I-of-N.h5 by default."
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option(
+    "--model", metavar="NAME", help="Simulate this model only, to reference-NAME.h5 by default."
+)
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(min=0, min_open=True),
+    help="When one simulation counts as hung.  [default: 100 times the slowest, 1 hour at least]",
+)
+@click.option(
+    "--on-failure",
+    type=click.Choice(["stop", "missing"]),
+    help="Stop at a failed simulation, or keep it with missing statistics.  [default: stop]",
+)
+@click.option(
+    "--replay",
+    "row",
+    metavar="ROW",
+    type=click.IntRange(min=1),
+    help="Simulate and print this row only, with a traceback if it fails.",
+)
+@options.seed
+@options.jobs
+@options.force
+@options.quiet
+@options.as_json
+def simulate(config: Path, row: int | None, as_json: bool, **settings: Any) -> None:
+    """Write, resume or extend the reference table.
+
+    After any interruption, the same command carries on.
+
+    \b
+    Examples:
+      abclocal simulate -n 20000
+      abclocal simulate --shard $SLURM_ARRAY_TASK_ID/100
+    """
+    if row is not None:
+        _replay(config, row, settings["seed"], settings["model"], as_json)
+        return
+    from abcrf_local.simulation import runner
+
+    with _tidy_termination():
+        _show_table(runner.simulate(config, **settings), as_json)
+
+
+def _replay(config: Path, row: int, seed: int | None, model: str | None, as_json: bool) -> None:
+    from abcrf_local.simulation.single_runs import replay
+
+    faulthandler.enable(file=2)
+    faulthandler.register(signal.SIGINT, file=2, chain=True)  # Ctrl-C shows where a hang stands
+    with redirect_stdout(sys.stderr):
+        result = replay(config, row=row, seed=seed, model=model)
+    values = [
+        ("model", result["model"]),
+        *result["parameters"].items(),
+        *result["statistics"].items(),
+    ]
+    result["statistics"] = {
+        name: value if math.isfinite(value) else None
+        for name, value in result["statistics"].items()
+    }
+    options.show(result, "\n".join(f"{name}\t{value}" for name, value in values), as_json)
+
+
+@click.command()
+@click.argument(
+    "tables", metavar="TABLE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option(
+    "--out", default="reference.h5", show_default=True, type=options.FILE, help="The joined table."
+)
+@options.force
+@options.quiet
+@options.as_json
+def merge(tables: tuple[Path, ...], out: Path, force: bool, as_json: bool) -> None:
+    """Join shards, or runs with different seeds.
+
+    \b
+    Example:
+      abclocal merge reference.shard-*.h5
+    """
+    from abcrf_local.simulation import merging
+
+    with _tidy_termination():
+        _show_table(merging.merge(tables, out=out, force=force), as_json)
+
+
+@click.command()
+def schema() -> None:
+    """Print the config's JSON Schema, for editors.
+
+    \b
+    Example:
+      abclocal schema > abclocal.schema.json
+    """
+    from abcrf_local.simulation.schema import config_schema
+
+    click.echo(json.dumps(config_schema(), indent=2))
+
+
+@contextmanager
+def _tidy_termination() -> Iterator[None]:
+    """Let SIGTERM unwind like Ctrl-C, so that workers end and drafts are removed."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _show_table(table: "TableOutcome", as_json: bool) -> None:
+    counts = listing(f"{model}: {count:,}" for model, count in table.models.items())
+    text = f"{table.path}: {table.n_rows:,} rows of {table.n_statistics:,} statistics ({counts})"
+    options.show(table.as_json(), text, as_json)

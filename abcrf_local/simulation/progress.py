@@ -1,0 +1,39 @@
+"""A progress bar on a terminal, and ever sparser log lines elsewhere."""
+
+import logging
+import sys
+import time
+from datetime import timedelta
+
+log = logging.getLogger(__name__)
+
+_FIRST_LINE_SECONDS = 10
+_LONGEST_SILENCE_SECONDS = 4 * 3600
+
+
+class Progress:
+    def __init__(self, done: int, total: int) -> None:
+        self.done, self._total, self._initial = done, total, done
+        self._start = time.monotonic()
+        self._next_line: float = _FIRST_LINE_SECONDS
+        self._bar = None
+        if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+            from tqdm import tqdm
+
+            self._bar = tqdm(initial=done, total=total, unit=" rows", smoothing=0.05, leave=False)
+
+    def advance(self, n_rows: int) -> None:
+        self.done += n_rows
+        elapsed = time.monotonic() - self._start
+        if self._bar is not None:
+            self._bar.update(n_rows)
+        elif n_rows and elapsed > self._next_line:
+            self._next_line = elapsed + min(elapsed, _LONGEST_SILENCE_SECONDS)
+            left = elapsed * (self._total - self.done) / (self.done - self._initial)
+            log.info(
+                f"{self.done:,} of {self._total:,} rows; {timedelta(seconds=round(left))} left"
+            )
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

@@ -1,0 +1,156 @@
+"""`simulate`: writing, resuming or extending a reference table."""
+
+import logging
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from abcrf_local.errors import AbclocalError, InputError
+from abcrf_local.simulation.batches import differing_statistics, unlike_other_rows
+from abcrf_local.simulation.config import DEFAULT_CONFIG, ConfigSource, load_config
+from abcrf_local.simulation.dispatch import Dispatcher
+from abcrf_local.simulation.executors import open_executor
+from abcrf_local.simulation.experiment import Experiment
+from abcrf_local.simulation.models import check_models
+from abcrf_local.simulation.outcome import TableOutcome
+from abcrf_local.simulation.output import Output
+from abcrf_local.simulation.progress import Progress
+from abcrf_local.simulation.shards import WHOLE, default_output, parse_shard
+from abcrf_local.tables.limits import MAX_COLUMNS, check_limit
+
+log = logging.getLogger(__name__)
+
+_FAILURES_SHOWN = 3
+_HOPELESS_FAILURES = 100  # before any success
+
+
+class SimulationError(AbclocalError):
+    """A simulator raised an exception, hung or crashed."""
+
+
+def simulate(
+    config: ConfigSource = DEFAULT_CONFIG,
+    *,
+    n_simulations: int | None = None,
+    out: str | Path | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    force: bool = False,
+    shard: str | tuple[int, int] | None = None,
+    scheduler: str | None = None,
+    model: str | None = None,
+    timeout: float | None = None,
+    on_failure: Literal["stop", "missing"] | None = None,
+) -> TableOutcome:
+    """Bring the table at `out` up to `n_simulations` rows, keeping those that it has.
+
+    `shard="3/10"` makes one part for `merge`, `scheduler` is the address of a Dask cluster, and
+    `model` makes a table under that model alone. Arguments override the config.
+    """
+    config = load_config(config).overridden(
+        n_simulations=n_simulations, seed=seed, timeout=timeout, on_failure=on_failure
+    )
+    part = None if shard is None else parse_shard(shard)
+    path = default_output(model, part) if out is None else Path(out)
+    experiment = Experiment(config, config.seed, model)
+    check_models(config, experiment.models, whole=model is None)
+    with Output(path, experiment, part or WHOLE, force) as output:
+        if output.is_complete:
+            log.info(f"{path} already has {output.n_in_table:,} rows; a larger -n extends it")
+            return TableOutcome.read(path)
+        run = _Run(output)
+        try:
+            run.fill(jobs, scheduler)
+            output.write_table()
+        except OSError as error:
+            cause = error.strerror or error
+            raise AbclocalError(f"cannot write {path}: {cause}. {run.what_is_kept()}") from error
+        except AbclocalError as error:
+            raise type(error)(f"{error}\n{run.what_is_kept()}".rstrip()) from None
+        except (KeyboardInterrupt, SystemExit):
+            log.warning(f"Stopped. {run.what_is_kept()}")
+            raise
+    return TableOutcome.read(path, run.n_simulated)
+
+
+class _Run:
+    """Simulates the rows that an output lacks."""
+
+    def __init__(self, output: Output) -> None:
+        self.output, self.experiment = output, output.experiment
+        self.settings = output.experiment.config.document
+        self.names = output.statistic_names()
+        self.pending = output.missing()
+        self.n_earlier = len(output.rows) - sum(map(len, self.pending))
+        self.n_simulated = self.n_failed = 0
+
+    def fill(self, jobs: int | None, scheduler: str | None) -> None:
+        output, total = self.output, len(self.output.rows)
+        if not self.pending:
+            return
+        if self.n_earlier:
+            log.info(f"{output.path}: carrying on from {self.n_earlier:,} of {total:,} rows")
+        definition, n_rows = output.metadata["definition"], total - self.n_earlier
+        with (
+            closing(
+                open_executor(self.experiment, definition, n_rows, jobs, scheduler)
+            ) as executor,
+            closing(Progress(self.n_earlier, total)) as progress,
+        ):
+            dispatcher = Dispatcher(executor, output.rows, self.pending, self.settings.timeout)
+            for start, batch in dispatcher.batches(output.journal.sync_if_due):
+                before = self.n_simulated
+                if len(batch.values):
+                    self.check_names(start, batch.statistic_names)
+                    self.keep(start, batch.statistic_names, batch.values)
+                if batch.failure is not None:
+                    self.fail(start + batch.failure.offset, batch.failure.cause)
+                progress.advance(self.n_simulated - before)
+        if self.n_failed:
+            log.warning(f"warning: {self.n_failed:,} simulations failed; their statistics are NaN")
+
+    def keep(self, position: int, names: tuple[str, ...], values: np.ndarray) -> None:
+        self.output.journal.append(position, names, values)
+        self.n_simulated += len(values)
+
+    def check_names(self, position: int, names: tuple[str, ...]) -> None:
+        if not self.names:
+            self.names, parameters, config = (
+                names,
+                self.experiment.parameter_names,
+                self.experiment.config,
+            )
+            check_limit(len(names) + len(parameters), MAX_COLUMNS, "columns", config.name)
+            for name in sorted(set(names) & {"model", *parameters}):
+                raise InputError(
+                    f"{config.name}: the statistic {name!r} has the name of "
+                    f"{'a parameter' if name in parameters else 'the model column'}; rename it"
+                )
+        elif names != self.names and (difference := differing_statistics(names, self.names)):
+            raise InputError(self.report(position, unlike_other_rows(difference)))
+
+    def fail(self, position: int, cause: str) -> None:
+        self.n_failed += 1
+        hopeless = not self.names and self.n_failed >= _HOPELESS_FAILURES
+        if self.settings.on_failure == "stop" or hopeless:
+            raise SimulationError(self.report(position, cause))
+        if self.n_failed <= _FAILURES_SHOWN:
+            log.warning(f"warning: {self.report(position, cause)}")
+        self.keep(position, (), self.drawn(position))
+
+    def drawn(self, position: int) -> np.ndarray:
+        return self.experiment.draw(self.output.rows[position : position + 1])
+
+    def report(self, position: int, cause: str) -> str:
+        row = self.output.rows[position]
+        facts = self.experiment.describe_row(self.drawn(position)[0])
+        command = self.experiment.replay_command(row)
+        return f"row {row + 1} failed: {cause}\n{facts}\n  replay: {command}"
+
+    def what_is_kept(self) -> str:
+        kept = self.n_earlier + self.n_simulated
+        if not kept:
+            return ""
+        return f"{kept:,} of {len(self.output.rows):,} rows are kept; the same command carries on."

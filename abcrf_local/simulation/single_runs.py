@@ -1,0 +1,99 @@
+"""Simulations outside a table: replaying a row, given parameters, and pseudo-observations."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.errors import InputError, listing
+from abcrf_local.simulation.batches import BatchSimulator, name_statistics
+from abcrf_local.simulation.config import DEFAULT_CONFIG, ConfigSource, load_config
+from abcrf_local.simulation.dispatch import Dispatcher
+from abcrf_local.simulation.executors import open_executor
+from abcrf_local.simulation.experiment import Experiment
+from abcrf_local.simulation.output import arrange
+from abcrf_local.simulation.provenance import definition_of
+from abcrf_local.simulation.runner import SimulationError
+from abcrf_local.tables.table import Table
+
+
+def replay(
+    config: ConfigSource = DEFAULT_CONFIG,
+    *,
+    row: int,
+    seed: int | None = None,
+    model: str | None = None,
+) -> dict[str, Any]:
+    """Simulate one row (from 1) in this process, letting the simulator's exceptions through."""
+    config = load_config(config).overridden(seed=seed)
+    if row < 1:
+        raise InputError(f"row is {row}; rows count from 1")
+    experiment = Experiment(config, config.seed, model)
+    return {"row": row, "seed": config.seed, **simulate_row(experiment, row - 1)}
+
+
+def simulate_row(experiment: Experiment, row: int) -> dict[str, Any]:
+    """The model, parameters and statistics of one row."""
+    ((label, parameters),) = experiment.unpack(experiment.draw(range(row, row + 1)))
+    model = experiment.models[label]
+    result = BatchSimulator(experiment, seeds_globals=True).simulate(
+        model.simulator, dict(parameters), row
+    )
+    statistics = name_statistics(model.simulator, result)
+    return {"model": model.name, "parameters": parameters, "statistics": statistics}
+
+
+def simulate_at(
+    config: ConfigSource,
+    model: str,
+    parameter_rows: Mapping[str, Any] | Sequence[Mapping[str, float]],
+    seed: int = 1,
+    jobs: int | None = None,
+) -> Table:
+    """Simulate one data set for each set of parameters, given as columns or as rows.
+
+    Constants and derived values are filled in, and names that the model lacks are ignored.
+    """
+    config = load_config(config)
+    experiment = Experiment(config, seed, model, purpose="given parameters")
+    drawn = _complete(experiment, parameter_rows)
+    rows, first = range(len(drawn)), drawn.shape[1]
+    parts = {}
+    with closing(open_executor(experiment, definition_of(experiment), len(rows), jobs)) as executor:
+        dispatcher = Dispatcher(executor, rows, [rows], config.document.timeout, drawn)
+        for start, batch in dispatcher.batches():
+            if failure := batch.failure:
+                at = experiment.describe_row(drawn[start + failure.offset])
+                raise SimulationError(f"a simulation failed: {failure.cause}\n{at}")
+            parts[start] = batch
+    names = parts[0].statistic_names
+    statistics = [
+        arrange(batch.values[:, first:], batch.statistic_names, names)
+        for _, batch in sorted(parts.items())
+    ]
+    labels = np.zeros(len(rows), np.int32)
+    return Table(
+        (model,), labels, names, np.vstack(statistics), experiment.parameter_names, drawn[:, 1:]
+    )
+
+
+def _complete(experiment: Experiment, given: Any) -> np.ndarray:
+    """The given parameters in the form of `Experiment.draw`."""
+    prior = experiment.models[0].prior
+    if not hasattr(given, "keys"):
+        n_rows = len(given)
+        given = {name: [row[name] for row in given] for name in (given[0] if given else ())}
+    else:
+        n_rows = max((np.size(given[name]) for name in given), default=0)
+    if not n_rows:
+        raise InputError("no parameters to simulate at; give at least one row")
+    columns = {n: m.low for n, m in prior.marginals.items() if m.low == m.high}
+    columns |= {name: given[name] for name in prior.marginals if name in given}
+    if lacking := [name for name in prior.marginals if name not in columns]:
+        raise InputError(f"{prior.place}: no values were given for {listing(lacking)}")
+    columns |= {name: np.rint(columns[name]) for name in prior.whole_names}
+    for name, expression in prior.derived.items():
+        columns[name] = expression(columns)
+    ordered = [np.zeros(n_rows), *(columns[name] for name in prior.names)]
+    return np.column_stack(np.broadcast_arrays(*ordered)).astype(float)

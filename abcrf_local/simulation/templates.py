@@ -1,0 +1,61 @@
+"""`init`: a runnable project from one of the shipped configs."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.errors import InputError, unknown
+from abcrf_local.simulation.config import DEFAULT_CONFIG, load_config
+from abcrf_local.simulation.experiment import Experiment
+from abcrf_local.simulation.provenance import design_of
+from abcrf_local.simulation.single_runs import simulate_row
+from abcrf_local.tables.atomic import replacing
+from abcrf_local.tables.observation_files import write_observations
+from abcrf_local.tables.observations import Observations
+
+_PACKAGE = Path(__file__).parents[1]
+_OBSERVED = "obs.txt"
+
+
+def template_folder() -> Path:
+    """In a wheel the configs are inside the package; in a checkout they are beside it."""
+    packaged = _PACKAGE / "_configs"
+    return packaged if packaged.is_dir() else _PACKAGE.parent / "configs"
+
+
+def template_names() -> list[str]:
+    return sorted(path.stem for path in template_folder().glob("*.yaml"))
+
+
+def init(
+    template: str, folder: str | Path = ".", *, seed: int | None = None, force: bool = False
+) -> dict[str, Any]:
+    """Write `abclocal.yaml`, the files that it names, and an `obs.txt` simulated from it.
+
+    Returns the files, and the model and parameters behind the observation.
+    """
+    if template not in template_names():
+        raise InputError(unknown("template", template, template_names()))
+    folder = Path(folder)
+    config = load_config(template_folder() / f"{template}.yaml")
+    experiment = Experiment(config, config.seed if seed is None else seed, purpose="observation")
+    copies = {folder / DEFAULT_CONFIG: config.path} | {
+        folder / file.relative_to(config.folder): file
+        for model in experiment.models
+        for file in model.files
+    }
+    files = [*copies, folder / _OBSERVED]
+    for file in files:
+        if file.exists() and not force:
+            raise InputError(f"{file} exists; give --force to replace it, or another folder")
+    truth = simulate_row(experiment, 0)
+    statistics = truth.pop("statistics")
+    for copy, original in copies.items():
+        with replacing(copy) as draft:
+            shutil.copyfile(original, draft)
+    values = np.array([list(statistics.values())])
+    observations = Observations(("example",), tuple(statistics), values, design_of(experiment))
+    write_observations(folder / _OBSERVED, observations)
+    return {"files": [str(file) for file in files], **truth}
