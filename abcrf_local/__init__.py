@@ -8,9 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from abcrf_local.errors import InputError as InputError
+    from abcrf_local.inference.choice import Choice as Choice
+    from abcrf_local.inference.fit_file import read_fit as read_fit
+    from abcrf_local.inference.fitting import Fit as Fit
+    from abcrf_local.inference.parameters import Estimates as Estimates
     from abcrf_local.plugins.priors import Prior as Prior
     from abcrf_local.plugins.simulator import Context as Context
     from abcrf_local.plugins.simulator import Simulator as Simulator
+    from abcrf_local.settings import FitSettings as FitSettings
     from abcrf_local.simulation.config import load_config as load_config
     from abcrf_local.simulation.merging import merge as merge
     from abcrf_local.simulation.runner import simulate as simulate
@@ -19,8 +24,23 @@ if TYPE_CHECKING:
     from abcrf_local.simulation.single_runs import simulate_at as simulate_at
     from abcrf_local.simulation.templates import init as init
     from abcrf_local.tables.table import Table as Table
+    from abcrf_local.workflow import choose as choose
+    from abcrf_local.workflow import estimate as estimate
+    from abcrf_local.workflow import evaluate as evaluate
+    from abcrf_local.workflow import fit as fit
+    from abcrf_local.workflow import run as run
 
 _HOMES = {
+    "fit": "workflow",
+    "choose": "workflow",
+    "evaluate": "workflow",
+    "estimate": "workflow",
+    "run": "workflow",
+    "Fit": "inference.fitting",
+    "read_fit": "inference.fit_file",
+    "Choice": "inference.choice",
+    "Estimates": "inference.parameters",
+    "FitSettings": "settings",
     "load_config": "simulation.config",
     "config_schema": "simulation.schema",
     "init": "simulation.templates",

@@ -1,11 +1,39 @@
-"""The options of `fit`, named once for YAML, flags and Python."""
+"""The options of `fit` and `estimate`, named once for YAML, flags and Python."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
+
+from abcrf_local.errors import InputError, unknown
+
+METHODS = (
+    "local-logit",
+    "global",
+    "local-split",
+    "local-split-multi",
+    "lazy",
+    "local-individuals",
+    "nearest-neighbours",
+    "local-predictors",
+    "dynamic-voting",
+    "kernel-voting",
+)
+ESTIMATORS = ("adjusted", "forest")
+AXES = ("learned", "lda", "none")
+_COUNTS = (
+    "n_trees",
+    "n_held_out",
+    "rows",
+    "n_candidates",
+    "min_node",
+    "n_neighbours",
+    "n_branches",
+)
+_SHARES = ("alpha", "tree_share")
 
 
 @dataclass(frozen=True)
 class FitSettings:
-    """Everything that decides a fit, apart from the table."""
+    """Everything that decides a fit, apart from the table. docs/methods.md explains each."""
 
     method: str = "local-logit"
     n_trees: int = 500
@@ -13,3 +41,59 @@ class FitSettings:
     seed: int = 1
     groups: str | dict[str, list[str]] | None = None
     model_prior: str | dict[str, float] | None = None
+    n_held_out: int | None = None
+    # The part of the table to use.
+    keep: list[str] | None = None
+    drop: list[str] | None = None
+    rows: int | None = None
+    models: list[str] | None = None
+    # Tuning of the forests.
+    n_candidates: int | None = None
+    alpha: float = 1.0
+    min_node: int = 50
+    n_neighbours: int | None = None
+    n_branches: int = 3
+    tree_share: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name, choices in (("method", METHODS), ("axes", AXES)):
+            if getattr(self, name) not in choices:
+                raise InputError(unknown(name, getattr(self, name), choices))
+        for name in _COUNTS:
+            if getattr(self, name) is not None and getattr(self, name) < 1:
+                raise InputError(f"{name} is {getattr(self, name)}; it must be at least 1")
+        for name in _SHARES:
+            if not 0 < getattr(self, name) <= 1:
+                raise InputError(f"{name} is {getattr(self, name)}; it must be in (0, 1]")
+        if self.seed < 0:
+            raise InputError(f"seed is {self.seed}; it must not be negative")
+
+    @classmethod
+    def layered(cls, *layers: dict[str, Any]) -> "FitSettings":
+        """Later layers override earlier ones; `None` leaves an option as it was."""
+        given = {
+            key: value for layer in layers for key, value in layer.items() if value is not None
+        }
+        names = [field.name for field in fields(cls)]
+        for key in given.keys() - names:
+            raise InputError(unknown("fit option", key, names))
+        return cls(**given)
+
+
+@dataclass(frozen=True)
+class EstimateSettings:
+    method: str = "adjusted"
+    n_trees: int = 500
+    seed: int = 1
+    quantiles: tuple[float, ...] = ()  # reported beside 5%, 50% and 95%
+    n_predictive: int = 0  # simulations per observation for a posterior predictive check
+
+    def __post_init__(self) -> None:
+        if self.method not in ESTIMATORS:
+            raise InputError(unknown("method", self.method, ESTIMATORS))
+        if self.n_trees < 1:
+            raise InputError(f"n_trees is {self.n_trees}; it must be at least 1")
+        if not all(0 < level < 1 for level in self.quantiles):
+            raise InputError(f"quantiles are {self.quantiles}; each must lie between 0 and 1")
+        if self.n_predictive and self.n_predictive < 200:
+            raise InputError(f"n_predictive is {self.n_predictive}; the check needs at least 200")

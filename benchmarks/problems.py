@@ -6,6 +6,7 @@ Each is a function (rng, n, test) -> labels, statistics, exact posterior or None
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.special import gammaln, softmax
 
 from abcrf_local import Table
@@ -147,3 +148,28 @@ def draw(name, seed, n_test):
     generator, n_rows = PROBLEMS[name]
     rng = np.random.default_rng(seed)
     return as_table(*generator(rng, n_rows, False)[:2]), *generator(rng, n_test, True)
+
+
+#: published table -> its parameter columns and the folds of its cross-validation
+PUBLISHED = {"pudlo": (7, 4), "collin": (8, 5)}
+
+
+def published(data, name):
+    """A published table, as a data frame, and the position of its first statistic."""
+    return pd.read_csv(data / name / "reference.csv.gz"), 1 + PUBLISHED[name][0]
+
+
+def cross_validation(data, name, seed, n_test):
+    """Per fold, what `draw` returns."""
+    frame, first = published(data, name)
+    labels, statistics = frame["model"].to_numpy() - 1, frame.iloc[:, first:].to_numpy()
+    fold = np.random.default_rng(seed).permutation(len(frame)) % PUBLISHED[name][1]
+    return [
+        (
+            as_table(labels[fold != f], statistics[fold != f]),
+            labels[fold == f][:n_test],
+            statistics[fold == f][:n_test],
+            None,
+        )
+        for f in range(PUBLISHED[name][1])
+    ]

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from abcrf_local.cli import simulate
+from abcrf_local.cli import infer, simulate
 from abcrf_local.errors import AbclocalError, InputError
 
 
@@ -46,3 +46,8 @@ main.add_command(simulate.init)
 main.add_command(simulate.simulate)
 main.add_command(simulate.merge)
 main.add_command(simulate.schema)
+main.add_command(infer.fit)
+main.add_command(infer.choose)
+main.add_command(infer.evaluate)
+main.add_command(infer.estimate)
+main.add_command(infer.run)

@@ -308,7 +308,9 @@ def grow(
             if rule == LAZY:
                 own_code = max(query_codes[j, guests[0]], np.uint16(low))
                 to_beat, own_bucket = 1e-9, np.int64(_bucket(own_code, low, scale))
-            gain, cut = _scan(histogram, filled, n_slots, totals, left, min_leaf, to_beat, own_bucket)
+            gain, cut = _scan(
+                histogram, filled, n_slots, totals, left, min_leaf, to_beat, own_bucket
+            )
             if cut >= 0:
                 found_gains[n_found], found_splits[n_found, 0] = gain, j
                 last_code = ((cut + 1 << 16) - 1) // np.int64(scale)

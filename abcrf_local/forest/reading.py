@@ -16,16 +16,17 @@ def _holding(nodes: np.ndarray, node: int, size: int) -> int:
 
 @kernel
 def add_means(
-    nodes: np.ndarray, rows: np.ndarray, weights: np.ndarray, leaves: np.ndarray,
-    values: np.ndarray, sizes: np.ndarray, tree_weights: np.ndarray, first_class: int,
+    number: int, nodes: np.ndarray, rows: np.ndarray, weights: np.ndarray, leaves: np.ndarray,
+    values: np.ndarray, sizes: np.ndarray, tree_weights: np.ndarray,
     sums: np.ndarray, votes: np.ndarray, totals: np.ndarray,
 ) -> None:  # fmt: skip
     """Add, for each query and size, the mean of `values` in its node of that size.
 
     The vote goes to the largest of the first columns in the first size's node; ties go to the
-    next class from `first_class` on, so that no class wins them all.
+    next class from the tree's `number` on, so that no class wins them all.
     """
     width, n_classes = values.shape[1], votes.shape[1]
+    first_class = number % max(n_classes, 1)
     means = np.empty((len(nodes), width), np.float64)
     known = np.zeros(len(nodes), np.uint32)
     for query in range(len(leaves)):

@@ -46,7 +46,9 @@ def _running_sums(
         return arrays
 
     running = [np.zeros(shape, np.float32) for shape in shapes]
-    for end, arrays in zip(edges[1:], ordered_map(sum_block, range(len(edges) - 1), jobs), strict=True):
+    for end, arrays in zip(
+        edges[1:], ordered_map(sum_block, range(len(edges) - 1), jobs), strict=True
+    ):
         running = [old + new for old, new in zip(running, arrays, strict=True)]
         if end in ends:
             yield running
@@ -72,14 +74,23 @@ def tally(
 
     def add(number: int, tree: Tree, *arrays: np.ndarray) -> None:
         shares = equal if tree_weights is None else tree_weights[number]
-        reading.add_means(
-            tree.nodes, tree.rows, tree.weights, tree.leaves,
-            values, node_sizes, shares, number % max(plan.n_classes, 1), *arrays,
-        )  # fmt: skip
+        _add_tree(number, tree, values, node_sizes, shares, *arrays)
 
     shapes = [(n_queries, len(sizes), values.shape[1]), (n_queries, plan.n_classes), (n_queries,)]
     by_stage = _running_sums(plan, queries, stages, shapes, add, jobs)
     return Tally(*(np.stack(arrays) for arrays in zip(*by_stage, strict=True)))
+
+
+def tree_votes(number: int, tree: Tree, onehot: np.ndarray) -> np.ndarray:
+    """One-hot (queries, classes): one tree's vote, or zeros where it drew the query's row."""
+    n, k = len(tree.leaves), onehot.shape[1]
+    one = Tally(*(np.zeros(shape, np.float32) for shape in [(n, 1, k), (n, k), n]))
+    _add_tree(number, tree, onehot, np.array([1]), np.ones(n, np.float32), *one)
+    return one.votes
+
+
+def _add_tree(number: int, tree: Tree, *arguments: np.ndarray) -> None:
+    reading.add_means(number, tree.nodes, tree.rows, tree.weights, tree.leaves, *arguments)
 
 
 def leaf_shares(plan: Plan, queries: Queries, n_trees: int, jobs: int = 1) -> np.ndarray:

@@ -40,30 +40,27 @@ class Tree(NamedTuple):
     variants_left: int  # lazy rule: positive if the branch had too few forks for this variant
 
 
-def _none(dtype: type, ndim: int = 1) -> np.ndarray:
-    return field(default_factory=lambda: np.empty((0,) * ndim, dtype))  # type: ignore[return-value]
-
-
 @dataclass(frozen=True, eq=False)
 class Plan:
     """How to grow each tree of a forest. The defaults give Breiman's classification forest."""
 
     codes: np.ndarray  # uint16 (statistics, rows)
     seed: int
-    labels: np.ndarray = _none(np.int32)
+    labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     n_classes: int = 0
     #: Regression: float (rows, outputs) of about unit scale. With several outputs, each tree
     #: fits one random combination of them.
     targets: np.ndarray | None = None
     population: np.ndarray | None = None  # rows to draw from; repeat one to favour it
     n_draws: int | None = None  # default: as many as the population holds
-    row_weights: np.ndarray = _none(np.float64)  # positive; used in gains and votes
+    row_weights: np.ndarray = field(default_factory=lambda: np.empty(0))  # in gains and votes
     tickets: np.ndarray | None = None  # statistics to draw from; repeat one to favour it
     n_candidates: int | None = None  # default: the square root of the number of statistics
     min_split: int = 2  # nodes with fewer draws are leaves
     min_leaf: float = 0.0  # the least weight of a child
     rule: int = grower.GINI
-    closeness: np.ndarray = _none(np.float32, 2)  # kernel rule: weight by statistic and code
+    #: Kernel rule: a row's weight, by candidate statistic and code.
+    closeness: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
     n_branches: int = 1  # lazy rule: the most branches followed per tree
 
     @cached_property

@@ -1,0 +1,152 @@
+"""Results as short plain text, for a terminal or a log file."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from textwrap import fill
+from typing import Any
+
+from abcrf_local.report.wording import (
+    number,
+    percent,
+    probability,
+    tally_sentence,
+    verdict_sentence,
+)
+
+_SCREEN = 16  # lines for the observations
+_WIDTH = 100
+
+Result = Mapping[str, Any]
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    """The first column aligned left, the others right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(["", first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
+        for first, *rest in rows
+    )
+
+
+def fit_summary(result: Result) -> str:
+    prior = ", ".join(f"{name} {weight:.3g}" for name, weight in result["model_prior"].items())
+    lines = [
+        f"Method {result['method']}, axes {result['axes']}, {result['n_trees']} trees; "
+        f"{result['n_rows']:,} simulations of {result['n_statistics']:,} statistics",
+        fill(f"Prior over models: {prior}", _WIDTH, subsequent_indent="  "),
+        f"Prior error: {percent(result['prior_error'])} ± {percent(result['prior_error_se'])} "
+        f"on {result['n_held_out']:,} held-out rows, with {result['held_out_trees']} trees",
+    ]
+    if "vote_error" in result:
+        lines.append(f"Out-of-bag error of the votes: {percent(result['vote_error'])}")
+    return "\n".join(lines)
+
+
+def choice_summary(result: Result) -> str:
+    observations = result["observations"]
+    if len(observations) == 1 or len(observations) * (len(result["models"]) + 3) <= _SCREEN:
+        return "\n\n".join([fit_summary(result), *map(_verdict, observations)])
+    rows = [
+        [
+            each["name"],
+            each["model"] if each["supported"] else "none",
+            probability(each["posterior"][each["model"]]) if each["supported"] else "",
+            ",".join(warning["code"] for warning in each["warnings"]),
+        ]
+        for each in observations[: _SCREEN - 6]
+    ]
+    listed = columns([["observation", "model", "posterior", "warnings"], *rows])
+    rest = f"\n  … and {len(observations) - len(rows):,} more" * (len(observations) > len(rows))
+    return f"{fit_summary(result)}\n\n{fill(tally_sentence(result), _WIDTH)}\n{listed}{rest}"
+
+
+def _verdict(observation: Result) -> str:
+    posterior, factors = observation["posterior"], observation["bayes_factors"]
+    ranked = sorted(posterior, key=posterior.get, reverse=True)
+    rows = [
+        [
+            name,
+            probability(posterior[name]),
+            " to ".join(map(probability, observation["interval"][name])),
+            number(factors[name]) if name in factors else "",
+            f"{observation['votes'][name]:.0f}",
+        ]
+        for name in ranked[: _SCREEN - 6]
+    ]
+    header = ["model", "posterior", "Monte Carlo 95%", "Bayes factor against", "votes"]
+    lines = [f"{observation['name']}: {verdict_sentence(observation)}", columns([header, *rows])]
+    if len(ranked) > len(rows):
+        lines.append(f"  … and {len(ranked) - len(rows)} less probable")
+    if "abcrf_probability" in observation:
+        winner = max(observation["votes"], key=observation["votes"].get)
+        lines.append(
+            f"  Standard ABC-RF: model {winner}, probability "
+            f"{probability(observation['abcrf_probability'])}"
+        )
+    return "\n".join(lines)
+
+
+def estimate_summary(result: Result) -> str:
+    observations, held_out = result["observations"], result["held_out"]
+    blocks = [
+        f"Model {result['model']}, method {result['method']}; {result['n_rows']:,} simulations"
+    ]
+    shown = observations[: max(1, 20 // (len(observations[0]["parameters"]) + 3))]
+    for each in shown:
+        rows = [
+            [name, *map(number, summary.values())]
+            + (
+                [f"{held_out[name]['rmse']:.2f}", percent(held_out[name]["coverage"])]
+                if name in held_out
+                else ["", ""]
+            )
+            for name, summary in each["parameters"].items()
+        ]
+        header = [
+            "parameter",
+            *next(iter(each["parameters"].values())),
+            "error/prior SD",
+            "90% coverage",
+        ]
+        blocks.append(f"{each['name']}:\n{columns([header, *rows])}")
+    if len(observations) > len(shown):
+        blocks.append(f"… and {len(observations) - len(shown):,} more observations")
+    return "\n\n".join(blocks)
+
+
+def evaluation_summary(lines: Iterable[Result]) -> str:
+    rows = [
+        [
+            line["method"],
+            f"{percent(line['error'])} ± {percent(line['error_se'])}",
+            f"{line['log_loss']:.3f}",
+            f"{line['calibration_error']:.3f}",
+            "" if line["vote_error"] is None else percent(line["vote_error"]),
+            "" if line["seconds"] is None else f"{line['seconds']:.1f}",
+            f"{line['n_test']:,}",
+        ]
+        for line in lines
+    ]
+    return columns(
+        [
+            ["method", "error", "log-loss", "calibration", "vote error", "seconds", "test rows"],
+            *rows,
+        ]
+    )
+
+
+def warning_lines(result: Result) -> list[str]:
+    """Each general warning, and of each kind about observations the first two."""
+    texts = [f"[{warning['code']}] {warning['message']}" for warning in result["warnings"]]
+    seen: Counter[str] = Counter()
+    for observation in result.get("observations", ()):
+        for warning in observation["warnings"]:
+            seen[warning["code"]] += 1
+            if seen[warning["code"]] <= 2:
+                texts.append(f"[{warning['code']}] {observation['name']}: {warning['message']}")
+    texts += [
+        f"[{code}] also for {count - 2:,} more observations"
+        for code, count in seen.items()
+        if count > 2
+    ]
+    return [f"warning: {text}" for text in texts]

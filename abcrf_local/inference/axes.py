@@ -1,0 +1,144 @@
+"""Axes added to the statistics, from global learners.
+
+All are cross-fitted: a row's axes come from learners that never saw it, selection of statistics
+included. A new point gets the mean over the folds' learners.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from abcrf_local.forest.threads import ordered_map
+from abcrf_local.inference.blending import Blend, cross_blend, deal_folds
+from abcrf_local.inference.linear import Linear, fit_discriminant, principal_axes
+from abcrf_local.inference.network import Lesson, Network, fit_networks
+from abcrf_local.inference.relevance import informative, with_interacting
+from abcrf_local.inference.sparse_logit import SparseLogit, fit_sparse_logit, log_softmax
+
+LINEAR_ROWS = 60_000  # linear learners gain nothing from more
+MAX_STATISTICS = 400  # given to the logit
+_FLOOR = -15.0  # log probabilities below this all mean "impossible"
+_BLOCK = 20_000
+
+
+def in_blocks(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """Apply a function to a few rows at a time and join the results along their last axis."""
+    return np.concatenate([function(rows[i : i + _BLOCK]) for i in range(0, len(rows), _BLOCK)], -1)
+
+
+@dataclass(frozen=True, eq=False)
+class DiscriminantAxes:
+    """The canonical axes of linear discriminant analysis."""
+
+    folds: list[Linear]
+    rotation: Linear
+
+    def __call__(self, tamed: np.ndarray) -> np.ndarray:
+        """(axes, points)"""
+        return self.rotation(np.mean([_centred(fold(tamed)) for fold in self.folds], axis=0).T)
+
+
+def fit_discriminant_axes(
+    tamed: np.ndarray, onehot: np.ndarray, rng: np.random.Generator, jobs: int
+) -> tuple[DiscriminantAxes, np.ndarray]:
+    """The axes, and the table's own cross-fitted values on them."""
+    scores = np.empty(onehot.shape, np.float32)
+
+    def fit_fold(fold: tuple[np.ndarray, np.ndarray]) -> Linear:
+        training, held_out = fold[0][:LINEAR_ROWS], fold[1]
+        learner = fit_discriminant(tamed[training], onehot[:, training])
+        scores[:, held_out] = _centred(in_blocks(lambda rows: learner(tamed[rows]), held_out))
+        return learner
+
+    learners = list(ordered_map(fit_fold, deal_folds(onehot.argmax(axis=0), rng), jobs))
+    rotation = principal_axes(scores.T, min(len(onehot) - 1, tamed.shape[1]))
+    return DiscriminantAxes(learners, rotation), rotation(scores.T)
+
+
+def _centred(scores: np.ndarray) -> np.ndarray:
+    return scores - scores.mean(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Learners:
+    """One fold's learners."""
+
+    discriminant: Linear
+    logit: SparseLogit
+    columns: np.ndarray  # the statistics that the network sees
+    network: Network
+
+    def __call__(self, tamed: np.ndarray, log_frequencies: np.ndarray) -> np.ndarray:
+        """(learners, classes, points): log ratios of probability to frequency."""
+        base = log_frequencies[:, None]
+        logit = self.logit(tamed)
+        network = self.network(network_inputs(tamed, self.columns, _scaled(logit)))
+        return (
+            np.maximum([log_softmax(self.discriminant(tamed) + base), logit, network], _FLOOR)
+            - base
+        )
+
+
+def network_inputs(tamed: np.ndarray, columns: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Chosen statistics beside a linear learner's scores, which spare the network that work."""
+    return np.hstack([tamed.take(columns, axis=1).clip(-6, 6), scores.T])
+
+
+def _scaled(log_probabilities: np.ndarray) -> np.ndarray:
+    return _centred(np.maximum(log_probabilities, -10)) / 3
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedAxes:
+    """Each model's log probability under a blend of discriminant, sparse logit and network."""
+
+    folds: list[_Learners]
+    blend: Blend
+    lowest: np.ndarray  # per model, among the table's rows
+
+    @property
+    def selected(self) -> np.ndarray:
+        """The statistics that every fold chose, and so were chosen without any one row."""
+        return reduce(np.intersect1d, [fold.columns for fold in self.folds])
+
+    def by_fold(self, tamed: np.ndarray) -> np.ndarray:
+        """(folds, models, points)"""
+        scores = [self.blend(fold(tamed, self.blend.log_frequencies)) for fold in self.folds]
+        return np.maximum(scores, self.lowest[:, None])
+
+
+def fit_learned_axes(
+    tamed: np.ndarray, onehot: np.ndarray, rng: np.random.Generator, jobs: int
+) -> tuple[LearnedAxes, np.ndarray]:
+    """The axes, and the table's own cross-fitted values on them; `onehot` is (models, rows)."""
+    labels, frequencies = onehot.argmax(axis=0), onehot.mean(axis=1, dtype=float)
+    folds = deal_folds(labels, rng)
+
+    def fit_linear(fold: tuple[np.ndarray, np.ndarray]) -> tuple:
+        rows = fold[0][:LINEAR_ROWS]
+        values, responses = tamed[rows], onehot.take(rows, axis=1)
+        columns = informative(values, responses.T, MAX_STATISTICS)
+        logit = fit_sparse_logit(values, responses, columns)
+        scores = in_blocks(lambda rows: logit(tamed[rows]), np.arange(len(tamed)))
+        columns = with_interacting(values, (responses - np.exp(scores[:, rows])).T, columns)
+        scores = _scaled(scores)
+        lesson = Lesson(lambda rows: network_inputs(tamed[rows], columns, scores[:, rows]), *fold)
+        return fit_discriminant(values, responses), logit, columns, lesson
+
+    linear = list(ordered_map(fit_linear, folds, jobs))
+    networks = fit_networks([parts[-1] for parts in linear], onehot, True, rng, jobs)
+    learners = [
+        _Learners(discriminant, logit, columns, network)
+        for (discriminant, logit, columns, _), network in zip(linear, networks, strict=True)
+    ]
+
+    base = np.log(frequencies).astype(np.float32)
+    sources = np.empty((3, *onehot.shape), np.float32)
+    for learner, (_, held_out) in zip(learners, folds, strict=True):
+        sources[..., held_out] = in_blocks(
+            lambda rows, fold=learner: fold(tamed[rows], base), held_out
+        )
+    blend, scores = cross_blend(sources, labels, frequencies, np.array([0.0, 0.5, 0.5]), folds)
+    return LearnedAxes(learners, blend, scores.min(axis=1)), scores

@@ -1,0 +1,100 @@
+"""From a table's statistics to the finite, varying columns that the learners see.
+
+An undefined or infinite value is itself evidence, since some models give more of them than
+others. It becomes a 0/1 column, and its place is filled with the median or the extreme.
+"""
+
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import numpy as np
+
+from abcrf_local.errors import InputError, listing
+from abcrf_local.tables.observations import Observations
+
+_ODD_VALUES = {
+    "missing": np.isnan,
+    "infinite": np.isposinf,
+    "negative infinite": np.isneginf,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    statistic_names: list[str]
+    fills: np.ndarray  # (statistics, odd values): the stand-in, or NaN if the table has no such
+    used: list[int]  # the statistics that become columns
+    flags: list[list[int]]  # [statistic, odd value] of each further 0/1 column
+    constants: dict[str, float]  # left out, with their one value
+    duplicates: dict[str, str]  # left out, with the statistic that they repeat
+
+    @property
+    def names(self) -> list[str]:
+        odd = list(_ODD_VALUES)
+        return [self.statistic_names[j] for j in self.used] + [
+            f"{self.statistic_names[j]} is {odd[kind]}" for j, kind in self.flags
+        ]
+
+    def columns(self, statistics: np.ndarray) -> list[np.ndarray]:
+        """One array per feature; views wherever nothing had to be filled."""
+        tests = list(_ODD_VALUES.values())
+        return [_filled(statistics[:, j], self.fills[j]) for j in self.used] + [
+            tests[kind](statistics[:, j]).astype(float) for j, kind in self.flags
+        ]
+
+    def observed_columns(self, observations: Observations) -> list[np.ndarray]:
+        """As `columns`, refusing odd values of which the simulations say nothing."""
+        for kind, (word, test) in enumerate(_ODD_VALUES.items()):
+            unseen = test(observations.values) & np.isnan(self.fills[:, kind])
+            if unseen.any():
+                names = [self.statistic_names[j] for j in np.flatnonzero(unseen.any(axis=0))]
+                raise InputError(
+                    f"observation {observations.names[unseen.any(axis=1).argmax()]!r}: "
+                    f"{listing(names)} is {word}, which it never is in the simulations; correct "
+                    "the value, or leave the statistic out of the fit with --drop"
+                )
+        return self.columns(observations.values)
+
+    def contradictions(self, values: np.ndarray) -> list[str]:
+        """The statistics of one observation that break a rule which every simulation keeps."""
+        value = dict(zip(self.statistic_names, values, strict=True))
+        expected = self.constants | {name: value[twin] for name, twin in self.duplicates.items()}
+        return [
+            name
+            for name, usual in expected.items()
+            if np.isfinite(value[name]) and not np.isclose(value[name], usual, rtol=1e-4, atol=0)
+        ]
+
+
+def _filled(column: np.ndarray, fills: np.ndarray) -> np.ndarray:
+    if np.isnan(fills).all():
+        return column
+    return np.nan_to_num(column, nan=fills[0], posinf=fills[1], neginf=fills[2])
+
+
+def find_features(names: tuple[str, ...], statistics: np.ndarray) -> Features:
+    """Decide the columns, without looking at the models. Nothing here depends on units."""
+    fills = np.full((len(names), len(_ODD_VALUES)), np.nan)
+    used, flags, constants, duplicates = [], [], {}, {}
+    first_with: dict[bytes, int] = {}
+    for j, name in enumerate(names):
+        column = np.ascontiguousarray(statistics[:, j])
+        finite = column[np.isfinite(column)]
+        low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+        if len(finite) < len(column):
+            stand_ins = (np.median(finite) if len(finite) else 0.0, high, low)
+            for kind, test in enumerate(_ODD_VALUES.values()):
+                odd = test(column)
+                if odd.any():
+                    fills[j, kind] = stand_ins[kind]
+                    flags += [] if odd.all() else [[j, kind]]
+        twin = first_with.setdefault(blake2b(column[:2000].data).digest(), j)
+        if high - low <= 1e-14 * abs(high):  # equal but for rounding
+            constants[name] = float(low)
+        elif twin != j and np.array_equal(column, statistics[:, twin], equal_nan=True):
+            duplicates[name] = names[twin]
+        else:
+            used.append(j)
+    if not used and not flags:
+        raise InputError("every statistic is constant over the table, so nothing can be learned")
+    return Features(list(names), fills, used, flags, constants, duplicates)

@@ -1,0 +1,63 @@
+"""The one estimator that turns any method's neighbourhoods into probabilities.
+
+Around a point, each model has an observed share of the rows and a share expected from the offset:
+the learned axes, or else the table's frequencies. The log of their ratio is the intercept of a
+local logit. Held-out rows decide how much the offset and each neighbourhood size count.
+"""
+
+import numpy as np
+
+from abcrf_local.inference.blending import Blend
+from abcrf_local.inference.sparse_logit import log_softmax
+
+N_SIGNS = 16  # columns of random signs, whose means measure how few rows a neighbourhood holds
+N_DRAWS = 400
+_SMOOTHING = 0.1  # of a model's frequency, added to both shares
+#: Variance over independent tables ÷ variance over the folds' learners. A jackknife would give
+#: 3.2 and noise that is independent between folds 0.2; the learners have some of each.
+_FOLD_INFLATION = 2.0
+
+
+def evidence(offsets: np.ndarray, means: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """A blend's sources, from offsets (models, points) and means (points, sizes, values)."""
+    k, padding = len(frequencies), _SMOOTHING * frequencies
+    local = np.log((means[..., :k] + padding) / (means[..., k : 2 * k] + padding))
+    overall = offsets - np.log(frequencies)[:, None]
+    return np.concatenate([overall[None], local.transpose(1, 2, 0)], dtype=np.float32)
+
+
+def bounded(scores: np.ndarray, counts: np.ndarray, trust: np.ndarray | float = 1.0) -> np.ndarray:
+    """Log probabilities (models, …) to shares (…, models) that claim no more than the table can.
+
+    Evidence fades with `trust`, and no model falls below half a row in the table.
+    """
+    base = np.log(counts / counts.sum()).reshape(-1, *[1] * (scores.ndim - 1))
+    shares = np.exp(log_softmax(base + trust * (scores - base))) + 0.5 / counts.sum()
+    return np.moveaxis(shares / shares.sum(axis=0), 0, -1)
+
+
+def monte_carlo_draws(
+    blend: Blend, sources: np.ndarray, by_fold: np.ndarray, means: np.ndarray, seed: int
+) -> np.ndarray:
+    """(models, draws, points): log probabilities that other tables and trees might have given."""
+    rng = np.random.default_rng(seed)
+    scores, (n_folds, k, _) = blend(sources), by_fold.shape
+    p = np.exp(scores)
+
+    # The global learners: Student's t on the folds' spread.
+    mixtures = rng.standard_normal((N_DRAWS, n_folds))
+    mixtures /= np.sqrt(rng.chisquare(max(n_folds - 1, 1), (N_DRAWS, 1)) / _FOLD_INFLATION)
+    noise = blend.coefficients[0] * np.tensordot(mixtures, by_fold - by_fold.mean(axis=0), 1)
+
+    # The blend's coefficients.
+    errors = rng.multivariate_normal(np.zeros(len(sources)), blend.covariance, N_DRAWS)
+    noise += np.tensordot(errors, sources, 1)
+
+    # The labels of the neighbours: multinomial noise, scaled by the root of Σ weight².
+    slopes = blend.coefficients[1:, None] / (
+        means[..., :k] + _SMOOTHING * np.exp(blend.log_frequencies)
+    )
+    gains = np.sqrt((np.einsum("psk,psr->kpr", slopes, means[..., 2 * k :]) ** 2).mean(axis=2))
+    free = np.sqrt(p) * rng.standard_normal((N_DRAWS, k, 1))
+    noise += gains * (free - p * free.sum(axis=1, keepdims=True))
+    return log_softmax((scores + noise).transpose(1, 0, 2))

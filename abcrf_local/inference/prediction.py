@@ -1,0 +1,106 @@
+"""A fit applied to observations, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from abcrf_local.forest.tally import tally
+from abcrf_local.forest.trees import Queries
+from abcrf_local.inference import posterior
+from abcrf_local.inference.fitting import Basis, Fit
+from abcrf_local.inference.methods import METHODS, Ground, standard
+from abcrf_local.inference.sparse_logit import log_softmax
+from abcrf_local.inference.support import Placement
+from abcrf_local.tables.observations import Observations
+
+_BATCH = 10_000  # observations that share one growing of the forest
+_DRAW_BATCH = 250
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """Arrays (observations, answers), unless said."""
+
+    posterior: np.ndarray
+    low: np.ndarray  # the 95% interval for Monte Carlo error
+    high: np.ndarray
+    steadiness: np.ndarray  # (observations,): how often other tables would make the same choice
+    votes: np.ndarray
+    reweighted_votes: np.ndarray  # their shares under the prior, to compare with the posterior
+    placement: Placement
+    tamed: np.ndarray  # (observations, features), not clamped
+    queries: Queries
+    abcrf_probability: np.ndarray | None  # (observations,), for the global method
+
+
+def predict(fit: Fit, observations: Observations, jobs: int) -> Prediction:
+    """`observations` hold the fit's statistics, in its order."""
+    basis, question, settings = fit.basis, fit.basis.question, fit.basis.settings
+    columns = basis.features.observed_columns(observations)
+    tamed = basis.taming(columns, clamp=False)
+    placement = fit.support.place(tamed)
+    by_fold, offsets, axes = _global_view(basis, basis.taming(columns))
+    queries = Queries.new(basis.binned.encode([*columns, *axes]))
+    ground = basis.ground(jobs, posterior.N_SIGNS)
+    batches = [
+        _neighbourhoods(ground, queries.take(batch))
+        for batch in np.array_split(np.arange(len(observations)), -(-len(observations) // _BATCH))
+    ]
+    means, votes = (np.concatenate(arrays) for arrays in zip(*batches, strict=True))
+
+    sources = posterior.evidence(offsets, means, question.frequencies)
+    answers = question.posterior(
+        posterior.bounded(fit.blend(sources), question.counts, placement.trust)
+    )
+    low, high, steadiness = np.empty_like(answers), np.empty_like(answers), np.empty(len(answers))
+    for start in range(0, len(answers), _DRAW_BATCH):
+        part = slice(start, start + _DRAW_BATCH)
+        draws = posterior.monte_carlo_draws(
+            fit.blend, sources[..., part], by_fold[..., part], means[part], settings.seed
+        )
+        draws = question.posterior(posterior.bounded(draws, question.counts, placement.trust[part]))
+        tail = len(draws) // 40
+        low[part], high[part] = np.sort(draws, axis=0)[[tail, -1 - tail]]
+        steadiness[part] = (draws.argmax(axis=2) == answers[part].argmax(axis=1)).mean(axis=0)
+    return Prediction(
+        posterior=answers,
+        low=np.minimum(low, answers),
+        high=np.maximum(high, answers),
+        steadiness=steadiness,
+        votes=votes @ question.membership,
+        reweighted_votes=question.posterior(votes),
+        placement=placement,
+        tamed=tamed,
+        queries=queries,
+        abcrf_probability=_pudlo(fit, ground, queries) if settings.method == "global" else None,
+    )
+
+
+def _global_view(basis: Basis, tamed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Offsets by fold, the offsets, and the axes."""
+    if basis.learned:
+        by_fold = basis.learned.by_fold(tamed)
+        offsets = log_softmax(by_fold.mean(axis=0))
+        return by_fold, offsets, offsets
+    offsets = basis.offsets[:, :1].repeat(len(tamed), axis=1)
+    return offsets[None], offsets, basis.discriminant(tamed) if basis.discriminant else offsets[:0]
+
+
+def _neighbourhoods(ground: Ground, queries: Queries) -> tuple[np.ndarray, np.ndarray]:
+    stages = [ground.settings.n_trees]
+    found = METHODS[ground.settings.method].neighbourhoods(ground, queries, stages).stage(0)
+    # A regression forest has no votes; a standard one then gives an independent second opinion.
+    return found.means(), found.votes if found.votes.size else standard(
+        ground, queries, stages
+    ).votes[0]
+
+
+def _pudlo(fit: Fit, ground: Ground, queries: Queries) -> np.ndarray:
+    """One minus a regression forest's prediction of the votes' out-of-bag errors."""
+    missed = np.zeros((len(ground.labels), 1), np.float32)
+    missed[fit.held_out.rows, 0] = fit.held_out.vote_missed
+    plan = ground.base(2, n_classes=0, targets=missed, population=fit.held_out.rows, min_split=6)
+    return (
+        1
+        - tally(plan, queries, [ground.settings.n_trees], missed, jobs=ground.jobs).means().ravel()
+    )

@@ -1,0 +1,82 @@
+"""`report.html` for a model choice."""
+
+import json
+from pathlib import Path
+
+from abcrf_local.inference import explanation
+from abcrf_local.inference.choice import Choice
+from abcrf_local.report import choice_charts
+from abcrf_local.report.charts import write_page
+from abcrf_local.report.scenario_chart import scenario_chart
+from abcrf_local.report.wording import tally_sentence
+
+N_DETAILED = 4  # observations shown in full; the others get a line each
+MAX_LISTED = 2000
+_MAX_SCENARIOS = 30
+
+
+def write_choice_report(folder: Path, choice: Choice, full: bool, jobs: int) -> None:
+    fit, result = choice.fit, choice.to_json()
+    names, features = fit.basis.question.names, fit.basis.features.names
+    observations = [verdict.name for verdict in choice.observations]
+    table, medians = fit.provenance["table"], fit.provenance["median_parameters"]
+    described = table.get("simulators") or {}
+    drawn = [model for model in medians if "scenario" in described.get(model, {})][:_MAX_SCENARIOS]
+
+    overall = explanation.global_importance(fit, explanation.N_NOISE * full, jobs)
+    local = explanation.local_importance(choice, N_DETAILED, jobs)
+    charts = {
+        "views": [
+            choice_charts.view_chart(kind, view, names, observations)
+            for kind, view in explanation.views(choice).items()
+        ],
+        "quality": [
+            choice_charts.confusion_chart(fit.held_out.scores.confusion, names),
+            choice_charts.calibration_chart(fit.held_out),
+            choice_charts.trees_chart(fit.held_out),
+        ],
+        "importance": [
+            choice_charts.importance_chart(
+                "importance",
+                "Over the whole table",
+                "The statistics that tell the models apart in general.",
+                overall,
+                features,
+            ),
+            *(
+                choice_charts.importance_chart(
+                    f"importance-{i + 1}",
+                    f"For {observations[i]}",
+                    "The statistics that settled the model along this observation's own branches.",
+                    shares,
+                    features,
+                )
+                for i, shares in enumerate(local)
+            ),
+        ],
+        "scenarios": [
+            scenario_chart(i, model, described[model]["scenario"], medians[model])
+            for i, model in enumerate(drawn)
+        ],
+    }
+    if full:
+        charts["quality"].append(
+            choice_charts.table_size_chart(explanation.learning_curve(fit, jobs))
+        )
+    settings = {key: value for key, value in vars(fit.basis.settings).items() if value is not None}
+    write_page(
+        folder,
+        "choice.html",
+        charts,
+        result=result,
+        tally=tally_sentence(result),
+        n_detailed=N_DETAILED,
+        max_listed=MAX_LISTED,
+        standard=explanation.standard_answer(choice, jobs).to_json() if full else None,
+        settings={
+            key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for key, value in settings.items()
+        },
+        versions=fit.provenance["versions"],
+        table=table,
+    )

@@ -1,0 +1,39 @@
+"""Numbers and verdicts in words, the same in the terminal and in the report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def probability(p: float) -> str:
+    """Never rounded to 0 or 1, which a finite table cannot show."""
+    return "<0.001" if p < 0.001 else ">0.999" if p > 0.999 else f"{p:.3f}"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}%"
+
+
+def verdict_sentence(observation: Mapping[str, Any]) -> str:
+    """`observation` is an entry of `result.json`."""
+    if not observation["supported"]:
+        return "No model is supported: the observation is unlike all the simulations."
+    model = observation["model"]
+    chance = probability(observation["posterior"][model])
+    doubt = ", but this choice is unstable" if observation["warnings"] else ""
+    return f"Model {model} is the most probable, with posterior probability {chance}{doubt}."
+
+
+def tally_sentence(result: Mapping[str, Any]) -> str:
+    """How the choices fell among many observations."""
+    observations = result["observations"]
+    chosen = [each["model"] for each in observations if each["supported"]]
+    parts = [
+        f"model {name} for {chosen.count(name):,}" for name in result["models"] if name in chosen
+    ]
+    if len(chosen) < len(observations):
+        parts.append(f"no model for {len(observations) - len(chosen):,}")
+    return f"Of {len(observations):,} observations, the choice is {', '.join(parts)}."
