@@ -23,6 +23,14 @@ if TYPE_CHECKING:
     from abcrf_local.simulation.single_runs import replay as replay
     from abcrf_local.simulation.single_runs import simulate_at as simulate_at
     from abcrf_local.simulation.templates import init as init
+    from abcrf_local.tables.describing import describe as describe
+    from abcrf_local.tables.exporting import export_table as export_table
+    from abcrf_local.tables.importing import import_table as import_table
+    from abcrf_local.tables.observation_files import read_observations as read_observations
+    from abcrf_local.tables.observation_files import write_observations as write_observations
+    from abcrf_local.tables.observations import Observations as Observations
+    from abcrf_local.tables.store import read_table as read_table
+    from abcrf_local.tables.store import write_table as write_table
     from abcrf_local.tables.table import Table as Table
     from abcrf_local.workflow import choose as choose
     from abcrf_local.workflow import estimate as estimate
@@ -52,6 +60,14 @@ _HOMES = {
     "Context": "plugins.simulator",
     "Prior": "plugins.priors",
     "InputError": "errors",
+    "describe": "tables.describing",
+    "export_table": "tables.exporting",
+    "import_table": "tables.importing",
+    "read_observations": "tables.observation_files",
+    "write_observations": "tables.observation_files",
+    "Observations": "tables.observations",
+    "read_table": "tables.store",
+    "write_table": "tables.store",
     "Table": "tables.table",
 }
 

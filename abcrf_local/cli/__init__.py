@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from abcrf_local.cli import infer, simulate
+from abcrf_local.cli import infer, simulate, tables
 from abcrf_local.errors import AbclocalError, InputError
 
 
@@ -46,6 +46,9 @@ main.add_command(simulate.init)
 main.add_command(simulate.simulate)
 main.add_command(simulate.merge)
 main.add_command(simulate.schema)
+main.add_command(tables.import_)
+main.add_command(tables.export)
+main.add_command(tables.info)
 main.add_command(infer.fit)
 main.add_command(infer.choose)
 main.add_command(infer.evaluate)

@@ -123,13 +123,16 @@ class Header:
         """Whether the statistics are DIYABC 2's, which DIYABC-RF no longer computes."""
         return any(re.search(r"&|^[HFNA](P0|M1|V1|MO)_", name) for name in self.statistic_names)
 
-    def table_parameters(self, scenario: Scenario | None = None) -> tuple[str, ...]:
-        """The parameters that vary: all in the column line's order, or a record's in its own."""
+    def varying_priors(self, scenario: Scenario | None = None) -> dict[str, Prior]:
+        """The table's parameters: all in the column line's order, or a record's in its own."""
         names = self.priors if scenario is None else scenario.parameters
         priors = {name: self.priors[name] for name in names}
         for group in self.groups:
             priors |= group.parameters
-        return tuple(name for name, prior in priors.items() if not prior.constant)
+        return {name: prior for name, prior in priors.items() if not prior.constant}
+
+    def table_parameters(self, scenario: Scenario | None = None) -> tuple[str, ...]:
+        return tuple(self.varying_priors(scenario))
 
 
 def read_diyabc_header(path: str | Path) -> Header:

@@ -67,6 +67,17 @@ def file_kind(path: str | Path) -> str:
         return _kind(file, path)
 
 
+def verify_checksums(file: h5py.File) -> None:
+    """Read every value, a chunk at a time."""
+
+    def read(_name: str, item: object) -> None:
+        if isinstance(item, h5py.Dataset) and item.chunks and item.size:
+            for chunk in item.iter_chunks():
+                item[chunk]
+
+    file.visititems(read)
+
+
 def write_array(group: h5py.Group, name: str, array: np.ndarray) -> None:
     """Store an array with checksums."""
     if array.ndim == 0 or array.size == 0:  # HDF5 checksums only chunks, which cannot be empty

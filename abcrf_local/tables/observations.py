@@ -17,3 +17,8 @@ class Observations:
 
     def __len__(self) -> int:
         return len(self.names)
+
+
+def default_names(count: int) -> tuple[str, ...]:
+    """What observations without names are called."""
+    return tuple(f"obs{number + 1}" for number in range(count))

@@ -1,6 +1,6 @@
 """Using part of a table: some statistics, models or rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -12,6 +12,12 @@ from abcrf_local.tables.table import Table
 Patterns = str | Iterable[str] | None
 
 
+def split_patterns(patterns: Patterns, known: Container[str]) -> Iterator[str]:
+    """Split at commas, except within an entry that is itself a known name."""
+    for entry in [patterns] if isinstance(patterns, str) else map(str, patterns or ()):
+        yield from [entry] if entry in known else filter(None, map(str.strip, entry.split(",")))
+
+
 def match_patterns(patterns: Patterns, names: Sequence[str], kind: str) -> list[str]:
     """The names, in their own order, that match a name, a glob or a comma-separated list.
 
@@ -19,14 +25,11 @@ def match_patterns(patterns: Patterns, names: Sequence[str], kind: str) -> list[
     """
     known = set(names)
     matched: set[str] = set()
-    for entry in [patterns] if isinstance(patterns, str) else map(str, patterns or ()):
-        for pattern in (
-            [entry] if entry in known else filter(None, map(str.strip, entry.split(",")))
-        ):
-            found = [pattern] if pattern in known else [n for n in names if fnmatchcase(n, pattern)]
-            if not found:
-                raise InputError(unknown(kind, pattern, names))
-            matched.update(found)
+    for pattern in split_patterns(patterns, known):
+        found = [pattern] if pattern in known else [n for n in names if fnmatchcase(n, pattern)]
+        if not found:
+            raise InputError(unknown(kind, pattern, names))
+        matched.update(found)
     return [name for name in names if name in matched]
 
 

@@ -1,0 +1,183 @@
+"""Lines of text into cells, and cells into numbers, for tables and observations alike."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from abcrf_local.errors import InputError
+
+SPACES = " "  # as a separator: any run of spaces and tabs
+MISSING = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "null", "None", ".")
+_WORDS = {word.lower(): math.nan for word in MISSING} | {"true": 1.0, "false": 0.0}
+_NUMBER = re.compile(r"[+\-−]?((\d+(\.\d*|,\d+)?|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,\s]\d{3})+([.,]\d+)?")
+_THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_SAMPLE_CHARACTERS = 50_000
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def is_missing(cell: str) -> bool:
+    return math.isnan(_WORDS.get(cell.lower(), 0.0))
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell holds a number or a word that stands for one, such as NA."""
+    return bool(cell) and (is_number(cell) or cell.lower() in _WORDS)
+
+
+def is_text(cell: str) -> bool:
+    return not is_value(cell) and any(map(str.isalpha, cell))
+
+
+def holds_text(column: Sequence[str]) -> bool:
+    """Whether a column holds words, as opposed to numbers with the odd mistake."""
+    return any(map(is_text, column)) and not any(map(is_number, column))
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip().startswith(("#", "```"))
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """Cells without their quotes and surrounding spaces."""
+    if '"' not in line:
+        cells = line.split() if separator == SPACES else line.split(separator)
+    else:
+        line = line.replace("\t", " ").strip() if separator == SPACES else line
+        try:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        except csv.Error:  # an unclosed quote; the caller finds too few cells
+            cells = [line]
+    return list(map(str.strip, cells))
+
+
+def split_rows(lines: Iterable[str], separator: str, first_line: int = 1) -> list[Row]:
+    """The lines that are not blank, as numbered rows."""
+    rows = (Row(n, split_line(line, separator)) for n, line in enumerate(lines, first_line))
+    return [row for row in rows if any(row.cells)]
+
+
+def choose_separator(lines: Sequence[str]) -> str:
+    """The first of tab, semicolon, comma and spaces that sets the numbers apart."""
+    sample: list[str] = []
+    size = 0
+    for line in reversed(lines):  # titles stand at the top
+        if size < _SAMPLE_CHARACTERS and line.strip() and not is_comment(line):
+            sample.append(line.strip("\n"))
+            size += len(line)
+    with_commas = [line for line in sample if "," in line]
+    if len(with_commas) < len(sample) and all(is_number(line.strip()) for line in with_commas):
+        separators = ["\t", ";", SPACES]  # any comma is the decimal mark of a single column
+    else:
+        separators = ["\t", ";", ",", SPACES]
+    scores = {mark: sum(_score(split_line(line, mark)) for line in sample) for mark in separators}
+    # Splitting at spaces finds extra numbers in names such as "model 1".
+    enough = max(1, max(scores.values()) / 3)
+    plausible = [mark for mark in separators if scores[mark] >= enough]
+    present = [mark for mark in separators if any(mark in line for line in sample)]
+    return (plausible or present or [SPACES])[0]
+
+
+def _score(cells: list[str]) -> int:
+    if len(cells) < 2:
+        return 0
+    glued = sum(" " in cell and all(map(is_number, cell.split())) for cell in cells)
+    return sum(map(is_value, cells)) - 2 * glued
+
+
+def choose_decimal(rows: Sequence[Row], separator: str, place: str) -> str:
+    """The decimal mark of these rows' numbers. `parse_numbers` then refuses the other one."""
+    commas = [
+        (row.line, cell)
+        for row in rows
+        if "," in "".join(row.cells)
+        for cell in row.cells
+        if "," in cell and is_number(cell)
+    ]
+    if not commas:
+        return "."
+    if not all(_THOUSANDS_OR_DECIMAL.fullmatch(cell) for _, cell in commas):
+        return ","
+    if separator == ";":  # the mark that goes with semicolons
+        return ","
+    line, cell = commas[0]
+    raise InputError(
+        f"{place}, line {line}: the comma in {cell!r} may be a decimal mark or a thousands "
+        "separator; save the file with decimal points and no thousands separators"
+    )
+
+
+def parse_numbers(
+    cells: Sequence[str], names: Sequence[str], decimal: str, place: str
+) -> list[float]:
+    """The values of some cells, which `names` and `place` locate for a message."""
+    if decimal == "." and "_" not in "".join(cells):  # Python would read 1_2 as 12
+        try:
+            return list(map(float, cells))
+        except ValueError:
+            pass
+    return [_number(cell, decimal, place, name) for cell, name in zip(cells, names, strict=True)]
+
+
+def _number(cell: str, decimal: str, place: str, name: str) -> float:
+    if cell.lower() in _WORDS:
+        return _WORDS[cell.lower()]
+    if is_number(cell) and ("," if decimal == "." else ".") not in cell:
+        return float(cell.replace(",", ".").replace("−", "-"))
+    if _GROUPED.fullmatch(cell):
+        remedy = "save the file with one decimal mark and no thousands separators"
+    elif is_number(cell):
+        remedy = f"other numbers have the decimal mark {decimal!r}; use one mark throughout"
+    else:
+        remedy = "correct it, or write NA for a missing value"
+    raise InputError(f"{place}, {name}: cannot read {cell[:40]!r} as a number; {remedy}")
+
+
+def without_padding(cells: list[str], width: int = 0) -> list[str]:
+    """Drop the empty cells that a spreadsheet leaves beyond `width`."""
+    end = len(cells)
+    while end > width and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+def align_header(header: Row, body: Sequence[Row], place: str) -> list[str]:
+    """The header's names, one per column. R leaves out the one above its row names."""
+    names = without_padding(header.cells)
+    if names[0].startswith("#"):  # NumPy writes its header as a comment
+        names = ([names[0][1:].strip()] if names[0] != "#" else []) + names[1:]
+    widths = {len(without_padding(row.cells, len(names))) for row in body}
+    full_widths = {len(row.cells) for row in body}
+    if len(names) + 1 in widths and full_widths == {len(header.cells) + 1}:
+        firsts = [row.cells[0] for row in body]
+        fractions = any(is_number(cell) and not cell.isdecimal() for cell in firsts)
+        if fractions:
+            raise InputError(
+                f"{place}, line {header.line}: {len(names)} names stand above {len(names) + 1} "
+                "columns, and the first column does not hold row names; name every column"
+            )
+        return ["", *names]
+    return names
+
+
+def fit_width(row: Row, width: int, separator: str, place: str) -> list[str]:
+    """The row's cells, which must be as many as the columns."""
+    cells = without_padding(row.cells, width)
+    if len(cells) != width:
+        hint = "write NA for missing values" if len(cells) < width else "quote text with separators"
+        what = "spaces" if separator == SPACES else repr(separator)
+        raise InputError(
+            f"{place}, line {row.line}: {len(cells)} fields separated by {what} where {width} are "
+            f"expected, starting {cells[0][:40]!r}; remove or complete the line, and {hint}"
+        )
+    return cells
