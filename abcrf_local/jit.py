@@ -17,7 +17,8 @@ def kernel(function: Function, **options: Any) -> Function:
     Numba does not notice an edit to a callee in another file, so kernels that call each other
     live in one module.
     """
-    compiled = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+    options = {"nogil": True, "error_model": "numpy", **options}
+    compiled: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no cache directory is writable
         compiled._cache = _SharedCache(function)
     return cast(Function, compiled)
@@ -25,8 +26,8 @@ def kernel(function: Function, **options: Any) -> Function:
 
 def step(function: Function) -> Function:
     """A part of a kernel that Python never calls, which spares compiling its wrappers."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(**options)(function))
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
 class _SharedCache(FunctionCache):

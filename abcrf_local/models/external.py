@@ -1,7 +1,6 @@
 """A model that another program simulates, such as SLiM or fastsimcoal."""
 
-import csv
-import json
+import logging
 import os
 import re
 import shlex
@@ -9,8 +8,6 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
-from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,12 +15,15 @@ import numpy as np
 from pydantic import Field
 
 from abcrf_local.errors import AbclocalError, InputError, unknown
+from abcrf_local.models.program_output import read_statistics
 from abcrf_local.plugins.options import Options, parse_options
 from abcrf_local.plugins.simulator import Context, Parameters, Simulator
 
+log = logging.getLogger(__name__)
+
 _PLACEHOLDER = re.compile(r"\{(\{[^\W\d][\w.]*\})\}|\{([^\W\d][\w.]*)\}")  # {{text}} or {name}
 _OWN_NAMES = ("seed", "model", "folder")
-_MISSING = ("na", "null", "none", "")
+_SCRIPTS = (".py", ".r", ".sh", ".slim", ".pl", ".jl", ".jar")
 
 Command = Annotated[list[str | int | float], Field(min_length=1)]
 
@@ -47,6 +47,7 @@ class External(Simulator):
     """Runs commands without a shell, each simulation in a temporary folder of its own."""
 
     options_model = ExternalOptions
+    _checked = False
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         super().__init__(options, context)
@@ -57,6 +58,7 @@ class External(Simulator):
             Path(name).name: self._existing(name).read_text("utf-8", "surrogateescape")
             for name in self.parsed.templates
         }
+        self.copies: dict[str, Path] = {}
         self.commands = [self._prepare(each) for each in [self.parsed.command, *self.parsed.then]]
         texts = [word for command in self.commands for word in command]
         texts += [*self.templates.values(), self.parsed.output or ""]
@@ -78,18 +80,30 @@ class External(Simulator):
         return path
 
     def _prepare(self, command: list[str | int | float]) -> list[str]:
-        """Words that name a file beside the config become paths that hold in any folder."""
-        words = []
-        for word in map(str, command):
-            path = self.context.folder / word.removeprefix("{folder}/")
-            beside = not Path(word).is_absolute() and word not in self.templates
-            if beside and word != self.parsed.output and os.path.isfile(path):  # noqa: PTH113
-                self.files.append(path)
-                word = "{folder}/" + word.removeprefix("{folder}/")
-            words.append(word)
+        """Make words that name a file beside the config hold in the working folder.
+
+        Scripts run in place. Any other file is copied, in case the program writes to it.
+        """
+        words = [str(word) for word in command]
+        for index, word in enumerate(words):
+            name = word.removeprefix("{folder}/")
+            path = self.context.folder / name
+            special = name.startswith("/") or word in (*self.templates, self.parsed.output)
+            if special or not os.path.isfile(path):  # noqa: PTH113 (a word may be overlong)
+                continue
+            self.files.append(path)
+            if word != name or not index or path.suffix.lower() in _SCRIPTS or ".." in path.parts:
+                words[index] = f"{{folder}}/{name}"
+            else:
+                self.copies[name] = path
         return words
 
     def check(self, parameters: Parameters) -> None:
+        if self._checked:
+            return
+        self._checked = True
+        if "seed" not in self.placeholders:
+            log.warning(f"warning: {self.place}: no {{seed}} is passed, so rows cannot be repeated")
         for command in self.commands:
             program = command[0].replace("{folder}", str(self.context.folder))
             if "{" not in program and not shutil.which(program):
@@ -113,6 +127,9 @@ class External(Simulator):
             return _PLACEHOLDER.sub(lambda match: match[1] or values[match[2]], text)
 
         with tempfile.TemporaryDirectory(prefix="abclocal-") as folder:
+            for name, path in self.copies.items():
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, Path(folder, name))
             for name, text in self.templates.items():
                 Path(folder, name).write_text(fill(text), "utf-8", "surrogateescape")
             for command in self.commands:
@@ -139,55 +156,3 @@ def _run(command: list[str], folder: str) -> str:
             f"`{shlex.join(command)}` ended with status {result.returncode}: {last}"
         )
     return result.stdout
-
-
-def read_statistics(output: str, names: list[str] | None = None) -> dict[str, float]:
-    """Read the end of a program's output; whatever precedes the statistics is ignored."""
-    lines = [line.strip() for line in output.splitlines() if line.strip()]
-    pairs: list[tuple[str, Any]] = []
-    if names is not None:
-        words = [word for line in lines[-len(names) :] for word in _words(line)]
-        one_line = _words(lines[-1]) if lines else []
-        values = one_line if len(one_line) > 1 or len(names) == 1 else words
-        pairs = list(zip(names, values, strict=True)) if len(values) == len(names) else []
-    elif lines and lines[-1].endswith("}"):
-        start = max((i for i, line in enumerate(lines) if line.startswith("{")), default=0)
-        with suppress(ValueError):
-            pairs = json.loads("".join(lines[start:]), object_pairs_hook=list)
-    elif lines and all(map(_is_number, values := _words(lines[-1]))):
-        header = _words(lines[-2]) if len(lines) > 1 else []
-        if len(header) == len(values) and not any(map(_is_number, header)):
-            pairs = list(zip(header, values, strict=True))
-    else:
-        rows = (_words(re.sub(r"\s*[=:]\s*(?=\S+$)", " ", line)) for line in reversed(lines))
-        tail = takewhile(lambda row: len(row) == 2 and _is_number(row[1]), rows)
-        pairs = [(name, value) for name, value in tail][::-1]
-    if not pairs or len(dict(pairs)) < len(pairs) or not all(_is_number(str(v)) for _, v in pairs):
-        expected = (
-            f"{len(names)} numbers"
-            if names
-            else "a line of names and a line of values, `name value` lines, or a JSON object, "
-            "with each name once (for bare numbers, list the names under `statistics`)"
-        )
-        raise AbclocalError(f"the output must end with {expected}, not {output.strip()[-200:]!r}")
-    return {name: _number(str(value)) for name, value in pairs}
-
-
-def _words(line: str) -> list[str]:
-    separator = next((each for each in "\t;," if each in line), " ")
-    return [
-        word.strip()
-        for word in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    ]
-
-
-def _number(word: str) -> float:
-    return np.nan if word.lower() in _MISSING else float(word)
-
-
-def _is_number(word: str) -> bool:
-    try:
-        _number(word)
-    except ValueError:
-        return False
-    return True

@@ -17,7 +17,7 @@ MAX_STATISTICS = 100_000
 class Noise(Options):
     """Uniform statistics that carry no information."""
 
-    count: int = Field(0, ge=0, le=MAX_STATISTICS)
+    count: int = Field(default=0, ge=0, le=MAX_STATISTICS)
     low: float = 0.0
     high: float = 1.0
 

@@ -34,8 +34,8 @@ class PluginFinder:
 
     def find(self, kind: str, name: str, built_in: Mapping[str, str], place: str) -> Plugin:
         """`built_in` maps names to `module:name`; entry points are in `abclocal.<kind>s`."""
-        if name in built_in:
-            return Plugin(resolve_name(built_in[name]))
+        if (plain := name.lower().replace("-", "_")) in built_in:
+            return Plugin(resolve_name(built_in[plain]))
         file, _, attribute = name.rpartition(":")
         if file.endswith(".py"):
             return self._from_file(self.folder / file, attribute.strip(), place)

@@ -1,10 +1,9 @@
 """Checking a part of the config against a pydantic model, with messages that name the place."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from abcrf_local.errors import InputError, unknown
 
@@ -20,6 +19,18 @@ class Options(BaseModel):
         use_attribute_docstrings=True,
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_any_letter_case(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        renamed = {}
+        for key, value in given.items():
+            plain = str(key).lower().replace("-", "_")
+            free = plain in cls.model_fields and plain not in given and plain not in renamed
+            renamed[plain if free and key not in cls.model_fields else key] = value
+        return renamed
+
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -34,11 +45,8 @@ def parse_options(shape: type[Shape], given: Any, place: str) -> Shape:
     error = min(errors, key=lambda each: (each["type"] != "extra_forbidden", -len(each["loc"])))
     path = _keys_within(given, error["loc"])
     if error["type"] == "extra_forbidden":
-        key = str(path.pop())
-        valid = _valid_keys(shape, path)
-        cause = unknown("key", key, valid)
-        if not get_close_matches(key, valid) and key.lower() in valid:
-            cause = f"write the key {key!r} in lower case"
+        path = _keys_within(given, error["loc"][:-1])
+        cause = unknown("key", error["loc"][-1], _valid_keys(shape, path))
     elif error["type"] == "missing":
         cause = f"the key {error['loc'][-1]!r} is missing; add it"
     elif error["type"] in ("model_type", "dict_type"):

@@ -5,12 +5,12 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_type_hints
 
-from pydantic import BeforeValidator, Field, create_model, model_validator
+from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
 
 from abcrf_local.errors import InputError, unknown
 from abcrf_local.plugins.options import Options, parse_options
+from abcrf_local.plugins.yaml_reader import read_yaml
 from abcrf_local.settings import FitSettings
-from abcrf_local.simulation.yaml_reader import read_yaml
 
 DEFAULT_CONFIG = "abclocal.yaml"
 MAX_MODELS = 1000
@@ -65,11 +65,14 @@ _FIT_FIELDS: dict[str, Any] = {
 }
 
 
-class _NamesMayBeNumbers(Options, coerce_numbers_to_str=True):
-    pass
+class _FitBase(Options, coerce_numbers_to_str=True):  # groups may name models by number
+    @field_validator("method", "axes", check_fields=False)
+    @classmethod
+    def _in_lower_case(cls, name: str) -> str:
+        return name.lower()
 
 
-FitSection = create_model("FitSection", __base__=_NamesMayBeNumbers, **_FIT_FIELDS)
+FitSection = create_model("FitSection", __base__=_FitBase, **_FIT_FIELDS)
 
 
 class Document(_Section):

@@ -22,7 +22,10 @@ _FIRST_ROW_SECONDS = 864.0  # stands in for the slowest row until one has finish
 
 
 class Dispatcher:
-    """Works on positions, which index `rows` (and `drawn`, if the parameters are given)."""
+    """Works on positions, which index `rows` (and `drawn`, if the parameters are given).
+
+    With `retry`, a row's failure is passed on only when it has failed twice.
+    """
 
     def __init__(
         self,
@@ -31,16 +34,19 @@ class Dispatcher:
         pending: Iterable[range],
         timeout: float | None,
         drawn: np.ndarray | None = None,
+        retry: bool = False,
     ) -> None:
         self._executor, self._rows, self._timeout, self._drawn = executor, rows, timeout, drawn
         self._pending = deque(pending)
         self._n_pending = sum(map(len, self._pending))
         self._running: dict[Future[Batch], range] = {}
+        self._retry = retry
+        self._failed_once: set[int] = set()
         self._size = 1
         self._longest = 0.0
 
     def batches(self, on_idle: Callable[[], None] = lambda: None) -> Iterator[tuple[int, Batch]]:
-        """Each batch with its first position, as they finish. A failed row is not tried again."""
+        """Each batch with its first position, as they finish."""
         capacity, asked = 0, -np.inf
         while self._pending or self._running:
             if time.monotonic() - asked > 2:
@@ -50,6 +56,7 @@ class Dispatcher:
             done = self._executor.finished(self._running, 1.0)
             for future in sorted(done, key=_has_failed):  # good rows are saved before a stop
                 positions, batch = self._running.pop(future), future.result()
+                batch = self._forgive_once(positions, batch)
                 self._requeue(positions, batch)
                 self._learn(batch)
                 yield positions.start, batch
@@ -74,6 +81,13 @@ class Dispatcher:
         return replace(
             task, timeout=timeout, patience=max(_SUSPECT_SECONDS, _SUSPECT_RATIO * self._longest)
         )
+
+    def _forgive_once(self, positions: range, batch: Batch) -> Batch:
+        if batch.failure is None or not self._retry:
+            return batch
+        position = positions[batch.failure.offset]
+        self._failed_once ^= {position}
+        return replace(batch, failure=None) if position in self._failed_once else batch
 
     def _requeue(self, positions: range, batch: Batch) -> None:
         failed = len(positions) if batch.failure is None else batch.failure.offset

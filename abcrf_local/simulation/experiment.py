@@ -52,7 +52,7 @@ class Experiment:
                 size = int(np.clip(model.prior.acceptance * _BLOCK_CANDIDATES, 1, _BLOCK_ROWS))
                 streams = self._streams("parameters", model.name)
                 values = _pick(indices[own], size, streams, model.prior.draw)
-                drawn[np.ix_(own, self.columns[label])] = values
+                drawn[own[:, np.newaxis], self.columns[label]] = values
         return drawn
 
     def _draw_labels(self, rng: np.random.Generator, size: int) -> np.ndarray:

@@ -51,6 +51,7 @@ def _merged_header(runs: list[list[Source]], out: Path) -> TableHeader:
 def _read_matrices(path: Path, names: tuple[str, ...]) -> Iterator[np.ndarray]:
     """A table's rows in blocks: index, model, parameters, then the statistics in this order."""
     for block in read_blocks(path):
+        assert block.indices is not None
         statistics = arrange(block.statistics, block.statistic_names, names)
         yield np.column_stack([block.indices, block.labels, block.parameters, statistics])
 

@@ -13,7 +13,7 @@ import numpy as np
 from abcrf_local.errors import InputError, listing
 from abcrf_local.plugins.expressions import Expression
 from abcrf_local.plugins.lookup import PluginFinder, describe_exception
-from abcrf_local.plugins.priors import BUILT_IN_PRIORS, Prior
+from abcrf_local.plugins.priors import BUILT_IN_PRIORS, Integer, Prior
 
 MAX_TRIES = 20_000_000  # candidates without a success, after which conditions count as impossible
 _MAX_CANDIDATES = 2**15  # drawn at once
@@ -87,7 +87,7 @@ def parse_marginal(given: Any, place: str, finder: PluginFinder) -> Marginal:
         raise InputError(f"{place}: low ({low:g}) exceeds high ({high:g}); swap or widen them")
     if not isinstance(rounded := entry.get("round", False), bool):
         raise InputError(f"{place}.round: write true or false, not {rounded!r}")
-    whole = rounded or names[0] == "integer" or isinstance(entry.get("constant"), int)
+    whole = rounded or plugin.target is Integer or isinstance(entry.get("constant"), int)
     return Marginal(place, sample, low, high, log, rounded, whole, plugin.sources)
 
 
@@ -105,7 +105,7 @@ def _instantiate(target: Any, name: str, arguments: Any) -> tuple[Any, tuple[flo
     except TypeError:
         wanted = listing(list(signature.parameters)[len(supplied) :])
         raise InputError(f"{name} takes [{wanted}], found {arguments!r:.80}") from None
-    if name in _BUILT_IN:
+    if target in BUILT_IN_PRIORS.values():
         _require_numbers([*listed, *named.values()])
     if not is_class:
         return lambda rng, size: target(rng, size, *listed, **named), (-math.inf, math.inf), False

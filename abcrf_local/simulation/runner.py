@@ -99,7 +99,11 @@ class _Run:
             ) as executor,
             closing(Progress(self.n_earlier, total)) as progress,
         ):
-            dispatcher = Dispatcher(executor, output.rows, self.pending, self.settings.timeout)
+            # When a job or a node ends, its simulators die first, which is no fault of their rows.
+            retry = scheduler is not None or self.settings.on_failure == "missing"
+            dispatcher = Dispatcher(
+                executor, output.rows, self.pending, self.settings.timeout, retry=retry
+            )
             for start, batch in dispatcher.batches(output.journal.sync_if_due):
                 before = self.n_simulated
                 if len(batch.values):
@@ -108,6 +112,8 @@ class _Run:
                 if batch.failure is not None:
                     self.fail(start + batch.failure.offset, batch.failure.cause)
                 progress.advance(self.n_simulated - before)
+        if self.n_failed and not self.names and "shard" not in output.metadata:
+            raise SimulationError("every simulation failed")
         if self.n_failed:
             log.warning(f"warning: {self.n_failed:,} simulations failed; their statistics are NaN")
 

@@ -88,7 +88,7 @@ def _complete(experiment: Experiment, given: Any) -> np.ndarray:
         n_rows = max((np.size(given[name]) for name in given), default=0)
     if not n_rows:
         raise InputError("no parameters to simulate at; give at least one row")
-    columns = {n: m.low for n, m in prior.marginals.items() if m.low == m.high}
+    columns: dict[str, Any] = {n: m.low for n, m in prior.marginals.items() if m.low == m.high}
     columns |= {name: given[name] for name in prior.marginals if name in given}
     if lacking := [name for name in prior.marginals if name not in columns]:
         raise InputError(f"{prior.place}: no values were given for {listing(lacking)}")

@@ -29,7 +29,12 @@ from abcrf_local.simulation.provenance import definition_of, describe_changes
 log = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 0.2
+_IDLE_SECONDS = 600  # on a Dask cluster, nobody ends the children of a killed client
 _NO_ROW = -1
+_START = (
+    f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import Path, serve; "
+    "serve(int(sys.argv[1]), Path(sys.argv[2]))"
+)
 _MAX_SHIPPED_BYTES = 1_000_000
 
 
@@ -83,24 +88,25 @@ class Worker:
         self._has_warned = False
 
     def run(self, task: Task) -> Batch:
-        with self._lock:
-            if self._closed:
-                raise AbclocalError("the run has stopped")
-            child = self._child = self._child or _Child(self.recipe)
-        child.marker[0] = _NO_ROW
-        try:
-            child.connection.send(task)
-            reply = self._await_reply(child, task)
-        except (EOFError, ConnectionError):
-            reply = _describe_death(child.process.wait())
-        if isinstance(reply, Batch):
-            return reply
-        self._stop_child()
-        if isinstance(reply, AbclocalError):
-            raise reply
-        if child.marker[0] == _NO_ROW:
-            raise AbclocalError(f"{reply} between simulations")
-        return Batch((), np.empty((0, 0)), failure=Failure(child.marker[0], reply))
+        for _ in range(2):  # an idle child may have left, or been killed through no row's fault
+            with self._lock:
+                if self._closed:
+                    raise AbclocalError("the run has stopped")
+                child = self._child = self._child or _Child(self.recipe)
+            child.marker[0] = _NO_ROW
+            try:
+                child.send(task)
+                reply = self._await_reply(child, task)
+            except (EOFError, ConnectionError):
+                reply = _describe_death(child.process.wait())
+            if isinstance(reply, Batch):
+                return reply
+            self._stop_child()
+            if isinstance(reply, AbclocalError):
+                raise reply
+            if child.marker[0] != _NO_ROW:
+                return Batch((), np.empty((0, 0)), failure=Failure(child.marker[0], reply))
+        raise AbclocalError(f"a worker could not load the models: {reply}")
 
     def _await_reply(self, child: "_Child", task: Task) -> Batch | AbclocalError | str:
         offset, since = _NO_ROW, time.monotonic()
@@ -143,16 +149,22 @@ class _Child:
         ours, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), self.scratch.name],
+                [sys.executable, "-c", _START, str(theirs.fileno()), self.scratch.name, *sys.path],
                 stdin=subprocess.PIPE,  # never written to: its end tells the child that we died
                 stdout=2,  # a plugin's prints must not mix with results
                 pass_fds=[theirs.fileno()],
-                env=os.environ | SINGLE_THREADED | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=os.environ | SINGLE_THREADED,
                 start_new_session=True,
             )
         ours.setblocking(True)
         self.connection = Connection(ours.detach())
-        self.connection.send(recipe)
+        self._recipe: Recipe | None = recipe
+
+    def send(self, task: Task) -> None:
+        if self._recipe is not None:
+            self.connection.send(self._recipe)
+            self._recipe = None
+        self.connection.send(task)
 
     def kill(self) -> None:
         """End the child, and any program that it started."""
@@ -175,25 +187,27 @@ def _describe_death(status: int) -> str:
     return f"its worker process died of signal {-status} ({signal.strsignal(-status)}){hint}"
 
 
-def _serve(connection: Connection, scratch: Path) -> None:
+def serve(descriptor: int, scratch: Path) -> None:
     """The child's end."""
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     threading.Thread(target=_die_with_parent, args=(lifeline, scratch), daemon=True).start()
     tempfile.tempdir = str(scratch)  # so that a killed simulation leaves no files behind
-    marker = _open_marker(scratch)
-    recipe, task = connection.recv(), connection.recv()
-    try:
-        simulator = BatchSimulator(recipe.build(scratch / "config"), marker)
-        while True:
-            batch = simulator.run(task)
-            marker[0] = _NO_ROW
-            sys.stdout.flush()
-            connection.send(batch)
-            task = connection.recv()
-    except AbclocalError as error:
-        connection.send(error)
-        connection.recv()
+    logging.getLogger("abcrf_local").setLevel(logging.ERROR)  # the parent has said it all
+    connection, marker = Connection(descriptor), _open_marker(scratch)
+    with contextlib.suppress(EOFError, ConnectionError):
+        try:
+            simulator = BatchSimulator(connection.recv().build(scratch / "config"), marker)
+            while connection.poll(_IDLE_SECONDS):
+                batch = simulator.run(connection.recv())
+                marker[0] = _NO_ROW
+                sys.stdout.flush()
+                connection.send(batch)
+        except AbclocalError as error:
+            connection.send(error)
+            while connection.recv():  # until the parent, having read it, ends this process
+                pass
+    _leave(scratch)
 
 
 def _die_with_parent(lifeline: int, scratch: Path) -> None:
@@ -204,9 +218,3 @@ def _die_with_parent(lifeline: int, scratch: Path) -> None:
 def _leave(scratch: Path) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
     os.killpg(0, signal.SIGKILL)
-
-
-if __name__ == "__main__":
-    with contextlib.suppress(EOFError, ConnectionError):
-        _serve(Connection(int(sys.argv[1])), Path(sys.argv[2]))
-    _leave(Path(sys.argv[2]))

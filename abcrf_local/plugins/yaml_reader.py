@@ -29,7 +29,8 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path}: {error.strerror}; {remedy}") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: a config may hold {MAX_BYTES:,} bytes; is this one?")
-    return parse_yaml(content, str(path))
+    # Text pasted from a web page is often indented with no-break spaces.
+    return parse_yaml(content.replace("\N{NO-BREAK SPACE}".encode(), b" "), str(path))
 
 
 def parse_yaml(content: bytes | str, name: str) -> Any:
