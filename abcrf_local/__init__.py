@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from abcrf_local.inference.fit_file import read_fit as read_fit
     from abcrf_local.inference.fitting import Fit as Fit
     from abcrf_local.inference.parameters import Estimates as Estimates
+    from abcrf_local.models.diyabc_project import convert_project as convert_project
     from abcrf_local.plugins.priors import Prior as Prior
     from abcrf_local.plugins.simulator import Context as Context
     from abcrf_local.plugins.simulator import Simulator as Simulator
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from abcrf_local.simulation.schema import config_schema as config_schema
     from abcrf_local.simulation.single_runs import replay as replay
     from abcrf_local.simulation.single_runs import simulate_at as simulate_at
+    from abcrf_local.simulation.summarizing import summarize as summarize
     from abcrf_local.simulation.templates import init as init
     from abcrf_local.tables.describing import describe as describe
     from abcrf_local.tables.exporting import export_table as export_table
@@ -56,6 +58,8 @@ _HOMES = {
     "simulate": "simulation.runner",
     "replay": "simulation.single_runs",
     "simulate_at": "simulation.single_runs",
+    "summarize": "simulation.summarizing",
+    "convert_project": "models.diyabc_project",
     "Simulator": "plugins.simulator",
     "Context": "plugins.simulator",
     "Prior": "plugins.priors",

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from abcrf_local.cli import infer, simulate, tables
+from abcrf_local.cli import genetics, infer, simulate, tables
 from abcrf_local.errors import AbclocalError, InputError
 
 
@@ -46,6 +46,7 @@ main.add_command(simulate.init)
 main.add_command(simulate.simulate)
 main.add_command(simulate.merge)
 main.add_command(simulate.schema)
+main.add_command(genetics.summarize)
 main.add_command(tables.import_)
 main.add_command(tables.export)
 main.add_command(tables.info)

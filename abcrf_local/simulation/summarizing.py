@@ -10,6 +10,8 @@ from abcrf_local.models.coalescent import Coalescent
 from abcrf_local.models.coalescent.plugin import study_class
 from abcrf_local.simulation.config import DEFAULT_CONFIG, ConfigSource, load_config
 from abcrf_local.simulation.models import build_simulators
+from abcrf_local.tables.atomic import refuse_existing
+from abcrf_local.tables.design import read_design
 from abcrf_local.tables.observation_files import write_observations
 from abcrf_local.tables.observations import Observations
 
@@ -41,8 +43,14 @@ def summarize(
     *,
     out: str | Path | None = None,
     population_map: str | Path | None = None,
+    force: bool = False,
 ) -> Summary:
-    """Summarise a VCF, `.snp` or Genepop file, and write the statistics to `out` if given."""
+    """Summarise a VCF, `.snp` or Genepop file, and write the statistics to `out` if given.
+
+    Only `force` replaces a file that is not an earlier summary.
+    """
+    if out is not None and Path(out).is_file():
+        refuse_existing(out, force or read_design(out) is not None)
     loaded, path = load_config(config), Path(data)
     models = [each for each in build_simulators(loaded).values() if isinstance(each, Coalescent)]
     if not models:

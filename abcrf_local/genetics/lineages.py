@@ -1,0 +1,505 @@
+"""The kernels of the Numba coalescent.
+
+Lineages within a population are exchangeable, so no tree is built. A backward pass follows only
+how many lineages each population holds, and writes down a trace: what happened, and the branch
+length in between. A forward pass replays the trace on an array of alleles per population,
+choosing at random which lineage each record concerns, and mutates them on the way.
+
+Each sample is a population of its own, numbered after the real ones, whose lineages move out when
+it is taken. The forward pass therefore ends with the sampled alleles in the last rows.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from abcrf_local.jit import kernel, step
+
+# Instructions of a plan.
+DRIFT, MIGRATE, MOVE = range(3)
+# How generations are treated.
+CONTINUOUS, DISCRETE, DIYABC = range(3)
+# Outcomes of a kernel.
+DONE, NO_ROOM, NO_SNP = range(3)
+# Records of a trace. One that is not negative names the population that lineages moved to.
+_COALESCED, _JOINED, _MIXED = -1, -2, -3
+# Counters of a workspace.
+_RECORDS, _LENGTHS, _ALIVE, _MUTATIONS = range(4)
+
+MAX_TRIES = 1_000_000  # genealogies for one SNP
+_PILOT = 200  # genealogies that only show how long one can be
+
+INSTRUCTION = np.dtype(
+    [(name, np.int64) for name in ("kind", "population", "target")]
+    + [(name, np.float64) for name in ("duration", "copies", "growth", "proportion")]
+)
+
+
+class Plan(NamedTuple):
+    """A history as instructions. The target of MIGRATE is its row in the last three arrays."""
+
+    instructions: np.ndarray
+    generations: int
+    ploidy: float
+    copies: np.ndarray  # (periods, populations): size in gene copies; 0 outside the migration
+    growth: np.ndarray  # (periods, populations)
+    rates: np.ndarray  # (periods, populations, sources)
+
+
+class Workspace(NamedTuple):
+    """Everything that the kernels write to, since they allocate nothing."""
+
+    seed: np.ndarray  # uint64 (1,)
+    counters: np.ndarray  # int64 (4,)
+    held: np.ndarray  # int64 (populations + samples,): lineages in each
+    unrecorded: np.ndarray  # float64 (populations,): branch length not yet in the trace
+    records: np.ndarray  # int32 (room, 3): what, in which population, how many
+    lengths: np.ndarray  # float64 (2 * room,)
+    alleles: np.ndarray  # int32 (populations + samples, gene copies)
+    parents: np.ndarray  # int32 (room,): under infinite sites, the allele that each one arose on
+
+
+_kernel: Callable = partial(kernel, _nrt=False)  # no reference counting in the inner loops
+
+
+def _ziggurat_edges() -> np.ndarray:
+    """Right edges of 256 layers of equal area under exp(-x) (Marsaglia and Tsang 2000)."""
+    tail = 7.69711747013105
+    area = (tail + 1) * math.exp(-tail)
+    edges = [tail + 1, tail]
+    while len(edges) < 256:
+        edges.append(-math.log(area / edges[-1] + math.exp(-edges[-1])))
+    return np.array([*edges, 0.0])
+
+
+_EDGES = _ziggurat_edges()
+_HEIGHTS = np.exp(-_EDGES)
+
+
+@step
+def _bits(seed: np.ndarray) -> np.uint64:
+    """SplitMix64. Unlike a NumPy generator, it is inlined, and draws are most of the work."""
+    z = seed[0] + np.uint64(0x9E3779B97F4A7C15)
+    seed[0] = z
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@step
+def _uniform(seed: np.ndarray) -> float:
+    return np.int64(_bits(seed) >> np.uint64(11)) * 2.0**-53
+
+
+@step
+def _below(seed: np.ndarray, bound: int) -> np.uint64:
+    return ((_bits(seed) >> np.uint64(24)) * np.uint64(bound)) >> np.uint64(40)
+
+
+@step
+def _exponential(seed: np.ndarray) -> float:
+    offset = 0.0
+    while True:
+        bits = _bits(seed)
+        layer = np.int64(bits & np.uint64(255))
+        x = np.int64(bits >> np.uint64(11)) * 2.0**-53 * _EDGES[layer]
+        if x < _EDGES[layer + 1]:
+            return offset + x
+        if layer == 0:
+            offset += _EDGES[1]
+        elif _uniform(seed) * (_HEIGHTS[layer + 1] - _HEIGHTS[layer]) < (
+            math.exp(-x) - _HEIGHTS[layer]
+        ):
+            return offset + x
+
+
+@step
+def _binomial(seed: np.ndarray, trials: int, chance: float) -> int:
+    threshold = np.uint64(chance * 2.0**53)
+    successes = 0
+    for _ in range(trials):
+        successes += (_bits(seed) >> np.uint64(11)) < threshold
+    return successes
+
+
+@step
+def _record(work: Workspace, what: int, population: int, count: int) -> None:
+    row = work.counters[_RECORDS]
+    work.records[row, 0] = what
+    work.records[row, 1] = population
+    work.records[row, 2] = count
+    work.counters[_RECORDS] = row + 1
+
+
+@step
+def _record_length(work: Workspace, length: float) -> None:
+    work.lengths[work.counters[_LENGTHS]] = length
+    work.counters[_LENGTHS] += 1
+
+
+@step
+def _record_wait(work: Workspace, population: int, length: float) -> None:
+    """Branches without an event: a run of no coalescences."""
+    _record_length(work, length)
+    _record(work, np.int64(_COALESCED), population, np.int64(0))
+
+
+@step
+def _has_room(work: Workspace) -> bool:
+    """Whether the trace can take the most that one generation or instruction writes."""
+    most = work.alleles.shape[0] + work.alleles.shape[1] + 4
+    return (
+        work.counters[_RECORDS] + most < work.records.shape[0]
+        and work.counters[_LENGTHS] + most < work.lengths.size
+    )
+
+
+@step
+def _with_growth(wait: float, growth: float) -> float:
+    """Convert a waiting time at constant size to one at a size that changes meanwhile."""
+    return math.log1p(growth * wait) / growth if growth * wait > -1 else math.inf
+
+
+@step
+def _coalesce(
+    work: Workspace, population: int, duration: float, copies: float, growth: float, smooth: bool
+) -> None:
+    """Kingman's coalescent. In a constant root, `smooth` writes each time's expectation."""
+    start = held = work.held[population]
+    cursor = work.counters[_LENGTHS]
+    smooth = smooth and duration == math.inf and growth == 0
+    left = duration
+    while held > 1:
+        wait = 2 * copies / (held * (held - 1)) * (1.0 if smooth else _exponential(work.seed))
+        if growth != 0:
+            wait = _with_growth(wait, growth)
+            copies *= math.exp(-growth * wait)
+        if not wait < left:
+            break
+        work.lengths[cursor] = wait * held
+        cursor += 1
+        left -= wait
+        held -= 1
+    work.held[population] = held
+    work.counters[_ALIVE] -= start - held
+    work.counters[_LENGTHS] = cursor
+    _record_length(work, left * held if work.counters[_ALIVE] > 1 else 0.0)
+    _record(work, np.int64(_COALESCED), population, start - held)
+
+
+@step
+def _pick_parents(work: Workspace, population: int, copies: float) -> None:
+    """One Wright-Fisher generation: in turn, each lineage picks a new parent or a taken one."""
+    held = work.held[population]
+    _record_wait(work, population, float(held))
+    taken = np.int64(1)
+    for _ in range(held - 1):
+        if _uniform(work.seed) * copies < taken:
+            _record(work, np.int64(_JOINED), population, taken)
+        else:
+            taken += 1
+    if taken < held:
+        _record(work, np.int64(_MIXED), population, taken)
+    work.held[population] = taken
+    work.counters[_ALIVE] -= held - taken
+
+
+@step
+def _diyabc_is_discrete(lineages_per_individual: float, duration: float) -> bool:
+    if duration <= 30:
+        return lineages_per_individual >= 0.0031 * duration**2 - 0.053 * duration + 0.7197
+    return lineages_per_individual >= (0.033 * duration + 1.7 if duration <= 100 else 0.5)
+
+
+@step
+def _bottleneck(
+    plan: Plan, work: Workspace, population: int, duration: float, copies: float
+) -> float:
+    """Run discrete generations for as long as they matter, and return the time that is left."""
+    last = 0.0
+    if plan.generations == DIYABC:
+        if not _diyabc_is_discrete(work.held[population] * plan.ploidy / copies, duration):
+            return duration
+        copies = math.floor(copies + 0.5)
+        last = 1.0  # DIYABC lets no lineages meet in an interval's last generation
+    while duration - last >= 1 and work.held[population] > 1 and _has_room(work):
+        if copies >= max(100, 8 * work.held[population]):
+            break
+        _pick_parents(work, population, copies)
+        duration -= 1
+    if last > 0 and duration >= last and work.counters[_ALIVE] > 1:
+        _record_wait(work, population, last * work.held[population])
+        duration -= last
+    return duration
+
+
+@step
+def _move(work: Workspace, population: int, source: int, count: int) -> None:
+    _record(work, source, population, count)
+    work.held[population] -= count
+    work.held[source] += count
+
+
+@step
+def _record_unrecorded(work: Workspace, population: int) -> None:
+    _record_wait(work, population, work.unrecorded[population])
+    work.unrecorded[population] = 0
+
+
+@step
+def _migrate(plan: Plan, work: Workspace, period: int, duration: float) -> None:
+    """The structured coalescent: every possible event draws a waiting time, and the least wins."""
+    n_populations = work.unrecorded.size
+    elapsed = 0.0
+    while work.counters[_ALIVE] > 1 and _has_room(work):
+        soonest, actor, source = duration - elapsed, np.int64(-1), np.int64(-1)
+        for population in range(n_populations):
+            held, copies = work.held[population], plan.copies[period, population]
+            if held > 1 and copies > 0:
+                wait = 2 * copies / (held * (held - 1)) * _exponential(work.seed)
+                growth = plan.growth[period, population]
+                if growth != 0:
+                    wait = _with_growth(wait * math.exp(-growth * elapsed), growth)
+                if wait < soonest:
+                    soonest, actor, source = wait, population, population
+            for other in range(n_populations if held else 0):
+                rate = held * plan.rates[period, population, other]
+                wait = _exponential(work.seed) / rate if rate > 0 else math.inf
+                if wait < soonest:
+                    soonest, actor, source = wait, population, other
+        elapsed += soonest
+        for population in range(n_populations):
+            if plan.copies[period, population] > 0:
+                work.unrecorded[population] += soonest * work.held[population]
+        if actor < 0:
+            break
+        _record_unrecorded(work, actor)
+        if source == actor:
+            work.held[actor] -= 1
+            work.counters[_ALIVE] -= 1
+            _record(work, np.int64(_JOINED), actor, work.held[actor])
+        else:
+            _record_unrecorded(work, source)
+            _move(work, actor, source, np.int64(1))
+    for population in range(n_populations):
+        if work.unrecorded[population] > 0:
+            _record_unrecorded(work, population)
+
+
+@step
+def _trace(plan: Plan, work: Workspace, sampled: np.ndarray, smooth: bool) -> float:
+    """The backward pass. Returns the total branch length, or -1 if the trace ran out of room."""
+    first_sample = work.unrecorded.size
+    work.counters[_RECORDS] = work.counters[_LENGTHS] = work.counters[_ALIVE] = 0
+    for row in range(work.held.size):
+        work.held[row] = sampled[row - first_sample] if row >= first_sample else 0
+        work.counters[_ALIVE] += work.held[row]
+    for index in range(plan.instructions.size):
+        todo = plan.instructions[index]
+        population, duration = todo["population"], todo["duration"]
+        held = work.held[population]
+        if todo["kind"] == MIGRATE:
+            _migrate(plan, work, todo["target"], duration)
+        elif todo["kind"] == MOVE and held:
+            if todo["proportion"] < 1:
+                held = _binomial(work.seed, held, todo["proportion"])
+            _move(work, population, todo["target"], held)
+        elif held:
+            if plan.generations != CONTINUOUS and todo["growth"] == 0 and duration < math.inf:
+                duration = _bottleneck(plan, work, population, duration, todo["copies"])
+            if _has_room(work):
+                _coalesce(work, population, duration, todo["copies"], todo["growth"], smooth)
+        if not _has_room(work):
+            return -1.0
+        if work.counters[_ALIVE] == 1:
+            break
+    total = 0.0
+    for index in range(work.counters[_LENGTHS]):
+        total += work.lengths[index]
+    return total
+
+
+@step
+def _shuffle(work: Workspace, population: int) -> None:
+    row = work.alleles[population]
+    for last in range(work.held[population] - 1, 0, -1):
+        other = _below(work.seed, last + 1)
+        row[last], row[other] = row[other], row[last]
+
+
+@step
+def _move_back(work: Workspace, population: int, source: int, count: int) -> None:
+    into, out_of = work.alleles[population], work.alleles[source]
+    at, left = np.uint64(work.held[population]), work.held[source]
+    if count == left:
+        for index in range(np.uint64(count)):
+            into[at + index] = out_of[index]
+    else:
+        for index in range(np.uint64(count)):
+            chosen = _below(work.seed, left)
+            left -= 1
+            into[at + index] = out_of[chosen]
+            out_of[chosen] = out_of[np.uint64(left)]
+    work.held[population] += count
+    work.held[source] -= count
+
+
+@step
+def _mutate(work: Workspace, allele: int, stepwise: np.ndarray) -> int:
+    """A new allele under infinite sites, or if `stepwise` has values, a change of length."""
+    if stepwise.size == 0:
+        work.counters[_MUTATIONS] += 1
+        new = min(work.counters[_MUTATIONS], work.parents.size - 1)
+        work.parents[new] = allele
+        return new
+    indel_share, multistep, motif, longest = stepwise[0], stepwise[1], stepwise[2], stepwise[3]
+    change = 1.0
+    if _uniform(work.seed) >= indel_share:
+        extra = _exponential(work.seed) / -math.log(multistep) if multistep > 0 else 0.0
+        change = motif * (1 + math.floor(extra))
+    if _uniform(work.seed) < 0.5:
+        change = -change
+    return int(min(max(allele + change, 1.0), longest))
+
+
+@step
+def _replay(work: Workspace, root: int, gap: float, spacing: float, stepwise: np.ndarray) -> None:
+    """The forward pass: a mutation after `gap` of branch length, then one per `spacing`."""
+    for population in range(work.held.size):
+        work.alleles[population, 0] = root
+    cursor = np.uint64(work.counters[_LENGTHS])
+    for index in range(work.counters[_RECORDS] - 1, -1, -1):
+        what, population = np.int64(work.records[index, 0]), np.int64(work.records[index, 1])
+        count = np.int64(work.records[index, 2])
+        row, held = work.alleles[population], work.held[population]
+        if what == _COALESCED:
+            final = held + count
+            while True:
+                cursor -= np.uint64(1)
+                gap -= work.lengths[cursor]
+                while gap < 0:
+                    chosen = _below(work.seed, held)
+                    row[chosen] = _mutate(work, row[chosen], stepwise)
+                    gap += spacing * _exponential(work.seed)
+                if held == final:
+                    break
+                row[np.uint64(held)] = row[_below(work.seed, held)]
+                held += 1
+            work.held[population] = held
+        elif what == _JOINED:
+            row[held] = row[_below(work.seed, count)]
+            work.held[population] = held + 1
+        elif what == _MIXED:
+            _shuffle(work, population)
+        else:
+            _move_back(work, population, what, count)
+
+
+@step
+def _count_derived(work: Workspace, depths: np.ndarray, counts: np.ndarray) -> int:
+    """Fill `counts` with derived copies, or reads if there are `depths`; return the minor total."""
+    derived = total = 0
+    for sample in range(counts.size):
+        row = work.unrecorded.size + sample
+        size, count = work.held[row], np.int64(0)
+        for index in range(np.uint64(size)):
+            count += work.alleles[row, index]
+        if depths.size:
+            frequency, size = count / size, np.int64(depths[sample])
+            count = _binomial(work.seed, size, frequency) if count else count
+        counts[sample] = count
+        derived += count
+        total += size
+    return min(derived, total - derived)
+
+
+@_kernel
+def simulate_snps(
+    plan: Plan,
+    work: Workspace,
+    sampled: np.ndarray,
+    depths: np.ndarray,
+    least: np.ndarray,
+    by_length: bool,
+    counts: np.ndarray,
+) -> int:
+    """Fill `counts` (loci, samples) with SNPs whose minor allele has `least` copies or reads.
+
+    `by_length` accepts a genealogy in proportion to its length, relative to the longest seen.
+    """
+    locus = tries = n_traced = np.int64(0)
+    longest = 0.0
+    while locus < counts.shape[0]:
+        tries += 1
+        n_traced += 1
+        if tries > MAX_TRIES:
+            return NO_SNP
+        length = _trace(plan, work, sampled[locus], by_length)
+        if length < 0:
+            return NO_ROOM
+        if by_length:
+            if length > 1.25 * longest:
+                locus = 0  # the earlier loci were drawn without such genealogies
+            longest = max(longest, length)
+            if n_traced <= _PILOT or _uniform(work.seed) * longest > length:
+                continue
+        work.counters[_MUTATIONS] = 0
+        _replay(work, np.int64(0), length * _uniform(work.seed), math.inf, work.lengths[:0])
+        if _count_derived(work, depths[locus], counts[locus]) >= least[locus]:
+            locus += 1
+            tries = 0
+    return DONE
+
+
+@_kernel
+def simulate_sequences(
+    plan: Plan,
+    work: Workspace,
+    sampled: np.ndarray,
+    spacings: np.ndarray,
+    counts: np.ndarray,
+    ends: np.ndarray,
+) -> int:
+    """Add each mutation's carriers to its row of `counts`, from 1; `ends` closes each locus."""
+    for locus in range(spacings.size):
+        if _trace(plan, work, sampled, np.bool_(False)) < 0:
+            return NO_ROOM
+        spacing = spacings[locus]
+        _replay(work, np.int64(0), spacing * _exponential(work.seed), spacing, work.lengths[:0])
+        ends[locus] = work.counters[_MUTATIONS]
+        if ends[locus] >= work.parents.size:
+            return NO_ROOM
+        for sample in range(sampled.size):
+            for index in range(sampled[sample]):
+                counts[work.alleles[work.unrecorded.size + sample, index], sample] += 1
+    for mutation in range(work.counters[_MUTATIONS], 0, -1):
+        for sample in range(sampled.size):
+            counts[work.parents[mutation], sample] += counts[mutation, sample]
+    return DONE
+
+
+@_kernel
+def simulate_microsatellites(
+    plan: Plan,
+    work: Workspace,
+    sampled: np.ndarray,
+    spacings: np.ndarray,
+    stepwise: np.ndarray,
+    alleles: np.ndarray,
+) -> int:
+    """Fill `alleles` (loci, gene copies) with lengths, in random order within each sample."""
+    for locus in range(spacings.size):
+        if _trace(plan, work, sampled, np.bool_(False)) < 0:
+            return NO_ROOM
+        spacing, root = spacings[locus], (int(stepwise[locus, 3]) + 1) // 2
+        _replay(work, root, spacing * _exponential(work.seed), spacing, stepwise[locus])
+        column = 0
+        for row in range(work.unrecorded.size, work.held.size):
+            _shuffle(work, row)
+            for index in range(work.held[row]):
+                alleles[locus, column] = work.alleles[row, index]
+                column += 1
+    return DONE

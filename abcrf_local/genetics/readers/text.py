@@ -1,0 +1,57 @@
+"""What the readers of text files share."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from abcrf_local.errors import InputError, listing
+
+INHERITANCE = {
+    "A": "autosomal",
+    "H": "haploid",
+    "X": "X-linked",
+    "Y": "Y-linked",
+    "M": "mitochondrial",
+}
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, stripped, with their numbers."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            for number, line in enumerate(file, 1):
+                if "\0" in line:
+                    raise InputError(f"{path} is not UTF-8 text; save it as such, uncompressed")
+                if stripped := line.strip():
+                    yield number, stripped
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the file's name") from None
+
+
+def tag(title: str, name: str, path: Path, unit: str = "") -> float | None:
+    """The number in a DIYABC title's `<NAME=number>`."""
+    if not (found := re.search(rf"<\s*{name}\s*=([^>]*)>", title, re.I)):
+        return None
+    text = found[1].strip().upper().removesuffix(unit).strip().replace(",", ".")
+    if (name, text) == ("MAF", "HUDSON"):
+        return 0.0
+    if not re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)(E-?\d)?", text):
+        raise InputError(f"{path}, title: {found[0]} should hold a number, as in <{name}=1{unit}>")
+    return float(text)
+
+
+def find_labels(wanted: Sequence[str], present: Sequence[str], path: Path) -> list[int]:
+    """Where each wanted population stands among those of a file, in any letter case if need be."""
+    folded = [label.casefold() for label in present]
+    places = []
+    for label in wanted:
+        if label in present:
+            places.append(present.index(label))
+        elif folded.count(label.casefold()) == 1:
+            places.append(folded.index(label.casefold()))
+        else:
+            raise InputError(
+                f"{path} has no population {label!r}, only {listing(present)}; rename the sample "
+                "in the config, or give it a `label`"
+            )
+    return places
