@@ -1,6 +1,7 @@
 """One class of a Gaussian mixture: a test problem whose exact posterior is known."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,24 +11,28 @@ from abcrf_local.errors import InputError, unknown
 from abcrf_local.plugins.expressions import parse_expression
 from abcrf_local.plugins.options import Options, parse_options
 from abcrf_local.plugins.simulator import Context, Parameters, Simulator
-
-MAX_STATISTICS = 100_000
+from abcrf_local.tables.limits import MAX_COLUMNS
 
 
 class Noise(Options):
     """Uniform statistics that carry no information."""
 
-    count: int = Field(default=0, ge=0, le=MAX_STATISTICS)
+    count: int = Field(default=0, ge=0, le=MAX_COLUMNS)
     low: float = 0.0
     high: float = 1.0
 
 
 class GaussianOptions(Options):
-    means: list[float | str] = Field(min_length=1)
+    means: list[float | str] = Field(min_length=1, max_length=MAX_COLUMNS)
     """A number, parameter or formula for each coordinate."""
     variances: list[float | str] | None = None
     """Likewise; 1 by default."""
     noise: Noise = Field(default_factory=Noise)
+
+
+@lru_cache(maxsize=1)  # all models share them
+def _names(size: int, n_noise: int) -> tuple[str, ...]:
+    return (*(f"x{i + 1}" for i in range(size)), *(f"noise{i + 1}" for i in range(n_noise)))
 
 
 class Gaussian(Simulator):
@@ -59,8 +64,7 @@ class Gaussian(Simulator):
         for name in sorted(self.used_parameters() - set(context.parameter_names)):
             raise InputError(f"{self.place}: {unknown('parameter', name, context.parameter_names)}")
         self.fixed = None if self.formulas else self._means_and_sds({})
-        self.statistic_names = [f"x{i + 1}" for i in range(self.size)]
-        self.statistic_names += [f"noise{i + 1}" for i in range(self.noise.count)]
+        self.statistic_names = _names(self.size, self.noise.count)
 
     def used_parameters(self) -> set[str]:
         return {name for formula in self.formulas.values() for name in formula.names}

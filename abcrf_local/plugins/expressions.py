@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import pairwise
@@ -57,6 +57,7 @@ class Expression:
     text: str
     names: tuple[str, ...]  # in order of first use
     _evaluate: _Evaluator = field(repr=False, compare=False)
+    orderings: tuple[tuple[str, str], ...] = ()  # pairs of names for which it demands `a < b`
 
     def __call__(self, values: Mapping[str, Any]) -> Any:
         with np.errstate(all="ignore"):
@@ -93,7 +94,19 @@ class _Parser:
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise self.unsupported() from None
         evaluate = self.truth(tree, 0) if condition else self.number(tree, 0)
-        return Expression(self.text, tuple(self.names), evaluate)
+        return Expression(self.text, tuple(self.names), evaluate, tuple(self.orderings(tree)))
+
+    def orderings(self, node: ast.expr) -> Iterator[tuple[str, str]]:
+        match node:
+            case ast.BoolOp(ast.And(), values):
+                for value in values:
+                    yield from self.orderings(value)
+            case ast.Compare(left, ops, others):
+                for op, (a, b) in zip(ops, pairwise([left, *others]), strict=True):
+                    if isinstance(a, ast.Name) and isinstance(b, ast.Name):
+                        pair = self.words[a.id], self.words[b.id]
+                        if isinstance(op, ast.Lt | ast.Gt):
+                            yield pair if isinstance(op, ast.Lt) else (pair[1], pair[0])
 
     def disguise(self, match: re.Match[str]) -> str:
         """Hide names from Python, to which `lambda` and `N.anc` mean something else."""

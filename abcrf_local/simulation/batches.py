@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Mapping, MutableSequence, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,7 @@ class Batch:
     seconds: float = 0.0
     longest: float = 0.0  # seconds of the slowest row
     failure: Failure | None = None
+    ignored_rng: bool = False  # its last row drew on no generator that we seed
 
 
 class BatchSimulator:
@@ -60,7 +61,10 @@ class BatchSimulator:
         batch = self._run(task)
         # A plugin that draws on `random` or `np.random` is made repeatable, at a cost per row.
         self.seeds_globals = _global_states() != before
-        return self._run(task) if self.seeds_globals else batch
+        if self.seeds_globals:
+            return self._run(task)
+        streams, last_row = self.experiment.row_streams, task.rows[len(batch.values) - 1]
+        return replace(batch, ignored_rng=not batch.failure and streams.is_untouched(last_row))
 
     def _run(self, task: Task) -> Batch:
         start = time.perf_counter()

@@ -15,7 +15,8 @@ from abcrf_local.plugins.expressions import Expression, parse_condition, parse_e
 from abcrf_local.plugins.lookup import PluginFinder, describe_exception
 from abcrf_local.plugins.simulator import Context, Parameters, Simulator
 from abcrf_local.simulation.config import Config, ConfigSource, Document, ModelSection, load_config
-from abcrf_local.simulation.parameters import JointPrior, Marginal, parse_marginal
+from abcrf_local.simulation.marginals import Marginal, parse_marginal
+from abcrf_local.simulation.parameters import JointPrior
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +66,25 @@ def check_models(config: Config, models: list[Model], whole: bool = True) -> Non
     for name, text in document.derived.items():
         place = f"{config.name}: derived.{name}"
         _require_defined(parse_expression(text, place).names, defined, place)
-    applied = {condition.text for model in models for condition in model.prior.conditions}
     for index, text in enumerate(document.conditions):
         place = f"{config.name}: conditions[{index}]"
         condition = parse_condition(text, place)
         _require_defined(condition.names, defined, place)
-        if whole and condition.text not in applied:
-            log.warning(f"warning: {place}: {text} has no effect: no model uses all of its names")
+        _warn_if_ignored(condition, models, place, whole)
+
+
+def _warn_if_ignored(condition: Expression, models: list[Model], place: str, whole: bool) -> None:
+    unbound = [model for model in models if condition not in model.prior.conditions]
+    nearly = [m.name for m in unbound if len(set(condition.names) & set(m.prior.names)) > 1]
+    if nearly:
+        log.warning(
+            f"warning: {place}: {condition.text} does not apply to {listing(nearly)}, which use "
+            "only some of its names; split it into separate conditions if it should"
+        )
+    elif whole and len(unbound) == len(models):
+        log.warning(
+            f"warning: {place}: {condition.text} has no effect: no model uses all its names"
+        )
 
 
 @dataclass(frozen=True)

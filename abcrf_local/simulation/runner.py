@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from abcrf_local.errors import AbclocalError, InputError
-from abcrf_local.simulation.batches import differing_statistics, unlike_other_rows
+from abcrf_local.simulation.batches import Batch, differing_statistics, unlike_other_rows
 from abcrf_local.simulation.config import DEFAULT_CONFIG, ConfigSource, load_config
 from abcrf_local.simulation.dispatch import Dispatcher
 from abcrf_local.simulation.executors import open_executor
@@ -85,6 +85,7 @@ class _Run:
         self.pending = output.missing()
         self.n_earlier = len(output.rows) - sum(map(len, self.pending))
         self.n_simulated = self.n_failed = 0
+        self.warned_of_rng = False
 
     def fill(self, jobs: int | None, scheduler: str | None) -> None:
         output, total = self.output, len(self.output.rows)
@@ -109,6 +110,7 @@ class _Run:
                 if len(batch.values):
                     self.check_names(start, batch.statistic_names)
                     self.keep(start, batch.statistic_names, batch.values)
+                    self.check_rng(batch)
                 if batch.failure is not None:
                     self.fail(start + batch.failure.offset, batch.failure.cause)
                 progress.advance(self.n_simulated - before)
@@ -120,6 +122,15 @@ class _Run:
     def keep(self, position: int, names: tuple[str, ...], values: np.ndarray) -> None:
         self.output.journal.append(position, names, values)
         self.n_simulated += len(values)
+
+    def check_rng(self, batch: Batch) -> None:
+        if batch.ignored_rng and not self.warned_of_rng:
+            self.warned_of_rng = True
+            log.warning(
+                f"warning: model {self.experiment.models[int(batch.values[-1, 0])].name} drew "
+                "nothing from `rng`. If it has a generator of its own, seed that from `rng` in "
+                "each call; otherwise rows cannot be repeated, or repeat each other."
+            )
 
     def check_names(self, position: int, names: tuple[str, ...]) -> None:
         if not self.names:

@@ -33,6 +33,10 @@ class Streams:
         self._bits.state = self._state
         return self._rng
 
+    def is_untouched(self, index: int) -> bool:
+        """Whether nothing has been drawn since `at(index)`."""
+        return self._bits.state == self.at(index).bit_generator.state
+
 
 class _SpawnFromStream(ISpawnableSeedSequence):
     """Makes a plugin's `rng.spawn` follow the current stream, not the count of earlier calls."""

@@ -1,3 +1,4 @@
+import logging
 import os
 import subprocess
 import sys
@@ -77,6 +78,14 @@ def project(tmp_path, monkeypatch):
     project.write("plugin.py", PLUGIN)
     project.write("abclocal.yaml", CONFIG)
     return project
+
+
+@pytest.fixture
+def warnings(monkeypatch):
+    """The warnings logged, whether or not a command has configured logging."""
+    messages = []
+    monkeypatch.setattr(logging.Logger, "warning", lambda _, message: messages.append(message))
+    return messages
 
 
 @pytest.fixture

@@ -77,6 +77,14 @@ def test_models_take_the_shared_entries_that_concern_them(instant):
     assert second["conditions"] == ["gap > 0", "twice < 1"]
 
 
+def test_a_condition_that_half_applies_gets_a_warning(project, instant, warnings):
+    simulate(instant)
+    assert not warnings
+    instant |= {"derived": {"half": "mu / 2"}, "conditions": ["half < mu < v"]}
+    simulate(instant, force=True)
+    assert "does not apply to a" in warnings[0]
+
+
 def test_fit_section_follows_the_file_and_survives_without_it(project):
     project.write("c.yaml", BASE + "models: {a: }\nfit: {n_trees: 7}")
     path = simulate("c.yaml", n_simulations=3, out="tables/t.h5").path

@@ -1,8 +1,11 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from abcrf_local import load_config
+from abcrf_local.plugins.expressions import parse_condition
 from abcrf_local.simulation.experiment import Experiment
 from abcrf_local.simulation.streams import Streams
 
@@ -47,14 +50,39 @@ def test_conditions_see_rounded_values():
     assert set(values[:, 1] - values[:, 0]) == {1, 2, 3}
 
 
-@pytest.mark.parametrize(("size", "n_rows"), [(3, 20_000), (8, 300)])
-def test_ordered_times_are_order_statistics(size, n_rows):
+@pytest.mark.parametrize(
+    ("size", "sign", "n_rows"), [(3, "<=", 20_000), (7, "<=", 300), (15, "<", 5000)]
+)
+def test_ordered_times_are_order_statistics(size, sign, n_rows):
     priors = {f"t{i}": {"uniform": [0, 1]} for i in range(size)}
-    conditions = [f"t{i} < t{i + 1}" for i in range(size - 1)]
+    conditions = [f"t{i} {sign} t{i + 1}" for i in range(size - 1)]
     values = draw(n_rows, priors=priors, conditions=conditions, derived={"gap": "t1 - t0"})
     for rank in range(size):
         assert stats.kstest(values[:, rank], stats.beta(rank + 1, size - rank).cdf).pvalue > 1e-3
     np.testing.assert_array_equal(values[:, -1], values[:, 1] - values[:, 0])
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "a < b < c",
+        "c > a and b > a",
+        "a <= b < c",
+        "a < b or c < b",
+        "not a < b",
+        "a < b < d",
+        "a < b and a + b < c",
+    ],
+)
+def test_conditions_leave_every_allowed_draw_equally_likely(condition):
+    priors = {name: {"integer": [1, 5 if name == "d" else 4]} for name in "abcd"}
+    grid = np.array(list(itertools.product(*[range(1, 5)] * 3, range(1, 6))))
+    allowed = grid[parse_condition(condition)(dict(zip("abcd", grid.T, strict=True)))]
+    seen, counts = np.unique(
+        draw(20_000, priors=priors, conditions=[condition]), axis=0, return_counts=True
+    )
+    np.testing.assert_array_equal(seen, allowed)
+    assert stats.chisquare(counts).pvalue > 1e-3
 
 
 def test_conditions_leave_the_models_weights_alone(instant):
