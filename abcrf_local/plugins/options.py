@@ -51,6 +51,10 @@ def parse_options(shape: type[Shape], given: Any, place: str) -> Shape:
         cause = f"the key {error['loc'][-1]!r} is missing; add it"
     elif error["type"] in ("model_type", "dict_type"):
         cause = f"expected `key: value` pairs, found {error['input']!r:.60}"
+    elif error["type"] == "too_long":
+        cause = f"at most {error['ctx']['max_length']:,} entries are allowed"
+    elif error["type"] == "too_short":
+        cause = f"too few entries; give at least {error['ctx']['min_length']}"
     elif error["type"] == "value_error":
         cause = error["msg"].removeprefix("Value error, ")
     else:

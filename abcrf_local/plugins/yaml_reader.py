@@ -28,7 +28,9 @@ def read_yaml(path: Path) -> Any:
         remedy = "name your config, or write one with `abclocal init`"
         raise InputError(f"{path}: {error.strerror}; {remedy}") from None
     if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: a config may hold {MAX_BYTES:,} bytes; is this one?")
+        raise InputError(
+            f"{path}: a config may hold {MAX_BYTES:,} bytes at most; name the YAML file"
+        )
     # Text pasted from a web page is often indented with no-break spaces.
     return parse_yaml(content.replace("\N{NO-BREAK SPACE}".encode(), b" "), str(path))
 

@@ -11,9 +11,9 @@ from abcrf_local.errors import InputError, unknown
 from abcrf_local.plugins.options import Options, parse_options
 from abcrf_local.plugins.yaml_reader import read_yaml
 from abcrf_local.settings import FitSettings
+from abcrf_local.tables.limits import MAX_MODELS
 
 DEFAULT_CONFIG = "abclocal.yaml"
-MAX_MODELS = 1000
 MAX_SIMULATIONS = 10**10
 
 

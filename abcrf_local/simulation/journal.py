@@ -26,6 +26,7 @@ from abcrf_local.errors import AbclocalError, InputError
 SUFFIX = ".unfinished"
 FORMAT_VERSION = 1
 _SYNC_SECONDS = 10
+_LOCK_ATTEMPTS = 10
 _FRAME = struct.Struct("<IQI")  # bytes of JSON, bytes of numbers, CRC-32 of both
 
 
@@ -149,9 +150,14 @@ def _has_rows(path: Path) -> bool:
 
 def _lock(folder: Path, table: Path) -> BinaryIO:
     """The lock spares wasted work. Safety rests on separate files and atomic renames alone."""
-    while True:
+    for _ in range(_LOCK_ATTEMPTS):
         try:
             folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"{table}: cannot write there ({error.strerror}); give another --out"
+            ) from None
+        try:
             file = (folder / "lock").open("ab")
         except FileNotFoundError:  # the previous holder has just removed the folder
             continue
@@ -168,6 +174,7 @@ def _lock(folder: Path, table: Path) -> BinaryIO:
         if os.fstat(file.fileno()).st_nlink:
             return file
         file.close()
+    raise AbclocalError(f"{folder} keeps vanishing; does something else remove it?")
 
 
 def _write_frame(file: BinaryIO, facts: dict[str, Any], numbers: bytes | memoryview) -> None:

@@ -65,6 +65,13 @@ def test_a_foreign_file_is_left_alone(project, instant):
     assert Path("reference.h5").read_text() == "precious"
 
 
+@pytest.mark.parametrize("out", ["plugin.py/t.h5", "dangling/t.h5", "."])
+def test_an_impossible_output_is_refused(project, instant, out):
+    Path("dangling").symlink_to("no/where")
+    with pytest.raises(InputError, match=r"cannot write there|not a file"):
+        simulate(instant, out=out)
+
+
 def test_a_table_under_one_model_has_rows_of_its_own(project, instant):
     whole, single = read_table(simulate(instant)), read_table(simulate(instant, model="a"))
     assert (single.models, single.parameter_names, len(single)) == (("a",), ("mu",), 50)
