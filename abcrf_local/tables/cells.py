@@ -20,6 +20,7 @@ _SAMPLE_CHARACTERS = 50_000
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    quoted: bool = False  # whether the line starts with a quote
 
 
 def is_missing(cell: str) -> bool:
@@ -44,8 +45,11 @@ def holds_text(column: Sequence[str]) -> bool:
     return any(map(is_text, column)) and not any(map(is_number, column))
 
 
-def is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("#", "```"))
+def is_comment(cells: Sequence[str]) -> bool:
+    """Not every # opens a comment: a row may start with #N/A, or with a model named #1."""
+    if not cells[0].startswith(("#", "```")):
+        return False
+    return cells[0][1:2] in ("", " ", "#", "`") or not any(map(is_value, cells))
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -63,7 +67,10 @@ def split_line(line: str, separator: str) -> list[str]:
 
 def split_rows(lines: Iterable[str], separator: str, first_line: int = 1) -> list[Row]:
     """The lines that are not blank, as numbered rows."""
-    rows = (Row(n, split_line(line, separator)) for n, line in enumerate(lines, first_line))
+    rows = (
+        Row(n, split_line(line, separator), line.startswith('"'))
+        for n, line in enumerate(lines, first_line)
+    )
     return [row for row in rows if any(row.cells)]
 
 
@@ -72,7 +79,7 @@ def choose_separator(lines: Sequence[str]) -> str:
     sample: list[str] = []
     size = 0
     for line in reversed(lines):  # titles stand at the top
-        if size < _SAMPLE_CHARACTERS and line.strip() and not is_comment(line):
+        if size < _SAMPLE_CHARACTERS and line.strip() and not is_comment([line.strip()]):
             sample.append(line.strip("\n"))
             size += len(line)
     with_commas = [line for line in sample if "," in line]
@@ -96,7 +103,7 @@ def _score(cells: list[str]) -> int:
 
 
 def choose_decimal(rows: Sequence[Row], separator: str, place: str) -> str:
-    """The decimal mark of these rows' numbers. `parse_numbers` then refuses the other one."""
+    """The decimal mark of these rows' numbers. It settles what 1,234 and 1.234 mean."""
     commas = [
         (row.line, cell)
         for row in rows
@@ -132,12 +139,11 @@ def parse_numbers(
 def _number(cell: str, decimal: str, place: str, name: str) -> float:
     if cell.lower() in _WORDS:
         return _WORDS[cell.lower()]
-    if is_number(cell) and ("," if decimal == "." else ".") not in cell:
+    grouped = _GROUPED.fullmatch(cell)
+    if is_number(cell) and (decimal in cell or not grouped):
         return float(cell.replace(",", ".").replace("−", "-"))
-    if _GROUPED.fullmatch(cell):
+    if grouped:
         remedy = "save the file with one decimal mark and no thousands separators"
-    elif is_number(cell):
-        remedy = f"other numbers have the decimal mark {decimal!r}; use one mark throughout"
     else:
         remedy = "correct it, or write NA for a missing value"
     raise InputError(f"{place}, {name}: cannot read {cell[:40]!r} as a number; {remedy}")
@@ -151,23 +157,37 @@ def without_padding(cells: list[str], width: int = 0) -> list[str]:
     return cells[:end]
 
 
+def uncommented(cells: list[str]) -> list[str]:
+    """NumPy writes its header as a comment."""
+    if not cells[0].startswith("#"):
+        return cells
+    return ([cells[0][1:].strip()] if cells[0] != "#" else []) + cells[1:]
+
+
 def align_header(header: Row, body: Sequence[Row], place: str) -> list[str]:
     """The header's names, one per column. R leaves out the one above its row names."""
-    names = without_padding(header.cells)
-    if names[0].startswith("#"):  # NumPy writes its header as a comment
-        names = ([names[0][1:].strip()] if names[0] != "#" else []) + names[1:]
-    widths = {len(without_padding(row.cells, len(names))) for row in body}
-    full_widths = {len(row.cells) for row in body}
-    if len(names) + 1 in widths and full_widths == {len(header.cells) + 1}:
-        firsts = [row.cells[0] for row in body]
-        fractions = any(is_number(cell) and not cell.isdecimal() for cell in firsts)
-        if fractions:
-            raise InputError(
-                f"{place}, line {header.line}: {len(names)} names stand above {len(names) + 1} "
-                "columns, and the first column does not hold row names; name every column"
-            )
-        return ["", *names]
-    return names
+    names = uncommented(header.cells)
+    one_short = all(len(row.cells) == len(names) + 1 for row in body)
+    names = without_padding(names)
+    if not one_short or all(len(without_padding(row.cells)) <= len(names) for row in body):
+        return names
+    if not _start_with_row_names(body):
+        raise InputError(
+            f"{place}, line {header.line}: {len(names)} names stand above {len(names) + 1} "
+            "columns, and the first column does not look like row names; name every column"
+        )
+    return ["", *names]
+
+
+def _start_with_row_names(rows: Sequence[Row]) -> bool:
+    firsts = [row.cells[0] for row in rows]
+    if all(row.quoted or is_text(row.cells[0]) for row in rows):
+        return True
+    if not all(map(str.isdecimal, firsts)) or len(set(firsts)) < len(firsts):
+        return False
+    if len(rows) == 1:  # 1,5,2 may hold a decimal comma
+        return firsts == ["1"] and "." in "".join(rows[0].cells)
+    return len(rows) >= 20 or firsts == [str(number + 1) for number in range(len(rows))]
 
 
 def fit_width(row: Row, width: int, separator: str, place: str) -> list[str]:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from abcrf_local.tables.atomic import write_text
 
-# Spreadsheets run a cell that starts like this, unless it is a plain number.
-_FORMULA = re.compile(r"(?![+-][\d.]+\Z)'*\s*[=+\-@]")
+# Spreadsheets run a cell that starts like this, unless it is a plain number. After "# ",
+# our own readers would skip the line.
+_FORMULA = re.compile(r"(?![+-][\d.]+\Z)'*\s*([=+\-@]|#(?![^ #`]))")
 _SPECIAL_NUMBERS = {"nan": "NaN", "inf": "Inf", "-inf": "-Inf"}  # R and Python both read these
 
 

@@ -51,7 +51,7 @@ class ModelNames:
             return self._codes[name]
         if name == "" or name.upper() in ("NA", "NAN"):
             raise InputError(f"{place}: the model is missing; give it, or remove the row")
-        if not name.isprintable():
+        if re.search(r"[\x00-\x1f\x7f]", name):
             raise InputError(f"{place}: the model {name!r} holds a control character; remove it")
         name = _without_zero_fraction(name)
         twin = self._lookalikes.setdefault(_essence(name), name)

@@ -17,7 +17,7 @@ from abcrf_local.tables.observations import Observations, default_names
 _TITLE_ROWS = 50  # how far down the names are sought
 _NAME_COLUMNS = 4  # and how far to the right
 _NAME_HEADINGS = ("", "name", "names", "observation", "obs", "id", "dataset", "unnamed: 0")
-_VALUE_HEADINGS = ("", "value", "values", "x", "0", "v1", "v2")
+_VALUE_HEADINGS = ("value", "values", "x", "v1", "v2")
 
 
 class MissingStatistics(InputError):
@@ -49,7 +49,7 @@ def find_observations(grid: Grid, wanted: Sequence[str]) -> Observations:
         words = (cell for cell in line if numeric_names or not cells.is_number(cell))
         return len(spellings.intersection(map(spelling, words)))
 
-    across = [n_named(_uncommented(row.cells)) for row in grid.rows[:_TITLE_ROWS]]
+    across = [n_named(cells.uncommented(row.cells)) for row in grid.rows[:_TITLE_ROWS]]
     header = int(np.argmax(across))
     down = [n_named(_column(grid.rows, column)) for column in range(min(widest, _NAME_COLUMNS))]
     n_found = max(*across, *down)
@@ -87,7 +87,7 @@ def _names_in_row(grid: Grid, header_index: int, wanted: Sequence[str]) -> Obser
     body = [
         row
         for row in grid.rows[header_index + 1 :]
-        if row.cells != header.cells and not cells.is_comment(row.cells[0])
+        if row.cells != header.cells and not cells.is_comment(row.cells)
     ]
     if not body:
         raise InputError(f"{grid.place}: no values follow the names on line {header.line}")
@@ -110,15 +110,14 @@ def _names_in_row(grid: Grid, header_index: int, wanted: Sequence[str]) -> Obser
 
 
 def _row_names(headings: list[str], lines: list[list[str]], others: list[int]) -> list[str]:
-    """The names in a column that is headed like one or, failing that, holds distinct words."""
+    """A column that is headed as names or, failing that, distinct words in the first column."""
     for column in others:
         names = [line[column] for line in lines]
         if folded(headings[column]) in _NAME_HEADINGS and any(names):
             return names
-    for column in others:
-        names = [line[column] for line in lines]
-        if all(map(cells.is_text, names)) and len(set(names)) == len(names):
-            return names
+    names = [line[0] for line in lines]
+    if 0 in others and all(map(cells.is_text, names)) and len(set(names)) == len(names):
+        return names
     return [""] * len(lines)
 
 
@@ -152,34 +151,29 @@ def _names_in_column(grid: Grid, column: int, wanted: Sequence[str]) -> Observat
             f"{grid.place}, line {chosen[0].line}: {','.join(chosen[0].cells)} may be two values "
             "or one with a decimal comma; use decimal points, or name the two columns"
         )
-    if len(names) == 1 and folded(names[0]) in _VALUE_HEADINGS:
+    if len(names) == 1 and (folded(names[0]) in _VALUE_HEADINGS or not cells.is_text(names[0])):
         names = [""]
     return _named(names, wanted, values, grid.place)
 
 
 def _bare(grid: Grid, wanted: Sequence[str]) -> Observations:
     rows = [Row(row.line, cells.without_padding(row.cells, len(wanted))) for row in grid.rows]
-    rows = [row for row in rows if not cells.is_comment(row.cells[0])]
-    if not rows or not all(any(map(cells.is_value, row.cells)) for row in rows):
+    rows = [row for row in rows if not cells.is_comment(row.cells)]
+    if not rows or not _only_values(rows):
         words = [cell for row in grid.rows[:_TITLE_ROWS] for cell in row.cells]
         raise MissingStatistics(wanted, [cell for cell in words if cells.is_text(cell)])
     widths = {len(row.cells) for row in rows}
-    names = [""] * len(rows)
-    if widths == {len(wanted) + 1} and all(cells.is_text(row.cells[0]) for row in rows):
-        names = [row.cells[0] for row in rows]
-        rows = [Row(row.line, row.cells[1:]) for row in rows]
-    elif widths == {1} and len(rows) == len(wanted):
+    if widths == {1} and len(rows) == len(wanted):
         values = _parse(grid, rows, [[name] for name in wanted]).T
-        return _named([""], wanted, values, grid.place)
-    elif not _only_values(rows):
-        raise MissingStatistics(wanted, [c for row in rows for c in row.cells if cells.is_text(c)])
-    elif widths != {len(wanted)}:
+    elif widths == {len(wanted)}:
+        values = _parse(grid, rows, [wanted] * len(rows))
+    else:
         raise InputError(
             f"{grid.place}: {len(rows)} line(s) of {listing(sorted(widths))} numbers without "
             f"names, but the table has {len(wanted)} statistics ({listing(wanted, 5)}); add a "
             "line of names"
         )
-    return _named(names, wanted, _parse(grid, rows, [wanted] * len(rows)), grid.place)
+    return _named([""] * len(values), wanted, values, grid.place)
 
 
 def _parse(grid: Grid, rows: list[Row], names: Sequence[Sequence[str]]) -> np.ndarray:
@@ -208,10 +202,6 @@ def _named(names: list[str], wanted: Sequence[str], values: np.ndarray, place: s
 
 def _column(rows: list[Row], column: int) -> list[str]:
     return [row.cells[column].rstrip(":") if column < len(row.cells) else "" for row in rows]
-
-
-def _uncommented(line: list[str]) -> list[str]:
-    return [line[0].lstrip("# "), *line[1:]]
 
 
 def _only_values(rows: list[Row]) -> bool:

@@ -50,7 +50,7 @@ def read_layout(handle: TextIO, place: str, known_names: Collection[str]) -> Lay
     body = [
         row
         for row in rows[start:]
-        if not cells.is_comment(row.cells[0]) and (header is None or row.cells != header.cells)
+        if not cells.is_comment(row.cells) and (header is None or row.cells != header.cells)
     ]
     if not body:
         raise InputError(f"{place} has no rows of numbers; it needs one line per simulation")
@@ -97,7 +97,7 @@ def _first_lines(handle: TextIO, place: str) -> list[str]:
             break
         lines.append(line)
         size += len(line)
-        n_filled += not (line.isspace() or cells.is_comment(line))
+        n_filled += not (line.isspace() or cells.is_comment([line.strip()]))
         check_limit(size, 16 * MAX_LINE_BYTES, "characters before the tenth row", place)
         check_limit(len(lines), 100_000, "blank or comment lines at the top", place)
     return lines
@@ -111,9 +111,7 @@ def _read_line(handle: TextIO, place: str) -> str:
 
 def _find_start(rows: list[Row], known: set[str], place: str) -> tuple[int, Row | None]:
     """The index of the first row of values, and the header above it if there is one."""
-    counts = [
-        0 if cells.is_comment(r.cells[0]) else sum(map(cells.is_value, r.cells)) for r in rows
-    ]
+    counts = [0 if cells.is_comment(r.cells) else sum(map(cells.is_value, r.cells)) for r in rows]
     typical = np.median([count for count in counts if count] or [1])
     start = next((i for i, count in enumerate(counts) if count > typical / 2), len(rows))
     widths = Counter(len(row.cells) for row in rows[start:])
@@ -127,18 +125,23 @@ def _find_start(rows: list[Row], known: set[str], place: str) -> tuple[int, Row 
     candidates = [
         row
         for row in rows[:start]
-        if len(row.cells) >= width - 1 and sum(map(bool, row.cells)) > width / 2
+        if len(row.cells) >= width - 1
+        and sum(map(bool, row.cells)) > width / 2
+        and (not cells.is_comment(row.cells) or len(cells.uncommented(row.cells)) == width)
     ]
-    if len(candidates) > 1 and not cells.is_comment(candidates[-2].cells[0]):
+    if len(candidates) > 1 and not cells.is_comment(candidates[-2].cells):
         raise InputError(
             f"{place}: lines {candidates[-2].line} and {candidates[-1].line} could each be the "
             "header; remove the one that does not name the columns"
         )
     if candidates:
         return rows.index(candidates[-1]) + 1, candidates[-1]
-    if start and len(rows[start - 1].cells) > width / 2:
-        return start, rows[start - 1]  # too short, as reading the first row will say
-    return next((i for i, count in enumerate(counts) if count and i >= start - 1), start), None
+    while start and counts[start - 1] and len(rows[start - 1].cells) == width:
+        start -= 1  # rows with many empty cells
+    above = rows[start - 1].cells if start else ["#"]
+    if not cells.is_comment(above) and sum(map(bool, above)) > width / 2:
+        return start, rows[start - 1]  # a header too short, as reading the first row will say
+    return start, None
 
 
 def _is_title(row: Row, below: list[Row]) -> bool:
@@ -147,10 +150,10 @@ def _is_title(row: Row, below: list[Row]) -> bool:
     words = {folded(cell) for cell in row.cells}
     return any(
         sum(map(bool, other.cells)) > filled
-        or cells.is_comment(row.cells[0])
+        or cells.is_comment(row.cells)
         or words & {folded(cell) for cell in other.cells if cell}
         for other in below
-        if not cells.is_comment(other.cells[0])
+        if not cells.is_comment(other.cells)
     )
 
 
@@ -229,7 +232,7 @@ def _parse_any(
     labels, values = [], []
     for row in cells.split_rows(text.split("\n"), layout.separator, first_line):
         row.cells[0] = row.cells[0].lstrip("\ufeff")
-        if row.cells == layout.header or cells.is_comment(row.cells[0]):
+        if row.cells == layout.header or cells.is_comment(row.cells):
             continue
         line = cells.fit_width(row, len(layout.names), layout.separator, layout.place)
         place = f"{layout.place}, line {row.line}"

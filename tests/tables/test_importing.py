@@ -1,0 +1,176 @@
+"""Models, roles of columns, R's files, and the way back through `export`."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_allclose, assert_array_equal
+
+from abcrf_local import InputError, export_table, import_table, read_table, write_table
+from abcrf_local.cli import main
+
+DATA = Path(__file__).with_name("data")
+
+
+def simulations(n=600, **columns):
+    rng = np.random.default_rng(3)
+    model = rng.integers(1, 4, n)
+    statistics = {"pi": rng.normal(model), "S": rng.poisson(9 * model), "D": rng.gamma(2, size=n)}
+    extra = {name: make(rng, model) for name, make in columns.items()}
+    return pd.DataFrame({"model": model, **statistics, **extra})
+
+
+def test_one_file_per_model_with_its_own_parameters(imported):
+    table, _ = imported("N pi\n5 0.5\n7 0.25\n", "r Pi N\n0.1 1.5 9\n", parameters="N")
+    assert table.models == ("m1", "m2")
+    assert table.statistics.tolist() == [[0.5], [0.25], [1.5]]
+    assert_array_equal(table.parameters, [[5, np.nan], [7, np.nan], [9, 0.1]])
+    assert imported("1.5 2\n", "3.5 4\n", models="z,a")[0].models == ("z", "a")
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (["model,pi\na,0.5\n", "model,pi\na,0.5\n"], "same simulations"),
+        (["model,pi,D\na,0.5,2\n", "model,pi\na,0.7\n"], "m2.txt lacks D"),
+        (["model,pi\na,0.5\n", "pi\n0.7\n"], "column of labels"),
+        (["1.5 2\n", "1.5 2 3\n"], "no header to match"),
+    ],
+)
+def test_files_that_do_not_belong_together(imported, files, message):
+    with pytest.raises(InputError, match=message):
+        imported(*files)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2\n1\n2\n",
+        "2.0 1.0 2.0",
+        "model\r\n2\r\n\r\n1\r\n2",
+        '"","x"\n"1","2"\n"2","1"\n"3","2"\n',
+        '"x"\n"1" "2"\n"2" "1"\n"3" "2"\n',
+        "model,N\n2,50\n1,60\n2,70\n",
+    ],
+)
+def test_labels_in_their_own_file(imported, tmp_path, text):
+    (tmp_path / "labels").write_text(text)
+    table, _ = imported("pi\n0.5\n0.7\n0.9\n", labels=tmp_path / "labels")
+    assert (table.models, table.labels.tolist()) == (("1", "2"), [1, 0, 1])
+    for rows in ("pi\n0.5\n0.7\n", "pi\n0.5\n0.7\n0.9\n0.1\n"):
+        with pytest.raises(InputError, match="3 labels"):
+            imported(rows, labels=tmp_path / "labels")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng, model: np.arange(len(model)),
+        lambda rng, model: rng.permutation(len(model)),
+        lambda rng, model: np.arange(len(model)) % 50,
+        lambda rng, model: np.cumsum(rng.integers(1, 9, len(model))),
+        lambda rng, model: pd.Series(model).groupby(model).cumcount(),
+    ],
+)
+def test_row_numbers_under_any_name_are_left_out(imported, make):
+    table, account = imported(simulations(k=make).to_csv())
+    assert table.statistic_names == ("pi", "S", "D")
+    assert account.left_out["k"] == "row numbers"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng, model: rng.uniform(100, 1e4, len(model)).round(),
+        lambda rng, model: 10 ** rng.uniform(-8, -4, len(model)),
+        lambda rng, model: model * 0.5,
+        lambda rng, model: np.where(model == 1, 0, rng.beta(2, 2, len(model))),
+    ],
+)
+def test_columns_like_parameters_are_pointed_out(imported, make):
+    _, account = imported(simulations(k=make))
+    assert list(account.suspected_parameters) == ["k"]
+    assert "--parameters k --force" in account.warnings[0]
+
+
+def test_absence_from_a_model_makes_a_parameter_but_frequent_gaps_do_not(imported):
+    frame = simulations(
+        r=lambda rng, model: np.where(model == 1, np.nan, rng.normal(model)),
+        gappy=lambda rng, model: np.where(rng.random(len(model)) < model / 4, np.nan, 1.5),
+    )
+    table, _ = imported(frame)
+    assert (table.parameter_names, len(table)) == (("r",), len(frame))
+    assert_array_equal(table.statistics[:, -1], frame["gappy"])
+    assert "r" in imported(frame, statistics="*")[0].statistic_names
+
+
+def test_warnings_come_only_with_cause(imported):
+    assert imported(simulations())[1].warnings == []
+    assert "50% of the rows repeat" in imported(pd.concat([simulations()] * 2))[1].warnings[0]
+
+
+def test_a_mistyped_parameter_is_refused(imported):
+    with pytest.raises(InputError, match="did you mean 'theta'"):
+        imported("model,theta,pi\na,1,2\n", parameters="thta")
+
+
+@pytest.mark.parametrize(
+    ("file", "options"),
+    [
+        ("frame.rds", {"parameters": "N"}),
+        ("list.RData", {}),
+        ("two_frames.RData", {"parameters": "N", "objects": "frame"}),
+    ],
+)
+def test_r_files(imported, file, options):
+    table, _ = imported(DATA / file, **options)
+    assert (table.models, table.labels.tolist()) == (("admixed", "split"), [1, 0, 1, 0])
+    assert_array_equal(table.parameters.ravel(), [100, 250, np.nan, 400])
+    assert_array_equal(table.statistics.T, [[0.125, np.nan, 0.5, np.inf], [0.25, 0.75, -0.5, 1e-7]])
+
+
+def test_r_files_that_cannot_be_used(imported, tmp_path):
+    with pytest.raises(InputError, match="--object"):
+        imported(DATA / "two_frames.RData")
+    (tmp_path / "cut.rds").write_bytes((DATA / "frame.rds").read_bytes()[:60])
+    with pytest.raises(InputError, match="as an R file"):
+        imported(tmp_path / "cut.rds")
+
+
+def test_import_replaces_a_table_only_with_force(tmp_path):
+    import_table(simulations(50), tmp_path / "t.h5")
+    with pytest.raises(InputError, match="--force"):
+        import_table(simulations(60), tmp_path / "t.h5")
+    assert len(read_table(tmp_path / "t.h5")) == 50
+
+
+@pytest.mark.parametrize("name", ["my table.csv", "t.tsv.gz"])
+@pytest.mark.parametrize("models", [("1.0", "NA", "01"), ('=cmd("x")', "a,b", "# A")])
+def test_the_printed_command_reads_an_export_back_exactly(tmp_path, table, name, models):
+    odd = ("@SUM(1)", "index", "model", "f(a,b)", "7")
+    table = replace(table, models=models, statistic_names=odd + table.statistic_names[5:])
+    table.statistics[:, 1] = np.arange(len(table))
+    table.statistics[table.labels == 1, 4] = np.nan
+    write_table(tmp_path / "t.h5", table)
+    runner = CliRunner()
+    printed = runner.invoke(main, ["export", str(tmp_path / "t.h5"), "--out", str(tmp_path / name)])
+    result = runner.invoke(main, shlex.split(printed.stdout.splitlines()[-1])[1:])
+    assert result.exit_code == 0, result.output
+    back = read_table(tmp_path / "imported.h5")
+    for field in ("models", "model_prior", "parameter_names", "statistic_names"):
+        assert getattr(back, field) == getattr(table, field)
+    for field in ("labels", "parameters", "statistics"):
+        assert_array_equal(getattr(back, field), getattr(table, field))
+
+
+def test_statistics_only_is_finite_and_holds_no_formula(tmp_path, table):
+    write_table(tmp_path / "t.h5", replace(table, models=("=1+1", "-1", "+x")))
+    export_table(tmp_path / "t.h5", tmp_path / "t.csv", statistics_only=True)
+    frame = pd.read_csv(tmp_path / "t.csv")
+    assert list(frame) == ["model", *table.statistic_names[3:]]
+    assert set(frame["model"]) == {"'=1+1", "-1", "'+x"}
+    assert_allclose(frame.iloc[:, 1:], table.statistics[:, 3:])
