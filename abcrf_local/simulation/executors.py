@@ -105,9 +105,12 @@ class DaskExecutor(Executor):
         self._recipe, self._address, self._run = recipe, address, uuid.uuid4().hex
         self._pool = self._client.get_executor(pure=False)
         self._n_threads = -1
+        self._open: set[Future[Batch]] = set()
 
     def capacity(self) -> int:
         try:
+            if self._client.status != "running":
+                raise ConnectionError("the connection closed")
             n_threads = sum(self._client.nthreads().values())
         except (OSError, RuntimeError) as error:
             raise AbclocalError(f"lost the Dask scheduler at {self._address}: {error}") from None
@@ -117,10 +120,13 @@ class DaskExecutor(Executor):
         return max(n_threads, 1)
 
     def submit(self, task: Task) -> Future[Batch]:
-        return self._pool.submit(_run_in_worker, self._run, self._recipe, task)
+        future = self._pool.submit(_run_in_worker, self._run, self._recipe, task)
+        self._open.add(future)
+        return future
 
     def finished(self, futures: Collection[Future[Batch]], seconds: float) -> set[Future[Batch]]:
         done = super().finished(futures, seconds)
+        self._open -= done
         for future in done:
             error = "it was cancelled" if future.cancelled() else future.exception()
             if error and not isinstance(error, AbclocalError):
@@ -131,8 +137,10 @@ class DaskExecutor(Executor):
         return done
 
     def close(self) -> None:
-        with suppress(Exception):  # the cluster may be gone
-            self._client.run(_close_workers, self._run, on_error="ignore")
+        if self._client.status == "running":
+            with suppress(OSError):  # the cluster may go at this very moment
+                self._client.run(_close_workers, self._run, on_error="ignore")
+            wait(self._open, timeout=2)  # Dask logs a traceback for a result that is cut off
         self._client.close()
 
 

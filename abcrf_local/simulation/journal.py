@@ -75,17 +75,20 @@ class Journal:
         self._names: dict[tuple[str, ...], tuple[str, ...]] = {}  # one copy for all records
         self._file: BinaryIO | None = None
         self._path = self.folder / f"{uuid.uuid4().hex}.rows"
+        self._own = {self._path}
         self._synced = time.monotonic()
         self._unsynced = False
         self._lock = _lock(self.folder, table)
 
     def load(self, path: Path) -> None:
-        """Take over the intact records of an earlier run."""
+        """Take over the intact records of an earlier run. Its failed rows get another try."""
+        self._own.add(path)
         with path.open("rb") as file:
             _read_frame(file)
             offset = file.tell()
             while (frame := _read_frame(file)) is not None:
-                self._remember(frame[0], path, offset)
+                if frame[0]["statistics"]:
+                    self._remember(frame[0], path, offset)
                 offset = file.tell()
 
     def append(self, start: int, statistic_names: tuple[str, ...], values: np.ndarray) -> None:
@@ -133,9 +136,10 @@ class Journal:
         if self._file is not None:
             with suppress(OSError), self._file:  # a full disk has been reported already
                 os.fsync(self._file.fileno())
-        known = {self._path, *(record.path for record in self.records)}
         needed = any(record.stop > n_in_table for record in self.records)
-        if not needed and not any(_has_rows(p) for p in set(self.folder.glob("*.rows")) - known):
+        if not needed and not any(
+            _has_rows(p) for p in set(self.folder.glob("*.rows")) - self._own
+        ):
             shutil.rmtree(self.folder, ignore_errors=True)
         self._lock.close()
         with suppress(OSError):  # on NFS the open lock file kept the folder from going

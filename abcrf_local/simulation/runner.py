@@ -93,18 +93,13 @@ class _Run:
             return
         if self.n_earlier:
             log.info(f"{output.path}: carrying on from {self.n_earlier:,} of {total:,} rows")
-        definition, n_rows = output.metadata["definition"], total - self.n_earlier
-        with (
-            closing(
-                open_executor(self.experiment, definition, n_rows, jobs, scheduler)
-            ) as executor,
-            closing(Progress(self.n_earlier, total)) as progress,
-        ):
-            # When a job or a node ends, its simulators die first, which is no fault of their rows.
-            retry = scheduler is not None or self.settings.on_failure == "missing"
-            dispatcher = Dispatcher(
-                executor, output.rows, self.pending, self.settings.timeout, retry=retry
-            )
+        definition, timeout = output.metadata["definition"], self.settings.timeout
+        # When a job or a node ends, its simulators die first, which is no fault of their rows.
+        retry = scheduler is not None or self.settings.on_failure == "missing"
+        n_rows = total - self.n_earlier
+        executor = open_executor(self.experiment, definition, n_rows, jobs, scheduler)
+        with closing(executor), closing(Progress(self.n_earlier, total)) as progress:
+            dispatcher = Dispatcher(executor, output.rows, self.pending, timeout, retry=retry)
             for start, batch in dispatcher.batches(output.journal.sync_if_due):
                 before = self.n_simulated
                 if len(batch.values):
@@ -134,16 +129,13 @@ class _Run:
 
     def check_names(self, position: int, names: tuple[str, ...]) -> None:
         if not self.names:
-            self.names, parameters, config = (
-                names,
-                self.experiment.parameter_names,
-                self.experiment.config,
-            )
-            check_limit(len(names) + len(parameters), MAX_COLUMNS, "columns", config.name)
+            self.names = names
+            parameters, place = self.experiment.parameter_names, self.experiment.config.name
+            check_limit(len(names) + len(parameters), MAX_COLUMNS, "columns", place)
             for name in sorted(set(names) & {"model", *parameters}):
+                owner = "a parameter" if name in parameters else "the model column"
                 raise InputError(
-                    f"{config.name}: the statistic {name!r} has the name of "
-                    f"{'a parameter' if name in parameters else 'the model column'}; rename it"
+                    f"{place}: the statistic {name!r} has the name of {owner}; rename it"
                 )
         elif names != self.names and (difference := differing_statistics(names, self.names)):
             raise InputError(self.report(position, unlike_other_rows(difference)))

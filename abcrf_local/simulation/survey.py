@@ -5,6 +5,7 @@ import logging
 import re
 import sys
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,41 +67,47 @@ def survey(paths: list[Path]) -> list[list[Source]]:
 
 
 def _read_sources(paths: list[Path]) -> tuple[list[Source], list[str]]:
-    """The given tables, and unfinished shards beside them, which a `*.h5` pattern misses."""
-    journals = {path for path in paths if path.name.endswith(journal.SUFFIX)}
-    tables = [path for path in paths if path not in journals]
-    for folder, pattern in {(path.parent, re.sub(r"[0-9]+", "*", path.name)) for path in tables}:
-        journals.update(folder.glob(re.sub(r"\*+", "*", pattern) + journal.SUFFIX))
+    """The given tables and journals, and unfinished shards that a `*.h5` pattern misses."""
+    tables = [path for path in paths if path.suffix != journal.SUFFIX]
+    tables += {path.with_suffix("") for path in paths if path.suffix == journal.SUFFIX} - {*tables}
     sources, faults = [], []
     for path in tables:
         try:
-            header = read_header(path)
+            sources.append(_read_source(path))
         except InputError as error:
-            if journal.journal_folder(path) not in journals:
-                faults.append(f"unreadable: {error}")
-            continue
-        if "runs" not in header.metadata:
-            raise InputError(
-                f"{path} was imported, so nothing shows that it shares the others' models and "
-                "priors; give all the original files to one `abclocal import` instead"
-            )
-        sources.append(_source(path, header.metadata, True, header.statistic_names))
-    given = {(source.seeds, source.shard.of) for source in sources}
-    for folder in sorted(journals):
-        table = folder.with_name(folder.name.removesuffix(journal.SUFFIX))
-        begun = [_source(table, each, False) for each in journal.read_headers(folder).values()]
-        begun = [
-            s
-            for s in begun
-            if (s.seeds, s.shard.of) in given or {folder, table} & set(paths) or not given
-        ]
-        if begun and not table.exists():
-            sources.append(begun[0])
-        elif not table.exists() and {folder, table} & set(paths):
-            faults.append(f"unfinished: {table} has no rows yet")
-    if not sources and not faults:
-        faults.append(f"missing: no finished table among {listing(paths)}")
+            faults.append(str(error))
+    runs = {(source.seeds, source.shard.of) for source in sources if source.shard != WHOLE}
+    for path in sorted(_unfinished_neighbours(tables) - {*tables}):
+        with suppress(InputError):
+            source = _read_source(path)
+            if not source.finished and (source.seeds, source.shard.of) in runs:
+                sources.append(source)
     return sources, faults
+
+
+def _unfinished_neighbours(tables: list[Path]) -> set[Path]:
+    """Tables with a journal, named like these but for their numbers."""
+    patterns = {(path.parent, re.sub(r"[0-9*]+", "*", path.name)) for path in tables}
+    folders = (each for folder, name in patterns for each in folder.glob(name + journal.SUFFIX))
+    return {folder.with_suffix("") for folder in folders}
+
+
+def _read_source(path: Path) -> Source:
+    folder = journal.journal_folder(path)
+    if not path.exists():
+        for facts in journal.read_headers(folder).values():
+            return _source(path, facts, finished=False)
+        raise InputError(f"{'unfinished' if folder.exists() else 'missing'}: {path}")
+    try:
+        header = read_header(path)
+    except InputError as error:
+        raise InputError(f"unreadable: {error}") from None
+    if "runs" not in header.metadata:
+        raise InputError(
+            f"mismatched: {path} was imported, so nothing shows that it shares the others' models "
+            "and priors; give all the original files to one `abclocal import` instead"
+        )
+    return _source(path, header.metadata, True, header.statistic_names)
 
 
 def _source(

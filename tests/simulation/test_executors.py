@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from abcrf_local import InputError, load_config, simulate
+from abcrf_local.errors import AbclocalError
 from abcrf_local.simulation.batches import BatchSimulator, Task
 from abcrf_local.simulation.experiment import Experiment
 from abcrf_local.simulation.provenance import definition_of
@@ -58,6 +59,10 @@ def test_dask_gives_the_same_table_and_survives_a_lost_worker(project, cluster):
     message = run.communicate(timeout=120)[1]
     assert run.returncode == 0, message
     project.assert_same("reference.h5", simulate(out="whole.h5"))
+
+    project.edit("plugin.py", "    if mu > 0.98:", "    assert mu < 0.9\n    if mu > 0.98:")
+    with pytest.raises(AbclocalError, match=r"row \d+ failed: AssertionError"):
+        simulate(scheduler=client.scheduler.address, force=True)
 
 
 def recipe_and_experiment(path):

@@ -53,6 +53,15 @@ def test_failed_rows_can_stay_with_missing_statistics(project, monkeypatch):
     np.testing.assert_array_equal(table.statistics, np.where(failed, np.nan, whole.statistics))
 
 
+def test_rows_that_failed_for_a_passing_cause_are_tried_again(project, monkeypatch):
+    project.edit("plugin.py", "mu > 0.98", "True")
+    monkeypatch.setenv("MISBEHAVE", "import not_yet_installed")
+    with pytest.raises(AbclocalError, match="not_yet_installed"):
+        simulate(on_failure="missing", jobs=1)
+    monkeypatch.delenv("MISBEHAVE")
+    assert np.isfinite(read_table(simulate(on_failure="missing", jobs=1)).statistics).all()
+
+
 @pytest.mark.parametrize(
     ("result", "message"),
     [

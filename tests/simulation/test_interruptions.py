@@ -36,7 +36,7 @@ def start_and_await_rows(project, *arguments):
     return run
 
 
-@pytest.mark.parametrize("forced", [(), ("--force",)])
+@pytest.mark.parametrize("forced", [(), pytest.param(("--force",), marks=pytest.mark.slow)])
 def test_killed_runs_end_with_the_same_table(project, forced):
     chance = random.Random(len(forced))
     simulate(out="whole.h5", n_simulations=3000, jobs=1)
