@@ -3,7 +3,8 @@
 Lineages within a population are exchangeable, so no tree is built. A backward pass follows only
 how many lineages each population holds, and writes down a trace: what happened, and the branch
 length in between. A forward pass replays the trace on an array of alleles per population,
-choosing at random which lineage each record concerns, and mutates them on the way.
+choosing at random which lineage each record concerns, and mutates them on the way. For a SNP it
+needs only the number of derived alleles in each population.
 
 Each sample is a population of its own, numbered after the real ones, whose lineages move out when
 it is taken. The forward pass therefore ends with the sampled alleles in the last rows.
@@ -12,11 +13,16 @@ it is taken. The forward pass therefore ends with the sampled alleles in the las
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from abcrf_local.jit import kernel, step
+
+# Unsigned indices spare Numba's check for negative ones; `int64` keeps a literal from being
+# compiled as a type of its own.
+int64: Any = np.int64
+uint64: Any = np.uint64
 
 # Instructions of a plan.
 DRIFT, MIGRATE, MOVE = range(3)
@@ -57,12 +63,14 @@ class Workspace(NamedTuple):
     held: np.ndarray  # int64 (populations + samples,): lineages in each
     unrecorded: np.ndarray  # float64 (populations,): branch length not yet in the trace
     records: np.ndarray  # int32 (room, 3): what, in which population, how many
-    lengths: np.ndarray  # float64 (2 * room,)
+    lengths: np.ndarray  # float64 (2 * room,): the branch length so far, from 0, before each event
+    derived: np.ndarray  # int64 (populations + samples,): lineages that carry a SNP's mutation
     alleles: np.ndarray  # int32 (populations + samples, gene copies)
     parents: np.ndarray  # int32 (room,): under infinite sites, the allele that each one arose on
 
 
-_kernel: Callable = partial(kernel, _nrt=False)  # no reference counting in the inner loops
+# The steps inherit both options: no reference counting, and no calls that copy a workspace.
+_kernel: Callable = partial(kernel, _nrt=False, forceinline=True)
 
 
 def _ziggurat_edges() -> np.ndarray:
@@ -77,26 +85,31 @@ def _ziggurat_edges() -> np.ndarray:
 
 _EDGES = _ziggurat_edges()
 _HEIGHTS = np.exp(-_EDGES)
+_STRIDE = uint64(0x9E3779B97F4A7C15)
 
 
 @step
-def _bits(seed: np.ndarray) -> np.uint64:
+def _scramble(z: int) -> int:
+    z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return z ^ (z >> uint64(31))
+
+
+@step
+def _bits(seed: np.ndarray) -> int:
     """SplitMix64. Unlike a NumPy generator, it is inlined, and draws are most of the work."""
-    z = seed[0] + np.uint64(0x9E3779B97F4A7C15)
-    seed[0] = z
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
+    seed[0] += _STRIDE
+    return _scramble(seed[0])
 
 
 @step
 def _uniform(seed: np.ndarray) -> float:
-    return np.int64(_bits(seed) >> np.uint64(11)) * 2.0**-53
+    return int64(_bits(seed) >> uint64(11)) * 2.0**-53
 
 
 @step
-def _below(seed: np.ndarray, bound: int) -> np.uint64:
-    return ((_bits(seed) >> np.uint64(24)) * np.uint64(bound)) >> np.uint64(40)
+def _below(seed: np.ndarray, bound: int) -> int:
+    return ((_bits(seed) >> uint64(24)) * uint64(bound)) >> uint64(40)
 
 
 @step
@@ -104,8 +117,8 @@ def _exponential(seed: np.ndarray) -> float:
     offset = 0.0
     while True:
         bits = _bits(seed)
-        layer = np.int64(bits & np.uint64(255))
-        x = np.int64(bits >> np.uint64(11)) * 2.0**-53 * _EDGES[layer]
+        layer = int64(bits & uint64(255))
+        x = int64(bits >> uint64(11)) * 2.0**-53 * _EDGES[layer]
         if x < _EDGES[layer + 1]:
             return offset + x
         if layer == 0:
@@ -118,10 +131,11 @@ def _exponential(seed: np.ndarray) -> float:
 
 @step
 def _binomial(seed: np.ndarray, trials: int, chance: float) -> int:
-    threshold = np.uint64(chance * 2.0**53)
+    threshold, start = uint64(chance * 2.0**53), seed[0]
     successes = 0
-    for _ in range(trials):
-        successes += (_bits(seed) >> np.uint64(11)) < threshold
+    for trial in range(trials):  # the same stream as `_bits`, in a form that vectorises
+        successes += (_scramble(start + uint64(trial + 1) * _STRIDE) >> uint64(11)) < threshold
+    seed[0] = start + uint64(trials) * _STRIDE
     return successes
 
 
@@ -136,15 +150,16 @@ def _record(work: Workspace, what: int, population: int, count: int) -> None:
 
 @step
 def _record_length(work: Workspace, length: float) -> None:
-    work.lengths[work.counters[_LENGTHS]] = length
-    work.counters[_LENGTHS] += 1
+    latest = work.counters[_LENGTHS]
+    work.lengths[latest + 1] = work.lengths[latest] + length
+    work.counters[_LENGTHS] = latest + 1
 
 
 @step
 def _record_wait(work: Workspace, population: int, length: float) -> None:
     """Branches without an event: a run of no coalescences."""
     _record_length(work, length)
-    _record(work, np.int64(_COALESCED), population, np.int64(0))
+    _record(work, int64(_COALESCED), population, int64(0))
 
 
 @step
@@ -169,7 +184,8 @@ def _coalesce(
 ) -> None:
     """Kingman's coalescent. In a constant root, `smooth` writes each time's expectation."""
     start = held = work.held[population]
-    cursor = work.counters[_LENGTHS]
+    cursor = uint64(work.counters[_LENGTHS])
+    length = work.lengths[cursor]
     smooth = smooth and duration == math.inf and growth == 0
     left = duration
     while held > 1:
@@ -179,15 +195,16 @@ def _coalesce(
             copies *= math.exp(-growth * wait)
         if not wait < left:
             break
-        work.lengths[cursor] = wait * held
-        cursor += 1
+        cursor += uint64(1)
+        length += wait * held
+        work.lengths[cursor] = length
         left -= wait
         held -= 1
     work.held[population] = held
     work.counters[_ALIVE] -= start - held
     work.counters[_LENGTHS] = cursor
     _record_length(work, left * held if work.counters[_ALIVE] > 1 else 0.0)
-    _record(work, np.int64(_COALESCED), population, start - held)
+    _record(work, int64(_COALESCED), population, start - held)
 
 
 @step
@@ -195,14 +212,14 @@ def _pick_parents(work: Workspace, population: int, copies: float) -> None:
     """One Wright-Fisher generation: in turn, each lineage picks a new parent or a taken one."""
     held = work.held[population]
     _record_wait(work, population, float(held))
-    taken = np.int64(1)
+    taken = int64(1)
     for _ in range(held - 1):
         if _uniform(work.seed) * copies < taken:
-            _record(work, np.int64(_JOINED), population, taken)
+            _record(work, int64(_JOINED), population, taken)
         else:
             taken += 1
     if taken < held:
-        _record(work, np.int64(_MIXED), population, taken)
+        _record(work, int64(_MIXED), population, taken)
     work.held[population] = taken
     work.counters[_ALIVE] -= held - taken
 
@@ -255,7 +272,7 @@ def _migrate(plan: Plan, work: Workspace, period: int, duration: float) -> None:
     n_populations = work.unrecorded.size
     elapsed = 0.0
     while work.counters[_ALIVE] > 1 and _has_room(work):
-        soonest, actor, source = duration - elapsed, np.int64(-1), np.int64(-1)
+        soonest, actor, source = duration - elapsed, int64(-1), int64(-1)
         for population in range(n_populations):
             held, copies = work.held[population], plan.copies[period, population]
             if held > 1 and copies > 0:
@@ -276,14 +293,17 @@ def _migrate(plan: Plan, work: Workspace, period: int, duration: float) -> None:
                 work.unrecorded[population] += soonest * work.held[population]
         if actor < 0:
             break
-        _record_unrecorded(work, actor)
         if source == actor:
+            _record_length(work, work.unrecorded[actor])
+            _record_length(work, 0.0)
+            _record(work, int64(_COALESCED), actor, int64(1))
+            work.unrecorded[actor] = 0
             work.held[actor] -= 1
             work.counters[_ALIVE] -= 1
-            _record(work, np.int64(_JOINED), actor, work.held[actor])
         else:
+            _record_unrecorded(work, actor)
             _record_unrecorded(work, source)
-            _move(work, actor, source, np.int64(1))
+            _move(work, actor, source, int64(1))
     for population in range(n_populations):
         if work.unrecorded[population] > 0:
             _record_unrecorded(work, population)
@@ -294,6 +314,7 @@ def _trace(plan: Plan, work: Workspace, sampled: np.ndarray, smooth: bool) -> fl
     """The backward pass. Returns the total branch length, or -1 if the trace ran out of room."""
     first_sample = work.unrecorded.size
     work.counters[_RECORDS] = work.counters[_LENGTHS] = work.counters[_ALIVE] = 0
+    work.lengths[0] = 0
     for row in range(work.held.size):
         work.held[row] = sampled[row - first_sample] if row >= first_sample else 0
         work.counters[_ALIVE] += work.held[row]
@@ -316,10 +337,7 @@ def _trace(plan: Plan, work: Workspace, sampled: np.ndarray, smooth: bool) -> fl
             return -1.0
         if work.counters[_ALIVE] == 1:
             break
-    total = 0.0
-    for index in range(work.counters[_LENGTHS]):
-        total += work.lengths[index]
-    return total
+    return work.lengths[work.counters[_LENGTHS]]
 
 
 @step
@@ -333,16 +351,16 @@ def _shuffle(work: Workspace, population: int) -> None:
 @step
 def _move_back(work: Workspace, population: int, source: int, count: int) -> None:
     into, out_of = work.alleles[population], work.alleles[source]
-    at, left = np.uint64(work.held[population]), work.held[source]
+    at, left = uint64(work.held[population]), work.held[source]
     if count == left:
-        for index in range(np.uint64(count)):
+        for index in range(uint64(count)):
             into[at + index] = out_of[index]
     else:
-        for index in range(np.uint64(count)):
+        for index in range(uint64(count)):
             chosen = _below(work.seed, left)
             left -= 1
             into[at + index] = out_of[chosen]
-            out_of[chosen] = out_of[np.uint64(left)]
+            out_of[chosen] = out_of[uint64(left)]
     work.held[population] += count
     work.held[source] -= count
 
@@ -366,27 +384,27 @@ def _mutate(work: Workspace, allele: int, stepwise: np.ndarray) -> int:
 
 
 @step
-def _replay(work: Workspace, root: int, gap: float, spacing: float, stepwise: np.ndarray) -> None:
-    """The forward pass: a mutation after `gap` of branch length, then one per `spacing`."""
+def _replay(work: Workspace, root: int, spacing: float, stepwise: np.ndarray) -> None:
+    """The forward pass, with a mutation per `spacing` of branch length on average."""
     for population in range(work.held.size):
         work.alleles[population, 0] = root
-    cursor = np.uint64(work.counters[_LENGTHS])
+    cursor = uint64(work.counters[_LENGTHS])
+    next_mutation = work.lengths[cursor] - spacing * _exponential(work.seed)
     for index in range(work.counters[_RECORDS] - 1, -1, -1):
-        what, population = np.int64(work.records[index, 0]), np.int64(work.records[index, 1])
-        count = np.int64(work.records[index, 2])
+        what, population = int64(work.records[index, 0]), int64(work.records[index, 1])
+        count = int64(work.records[index, 2])
         row, held = work.alleles[population], work.held[population]
         if what == _COALESCED:
             final = held + count
             while True:
-                cursor -= np.uint64(1)
-                gap -= work.lengths[cursor]
-                while gap < 0:
+                cursor -= uint64(1)
+                while next_mutation > work.lengths[cursor]:
                     chosen = _below(work.seed, held)
                     row[chosen] = _mutate(work, row[chosen], stepwise)
-                    gap += spacing * _exponential(work.seed)
+                    next_mutation -= spacing * _exponential(work.seed)
                 if held == final:
                     break
-                row[np.uint64(held)] = row[_below(work.seed, held)]
+                row[uint64(held)] = row[_below(work.seed, held)]
                 held += 1
             work.held[population] = held
         elif what == _JOINED:
@@ -399,16 +417,75 @@ def _replay(work: Workspace, root: int, gap: float, spacing: float, stepwise: np
 
 
 @step
+def _is_derived(seed: np.ndarray, derived: int, held: int) -> int:
+    """1 if a random one of `held` lineages is among the `derived`."""
+    return int64(int64(_below(seed, held)) < derived)
+
+
+@step
+def _hypergeometric(seed: np.ndarray, derived: int, held: int, count: int) -> int:
+    """How many derived lineages are among `count` that are taken from `held`."""
+    if derived == 0 or derived == held:
+        return min(derived, count)
+    left = derived
+    for taken in range(min(count, held - count)):
+        left -= _is_derived(seed, left, held - taken)
+    return derived - left if count <= held - count else left
+
+
+@step
+def _descendants(seed: np.ndarray, derived: int, held: int, final: int) -> int:
+    """Pólya's urn: the derived lineages once `held` have branched into `final`."""
+    if derived == 0 or derived == held:
+        return final if derived else 0
+    for size in range(held, final):
+        derived += _is_derived(seed, derived, size)
+    return derived
+
+
+@step
+def _replay_snp(work: Workspace, position: float) -> None:
+    """The forward pass, with one mutation at `position` along the branch length."""
+    for population in range(work.held.size):
+        work.derived[population] = 0
+    cursor = work.counters[_LENGTHS]
+    parents = derived_parents = int64(0)
+    for index in range(work.counters[_RECORDS] - 1, -1, -1):
+        what, population = int64(work.records[index, 0]), int64(work.records[index, 1])
+        count = int64(work.records[index, 2])
+        held, derived = work.held[population], work.derived[population]
+        if what == _COALESCED:
+            final, last = held + count, cursor - count - 1
+            if work.lengths[last] < position <= work.lengths[cursor]:
+                while position <= work.lengths[cursor - 1]:
+                    cursor -= 1
+                    held += 1
+                derived = 1
+            derived, held, cursor = _descendants(work.seed, derived, held, final), final, last
+        elif what == _MIXED:
+            parents, derived_parents = held, derived
+        elif what == _JOINED:  # to one of the first `count` parents, in a random order
+            derived_parents = _hypergeometric(work.seed, derived_parents, parents, count)
+            parents = count
+            derived += _is_derived(work.seed, derived_parents, parents)
+            held += 1
+        else:
+            moved = _hypergeometric(work.seed, work.derived[what], work.held[what], count)
+            work.derived[what] -= moved
+            work.held[what] -= count
+            derived, held = derived + moved, held + count
+        work.held[population], work.derived[population] = held, derived
+
+
+@step
 def _count_derived(work: Workspace, depths: np.ndarray, counts: np.ndarray) -> int:
     """Fill `counts` with derived copies, or reads if there are `depths`; return the minor total."""
     derived = total = 0
     for sample in range(counts.size):
         row = work.unrecorded.size + sample
-        size, count = work.held[row], np.int64(0)
-        for index in range(np.uint64(size)):
-            count += work.alleles[row, index]
+        size, count = work.held[row], work.derived[row]
         if depths.size:
-            frequency, size = count / size, np.int64(depths[sample])
+            frequency, size = count / size, int64(depths[sample])
             count = _binomial(work.seed, size, frequency) if count else count
         counts[sample] = count
         derived += count
@@ -430,7 +507,7 @@ def simulate_snps(
 
     `by_length` accepts a genealogy in proportion to its length, relative to the longest seen.
     """
-    locus = tries = n_traced = np.int64(0)
+    locus = tries = n_traced = int64(0)
     longest = 0.0
     while locus < counts.shape[0]:
         tries += 1
@@ -446,8 +523,7 @@ def simulate_snps(
             longest = max(longest, length)
             if n_traced <= _PILOT or _uniform(work.seed) * longest > length:
                 continue
-        work.counters[_MUTATIONS] = 0
-        _replay(work, np.int64(0), length * _uniform(work.seed), math.inf, work.lengths[:0])
+        _replay_snp(work, length * _uniform(work.seed))
         if _count_derived(work, depths[locus], counts[locus]) >= least[locus]:
             locus += 1
             tries = 0
@@ -465,10 +541,9 @@ def simulate_sequences(
 ) -> int:
     """Add each mutation's carriers to its row of `counts`, from 1; `ends` closes each locus."""
     for locus in range(spacings.size):
-        if _trace(plan, work, sampled, np.bool_(False)) < 0:
+        if _trace(plan, work, sampled, False) < 0:
             return NO_ROOM
-        spacing = spacings[locus]
-        _replay(work, np.int64(0), spacing * _exponential(work.seed), spacing, work.lengths[:0])
+        _replay(work, int64(0), spacings[locus], work.lengths[:0])
         ends[locus] = work.counters[_MUTATIONS]
         if ends[locus] >= work.parents.size:
             return NO_ROOM
@@ -492,10 +567,10 @@ def simulate_microsatellites(
 ) -> int:
     """Fill `alleles` (loci, gene copies) with lengths, in random order within each sample."""
     for locus in range(spacings.size):
-        if _trace(plan, work, sampled, np.bool_(False)) < 0:
+        if _trace(plan, work, sampled, False) < 0:
             return NO_ROOM
-        spacing, root = spacings[locus], (int(stepwise[locus, 3]) + 1) // 2
-        _replay(work, root, spacing * _exponential(work.seed), spacing, stepwise[locus])
+        root = (int(stepwise[locus, 3]) + 1) // 2
+        _replay(work, root, spacings[locus], stepwise[locus])
         column = 0
         for row in range(work.unrecorded.size, work.held.size):
             _shuffle(work, row)

@@ -101,6 +101,7 @@ class NumbaEngine(Engine):
                 np.zeros(n_populations),
                 np.empty((self.room, 3), np.int32),
                 np.empty(2 * self.room),
+                np.empty(n_rows, np.int64),
                 np.empty((n_rows, n_copies), np.int32),
                 np.empty(self.room, np.int32),
             )

@@ -81,8 +81,8 @@ class Sieve:
     def require_calls(self, sites: Sites, full: np.ndarray, max_missing: float) -> None:
         """`full` holds each sample's gene copies when no call is missing."""
         few = f"with under {MIN_COPIES} {'called copies' if sites.depths is None else 'reads'}"
-        self.require((sites.totals >= MIN_COPIES).all(axis=1), f"{few} in some sample")
-        complete = (sites.copies >= (1 - max_missing) * full - 1e-9).all(axis=1)
+        self.require(sites.totals.min(axis=1) >= MIN_COPIES, f"{few} in some sample")
+        complete = (sites.copies / full).min(axis=1) >= 1 - max_missing - 1e-9
         self.require(complete, f"with over {max_missing:.0%} of some sample missing")
 
     def require_frequency(self, sites: Sites, rule: FrequencyFilter) -> None:

@@ -58,10 +58,11 @@ class Vcf:
         columns = np.concatenate(members)
         starts = np.cumsum([0, *map(len, members[:-1])])
         n_rows = max(_BLOCK_CALLS // len(self.individuals), 1)
-        calls = np.full((n_rows, len(self.individuals), 3), _PADDING, np.int16)
+        calls: np.ndarray = np.full((n_rows, len(self.individuals), 3), _PADDING, np.int16)
         contigs: dict[str, int] = {}
         skipped: Counter[str] = Counter()
-        blocks, places = [], []
+        blocks = []
+        places: list[tuple[int, int, int]] = []
 
         def close_block() -> None:
             tallies = _tally(calls[: len(places), columns], starts, ploidy)

@@ -54,7 +54,7 @@ class DemesScenario:
         for number, (name, sample) in enumerate(zip(self.sampled, self.samples, strict=True)):
             time = graph[name].end_time
             if sample.time is not None:
-                time = value(sample.time) / written.generation_time
+                time = value(sample.time) / (written.generation_time or 1)
             events.append(past.Sample(time, index(name), number))
         for pulse in reversed(graph.pulses):
             sources = [*map(index, pulse.sources)]

@@ -49,7 +49,7 @@ class Population(Options):
 
 
 class Sample(Options):
-    size: int | None = Field(None, ge=1, le=MAX_INDIVIDUALS)
+    size: int | None = Field(default=None, ge=1, le=MAX_INDIVIDUALS)
     """Individuals. A data file supplies it."""
     population: Name | None = None
     """By default the population with the sample's name."""
@@ -82,8 +82,8 @@ class Event(Options):
     """The population that had another size, or growth, before this time."""
     bottleneck: Name | None = None
     """The population that shrank at this time, for a while."""
-    sources: Names = Field([], alias="from")
-    rate: Quantities = Field([])
+    sources: Names = Field(default=[], alias="from")
+    rate: Quantities = Field(default=[])
     """The share that each source gave. The last source of an admixture gives the rest."""
     size: Quantity | None = None
     growth: Quantity = 0.0
@@ -121,9 +121,9 @@ class Event(Options):
 
 
 class Migration(Options):
-    source: Name | None = Field(None, alias="from")
+    source: Name | None = Field(default=None, alias="from")
     to: Name | None = None
-    between: list[Name] = Field([])
+    between: list[Name] = Field(default=[])
     """Populations that all exchange migrants at this rate."""
     rate: Quantity
     """The share of the receiving population that migrants replace in each generation."""
@@ -150,9 +150,9 @@ class LocusRate(Options):
     """A value that all loci share or, with a shape, the mean of a truncated gamma across loci."""
 
     mean: Quantity
-    shape: float | None = Field(None, gt=0)
-    low: float = Field(0.0, ge=0)
-    high: float | None = Field(None, gt=0)
+    shape: float | None = Field(default=None, gt=0)
+    low: float = Field(default=0.0, ge=0)
+    high: float | None = Field(default=None, gt=0)
 
 
 _LocusRate = Annotated[LocusRate, _short_for("mean")]
@@ -168,8 +168,8 @@ class MutationModel(Options):
 
 
 class Locus(Options):
-    motif: int | None = Field(None, ge=1, le=20)
-    range: int | None = Field(None, ge=2, le=1000)
+    motif: int | None = Field(default=None, ge=1, le=20)
+    range: int | None = Field(default=None, ge=2, le=1000)
     group: Name | None = None
 
 
@@ -183,26 +183,26 @@ _MARKER_KEYS = {
 
 class Markers(MutationModel):
     type: Literal["snp", "pooled", "sequence", "microsatellite"] = "snp"
-    count: int | None = Field(None, ge=1, le=MAX_LOCI)
+    count: int | None = Field(default=None, ge=1, le=MAX_LOCI)
     """The number of loci; by default all that the data file has."""
     inheritance: str = "autosomal"
     rule: Literal["segregating", "diyabc"] = "segregating"
     """Whether SNPs are true segregating sites, or one mutation is put on each genealogy."""
-    maf: float | None = Field(None, ge=0, le=0.5)
+    maf: float | None = Field(default=None, ge=0, le=0.5)
     """The least frequency of the minor allele, over all samples."""
-    min_count: int | None = Field(None, ge=1, le=10**9)
+    min_count: int | None = Field(default=None, ge=1, le=10**9)
     """The fewest copies, or pooled reads, of the minor allele, over all samples."""
-    depth: int | None = Field(None, ge=2, le=100_000)
+    depth: int | None = Field(default=None, ge=2, le=100_000)
     """Reads per pool and SNP, without a data file."""
-    length: int | None = Field(None, ge=1, le=MAX_LOCUS_LENGTH)
+    length: int | None = Field(default=None, ge=1, le=MAX_LOCUS_LENGTH)
     """Bases per sequence locus, unless the data say."""
     recombination_rate: Quantity = 0.0
-    motif: int = Field(2, ge=1, le=20)
-    range: int = Field(40, ge=2, le=1000)
+    motif: int = Field(default=2, ge=1, le=20)
+    range: int = Field(default=40, ge=2, le=1000)
     """How many repeat numbers a microsatellite can take."""
-    loci: dict[str, Locus] = Field({})
+    loci: dict[str, Locus] = Field(default={})
     """Microsatellites with a motif, range or group of their own."""
-    groups: dict[str, MutationModel] = Field({})
+    groups: dict[str, MutationModel] = Field(default={})
 
     @field_validator("inheritance")
     @classmethod
@@ -241,9 +241,9 @@ class Data(Options):
     """Where unfolded spectra find the ancestral allele; by default in the AA tag."""
     outgroup: Name | None = None
     """A population of the data that carries the ancestral allele."""
-    max_missing: float = Field(1.0, ge=0, le=1)
+    max_missing: float = Field(default=1.0, ge=0, le=1)
     """The greatest share of missing calls that a site may have in any sample."""
-    first_locus: int | None = Field(None, ge=1)
+    first_locus: int | None = Field(default=None, ge=1)
     """Take `markers.count` loci in a row from here, instead of spreading them over the file."""
     exclude_contigs: Names = SEX_LINKED
     """Contigs to leave out, with or without `chr`."""
@@ -262,22 +262,24 @@ class CoalescentOptions(Options):
         min_length=1, max_length=MAX_SAMPLES
     )
     ploidy: Literal[1, 2] = 2
-    males_per_female: float | None = Field(None, gt=0)
+    males_per_female: float | None = Field(default=None, gt=0)
     """An uneven sex ratio lowers the effective size. A DIYABC data file supplies it."""
     markers: Markers = Markers()
     data: Annotated[Data, _short_for("file")] = Data()
-    statistics: Names = Field([])
+    statistics: Names = Field(default=[])
     """Sets of statistics; by default the marker's own."""
-    projection: Annotated[int, Field(ge=1)] | dict[str, Annotated[int, Field(ge=1)]] = Field({})
+    projection: Annotated[int, Field(ge=1)] | dict[str, Annotated[int, Field(ge=1)]] = Field(
+        default={}
+    )
     """Gene copies that the spectra are projected to, for all samples or for each."""
     engine: Literal["auto", "numba", "msprime"] = "auto"
     generations: Literal["auto", "continuous", "diyabc"] = "auto"
     """Where the Numba engine uses discrete generations: in bottlenecks, never, or as DIYABC."""
     populations: dict[str, Annotated[Population, _short_for("size")]] = Field(
-        {}, max_length=MAX_POPULATIONS
+        default={}, max_length=MAX_POPULATIONS
     )
-    events: list[Event] = Field([], max_length=10 * MAX_POPULATIONS)
-    migration: list[Migration] = Field([], max_length=10 * MAX_POPULATIONS)
+    events: list[Event] = Field(default=[], max_length=10 * MAX_POPULATIONS)
+    migration: list[Migration] = Field(default=[], max_length=10 * MAX_POPULATIONS)
     demes: str | None = None
     """A Demes file, in place of populations, events and migration."""
 

@@ -74,9 +74,8 @@ class Sequences(Study):
             ]
         called = self.patterns.clip(MIN_COPIES)
         self.spectra = [build_spectra(setup, name, called) for name in chosen if name in SPECTRA]
-        self.statistic_names = [
-            name for part in (*self.moments, *self.spectra) for name in part.names
-        ]
+        self.statistic_names = [name for part in self.moments for name in part.names]
+        self.statistic_names += [name for part in self.spectra for name in part.names]
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:

@@ -49,9 +49,8 @@ class Snps(Study):
             if name not in SPECTRA
         ]
         self.spectra = [build_spectra(setup, name, called) for name in chosen if name in SPECTRA]
-        self.statistic_names = [
-            name for part in (*self.moments, *self.spectra) for name in part.names
-        ]
+        self.statistic_names = [name for part in self.moments for name in part.names]
+        self.statistic_names += [name for part in self.spectra for name in part.names]
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:

@@ -64,8 +64,9 @@ def microsatellite_options(header: Header, path: Path, notes: list[str]) -> dict
         str(index): _mutation_model(header, index, [each.group for each in loci.values()])
         for index in sorted({locus.group for locus in loci.values()})
     }
-    markers = {"type": "microsatellite", "motif": motif, "range": states}
-    markers |= groups.pop("1", None) or next(iter(groups.values()))
+    markers: dict[str, Any] = {"type": "microsatellite", "motif": motif, "range": states}
+    markers |= next(iter(groups.values()))
+    groups.pop("1", None)  # it is the one that loci belong to by default
     exceptions = {
         name: OneLine(motif=shapes[name][0], range=shapes[name][1])
         for name, locus in loci.items()
