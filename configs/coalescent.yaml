@@ -1,5 +1,5 @@
 # Where did a third population come from: the first, the second, or both?
-# The question is that of Pudlo et al. 2016, Bioinformatics 32:859.
+# The question is that of Pudlo et al. 2016.
 simulator: coalescent
 n_simulations: 6000
 seed: 1

@@ -1,4 +1,4 @@
-# The six scenarios of Collin et al. 2021, Molecular Ecology Resources 21:2598:
+# The six scenarios of Collin et al. 2021:
 # population 4 is admixed from two of the others (1 to 3), or split from one (4 to 6).
 simulator: coalescent
 n_simulations: 12000

@@ -1,5 +1,5 @@
-# Routes of an invasion, in the manner of Fraimout et al. 2017, Molecular Biology and Evolution
-# 34:980. An island was invaded first, from a native population that nobody sampled. Was the
+# Routes of an invasion, in the manner of Fraimout et al. 2017.
+# An island was invaded first, from a native population that nobody sampled. Was the
 # mainland then reached from the island, from the sampled native range, or from both?
 simulator: coalescent
 n_simulations: 12000
