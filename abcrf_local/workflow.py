@@ -76,8 +76,8 @@ def choose(
     if seed is not None:
         basis = replace(fitted.basis, settings=replace(fitted.basis.settings, seed=seed))
         fitted = replace(fitted, basis=basis)
-    design = fitted.provenance["table"].get("design")
-    observed = read_observations(observations, fitted.basis.features.statistic_names, design)
+    metadata, names = fitted.provenance["table"], fitted.basis.features.statistic_names
+    observed = read_observations(observations, names, metadata.get("design"), metadata)
     files.check_folder(out, files.POSTERIOR, force)
     with _threads(jobs) as count:
         choice = choose_models(fitted, observed, count)
@@ -144,7 +144,9 @@ def estimate(
     whole, configured = _table_and_settings(table, {"keep": keep, "drop": drop})
     name = _one_model(whole, model)
     rows = select(whole, keep=configured.keep, drop=configured.drop, models=[name])
-    observed = read_observations(observations, rows.statistic_names, rows.metadata.get("design"))
+    observed = read_observations(
+        observations, rows.statistic_names, rows.metadata.get("design"), rows.metadata
+    )
     files.check_folder(out, files.ESTIMATES, force)
     replay = _replay(table, rows, settings.seed, jobs) if settings.n_predictive else None
     with _threads(jobs) as count:

@@ -11,7 +11,7 @@ import numpy as np
 
 import abcrf_local
 from abcrf_local.inference.assessment import score
-from benchmarks.problems import PROBLEMS, cross_validation, draw
+from benchmarks.problems import PROBLEMS, as_observations, cross_validation, draw
 from benchmarks.timing import compare
 
 #: Most error (%) and log-loss above the exact posterior's, and abcrf's error in the winner's
@@ -28,14 +28,9 @@ TARGETS = {
 
 def measure(table, truth, statistics, exact, **options):
     fit = abcrf_local.fit(table, out=None, **options)
-    found = abcrf_local.choose(statistics, fit, out=None).prediction
+    found = abcrf_local.choose(as_observations(statistics), fit, out=None).prediction
     equal = np.full(len(truth), 1 / len(truth))
     ours = score(found.posterior, truth, equal)
-    offsets = (
-        fit.basis.learned.by_fold(found.tamed.clip(fit.basis.taming.low, fit.basis.taming.high))
-        if fit.basis.learned
-        else None
-    )
     figures = {
         "error": 100 * ours.error,
         "log_loss": ours.log_loss,
@@ -48,10 +43,8 @@ def measure(table, truth, statistics, exact, **options):
     }
     shares = (found.votes + 0.5) / (found.votes + 0.5).sum(1, keepdims=True)
     figures["vote_log_loss"] = score(shares, truth, equal).log_loss
-    if offsets is not None:
-        alone = np.exp(offsets.mean(0)).T
-        figures["axes_log_loss"] = score(alone / alone.sum(1, keepdims=True), truth, equal).log_loss
-        figures["axes_error"] = 100 * np.mean(alone.argmax(1) != truth)
+    alone = score(found.unlocalised, truth, equal)
+    figures["axes_error"], figures["axes_log_loss"] = 100 * alone.error, alone.log_loss
     if exact is not None:
         bayes = score(exact, truth, equal)
         winner = np.arange(len(truth)), found.posterior.argmax(1)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln, softmax
 
-from abcrf_local import Table
+from abcrf_local.tables.observations import Observations
+from abcrf_local.tables.table import Table
 
 FIRST_MEANS = [(0.8, 3), (3.2, 3), (2, 1), (2, 0)]
 OTHER_MEANS = [(1, 2.5), (2.5, 2.5), (2, 2.3), (2, 1.8)]
@@ -26,6 +27,11 @@ def as_table(labels, statistics):
         parameter_names=(),
         parameters=np.empty((len(labels), 0)),
     )
+
+
+def as_observations(statistics):
+    names = tuple(f"s{j + 1}" for j in range(statistics.shape[1]))
+    return Observations(tuple(map(str, range(len(statistics)))), names, np.array(statistics, float))
 
 
 def _normal_classes(rng, labels, means, variances, prior, n_noise, noise_scale=1):
@@ -94,6 +100,14 @@ def checkerboard(rng, n, test):
     return labels, x, np.eye(2)[labels]
 
 
+def thresholds(rng, n, test):
+    """A rule of four thresholds, one of them a thin slab, and a parity among whole numbers."""
+    x = np.column_stack([rng.random((n, 12)), rng.integers(8, size=n)])
+    slab, corner = abs(x[:, 0] - 0.4) < 0.02, (x[:, 1] > 0.3) & (x[:, 2] < 0.6)
+    labels = np.where(slab, 2, corner ^ (x[:, -1] % 2 == 1))
+    return labels, x, np.eye(3)[labels]
+
+
 def counts(rng, n, test):
     """Sparse integer spectra whose slope and overall level vary within each model."""
     labels = rng.integers(3, size=n)
@@ -134,6 +148,7 @@ PROBLEMS = {
     "interactions": (interactions, 5000),
     "three-way": (partial(interactions, order=3, n_noise=7), 5000),
     "checkerboard": (checkerboard, 5000),
+    "thresholds": (thresholds, 5000),
     "counts": (counts, 5000),
     "tiny": (skewed, 300),
     "wide-sparse": (partial(wide, n_informative=5, shift=0.8), 2000),

@@ -26,6 +26,9 @@ class Binned:
     def head(self, n_statistics: int) -> "Binned":
         return Binned(self.levels[:n_statistics], self.codes[:n_statistics])
 
+    def joined(self, other: "Binned") -> "Binned":
+        return Binned(np.vstack([self.levels, other.levels]), np.vstack([self.codes, other.codes]))
+
 
 def bin_columns(columns: Sequence[np.ndarray], jobs: int = 1) -> Binned:
     """Bin finite columns. One with at most `MAX_LEVELS` distinct values loses nothing."""

@@ -13,6 +13,11 @@ from abcrf_local.forest.threads import check_cancelled
 MAX_DRAWS = 100_000  # rows drawn per tree, as in abcrf
 
 
+def favouring(n_statistics: int, favoured: np.ndarray, extra: int = 10) -> np.ndarray:
+    """Tickets for a plan: one per statistic, and `extra` more for the favoured ones."""
+    return np.append(np.arange(n_statistics), np.repeat(favoured, extra))
+
+
 class Queries(NamedTuple):
     """The points at which a forest is read."""
 
@@ -87,7 +92,8 @@ class Plan:
         response = (self.codes, self.labels, self.n_classes, self._target(seed))
         branches = []
         for variant in range(self.n_branches):
-            branch = Tree(*grower.grow(*response, *self._arguments, variant, *queries, seed))
+            arguments = (*response, *self._arguments, variant, *queries, seed)
+            branch = Tree(*grower.grow(*arguments))
             if branch.variants_left:
                 break
             branches.append(branch)

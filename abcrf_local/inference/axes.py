@@ -6,12 +6,13 @@ included. A new point gets the mean over the folds' learners.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from abcrf_local.forest.threads import ordered_map
 from abcrf_local.inference.blending import Blend, cross_blend, deal_folds
+from abcrf_local.inference.forest_learner import ForestLearner
 from abcrf_local.inference.linear import Linear, fit_discriminant, principal_axes
 from abcrf_local.inference.network import Lesson, Network, fit_networks
 from abcrf_local.inference.relevance import informative, with_interacting
@@ -23,9 +24,14 @@ _FLOOR = -15.0  # log probabilities below this all mean "impossible"
 _BLOCK = 20_000
 
 
-def in_blocks(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """Apply a function to a few rows at a time and join the results along their last axis."""
-    return np.concatenate([function(rows[i : i + _BLOCK]) for i in range(0, len(rows), _BLOCK)], -1)
+def in_blocks(
+    learner: Callable[[np.ndarray], np.ndarray], tamed: np.ndarray, rows: np.ndarray | None = None
+) -> np.ndarray:
+    """Apply a learner to `rows`, by default all, a few at a time; join along the last axis."""
+    rows = np.arange(len(tamed)) if rows is None else rows
+    return np.concatenate(
+        [learner(tamed[rows[i : i + _BLOCK]]) for i in range(0, len(rows), _BLOCK)], -1
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,7 @@ def fit_discriminant_axes(
     def fit_fold(fold: tuple[np.ndarray, np.ndarray]) -> Linear:
         training, held_out = fold[0][:LINEAR_ROWS], fold[1]
         learner = fit_discriminant(tamed[training], onehot[:, training])
-        scores[:, held_out] = _centred(in_blocks(lambda rows: learner(tamed[rows]), held_out))
+        scores[:, held_out] = _centred(in_blocks(learner, tamed, held_out))
         return learner
 
     learners = list(ordered_map(fit_fold, deal_folds(onehot.argmax(axis=0), rng), jobs))
@@ -92,25 +98,24 @@ def _scaled(log_probabilities: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class LearnedAxes:
-    """Each model's log probability under a blend of discriminant, sparse logit and network."""
+    """Each model's log probability under a blend of discriminant, logit, network and forest."""
 
     folds: list[_Learners]
+    forest: ForestLearner
     blend: Blend
     lowest: np.ndarray  # per model, among the table's rows
 
-    @property
-    def selected(self) -> np.ndarray:
-        """The statistics that every fold chose, and so were chosen without any one row."""
-        return reduce(np.intersect1d, [fold.columns for fold in self.folds])
-
-    def by_fold(self, tamed: np.ndarray) -> np.ndarray:
-        """(folds, models, points)"""
-        scores = [self.blend(fold(tamed, self.blend.log_frequencies)) for fold in self.folds]
+    def by_fold(self, tamed: np.ndarray, forest: np.ndarray) -> np.ndarray:
+        """(folds, models, points); `forest` is what `self.forest.by_fold` says of the points."""
+        scores = [
+            self.blend(np.vstack([fold(tamed, self.blend.log_frequencies), trees[None]]))
+            for fold, trees in zip(self.folds, forest, strict=True)
+        ]
         return np.maximum(scores, self.lowest[:, None])
 
 
 def fit_learned_axes(
-    tamed: np.ndarray, onehot: np.ndarray, rng: np.random.Generator, jobs: int
+    tamed: np.ndarray, codes: np.ndarray, onehot: np.ndarray, rng: np.random.Generator, jobs: int
 ) -> tuple[LearnedAxes, np.ndarray]:
     """The axes, and the table's own cross-fitted values on them; `onehot` is (models, rows)."""
     labels, frequencies = onehot.argmax(axis=0), onehot.mean(axis=1, dtype=float)
@@ -121,7 +126,7 @@ def fit_learned_axes(
         values, responses = tamed[rows], onehot.take(rows, axis=1)
         columns = informative(values, responses.T, MAX_STATISTICS)
         logit = fit_sparse_logit(values, responses, columns)
-        scores = in_blocks(lambda rows: logit(tamed[rows]), np.arange(len(tamed)))
+        scores = in_blocks(logit, tamed)
         columns = with_interacting(values, (responses - np.exp(scores[:, rows])).T, columns)
         scores = _scaled(scores)
         lesson = Lesson(lambda rows: network_inputs(tamed[rows], columns, scores[:, rows]), *fold)
@@ -135,10 +140,13 @@ def fit_learned_axes(
     ]
 
     base = np.log(frequencies).astype(np.float32)
-    sources = np.empty((3, *onehot.shape), np.float32)
+    selected = reduce(np.intersect1d, [learner.columns for learner in learners])
+    forest = ForestLearner(selected, int(rng.integers(2**31)))
+    sources = np.empty((4, *onehot.shape), np.float32)
+    sources[3] = forest.held_out(codes, labels.astype(np.int32), jobs)
     for learner, (_, held_out) in zip(learners, folds, strict=True):
-        sources[..., held_out] = in_blocks(
-            lambda rows, fold=learner: fold(tamed[rows], base), held_out
+        sources[:3, :, held_out] = in_blocks(
+            partial(learner, log_frequencies=base), tamed, held_out
         )
-    blend, scores = cross_blend(sources, labels, frequencies, np.array([0.0, 0.5, 0.5]), folds)
-    return LearnedAxes(learners, blend, scores.min(axis=1)), scores
+    blend, scores = cross_blend(sources, labels, frequencies, np.array([0.0, 0.5, 0.5, 0.0]), folds)
+    return LearnedAxes(learners, forest, blend, scores.min(axis=1)), scores

@@ -7,13 +7,12 @@ import numpy as np
 
 from abcrf_local.forest.binning import bin_columns
 from abcrf_local.forest.tally import leaf_shares
-from abcrf_local.forest.trees import Plan, Queries
+from abcrf_local.forest.trees import MAX_DRAWS, Plan, Queries, favouring
 from abcrf_local.inference.regression_axes import predict_targets
 from abcrf_local.inference.samples import PriorScale, Sample
 
 N_HELD_OUT = 1000
 HELD_OUT_TREES = 100
-_LEAF = 20
 _FAVOUR = 5  # the axes are drawn this much more often than a statistic
 _MAX_SHARES = 40_000_000  # queries × rows held at once
 _LEVELS = np.linspace(0.05, 0.95, 19)
@@ -126,15 +125,16 @@ class Estimator:
         )
 
     def _plan(self, scores: np.ndarray, stream: int) -> Plan:
-        everything = np.arange(len(self.codes))
-        axes = everything[len(everything) - len(self.axes) :]
+        # Large leaves give smooth quantiles; the adjustment removes the bias of their width.
+        leaf = round(1.2 * min(self.codes.shape[1], MAX_DRAWS) ** 0.5)
+        axes = np.arange(len(self.codes) - len(self.axes), len(self.codes))
         return Plan(
             self.codes,
             self.seed * 1024 + stream,
             targets=scores.astype(np.float32),
-            tickets=np.append(everything, np.repeat(axes, _FAVOUR)),
-            min_split=2 * _LEAF,
-            min_leaf=_LEAF,
+            tickets=favouring(len(self.codes), axes, _FAVOUR),
+            min_split=2 * leaf,
+            min_leaf=leaf,
         )
 
     def _neighbours(

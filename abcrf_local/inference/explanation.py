@@ -1,6 +1,7 @@
 """What the report shows beyond the answer: views of the table, importances and further fits."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +76,7 @@ def local_importance(choice: Choice, n_observations: int, jobs: int) -> np.ndarr
     return gains / gains.sum(axis=1, keepdims=True).clip(1e-30)
 
 
-def _refit(fit: Fit, n_rows: int, jobs: int, **changes: object) -> Fit:
+def _refit(fit: Fit, n_rows: int, jobs: int, **changes: Any) -> Fit:
     """A fit to the first rows of the sample that a fit keeps of its table."""
     question, labels = fit.basis.question, fit.sample_labels[:n_rows]
     table = Table(

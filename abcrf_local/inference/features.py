@@ -12,7 +12,7 @@ import numpy as np
 from abcrf_local.errors import InputError, listing
 from abcrf_local.tables.observations import Observations
 
-_ODD_VALUES = {
+_ODD_VALUES: dict[str, np.ufunc] = {
     "missing": np.isnan,
     "infinite": np.isposinf,
     "negative infinite": np.isneginf,

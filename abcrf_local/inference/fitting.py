@@ -58,7 +58,7 @@ class Basis:
         values[:, k : 2 * k], values[:, 2 * k :] = np.exp(self.offsets.T), 2 * signs - 1
         favoured = np.arange(len(self.features.names), len(self.binned.codes))
         if self.learned:
-            favoured = np.append(self.learned.selected, favoured)
+            favoured = np.append(self.learned.forest.selected, favoured)
         return Ground(self.binned, self.labels, k, values, favoured, self.settings, jobs)
 
 
@@ -97,7 +97,16 @@ def fit_table(table: Table, settings: FitSettings, jobs: int) -> Fit:
     features = find_features(table.statistic_names, table.statistics)
     for kind, dropped in (("constant", features.constants), ("duplicated", features.duplicates)):
         if dropped:
-            log.warning("left out %d %s statistics: %s", len(dropped), kind, listing(dropped))
+            log.warning(
+                "warning: left out %d %s statistics: %s", len(dropped), kind, listing(dropped)
+            )
+    suspects = (table.metadata.get("import") or {}).get("suspected_parameters", {})
+    if used := [name for name in table.statistic_names if name in suspects]:
+        log.warning(
+            "warning: %s looked like parameters on import but are used as statistics; if they are "
+            "parameters, leave them out with --drop",
+            listing(used),
+        )
     columns = features.columns(table.statistics)
     log.info("fitting %s rows × %s statistics", f"{len(table):,}", f"{len(columns):,}")
     taming = fit_taming(columns)
@@ -106,13 +115,15 @@ def fit_table(table: Table, settings: FitSettings, jobs: int) -> Fit:
 
     onehot = (table.labels == np.arange(len(table.models))[:, None]).astype(np.float32)
     offsets = np.log(question.frequencies, dtype=np.float32)[:, None].repeat(len(table), axis=1)
+    binned = bin_columns(columns, jobs)
     discriminant, learned, axes = None, None, offsets[:0]
     if settings.axes == "lda":
         discriminant, axes = fit_discriminant_axes(tamed, onehot, rng, jobs)
     elif settings.axes == "learned":
-        learned, axes = fit_learned_axes(tamed, onehot, rng, jobs)
+        learned, axes = fit_learned_axes(tamed, binned.codes, onehot, rng, jobs)
         offsets = axes
-    binned = bin_columns([*columns, *axes], jobs)
+    if len(axes):
+        binned = binned.joined(bin_columns(list(axes), jobs))
     basis = Basis(
         settings, question, features, taming, discriminant, learned, binned, table.labels, offsets
     )

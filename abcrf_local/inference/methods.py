@@ -5,7 +5,7 @@ docs/methods.md defines them. A query that is a row of the table never meets its
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,13 +14,12 @@ from abcrf_local.forest.binning import Binned
 from abcrf_local.forest.discretising import discretise
 from abcrf_local.forest.tally import Tally, path_uses, tally
 from abcrf_local.forest.threads import ordered_map
-from abcrf_local.forest.trees import MAX_DRAWS, Plan, Queries
+from abcrf_local.forest.trees import MAX_DRAWS, Plan, Queries, favouring
 from abcrf_local.settings import FitSettings
 
 SIZES = (1, 10, 50)  # a neighbourhood is the last node on the path that holds this many rows
 FIRST_TREES = 100  # at most, in the forest that only prepares another's weights
 _DYNAMIC_NEIGHBOURS = 3000
-_FAVOUR = 10  # local-logit draws selected statistics and axes this much more often
 _RESIDUAL_LEAF = 5
 _RESIDUAL_DRAWS = 0.7  # per row; about half the rows are then drawn
 
@@ -37,7 +36,7 @@ class Ground:
     settings: FitSettings
     jobs: int
 
-    def base(self, stream: int = 0, **changes: object) -> Plan:
+    def base(self, stream: int = 0, **changes: Any) -> Plan:
         """The standard classification forest, with changes. Streams are independent."""
         plan = Plan(
             self.binned.codes,
@@ -46,7 +45,7 @@ class Ground:
             self.n_classes,
             n_candidates=self.settings.n_candidates,
         )
-        return replace(plan, **changes)  # type: ignore[arg-type]
+        return replace(plan, **changes)
 
     def tally(
         self, plan: Plan, queries: Queries, stages: Sequence[int], weights: np.ndarray | None = None
@@ -89,7 +88,7 @@ def local_logit(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tall
         n_classes=0,
         targets=ground.values[:, :k] - ground.values[:, k : 2 * k],
         n_draws=round(_RESIDUAL_DRAWS * len(ground.labels)),
-        tickets=np.append(np.arange(len(ground.binned.codes)), np.repeat(ground.favoured, _FAVOUR)),
+        tickets=favouring(len(ground.binned.codes), ground.favoured),
         min_split=2 * _RESIDUAL_LEAF,
         min_leaf=_RESIDUAL_LEAF,
     )

@@ -27,6 +27,7 @@ class Prediction:
     steadiness: np.ndarray  # (observations,): how often other tables would make the same choice
     votes: np.ndarray
     reweighted_votes: np.ndarray  # their shares under the prior, to compare with the posterior
+    unlocalised: np.ndarray  # the posterior before the local step
     placement: Placement
     tamed: np.ndarray  # (observations, features), not clamped
     queries: Queries
@@ -39,7 +40,7 @@ def predict(fit: Fit, observations: Observations, jobs: int) -> Prediction:
     columns = basis.features.observed_columns(observations)
     tamed = basis.taming(columns, clamp=False)
     placement = fit.support.place(tamed)
-    by_fold, offsets, axes = _global_view(basis, basis.taming(columns))
+    by_fold, offsets, axes = _global_view(basis, columns, jobs)
     queries = Queries.new(basis.binned.encode([*columns, *axes]))
     ground = basis.ground(jobs, posterior.N_SIGNS)
     batches = [
@@ -69,6 +70,7 @@ def predict(fit: Fit, observations: Observations, jobs: int) -> Prediction:
         steadiness=steadiness,
         votes=votes @ question.membership,
         reweighted_votes=question.posterior(votes),
+        unlocalised=question.posterior(posterior.bounded(offsets, question.counts)),
         placement=placement,
         tamed=tamed,
         queries=queries,
@@ -76,10 +78,17 @@ def predict(fit: Fit, observations: Observations, jobs: int) -> Prediction:
     )
 
 
-def _global_view(basis: Basis, tamed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _global_view(
+    basis: Basis, columns: list[np.ndarray], jobs: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Offsets by fold, the offsets, and the axes."""
+    tamed = basis.taming(columns)
     if basis.learned:
-        by_fold = basis.learned.by_fold(tamed)
+        binned = basis.binned.head(len(columns))
+        forest = basis.learned.forest.by_fold(
+            binned.codes, basis.labels, binned.encode(columns), jobs
+        )
+        by_fold = basis.learned.by_fold(tamed, forest)
         offsets = log_softmax(by_fold.mean(axis=0))
         return by_fold, offsets, offsets
     offsets = basis.offsets[:, :1].repeat(len(tamed), axis=1)

@@ -1,6 +1,7 @@
 """Cross-fitted predictions of all parameters, by ridge regression and a network."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def predict_targets(
         columns = informative(values, responses.T, MAX_STATISTICS)
         ridge = _Ridge(columns, fit_ridge(values[:, columns], responses))
         columns = with_interacting(values, (responses - ridge(values)).T, columns)
-        scores = in_blocks(lambda rows: ridge(tamed[rows]), np.arange(len(tamed)))
+        scores = in_blocks(ridge, tamed)
         return (
             ridge,
             columns,
@@ -54,7 +55,7 @@ def predict_targets(
 
     held = np.empty((2, *targets.shape), np.float32)
     for fold, (_, rows) in enumerate(folds):
-        held[..., rows] = in_blocks(lambda part, fold=fold: both(fold, tamed[part]), rows)
+        held[..., rows] = in_blocks(partial(both, fold), tamed, rows)
     new = np.mean([both(fold, observed) for fold in range(len(folds))], axis=0)
     # Per target, the mix of the two that errs least.
     gap = held[1] - held[0]

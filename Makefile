@@ -1,0 +1,49 @@
+# Each target first sets up .venv. DATA names a folder of published data sets (docs/benchmarks.md).
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+BENCH := $(BIN)/python -m benchmarks
+WITH_DATA := $(if $(DATA),--data $(DATA))
+
+.PHONY: install demo test check validate benchmark accuracy talk paper slurm
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --no-compile uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
+	touch $@
+
+.venv/developing: .venv/installed
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[dev]"
+	touch $@
+
+demo: .venv/installed
+	test -f demo/abclocal.yaml || $(BIN)/abclocal init gaussian demo
+	cd demo && $(BIN)/abclocal run
+
+test: .venv/developing
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+check: .venv/developing
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+validate: .venv/developing
+	$(BIN)/pytest -q -m slow
+
+benchmark: .venv/developing
+	$(BENCH).speed $(WITH_DATA)
+	$(BENCH).scale
+	$(BENCH).simulation
+
+accuracy: .venv/developing
+	$(BENCH).accuracy $(WITH_DATA)
+	$(BENCH).trust $(WITH_DATA)
+
+talk paper: .venv/developing
+	$(BENCH).published $@
+
+slurm: .venv/installed
+	PATH="$(BIN):$$PATH" bash examples/cluster/local-slurm.sh

@@ -1,0 +1,121 @@
+"""Whether the intervals, the goodness-of-fit test and the parameter posteriors keep their word."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import kstest
+
+import abcrf_local
+from benchmarks.problems import as_observations, as_table, cross_validation, draw, published
+from benchmarks.timing import compare
+
+
+def predictions(table, statistics, **options):
+    fit = abcrf_local.fit(table, out=None, **options)
+    return abcrf_local.choose(as_observations(statistics), fit, out=None).prediction
+
+
+def spread_over_tables(name, tables, statistics, **options):
+    """The winner's interval beside its spread over independent tables."""
+    runs = [predictions(table, statistics, seed=i, **options) for i, table in enumerate(tables)]
+    rows, winner = np.arange(len(statistics)), np.mean([run.posterior for run in runs], 0).argmax(1)
+    p, low, high = (
+        np.array([getattr(run, part)[rows, winner] for run in runs])
+        for part in ("posterior", "low", "high")
+    )
+    others = (p.sum(0) - p) / (len(runs) - 1)
+    covered = np.mean((low - 1e-4 <= others) & (others <= high + 1e-4))
+    ratio = np.sqrt(np.mean((high - low) ** 2) / p.var(0, ddof=1).mean()) / 3.92
+    print(
+        f"{name} {options}: covers the other tables' mean {covered:.1%}; width {ratio:.2f} × "
+        "their spread",
+        flush=True,
+    )
+
+
+def intervals(data):
+    for name, options in [
+        ("talk", {}), ("counts", {}), ("skewed", {}), ("tiny", {}),
+        ("talk", {"method": "global", "axes": "lda"}),
+    ]:  # fmt: skip
+        tables = [draw(name, 2027 + i, 1)[0] for i in range(8)]
+        spread_over_tables(name, tables, draw(name, 1, 300)[2], **options)
+    if data:
+        table, _, statistics, _ = cross_validation(data, "collin", 2027, 300)[0]
+        parts = [as_table(table.labels[i::6], table.statistics[i::6]) for i in range(6)]
+        spread_over_tables("collin in six parts", parts, statistics)
+
+
+def goodness_of_fit(data):
+    rng = np.random.default_rng(2027)
+    table, _, statistics, _ = cross_validation(data, "pudlo", 2027, 2500)[0]
+    fit = abcrf_local.fit(table, out=None, n_trees=50)
+
+    def placed(values):
+        return abcrf_local.choose(as_observations(values), fit, out=None).prediction.placement
+
+    usual = placed(statistics)
+    compare("share flagged among the prior's own draws", usual.outside.mean(), at_most=0.02)
+    compare(
+        "their p-values' distance from uniform",
+        kstest(usual.p_values, "uniform").statistic,
+        at_most=0.04,
+    )
+    chosen = rng.random(statistics.shape).argsort(1) < 10
+    shifted = statistics + chosen * 5 * table.statistics.std(0)
+    compare(
+        "share flagged, ten statistics shifted by 5 SD",
+        placed(shifted).outside.mean(),
+        at_least=0.95,
+    )
+    compare(
+        "share flagged, statistics from different rows",
+        placed(rng.permuted(statistics, axis=0)).outside.mean(),
+        at_least=0.95,
+    )
+
+
+def parameters(data):
+    frame, first = published(data, "pudlo")
+    frame = frame[frame["model"] == 3]
+    values, statistics = frame.iloc[:, 1:first].to_numpy(float), frame.iloc[:, first:].to_numpy()
+    table = as_table(np.zeros(2500, int), statistics[:2500])
+    table = replace(table, parameter_names=tuple(frame.columns[1:first]), parameters=values[:2500])
+    for method, seeds in (("forest", [1]), ("adjusted", range(1, 6))):
+        figures = []
+        for seed in seeds:
+            found = abcrf_local.estimate(
+                as_observations(statistics[2500:]), table, out=None, method=method, seed=seed
+            )
+            for marginal, truth in zip(found.marginals.values(), values[2500:].T, strict=True):
+                means = np.array([sample.mean for sample in marginal.posteriors])
+                low, high = np.transpose([s.quantiles([0.05, 0.95]) for s in marginal.posteriors])
+                sd, covered = marginal.prior.std(), (low <= truth) & (truth <= high)
+                figures.append(
+                    [
+                        np.sqrt(np.mean((means - truth) ** 2)) / sd,
+                        covered.mean(),
+                        (high - low).mean() / sd,
+                    ]
+                )
+        rmse, coverage, width = np.mean(figures, axis=0)
+        print(f"{method}: RMSE {rmse:.3f}, coverage {coverage:.3f}, width {width:.3f}", flush=True)
+    compare("RMSE in prior SD", rmse, at_most=0.42)
+    compare("coverage's distance from 90.5%", abs(coverage - 0.905), at_most=0.025)
+    compare("width in prior SD", width, at_most=1.35)
+
+
+def main():
+    parts = {"intervals": intervals, "fit": goodness_of_fit, "parameters": parameters}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--data", type=Path, help="holds pudlo/ and collin/")
+    given = parser.parse_args()
+    for name in given.only or (parts if given.data else ["intervals"]):
+        parts[name](given.data)
+
+
+if __name__ == "__main__":
+    main()

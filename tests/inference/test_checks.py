@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import kstest
+
+from abcrf_local.inference import checks
+
+
+def correlated(rng, n):
+    labels = rng.integers(3, size=n)
+    hidden = rng.normal(size=(n, 3)) + (labels[:, None] == 2)  # models 1 and 2 are the same
+    return labels, np.tanh(hidden @ np.random.default_rng(0).normal(0, 0.5, (3, 15))) + rng.normal(
+        0, 0.05, (n, 15)
+    )
+
+
+@pytest.fixture(scope="module")
+def choice(answer):
+    rng = np.random.default_rng(1)
+    table, usual = correlated(rng, 4000), correlated(rng, 1000)[1]
+    extreme = usual[:100] + 10 * (np.arange(15) == 4)
+    return answer(
+        *table, np.vstack([usual, rng.permuted(usual[:100], axis=0), extreme]), axes="lda"
+    )
+
+
+def test_p_values_are_uniform_under_the_prior(choice):
+    placement = choice.prediction.placement
+    assert kstest(placement.p_values[:1000], "uniform").statistic < 0.07
+    assert placement.outside[:1000].mean() <= 0.02
+
+
+def test_broken_correlations_and_extremes_are_flagged_and_blamed(choice):
+    assert np.mean([not verdict.supported for verdict in choice.observations[1000:1100]]) >= 0.95
+    for verdict in choice.observations[1100:]:
+        assert [caution.code for caution in verdict.warnings] == ["outside-simulations"]
+        assert verdict.goodness_of_fit.statistics[0] == "s5"
+
+
+def test_the_grouping_is_suggested(choice):
+    (warning,) = choice.to_json()["warnings"]
+    assert warning["code"] == "indistinguishable"
+    assert '--groups "1,2;3"' in warning["message"]
+
+
+@pytest.mark.parametrize(
+    ("votes", "steadiness", "expected"),
+    [
+        ([0.95, 0.05], 1, None),
+        ([0.489, 0.511], 1, "49% of the votes"),
+        ([0.95, 0.05], 0.7, "30% of reruns"),
+    ],
+)
+def test_unstable(choice, votes, steadiness, expected):
+    p = np.array([[0.99, 0.01]])
+    prediction = replace(
+        choice.prediction,
+        posterior=p,
+        low=p,
+        high=p,
+        reweighted_votes=np.array([votes]),
+        steadiness=[steadiness],
+    )
+    messages = [caution.message for caution in checks.unstable(prediction, 0, ["a", "b"])]
+    assert [expected in message for message in messages] == [True] * bool(expected)
