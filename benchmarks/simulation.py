@@ -46,7 +46,7 @@ def plugin_config(size, n_times):
 
 
 def overhead(folder):
-    """Whole processes, against a plain loop over the same function on one core."""
+    """Whole processes, against a plain loop over the same function on one core; best of two."""
     (folder / "plugin.py").write_text(PLUGIN)
     (folder / "loop.py").write_text(PLAIN_LOOP)
     for name, n_rows, size, n_times, jobs, target in [
@@ -56,12 +56,14 @@ def overhead(folder):
         ("eight ordered times with unlike priors", 1000, 10, 8, 1, 1.0),
     ]:
         (folder / "abclocal.yaml").write_text(json.dumps(plugin_config(size, n_times)))
-        ours = run_process(
-            ABCLOCAL, "simulate", "-n", n_rows, "-j", jobs, "--force", "-q", cwd=folder
-        )
-        plain = run_process(sys.executable, "loop.py", n_rows, size, n_times, cwd=folder)
-        print(f"{name}, {n_rows:,} rows: {ours.seconds:.2f} s; plain loop {plain.seconds:.2f} s")
-        yield compare("  time against the plain loop", ours.seconds / plain.seconds, at_most=target)
+        commands = [
+            (ABCLOCAL, "simulate", "-n", n_rows, "-j", jobs, "--force", "-q"),
+            (sys.executable, "loop.py", n_rows, size, n_times),
+        ]
+        seconds = [run_process(*command, cwd=folder).seconds for command in commands * 2]
+        ours, plain = min(seconds[::2]), min(seconds[1::2])
+        print(f"{name}, {n_rows:,} rows: {ours:.2f} s; plain loop {plain:.2f} s")
+        yield compare("  time against the plain loop", ours / plain, at_most=target)
 
 
 def scale(folder):
