@@ -45,7 +45,7 @@ INSTRUCTION = np.dtype(
 
 
 class Plan(NamedTuple):
-    """A history as instructions. The target of MIGRATE is its row in the last three arrays."""
+    """A history as instructions. The target of MIGRATE is its row in the last four arrays."""
 
     instructions: np.ndarray
     generations: int
@@ -53,6 +53,7 @@ class Plan(NamedTuple):
     copies: np.ndarray  # (periods, populations): size in gene copies; 0 outside the migration
     growth: np.ndarray  # (periods, populations)
     rates: np.ndarray  # (periods, populations, sources)
+    leaving: np.ndarray  # (periods, populations): the sum of those rates
 
 
 class Workspace(NamedTuple):
@@ -267,26 +268,50 @@ def _record_unrecorded(work: Workspace, population: int) -> None:
 
 
 @step
+def _steady_rate(plan: Plan, work: Workspace, period: int, population: int) -> float:
+    """The rate of a population's migrations and, unless its size changes, its coalescences."""
+    held, copies = work.held[population], plan.copies[period, population]
+    steady = copies > 0 and plan.growth[period, population] == 0
+    return held * (plan.leaving[period, population] + ((held - 1) / (2 * copies) if steady else 0))
+
+
+@step
+def _steady_event(plan: Plan, work: Workspace, period: int, position: float) -> tuple[int, int]:
+    """The event at `position` among the steady rates: a population, and a source or itself."""
+    actor, rate = int64(0), 0.0
+    for population in range(work.unrecorded.size):
+        own = _steady_rate(plan, work, period, population)
+        if own > 0 and position >= rate:
+            actor, position, rate = population, position - rate, own
+    position = min(position, rate * (1 - 1e-12)) / work.held[actor]  # rounding may overshoot
+    for source in range(work.unrecorded.size):
+        position -= plan.rates[period, actor, source]
+        if position < 0:
+            return actor, source
+    return actor, actor
+
+
+@step
 def _migrate(plan: Plan, work: Workspace, period: int, duration: float) -> None:
-    """The structured coalescent: every possible event draws a waiting time, and the least wins."""
+    """The structured coalescent. Coalescence under growth draws a waiting time of its own."""
     n_populations = work.unrecorded.size
     elapsed = 0.0
     while work.counters[_ALIVE] > 1 and _has_room(work):
         soonest, actor, source = duration - elapsed, int64(-1), int64(-1)
+        total = 0.0
         for population in range(n_populations):
+            total += _steady_rate(plan, work, period, population)
             held, copies = work.held[population], plan.copies[period, population]
-            if held > 1 and copies > 0:
+            growth = plan.growth[period, population]
+            if growth != 0 and held > 1 and copies > 0:
                 wait = 2 * copies / (held * (held - 1)) * _exponential(work.seed)
-                growth = plan.growth[period, population]
-                if growth != 0:
-                    wait = _with_growth(wait * math.exp(-growth * elapsed), growth)
+                wait = _with_growth(wait * math.exp(-growth * elapsed), growth)
                 if wait < soonest:
                     soonest, actor, source = wait, population, population
-            for other in range(n_populations if held else 0):
-                rate = held * plan.rates[period, population, other]
-                wait = _exponential(work.seed) / rate if rate > 0 else math.inf
-                if wait < soonest:
-                    soonest, actor, source = wait, population, other
+        wait = _exponential(work.seed) / total
+        if wait < soonest:
+            soonest = wait
+            actor, source = _steady_event(plan, work, period, total * _uniform(work.seed))
         elapsed += soonest
         for population in range(n_populations):
             if plan.copies[period, population] > 0:

@@ -175,6 +175,7 @@ class _Planner:
             copies.reshape(-1, count),
             growth.reshape(-1, count),
             rates.reshape(-1, count, count),
+            rates.reshape(-1, count, count).sum(axis=2),
         )
 
     def _move(self, population: int, source: int, proportion: float) -> None:

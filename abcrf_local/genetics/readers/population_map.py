@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.genetics.readers.text import numbered_lines
+from abcrf_local.genetics.readers.text import Lookup, numbered_lines
 
 MAX_LINES = 1_000_000
 MAX_COLUMNS = 200
@@ -28,8 +28,8 @@ def read_population_map(
 
     Both are known, so the columns are found by what they hold, and headings need no rule.
     """
-    places = _Lookup(individuals)
-    populations = _Lookup(labels)
+    places = Lookup(individuals)
+    populations = Lookup(labels)
     rows, name_column = _split(path, places)
     known = [row for row in rows.values() if places(row[name_column]) is not None]
     label_column = _label_column(path, rows, known, name_column, populations)
@@ -55,21 +55,7 @@ def read_population_map(
     return Membership(list(members.values()), others, unmapped, absent)
 
 
-class _Lookup:
-    """Finds a name exactly or, where that is unambiguous, in another letter case."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = names
-        self.exact = {name: place for place, name in enumerate(names)}
-        self.folded: dict[str, int | None] = {}
-        for place, name in enumerate(names):
-            self.folded[name.casefold()] = None if name.casefold() in self.folded else place
-
-    def __call__(self, name: str) -> int | None:
-        return self.exact.get(name, self.folded.get(name.casefold()))
-
-
-def _split(path: Path, places: _Lookup) -> tuple[dict[int, list[str]], int]:
+def _split(path: Path, places: Lookup) -> tuple[dict[int, list[str]], int]:
     """Rows by line number and the column of names, under the separator that finds most names."""
     lines = {}
     for number, line in numbered_lines(path):
@@ -105,7 +91,7 @@ def _label_column(
     rows: dict[int, list[str]],
     known: list[list[str]],
     name_column: int,
-    populations: _Lookup,
+    populations: Lookup,
 ) -> int:
     columns = {i: [row[i] for row in known] for i in range(len(known[0])) if i != name_column}
     found = {i: {populations(each) for each in column} - {None} for i, column in columns.items()}

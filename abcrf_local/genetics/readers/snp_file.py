@@ -41,7 +41,10 @@ def read_snp_file(path: Path) -> SnpFile:
                 )
             return SnpFile(*parts, stated, tag(title, "NM", path, "NF"))
         title += line
-    raise InputError(f"{path}: after the title, a line should begin IND SEX POP or POOL POP_NAME")
+    raise InputError(
+        f"{path} is no VCF, and no .snp file, in which a line after the title begins IND SEX POP "
+        "or POOL POP_NAME; for a Genepop file, write `markers.type: microsatellite`"
+    )
 
 
 _Parts = tuple[list[str], np.ndarray, np.ndarray, Sites]

@@ -1,6 +1,7 @@
 """What the readers of text files share."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -40,18 +41,32 @@ def tag(title: str, name: str, path: Path, unit: str = "") -> float | None:
     return float(text)
 
 
+class Lookup:
+    """Finds a name exactly or, where that is unambiguous, as it might have been retyped."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self.exact = {name: place for place, name in enumerate(names)}
+        self.plain: dict[str, int | None] = {}
+        for place, name in enumerate(map(_plain, names)):
+            self.plain[name] = None if name in self.plain else place
+
+    def __call__(self, name: str) -> int | None:
+        return self.exact.get(name, self.plain.get(_plain(name)))
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(". ")
+
+
 def find_labels(wanted: Sequence[str], present: Sequence[str], path: Path) -> list[int]:
-    """Where each wanted population stands among those of a file, in any letter case if need be."""
-    folded = [label.casefold() for label in present]
-    places = []
+    """Where each wanted population stands among those of a file."""
+    lookup, places = Lookup(present), []
     for label in wanted:
-        if label in present:
-            places.append(present.index(label))
-        elif folded.count(label.casefold()) == 1:
-            places.append(folded.index(label.casefold()))
-        else:
+        if (place := lookup(label)) is None:
             raise InputError(
                 f"{path} has no population {label!r}, only {listing(present)}; rename the sample "
                 "in the config, or give it a `label`"
             )
+        places.append(place)
     return places

@@ -101,7 +101,7 @@ class Vcf:
         except Exception as error:  # cyvcf2 raises nothing more specific
             raise InputError(
                 f"{self.path}: cannot read the genotypes of record {n_read + 1:,} ({error}); "
-                "the file is cut short or malformed there, or has no GT field"
+                "the file is cut short there, or has a blank or malformed line, or no GT field"
             ) from None
 
 

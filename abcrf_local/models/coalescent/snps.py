@@ -38,7 +38,8 @@ class Snps(Study):
         if (2 * least > totals.sum(axis=1)).any():
             raise setup.fault("markers", f"no SNP can have minor allele {rule}; lower it")
         self.request = SnpRequest(called, depths, least, setup.options.markers.rule != "diyabc")
-        chosen = setup.statistics(["snp", "diyabc", *(SPECTRA if depths is None else ())])
+        pooled = setup.options.markers.type == "pooled"
+        chosen = setup.statistics(["snp", "diyabc", *(() if pooled else SPECTRA)])
         if len(copies) > MAX_SAMPLES and chosen - SPECTRA.keys():
             raise setup.fault("statistics", f"over {MAX_SAMPLES} samples can have only spectra")
         if {"snp", "diyabc"} <= set(chosen):
