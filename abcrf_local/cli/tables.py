@@ -20,7 +20,9 @@ def _columns(flag: str, text: str) -> Any:
 
 @click.command("import")
 @click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False, allow_dash=True))
-@click.option("--out", type=options.FILE, default=_TABLE, show_default=True, help="The table.")
+@click.option(
+    "--out", "-o", type=options.FILE, default=_TABLE, show_default=True, help="The table."
+)
 @click.option("--model-column", metavar="COLUMN", help="The column of labels.  [default: model]")
 @_columns("--parameters", "The columns that are parameters.")
 @_columns("--statistics", "The columns that are statistics; no others then are.")
@@ -70,6 +72,7 @@ def import_(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
 @click.argument("table", type=options.FILE, default=_TABLE)
 @click.option(
     "--out",
+    "-o",
     type=click.Path(dir_okay=False, allow_dash=True),
     default="-",
     help="A .csv or .tsv file, gzipped if it ends in .gz.  [default: standard output]",
@@ -92,6 +95,8 @@ def export(table: Path, out: str, as_json: bool, **given: Any) -> None:
     text = f"Wrote {result.rows:,} rows of {len(result.columns):,} columns."
     if result.import_command:
         text += f" To read them back:\n  {result.import_command}"
+    else:
+        text += ' Read them for abcrf with\n  read.csv(FILE, colClasses = c(model = "factor"))'
     if out == "-":
         logging.getLogger(__name__).info(text)
     else:

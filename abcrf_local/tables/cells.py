@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from abcrf_local.errors import InputError
+from abcrf_local.tables.limits import MAX_COLUMNS, check_limit
 
 SPACES = " "  # as a separator: any run of spaces and tabs
 MISSING = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "null", "None", ".")
@@ -14,7 +15,7 @@ _WORDS = {word.lower(): math.nan for word in MISSING} | {"true": 1.0, "false": 0
 _NUMBER = re.compile(r"[+\-−]?((\d+(\.\d*|,\d+)?|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,\s]\d{3})+([.,]\d+)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_SAMPLE_CHARACTERS = 50_000
+_SAMPLE_CHARACTERS = 20_000
 
 
 class Row(NamedTuple):
@@ -65,13 +66,14 @@ def split_line(line: str, separator: str) -> list[str]:
     return list(map(str.strip, cells))
 
 
-def split_rows(lines: Iterable[str], separator: str, first_line: int = 1) -> list[Row]:
+def split_rows(lines: Iterable[str], separator: str, place: str, first_line: int = 1) -> list[Row]:
     """The lines that are not blank, as numbered rows."""
-    rows = (
-        Row(n, split_line(line, separator), line.startswith('"'))
-        for n, line in enumerate(lines, first_line)
-    )
-    return [row for row in rows if any(row.cells)]
+    rows = []
+    for number, line in enumerate(lines, first_line):
+        if any(cells := split_line(line, separator)):
+            check_limit(len(cells) - 2, MAX_COLUMNS, "columns", place)  # besides names and labels
+            rows.append(Row(number, cells, line.startswith('"')))
+    return rows
 
 
 def choose_separator(lines: Sequence[str]) -> str:
@@ -79,8 +81,10 @@ def choose_separator(lines: Sequence[str]) -> str:
     sample: list[str] = []
     size = 0
     for line in reversed(lines):  # titles stand at the top
-        if size < _SAMPLE_CHARACTERS and line.strip() and not is_comment([line.strip()]):
-            sample.append(line.strip("\n"))
+        if size >= _SAMPLE_CHARACTERS:
+            break
+        if line.strip() and not is_comment([line.strip()]):
+            sample.append(line[:_SAMPLE_CHARACTERS].strip("\n"))
             size += len(line)
     with_commas = [line for line in sample if "," in line]
     if len(with_commas) < len(sample) and all(is_number(line.strip()) for line in with_commas):
@@ -187,7 +191,8 @@ def _start_with_row_names(rows: Sequence[Row]) -> bool:
         return False
     if len(rows) == 1:  # 1,5,2 may hold a decimal comma
         return firsts == ["1"] and "." in "".join(rows[0].cells)
-    return len(rows) >= 20 or firsts == [str(number + 1) for number in range(len(rows))]
+    counting = [[str(first + number) for number in range(len(rows))] for first in (0, 1)]
+    return len(rows) >= 20 or firsts in counting
 
 
 def fit_width(row: Row, width: int, separator: str, place: str) -> list[str]:

@@ -133,7 +133,7 @@ def _records(
         for code, target in enumerate(targets):
             rows = np.flatnonzero(codes == code)
             fields = starts[rows, None] + np.arange(1, 1 + len(target))
-            values[np.ix_(rows, target)] = words.view("<f4")[fields]
+            values[rows[:, None], target] = words.view("<f4")[fields]
         yield Labels([scenario.name for scenario in header.scenarios], codes), values.T
         data = data[4 * end :]
     if data or stream.read(1):

@@ -53,8 +53,8 @@ def export_table(
     name = str(out).lower()
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     statistics = _finite_statistics(table, header) if statistics_only else header.statistic_names
-    parameters = () if statistics_only else header.parameter_names
-    model, *parameters = _distinct(["model", *parameters], statistics)
+    others = ["model"] if statistics_only else ["model", *header.parameter_names]
+    model, *parameters = _distinct(others, statistics)
     columns = [model, *parameters, *statistics]
     wanted = set(statistics)
     kept = [place for place, name in enumerate(header.statistic_names) if name in wanted]

@@ -13,7 +13,13 @@ import numpy as np
 from abcrf_local.errors import InputError, listing
 from abcrf_local.tables import diyabc_tables, text_tables
 from abcrf_local.tables.import_options import ImportOptions, find_columns
-from abcrf_local.tables.input_files import is_r_file, open_bytes, open_text, place_of
+from abcrf_local.tables.input_files import (
+    is_r_file,
+    open_bytes,
+    open_text,
+    place_of,
+    refuse_project_file,
+)
 from abcrf_local.tables.labels import LABEL_HEADINGS, ModelNames, labels_from_paths, read_label_file
 from abcrf_local.tables.limits import MAX_COLUMNS, check_limit
 from abcrf_local.tables.names import folded, match_names
@@ -39,6 +45,7 @@ def open_source(file: Any, options: ImportOptions, jobs: int) -> Iterator[Source
         with open_bytes(file) as stream:
             yield diyabc_tables.binary_source(stream, Path(file), options.header)
     else:
+        refuse_project_file(file)
         named = options.model_column and not options.model_column.isdecimal()
         known = [*LABEL_HEADINGS, *([folded(str(options.model_column))] if named else [])]
         with open_text(file) as handle:
@@ -102,7 +109,7 @@ class Gathering:
 
     def _in_known_spelling(self, source: Source) -> Source:
         """The source with each column named as in earlier files."""
-        check_limit(len(source.names), MAX_COLUMNS + 2, "columns", source.place)
+        check_limit(len(source.names) - 2, MAX_COLUMNS, "columns", source.place)
         for name, count in Counter(filter(None, source.names)).most_common(1):
             if count > 1:
                 raise InputError(f"{source.place}: {count} columns are named {name!r}; rename them")

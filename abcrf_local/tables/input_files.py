@@ -30,6 +30,18 @@ def is_r_file(path: str | Path) -> bool:
     return Path(path).suffix.lower() in (".rds", ".rdata", ".rda")
 
 
+def refuse_project_file(path: str | Path) -> None:
+    """Name the right command for a file that is no table of statistics."""
+    name = Path(path).name.lower().removesuffix(".gz")
+    if name.endswith((".vcf", ".bcf", ".snp", ".mss", ".gen")):
+        raise InputError(f"{path} holds genotypes; `abclocal summarize` gives their statistics")
+    if name in ("headerrf.txt", "header.txt"):
+        raise InputError(
+            f"{path} is DIYABC's header; import the reftableRF.bin beside it, or convert the "
+            "project with `abclocal init --from-diyabc`"
+        )
+
+
 @contextmanager
 def open_bytes(path: str | Path) -> Iterator[Any]:
     """The file's bytes, unpacked. It is opened once, so it may be a pipe."""
@@ -37,7 +49,7 @@ def open_bytes(path: str | Path) -> Iterator[Any]:
         stream: Any
         try:
             if str(path) == "-":
-                stream = io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
+                stream = io.BufferedReader(sys.stdin.buffer)
                 stack.callback(stream.detach)
             else:
                 stream = stack.enter_context(Path(path).open("rb"))

@@ -13,8 +13,13 @@ from abcrf_local.errors import InputError, listing
 from abcrf_local.tables import cells
 from abcrf_local.tables.delimited import write_tsv
 from abcrf_local.tables.design import check_design, describes, read_design, write_design
-from abcrf_local.tables.input_files import is_r_file, open_text, place_of
-from abcrf_local.tables.limits import MAX_COLUMNS, MAX_OBSERVATION_BYTES, check_limit
+from abcrf_local.tables.input_files import is_r_file, open_text, place_of, refuse_project_file
+from abcrf_local.tables.limits import (
+    MAX_LINE_BYTES,
+    MAX_OBSERVATION_BYTES,
+    MAX_OBSERVATION_LINES,
+    check_limit,
+)
 from abcrf_local.tables.names import as_option
 from abcrf_local.tables.observation_grid import Grid, MissingStatistics, find_observations, locate
 from abcrf_local.tables.observation_records import container_grid, json_grid
@@ -76,15 +81,17 @@ def _file_grid(path: str | Path) -> Grid:
         from abcrf_local.tables.r_files import read_r_frame
 
         return container_grid(read_r_frame(Path(path))[0], place)
+    refuse_project_file(path)
     with open_text(path) as handle:
         text = handle.read(MAX_OBSERVATION_BYTES + 1)
     check_limit(len(text), MAX_OBSERVATION_BYTES, "characters of observations", place)
     if text.lstrip().startswith(("{", "[")) or Path(path).suffix.lower() == ".json":
         return json_grid(text, place)
+    check_limit(text.count("\n"), MAX_OBSERVATION_LINES, "lines of observations", place)
     lines = text.split("\n")
-    check_limit(max(map(len, lines)), 100 * MAX_COLUMNS, "characters on a line", place)
+    check_limit(max(map(len, lines)), MAX_LINE_BYTES, "characters on a line", place)
     separator = cells.choose_separator(lines)
-    return Grid(cells.split_rows(lines, separator), separator, place)
+    return Grid(cells.split_rows(lines, separator, place), separator, place)
 
 
 def _recorded_design(path: str | Path, grid: Grid) -> dict[str, Any] | None:

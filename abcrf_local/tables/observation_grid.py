@@ -40,7 +40,7 @@ def find_observations(grid: Grid, wanted: Sequence[str]) -> Observations:
     if not grid.rows:
         raise InputError(f"{grid.place} is empty; it needs statistics' names and their values")
     widest = max(len(row.cells) for row in grid.rows[:_TITLE_ROWS])
-    check_limit(widest, MAX_COLUMNS + 1, "columns", grid.place)
+    check_limit(widest - 2, MAX_COLUMNS, "columns", grid.place)
     spellings = {mangled(name) for name in wanted}
     spelling = cache(lambda cell: mangled(clean(cell)))
     numeric_names = any(map(cells.is_number, wanted))

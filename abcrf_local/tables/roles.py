@@ -107,7 +107,7 @@ def _suspects(
 
 def _neighbours(names: Sequence[str], marked: set[str], statistics: set[str]) -> dict[str, str]:
     """Parameters stand together at one end, so a column among them is probably another."""
-    reasons = {}
+    reasons: dict[str, str] = {}
     for order in (list(names), list(reversed(names))):
         n_marked = np.cumsum([name in marked for name in order])
         ends = [i for i, name in enumerate(order) if name in marked and 2 * n_marked[i] >= i + 1]

@@ -60,7 +60,7 @@ def select(
         model_prior=prior,
         labels=np.searchsorted(kept_labels, table.labels[chosen]).astype(np.int32),
         statistic_names=tuple(table.statistic_names[column] for column in columns),
-        statistics=table.statistics[np.ix_(chosen, columns)],
+        statistics=table.statistics[chosen[:, None], columns],
         parameters=table.parameters[chosen],
         indices=None if table.indices is None else table.indices[chosen],
     )

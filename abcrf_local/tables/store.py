@@ -43,11 +43,9 @@ class TableWriter:
         self.counts = np.zeros(len(header.models), np.int64)
         self._file = file
         self._header = header
-        self._chunk_rows = _chunk_rows(header)
-        self._pending = [
-            {name: np.empty(shape, _DTYPES[name]) for name, shape in _shapes(header, 0).items()}
-        ]
-        self._n_pending = 0
+        shapes = _shapes(header, _block_rows(header))
+        self._waiting = {name: np.empty(shape, _DTYPES[name]) for name, shape in shapes.items()}
+        self._n_waiting = 0
 
     @property
     def n_rows(self) -> int:
@@ -69,26 +67,26 @@ class TableWriter:
         if shapes != _shapes(self._header, len(labels)):
             raise ValueError(f"the shapes {shapes} do not match the table's names")
         self.counts += np.bincount(block["labels"], minlength=len(self.counts))
-        # HDF5 rereads a chunk to add to it, so rows wait here until they fill one.
+        # HDF5 rereads a chunk to add to it, so rows wait here until they fill whole ones.
         start = 0
         while start < len(labels):
-            stop = min(len(labels), start + self._chunk_rows - self._n_pending)
-            self._pending.append({name: array[start:stop].copy() for name, array in block.items()})
-            self._n_pending += stop - start
-            start = stop
-            if self._n_pending == self._chunk_rows:
+            stop = min(len(labels), start + len(self._waiting["labels"]) - self._n_waiting)
+            end = self._n_waiting + stop - start
+            for name, array in block.items():
+                self._waiting[name][self._n_waiting : end] = array[start:stop]
+            self._n_waiting, start = end, stop
+            if end == len(self._waiting["labels"]):
                 self._flush()
 
     def _flush(self) -> None:
-        for name in _DTYPES:
-            parts = [block[name] for block in self._pending]
-            rows = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        for name, waiting in self._waiting.items():
+            rows = waiting[: self._n_waiting]
             if name not in self._file:
                 self._file.create_dataset(
                     name,
                     data=rows,
                     maxshape=(None, *(size or None for size in rows.shape[1:])),
-                    chunks=tuple(size or 1 for size in rows.shape),
+                    chunks=tuple(size or 1 for size in rows[: _chunk_rows(self._header)].shape),
                     fletcher32=True,
                 )
             else:
@@ -96,11 +94,10 @@ class TableWriter:
                 start = len(dataset)
                 dataset.resize(start + len(rows), axis=0)
                 dataset[start:] = rows
-        self._pending, self._n_pending = [], 0
+        self._n_waiting = 0
 
     def _finish(self) -> None:
-        if self._pending:
-            self._flush()
+        self._flush()
         for name in _NAME_LISTS:
             hdf5.write_names(self._file, name, getattr(self._header, name))
         if self._header.model_prior is not None:
@@ -143,7 +140,7 @@ def read_blocks(path: str | Path, block_rows: int | None = None) -> Iterator[Tab
     """The rows in their stored order, as tables of `block_rows` rows (by default about 8 MB)."""
     with hdf5.open_hdf5(path, "table", FORMAT_VERSION) as file:
         header = _read_header(file)
-        step = block_rows or _chunk_rows(header) * (BLOCK_BYTES // hdf5.CHUNK_BYTES)
+        step = block_rows or _block_rows(header)
         for start in range(0, header.n_rows, step):
             yield _read_rows(file, header, slice(start, start + step))
 
@@ -197,6 +194,10 @@ def _shapes(header: TableHeader | Table, n_rows: int) -> dict[str, tuple[int, ..
 def _chunk_rows(header: TableHeader | Table) -> int:
     width = max(1, len(header.statistic_names), len(header.parameter_names))
     return hdf5.CHUNK_BYTES // (8 * width)
+
+
+def _block_rows(header: TableHeader | Table) -> int:
+    return _chunk_rows(header) * (BLOCK_BYTES // hdf5.CHUNK_BYTES)
 
 
 def _check_size(header: TableHeader | Table, path: str | Path) -> None:

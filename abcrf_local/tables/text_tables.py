@@ -14,14 +14,15 @@ import pyarrow.csv
 from abcrf_local.errors import InputError
 from abcrf_local.tables import cells
 from abcrf_local.tables.cells import SPACES, Row
-from abcrf_local.tables.limits import MAX_COLUMNS, MAX_LINE_BYTES, check_limit
+from abcrf_local.tables.limits import MAX_LINE_BYTES, check_limit
 from abcrf_local.tables.names import clean, folded
 from abcrf_local.tables.pipeline import map_in_order
 from abcrf_local.tables.sources import Block, Labels, Source, encode_labels, numbered_names
 
 BLOCK_CHARACTERS = 4 << 20
+_ARROW_BLOCK_BYTES = 1 << 19  # what fits in a core's cache
 _HEAD_LINES = 200
-_HEAD_CELLS = 20_000
+_HEAD_CHARACTERS = 60_000
 _DIYABC_FIELD = 14  # characters, after about 5 for the scenario
 
 
@@ -42,10 +43,9 @@ def read_layout(handle: TextIO, place: str, known_names: Collection[str]) -> Lay
     """Work out the layout from the first lines. A line with any of `known_names` is the header."""
     lines = _first_lines(handle, place)
     separator = cells.choose_separator(lines)
-    rows = cells.split_rows(lines, separator)
+    rows = cells.split_rows(lines, separator, place)
     if not rows:
         raise InputError(f"{place} is empty; it needs one line per simulation")
-    check_limit(max(len(row.cells) for row in rows), MAX_COLUMNS + 2, "columns", place)
     start, header = _find_start(rows, {folded(name) for name in known_names}, place)
     body = [
         row
@@ -92,7 +92,7 @@ def _first_lines(handle: TextIO, place: str) -> list[str]:
     lines: list[str] = []
     size = n_filled = 0
     # A few lines are enough of a wide table.
-    while n_filled < _HEAD_LINES and (size < 10 * _HEAD_CELLS or n_filled < 10):
+    while n_filled < _HEAD_LINES and (size < _HEAD_CHARACTERS or n_filled < 10):
         if not (line := _read_line(handle, place)):
             break
         lines.append(line)
@@ -163,42 +163,52 @@ def _counts_columns(line: list[str]) -> bool:
     return len(numbers) > 2 and numbers == [str(number) for number in range(len(numbers))]
 
 
-def _text_blocks(handle: TextIO, layout: Layout) -> Iterator[tuple[int, str]]:
+def _text_blocks(handle: TextIO, layout: Layout) -> Iterator[tuple[int, bytes]]:
     """Whole lines, each lot with the number of its first."""
     line, text = layout.first_line, layout.first_rows
     while text := text + handle.read(BLOCK_CHARACTERS) + _read_line(handle, layout.place):
-        yield line, text
-        line, text = line + text.count("\n"), ""
+        data = text.encode()
+        yield line, data
+        line, text = line + _count(data, "\n"), ""
+
+
+def _count(data: bytes, character: str) -> int:
+    """Several times faster than `bytes.count`, and other threads run meanwhile."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
 def _parse_block(
-    layout: Layout, label_column: int | None, columns: Sequence[int], lot: tuple[int, str]
+    layout: Layout, label_column: int | None, columns: Sequence[int], lot: tuple[int, bytes]
 ) -> Block:
     """Arrow reads regular text quickly; Python reads the rest, or says what is wrong with it."""
-    first_line, text = lot
+    first_line, data = lot
     if layout.fixed_width:
-        text = "\n".join(_fill_blanks(line, len(layout.names)) for line in text.split("\n"))
+        data = b"\n".join(_fill_blanks(line, len(layout.names)) for line in data.split(b"\n"))
     try:
-        return _parse_regular(text, layout, label_column, columns)
+        return _parse_regular(data, layout, label_column, columns)
     except pa.ArrowInvalid:
-        return _parse_any(text, first_line, layout, label_column, columns)
+        return _parse_any(data.decode(), first_line, layout, label_column, columns)
 
 
 def _parse_regular(
-    text: str, layout: Layout, label_column: int | None, columns: Sequence[int]
+    data: bytes, layout: Layout, label_column: int | None, columns: Sequence[int]
 ) -> Block:
-    data = _single_spaces(text) if layout.separator == SPACES else text.encode()
+    data = _single_spaces(data) if layout.separator == SPACES else data
     types = {str(column): pa.float64() for column in columns}
     if label_column is not None:
         types[str(label_column)] = pa.dictionary(pa.int32(), pa.string())
-    padded = text.partition("\n")[0].count(layout.separator) == len(layout.names)
-    padded &= layout.separator != SPACES and text.count(f"{layout.separator}\n") == text.count("\n")
+    mark = layout.separator.encode()
+    padded = (
+        data.count(mark, 0, data.find(b"\n")) == len(layout.names)
+        and data.endswith(mark + b"\n")
+        and data.count(mark + b"\n") == _count(data, "\n")
+    )
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(
             column_names=[str(column) for column in range(len(layout.names) + padded)],
             use_threads=False,
-            block_size=len(data) + 1,
+            block_size=max(_ARROW_BLOCK_BYTES, 4000 * len(layout.names)),
         ),
         pyarrow.csv.ParseOptions(delimiter=layout.separator),
         pyarrow.csv.ConvertOptions(
@@ -208,19 +218,23 @@ def _parse_regular(
             decimal_point=layout.decimal,
         ),
     )
-    if not len(table) or (text.count('"') % 2):
+    if not len(table) or (b'"' in data and _count(data, '"') % 2):
         raise pa.ArrowInvalid("no rows, or a quote that swallows some")
-    [batch] = table.combine_chunks().to_batches()
-    values = np.asarray(
-        batch.select(range(len(columns))).to_tensor(null_to_nan=True, row_major=False)
-    ).T
+    values = np.empty((len(columns), len(table)))
+    batches = table.select(range(len(columns))).to_batches()
+    parts = [
+        np.asarray(batch.to_tensor(null_to_nan=True, row_major=False))
+        for batch in batches
+        if len(batch)
+    ]
+    np.concatenate(parts, out=values.T)
     if np.isnan(values).all(axis=0).any():
         raise pa.ArrowInvalid("a row may be bare separators")
     if label_column is None:
         return Block(None, values)
-    labels = batch.column(len(columns))
+    labels = table.column(len(columns)).combine_chunks()
     texts = labels.dictionary.to_pylist()
-    if any(re.search(r'^\s*["#]|\n', label) for label in texts):
+    if re.search(r'\0\s*["#]|\n', "\0".join(["", *texts])):
         raise pa.ArrowInvalid("a comment, or a quote after a space")
     return Block(Labels(texts, np.asarray(labels.indices.to_tensor())), values)
 
@@ -230,7 +244,7 @@ def _parse_any(
 ) -> Block:
     names = [f"column {layout.names[column] or column + 1}" for column in columns]
     labels, values = [], []
-    for row in cells.split_rows(text.split("\n"), layout.separator, first_line):
+    for row in cells.split_rows(text.split("\n"), layout.separator, layout.place, first_line):
         row.cells[0] = row.cells[0].lstrip("\ufeff")
         if row.cells == layout.header or cells.is_comment(row.cells):
             continue
@@ -244,27 +258,28 @@ def _parse_any(
     )
 
 
-def _single_spaces(text: str) -> bytes:
+def _single_spaces(text: bytes) -> bytes:
     """The text with one space between fields, and none at the ends of lines."""
-    data = np.frombuffer(text.replace("\t", " ").encode(), np.uint8)
-    space = data == ord(" ")
-    needless = space.copy()
-    needless[:-1] &= space[1:] | (data[1:] == ord("\n"))
-    return data[~needless].tobytes().replace(b"\n ", b"\n").lstrip(b" ")
+    data = np.frombuffer(text.replace(b"\t", b" "), np.uint8)
+    space, newline = data == ord(" "), data == ord("\n")
+    needless = space[:-1] & (space[1:] | newline[1:])
+    if needless.any() or (space[1:] & newline[:-1]).any():
+        return data[np.append(~needless, True)].tobytes().replace(b"\n ", b"\n").strip(b" ")
+    return data.tobytes().strip(b" ")
 
 
-def _fill_blanks(line: str, width: int) -> str:
+def _fill_blanks(line: bytes, width: int) -> bytes:
     """Write NA in the blank fields of a line of DIYABC's, which are known by their position."""
     n_blanks = width - len(line.split())
     if not 0 < n_blanks < width or _field_at(len(line.rstrip())) < width - 1:
         return line
-    fields: list[str] = []
-    for word in re.finditer(r"\S+", line):
+    fields: list[bytes] = []
+    for word in re.finditer(rb"\S+", line):
         gap = max(0, _field_at(word.end()) - len(fields))
-        fields += ["NA"] * gap + [word[0]]
+        fields += [b"NA"] * gap + [word[0]]
         n_blanks -= gap
         if n_blanks <= 0:  # a long statistic further on may overflow its field
-            return " ".join(fields) + line[word.end() :]
+            return b" ".join(fields) + line[word.end() :]
     return line
 
 

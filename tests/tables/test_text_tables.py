@@ -86,7 +86,7 @@ def test_statistics_named_by_numbers(imported):
         ("model,pi,pi\na,1,2\n", "2 columns are named"),
         ("pi model\n0.5 1.5 a\n0.7 2.5 b\n", "name every column"),
         ("pi,fst\n1,2\n", "--model-column"),
-        ("model," + ",".join(["s"] * 20_005) + "\n", "20,002 columns"),
+        ("model," + ",".join(["s"] * 20_005) + "\n", "20,000 columns"),
         ("model,pi\n" + "".join(f"m{i},1\n" for i in range(1001)), "1,000 models"),
         ("1" * 5_000_000, "characters on a line"),
     ],
@@ -120,7 +120,7 @@ def test_any_numbers_read_back_exactly(
     mark = "," if decimal_comma and "," not in separator else "."
     lines = [[quote + name + quote for name in ("model", "x", "y")]]
     for number, (model, *values) in enumerate(rows):
-        texts = [quote + text + quote for text in [str(number)] * row_names + [model]]
+        texts = [quote + text + quote for text in [str(number + 1)] * row_names + [model]]
         lines.append(texts + [repr(value).replace(".", mark) for value in values])
     table, _ = imported(end.join(map(separator.join, lines)), statistics="x,y")
     assert [table.models[label] for label in table.labels] == [row[0] for row in rows]
