@@ -55,7 +55,7 @@ class Uniform(Prior):
             raise InputError(f"low ({self.low:g}) exceeds high ({self.high:g}); swap them")
 
     def draw(self, rng: Generator, size: int) -> np.ndarray:
-        return rng.uniform(self.low, self.high, size)
+        return self.low + (self.high - self.low) * rng.random(size)  # faster than rng.uniform
 
     def bounds(self) -> tuple[float, float]:
         return self.low, self.high

@@ -14,7 +14,7 @@ from abcrf_local.plugins.lookup import PluginFinder, describe_exception
 from abcrf_local.plugins.priors import BUILT_IN_PRIORS, Integer, Prior
 
 MAX_TRIES = 20_000_000  # failed draws, after which bounds or conditions count as impossible
-MAX_CANDIDATES = 2**15  # drawn at once
+MAX_CANDIDATES = 2**13  # drawn at once; more would fall out of the processor's cache
 _MODIFIERS = ("low", "high", "round")
 _BUILT_IN = {name: f"{each.__module__}:{each.__name__}" for name, each in BUILT_IN_PRIORS.items()}
 
@@ -50,13 +50,15 @@ class Marginal:
 
     def _within_bounds(self, rng: np.random.Generator, size: int) -> np.ndarray:
         try:
-            values = np.asarray(self.sample(rng, size), dtype=float)
+            values = np.array(self.sample(rng, size), dtype=float)
         except Exception as error:
             raise InputError(f"{self.place}: {describe_exception(error)}") from error
-        if values.shape != (size,) or not np.isfinite(values).all():
+        extremes = (values.min(), values.max()) if values.shape == (size,) else (math.nan,)
+        if not all(map(math.isfinite, extremes)):
             raise InputError(f"{self.place}: the prior must return `size` finite numbers")
-        inside = (values >= self.low) & (values <= self.high)
-        return values if inside.all() else values[inside]
+        if self.low <= extremes[0] and extremes[-1] <= self.high:
+            return values
+        return values[(values >= self.low) & (values <= self.high)]
 
     def describe(self) -> dict[str, Any]:
         bounds = np.rint([self.low, self.high]) if self.rounded else (self.low, self.high)
