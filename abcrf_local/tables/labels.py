@@ -122,9 +122,7 @@ def _without_zero_fraction(name: str) -> str:
     if not cells.is_number(name) or not re.search(r"[.,]", name):
         return name
     value = float(name.replace(",", ".").replace("−", "-"))
-    return (
-        str(int(value)) if value.is_integer() and not re.search(r"[.,]\d*[1-9]0*$", name) else name
-    )
+    return str(int(value)) if value.is_integer() else name
 
 
 def _essence(name: str) -> str:
