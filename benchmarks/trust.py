@@ -39,6 +39,7 @@ def intervals(data):
     for name, options in [
         ("talk", {}), ("counts", {}), ("skewed", {}), ("tiny", {}),
         ("talk", {"method": "global", "axes": "lda"}),
+        ("counts", {"method": "global", "axes": "none"}),
     ]:  # fmt: skip
         tables = [draw(name, 2027 + i, 1)[0] for i in range(8)]
         spread_over_tables(name, tables, draw(name, 1, 300)[2], **options)

@@ -6,6 +6,7 @@ from textwrap import fill
 from typing import Any
 
 from abcrf_local.report.wording import (
+    interval,
     number,
     percent,
     probability,
@@ -29,7 +30,7 @@ def columns(rows: Sequence[Sequence[str]]) -> str:
 
 
 def fit_summary(result: Result) -> str:
-    prior = ", ".join(f"{name} {weight:.3g}" for name, weight in result["model_prior"].items())
+    prior = ", ".join(f"{name}={weight:.3g}" for name, weight in result["model_prior"].items())
     lines = [
         f"Method {result['method']}, axes {result['axes']}, {result['n_trees']} trees; "
         f"{result['n_rows']:,} simulations of {result['n_statistics']:,} statistics",
@@ -67,7 +68,7 @@ def _verdict(observation: Result) -> str:
         [
             name,
             probability(posterior[name]),
-            " to ".join(map(probability, observation["interval"][name])),
+            interval(observation["interval"][name]),
             number(factors[name]) if name in factors else "",
             f"{observation['votes'][name]:.0f}",
         ]

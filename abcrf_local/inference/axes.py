@@ -22,6 +22,9 @@ LINEAR_ROWS = 60_000  # linear learners gain nothing from more
 MAX_STATISTICS = 400  # given to the logit
 _FLOOR = -15.0  # log probabilities below this all mean "impossible"
 _BLOCK = 20_000
+# Variance over independent tables ÷ variance over folds. A jackknife would give 3.2, and noise that
+# is independent between folds 0.2, as much of a network's or forest's is. Set by simulation.
+_LINEAR_INFLATION, _RANDOM_INFLATION = 2.0, 0.9
 
 
 def in_blocks(
@@ -41,9 +44,11 @@ class DiscriminantAxes:
     folds: list[Linear]
     rotation: Linear
 
-    def __call__(self, tamed: np.ndarray) -> np.ndarray:
-        """(axes, points)"""
-        return self.rotation(np.mean([_centred(fold(tamed)) for fold in self.folds], axis=0).T)
+    def __call__(self, tamed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The axes (axes, points), and the errors (folds, models, points) of the log densities."""
+        scores = np.array([_centred(fold(tamed)) for fold in self.folds])
+        mean = scores.mean(axis=0)
+        return self.rotation(mean.T), (scores - mean) * np.sqrt(_LINEAR_INFLATION)
 
 
 def fit_discriminant_axes(
@@ -105,13 +110,19 @@ class LearnedAxes:
     blend: Blend
     lowest: np.ndarray  # per model, among the table's rows
 
-    def by_fold(self, tamed: np.ndarray, forest: np.ndarray) -> np.ndarray:
-        """(folds, models, points); `forest` is what `self.forest.by_fold` says of the points."""
+    def __call__(self, tamed: np.ndarray, forest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The axes (models, points), and their errors (folds, models, points).
+
+        `forest` is what `self.forest.by_fold` says of the points.
+        """
         scores = [
             self.blend(np.vstack([fold(tamed, self.blend.log_frequencies), trees[None]]))
             for fold, trees in zip(self.folds, forest, strict=True)
         ]
-        return np.maximum(scores, self.lowest[:, None])
+        by_fold, weights = np.maximum(scores, self.lowest[:, None]), self.blend.coefficients + 1e-9
+        inflation = np.average([_LINEAR_INFLATION] * 2 + [_RANDOM_INFLATION] * 2, weights=weights)
+        mean = by_fold.mean(axis=0)
+        return log_softmax(mean), (by_fold - mean) * np.sqrt(inflation)
 
 
 def fit_learned_axes(

@@ -92,7 +92,7 @@ def indistinguishable(question: Question, pairs: list[list[int]]) -> list[Cautio
 
 def unstable(prediction: Prediction, i: int, names: Sequence[str]) -> list[Caution]:
     p, shares = prediction.posterior[i], prediction.reweighted_votes[i]
-    best, favourite = p.argmax(), shares.argmax()
+    best = p.argmax()
     low, high = prediction.low[i, best], prediction.high[i, best]
     reasons = []
     if prediction.steadiness[i] < _STEADY:
@@ -102,8 +102,13 @@ def unstable(prediction: Prediction, i: int, names: Sequence[str]) -> list[Cauti
         )
     if high - low > _WIDE:
         reasons.append(f"its probability could be anywhere from {low:.2f} to {high:.2f}")
-    if p[best] - shares[best] > _GAP or shares[favourite] - shares[best] > _GAP / 2:
-        reasons.append(f"it has probability {p[best]:.2f} but {shares[best]:.0%} of the votes")
+    # Head to head with the votes' best other model: among many models, any share of votes is low.
+    rival = np.where(np.arange(len(p)) == best, -1, shares).argmax()
+    odds, duel = (x[best] / (x[best] + x[rival]) for x in (p, shares))
+    if odds - duel > _GAP:
+        reasons.append(
+            f"against {names[rival]} it has probability {odds:.2f} but {duel:.0%} of the votes"
+        )
     message = (
         f"The choice of {names[best]} is unstable: {'; '.join(reasons)}. "
         "Simulate more, or use more trees, before relying on it."

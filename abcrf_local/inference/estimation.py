@@ -76,7 +76,7 @@ class Estimator:
             )
         number = list(self.scales).index(name)
         plan = (
-            self._plan(self.scores[name][:, None], number)
+            self._plan(self._location_and_spread(name, number), number)
             if len(self.axes)
             else self._raynal(values, number)
         )
@@ -116,6 +116,12 @@ class Estimator:
                 self._plan(scores.T, len(scores)), self.queries, self.n_trees
             )
         ]
+
+    def _location_and_spread(self, name: str, number: int) -> np.ndarray:
+        """Targets under which neighbours are alike in how well they are predicted, too."""
+        scores = self.scores[name]
+        errors = np.sqrt(abs(scores - self.axes[number]))
+        return np.column_stack([scores, errors / (errors.std() + 1e-12)])
 
     def _raynal(self, values: np.ndarray, stream: int) -> Plan:
         targets = ((values - values.mean()) / values.std()).astype(np.float32)[:, None]

@@ -254,7 +254,7 @@ class Method(NamedTuple):
 
 
 METHODS = {
-    "local-logit": Method(local_logit, 20_000, None),
+    "local-logit": Method(local_logit, 20_000, 200),
     "global": Method(standard, MAX_DRAWS, None),
     "local-split": Method(local_split),
     "local-split-multi": Method(local_split_multi),

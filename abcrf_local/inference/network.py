@@ -105,7 +105,7 @@ def fit_networks(
     best, best_pass = np.inf, 0
     while len(losses) < min(MAX_PASSES, 4 + 1.2 * best_pass):
         losses.append(list(ordered_map(_Trainer.advance, trainers, jobs)))
-        if sum(losses[-1]) < best * 0.9995:
+        if sum(losses[-1]) < best * 0.999:
             best, best_pass = sum(losses[-1]), len(losses) - 1
     of_others = np.sum(losses, axis=1, keepdims=True) - losses
     return [

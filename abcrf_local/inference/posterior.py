@@ -13,9 +13,7 @@ from abcrf_local.inference.sparse_logit import log_softmax
 N_SIGNS = 16  # columns of random signs, whose means measure how few rows a neighbourhood holds
 N_DRAWS = 400
 _SMOOTHING = 0.1  # of a model's frequency, added to both shares
-#: Variance over independent tables ÷ variance over the folds' learners. A jackknife would give
-#: 3.2 and noise that is independent between folds 0.2; the learners have some of each.
-_FOLD_INFLATION = 2.0
+_SPLIT_INFLUENCE = 2.1  # a label also moves the splits, doubling its effect; set by simulation
 
 
 def evidence(offsets: np.ndarray, means: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
@@ -37,17 +35,20 @@ def bounded(scores: np.ndarray, counts: np.ndarray, trust: np.ndarray | float = 
 
 
 def monte_carlo_draws(
-    blend: Blend, sources: np.ndarray, by_fold: np.ndarray, means: np.ndarray, seed: int
+    blend: Blend, sources: np.ndarray, fold_errors: np.ndarray, means: np.ndarray, seed: int
 ) -> np.ndarray:
-    """(models, draws, points): log probabilities that other tables and trees might have given."""
+    """(models, draws, points): log probabilities that other tables and trees might have given.
+
+    `fold_errors` is (folds, models, points), with the variance that the axes have over tables.
+    """
     rng = np.random.default_rng(seed)
-    scores, (n_folds, k, _) = blend(sources), by_fold.shape
+    scores, (n_folds, k, _) = blend(sources), fold_errors.shape
     p = np.exp(scores)
 
     # The global learners: Student's t on the folds' spread.
     mixtures = rng.standard_normal((N_DRAWS, n_folds))
-    mixtures /= np.sqrt(rng.chisquare(max(n_folds - 1, 1), (N_DRAWS, 1)) / _FOLD_INFLATION)
-    noise = blend.coefficients[0] * np.tensordot(mixtures, by_fold - by_fold.mean(axis=0), 1)
+    mixtures /= np.sqrt(rng.chisquare(max(n_folds - 1, 1), (N_DRAWS, 1)))
+    noise = blend.coefficients[0] * np.tensordot(mixtures, fold_errors, 1)
 
     # The blend's coefficients.
     errors = rng.multivariate_normal(np.zeros(len(sources)), blend.covariance, N_DRAWS)
@@ -59,5 +60,5 @@ def monte_carlo_draws(
     )
     gains = np.sqrt((np.einsum("psk,psr->kpr", slopes, means[..., 2 * k :]) ** 2).mean(axis=2))
     free = np.sqrt(p) * rng.standard_normal((N_DRAWS, k, 1))
-    noise += gains * (free - p * free.sum(axis=1, keepdims=True))
+    noise += _SPLIT_INFLUENCE * gains * (free - p * free.sum(axis=1, keepdims=True))
     return log_softmax((scores + noise).transpose(1, 0, 2))

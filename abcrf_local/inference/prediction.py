@@ -9,7 +9,6 @@ from abcrf_local.forest.trees import Queries
 from abcrf_local.inference import posterior
 from abcrf_local.inference.fitting import Basis, Fit
 from abcrf_local.inference.methods import METHODS, Ground, standard
-from abcrf_local.inference.sparse_logit import log_softmax
 from abcrf_local.inference.support import Placement
 from abcrf_local.tables.observations import Observations
 
@@ -40,7 +39,7 @@ def predict(fit: Fit, observations: Observations, jobs: int) -> Prediction:
     columns = basis.features.observed_columns(observations)
     tamed = basis.taming(columns, clamp=False)
     placement = fit.support.place(tamed)
-    by_fold, offsets, axes = _global_view(basis, columns, jobs)
+    offsets, axes, fold_errors = _global_view(basis, columns, jobs)
     queries = Queries.new(basis.binned.encode([*columns, *axes]))
     ground = basis.ground(jobs, posterior.N_SIGNS)
     batches = [
@@ -57,7 +56,7 @@ def predict(fit: Fit, observations: Observations, jobs: int) -> Prediction:
     for start in range(0, len(answers), _DRAW_BATCH):
         part = slice(start, start + _DRAW_BATCH)
         draws = posterior.monte_carlo_draws(
-            fit.blend, sources[..., part], by_fold[..., part], means[part], settings.seed
+            fit.blend, sources[..., part], fold_errors[..., part], means[part], settings.seed
         )
         draws = question.posterior(posterior.bounded(draws, question.counts, placement.trust[part]))
         tail = len(draws) // 40
@@ -81,18 +80,19 @@ def predict(fit: Fit, observations: Observations, jobs: int) -> Prediction:
 def _global_view(
     basis: Basis, columns: list[np.ndarray], jobs: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Offsets by fold, the offsets, and the axes."""
+    """The offsets, the axes, and the axes' errors by fold."""
     tamed = basis.taming(columns)
     if basis.learned:
         binned = basis.binned.head(len(columns))
         forest = basis.learned.forest.by_fold(
             binned.codes, basis.labels, binned.encode(columns), jobs
         )
-        by_fold = basis.learned.by_fold(tamed, forest)
-        offsets = log_softmax(by_fold.mean(axis=0))
-        return by_fold, offsets, offsets
+        axes, errors = basis.learned(tamed, forest)
+        return axes, axes, errors
     offsets = basis.offsets[:, :1].repeat(len(tamed), axis=1)
-    return offsets[None], offsets, basis.discriminant(tamed) if basis.discriminant else offsets[:0]
+    if basis.discriminant:
+        return offsets, *basis.discriminant(tamed)
+    return offsets, offsets[:0], 0 * offsets[None]
 
 
 def _neighbourhoods(ground: Ground, queries: Queries) -> tuple[np.ndarray, np.ndarray]:

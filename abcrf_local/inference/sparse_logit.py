@@ -10,7 +10,7 @@ import numpy as np
 
 from abcrf_local.forest.threads import check_cancelled
 
-ROUNDS = 4
+ROUNDS = 3
 CLIP = 4.0  # squares stop growing at this many SD
 _ROUND_STEPS, _LAST_STEPS = 8, 20  # L-BFGS iterations
 _FIRST_PENALTY, _INTERCEPT_PENALTY = 1.0, 0.01

@@ -77,6 +77,7 @@ def write_page(folder: Path, template: str, charts: dict[str, list[Chart]], **co
     )
     environment.filters |= {
         "probability": wording.probability,
+        "interval": wording.interval,
         "number": wording.number,
         "percent": wording.percent,
         "verdict": wording.verdict_sentence,

@@ -11,6 +11,7 @@ from abcrf_local.inference.fitting import HeldOut
 from abcrf_local.report.charts import BLUE, GREY, ORANGE, Chart, look, short
 
 _TOP = 20
+_MAX_STARS = 100  # more observations would hide the simulations
 
 
 def view_chart(
@@ -41,13 +42,18 @@ def view_chart(
             else view.observations[1]
         )
         star = {"marker": "*", "ms": 16 if few else 6, "mec": "white", "mew": 0.8 if few else 0.2}
-        handles += axes.plot(view.observations[0], heights, ls="", color="black", **star)  # type: ignore[arg-type]
+        handles += axes.plot(
+            view.observations[0, :_MAX_STARS], heights[:_MAX_STARS], ls="", color="black", **star
+        )  # type: ignore[arg-type]
         if few and len(observation_names) > 1:
             for name, x, y in zip(observation_names, view.observations[0], heights, strict=True):
                 box = {"fc": "white", "ec": "none", "alpha": 0.7, "pad": 1}
                 axes.annotate(short(name), (x, y), (7, 7), textcoords="offset points", bbox=box)
         axes.set(xlabel=f"{kind} axis 1", ylabel="simulations" if is_line else f"{kind} axis 2")
-        labels = [*map(short, names), "observed"]
+        labels = [
+            *map(short, names),
+            "observed" + f" (first {_MAX_STARS})" * (len(heights) > _MAX_STARS),
+        ]
         axes.figure.legend(
             handles,
             labels,

@@ -9,10 +9,12 @@ from abcrf_local.report import choice_charts
 from abcrf_local.report.charts import write_page
 from abcrf_local.report.scenario_chart import scenario_chart
 from abcrf_local.report.wording import tally_sentence
+from abcrf_local.settings import FitSettings
 
 N_DETAILED = 4  # observations shown in full; the others get a line each
 MAX_LISTED = 2000
 _MAX_SCENARIOS = 30
+_ALWAYS_SHOWN = ("method", "axes", "n_trees", "seed")  # other settings only if they were changed
 
 
 def write_choice_report(folder: Path, choice: Choice, full: bool, jobs: int) -> None:
@@ -63,7 +65,11 @@ def write_choice_report(folder: Path, choice: Choice, full: bool, jobs: int) -> 
         charts["quality"].append(
             choice_charts.table_size_chart(explanation.learning_curve(fit, jobs))
         )
-    settings = {key: value for key, value in vars(fit.basis.settings).items() if value is not None}
+    settings = {
+        key: value
+        for key, value in vars(fit.basis.settings).items()
+        if key in _ALWAYS_SHOWN or value != getattr(FitSettings, key)
+    }
     write_page(
         folder,
         "choice.html",

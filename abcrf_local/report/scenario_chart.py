@@ -45,27 +45,18 @@ def scenario_chart(
         for event in events:
             x, y, label = column[event["population"]], level(event), short(event.get("label") or "")
             colour = {"split": "black", "admixture": ORANGE}.get(event["kind"], GREY)
+            flows = event["kind"] == "migration"
+            arrow = {"arrowstyle": "->", "color": colour, "ls": "--" if flows else "-", "lw": 1.4}
             for rank, source in enumerate(event["sources"]):
-                flows = event["kind"] == "migration"
-                height = y + flows * (0.3 if column[source] < x else 0.6)
-                arrow = {
-                    "arrowstyle": "->",
-                    "color": colour,
-                    "ls": "--" if flows else "-",
-                    "lw": 1.4,
-                    "shrinkA": 2,
-                    "shrinkB": 3,
-                }
-                axes.annotate("", (x, height), (column[source], height), arrowprops=arrow)
+                # Arrows that would overlap start at different heights, each from a dot.
+                start = column[source]
+                height = y + flows * (0.3 if start < x else 0.6)
+                tail = height + (rank - (len(event["sources"]) - 1) / 2) * 0.5
+                axes.annotate("", (x, height), (start, tail), arrowprops=arrow)
+                axes.plot(start, tail, marker="o", ms=9, color=colour, mec="white")
                 if rank == 0:
-                    axes.text(
-                        (x + column[source]) / 2,
-                        height + 0.04,
-                        label,
-                        ha="center",
-                        va="bottom",
-                        size=9,
-                    )
+                    beside, side = (start + 0.15, "left") if start < x else (start - 0.15, "right")
+                    axes.text(beside, tail + 0.05, label, ha=side, va="bottom", size=10)
             if not event["sources"]:
                 axes.plot(x, y, marker="_", ms=16, mew=2, color="black")
                 axes.annotate(label, (x, y), (7, 3), textcoords="offset points", size=9)

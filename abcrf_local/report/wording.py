@@ -1,12 +1,17 @@
 """Numbers and verdicts in words, the same in the terminal and in the report."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
 def probability(p: float) -> str:
     """Never rounded to 0 or 1, which a finite table cannot show."""
     return "<0.001" if p < 0.001 else ">0.999" if p > 0.999 else f"{p:.3f}"
+
+
+def interval(ends: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(map(probability, ends)))
 
 
 def number(value: float) -> str:
@@ -30,10 +35,11 @@ def verdict_sentence(observation: Mapping[str, Any]) -> str:
 def tally_sentence(result: Mapping[str, Any]) -> str:
     """How the choices fell among many observations."""
     observations = result["observations"]
-    chosen = [each["model"] for each in observations if each["supported"]]
-    parts = [
-        f"model {name} for {chosen.count(name):,}" for name in result["models"] if name in chosen
-    ]
-    if len(chosen) < len(observations):
-        parts.append(f"no model for {len(observations) - len(chosen):,}")
+    chosen = Counter(each["model"] for each in observations if each["supported"])
+    named = chosen.most_common(3 if len(chosen) <= 3 else 2)
+    parts = [f"model {name} for {count:,}" for name, count in named]
+    if others := chosen.total() - sum(count for _, count in named):
+        parts.append(f"other models for {others:,}")
+    if unsupported := len(observations) - chosen.total():
+        parts.append(f"no model for {unsupported:,}")
     return f"Of {len(observations):,} observations, the choice is {', '.join(parts)}."

@@ -54,7 +54,7 @@ def study(fitted, tmp_path, monkeypatch):
 
 def test_the_three_commands_and_their_files():
     run("simulate")
-    assert "Prior over models: narrow 0.5, wide 0.5" in run("fit --method local-split").stdout
+    assert "Prior over models: narrow=0.5, wide=0.5" in run("fit --method local-split").stdout
     Path("reference.h5").unlink()
     Path("abclocal.yaml").unlink()
     result = json.loads(run("choose obs.txt --json").stdout)
