@@ -35,6 +35,7 @@ _COALESCED, _JOINED, _MIXED = -1, -2, -3
 # Counters of a workspace.
 _RECORDS, _LENGTHS, _ALIVE, _MUTATIONS = range(4)
 
+MAX_ROOM = 2**25  # records in one genealogy's trace, and mutations
 MAX_TRIES = 1_000_000  # genealogies for one SNP
 _PILOT = 200  # genealogies that only show how long one can be
 
@@ -566,7 +567,7 @@ def simulate_sequences(
 ) -> int:
     """Add each mutation's carriers to its row of `counts`, from 1; `ends` closes each locus."""
     for locus in range(spacings.size):
-        if _trace(plan, work, sampled, False) < 0:
+        if not 0 <= _trace(plan, work, sampled, False) < spacings[locus] * work.parents.size:
             return NO_ROOM
         _replay(work, int64(0), spacings[locus], work.lengths[:0])
         ends[locus] = work.counters[_MUTATIONS]
@@ -592,7 +593,7 @@ def simulate_microsatellites(
 ) -> int:
     """Fill `alleles` (loci, gene copies) with lengths, in random order within each sample."""
     for locus in range(spacings.size):
-        if _trace(plan, work, sampled, False) < 0:
+        if not 0 <= _trace(plan, work, sampled, False) < spacings[locus] * MAX_ROOM:
             return NO_ROOM
         root = (int(stepwise[locus, 3]) + 1) // 2
         _replay(work, root, spacings[locus], stepwise[locus])

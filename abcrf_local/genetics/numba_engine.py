@@ -10,9 +10,9 @@ from abcrf_local.errors import InputError
 from abcrf_local.genetics import lineages
 from abcrf_local.genetics.engine import Engine, SnpRequest, StepwiseLoci, no_snp_found
 from abcrf_local.genetics.history import Flow, History, Move, Resize, Sample
-from abcrf_local.genetics.lineages import Plan, Workspace
+from abcrf_local.genetics.lineages import MAX_ROOM, Plan, Workspace
 
-MAX_ROOM = 2**25  # records in one genealogy's trace, and mutations in one data set
+_FIRST_ROOM = 2**12
 GENERATIONS = {
     "continuous": lineages.CONTINUOUS,
     "auto": lineages.DISCRETE,
@@ -26,7 +26,7 @@ class NumbaEngine(Engine):
     def __init__(self, ploidy: float, generations: str = "auto") -> None:
         super().__init__(ploidy)
         self.generations = GENERATIONS[generations]
-        self.room = 2**12  # grows to what the data sets need; results do not depend on it
+        self.room = _FIRST_ROOM  # grows to what the data sets need; results do not depend on it
 
     def snps(self, history: History, request: SnpRequest, rng: Generator) -> np.ndarray:
         copies = request.copies
@@ -111,7 +111,7 @@ class NumbaEngine(Engine):
             if outcome == lineages.NO_SNP:
                 raise no_snp_found(lineages.MAX_TRIES)
             self.room *= 2
-        self.room = MAX_ROOM
+        self.room = _FIRST_ROOM
         raise InputError(
             f"a data set needs over {MAX_ROOM:,} mutations, or a genealogy as many migrations; "
             "lower the rates or the sizes"

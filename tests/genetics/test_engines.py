@@ -294,3 +294,10 @@ def test_a_filter_that_no_genealogy_can_pass_ends_with_a_message():
     )
     with pytest.raises(InputError, match="minor allele filter"):
         simulate_data(model)
+
+
+@pytest.mark.parametrize("markers", [{"type": "microsatellite"}, {"type": "sequence", "length": 9}])
+def test_endless_mutations_end_with_a_message(markers):
+    markers = markers | {"count": 1, "mutation_rate": 0.5}
+    with pytest.raises(InputError, match="lower the rates"):
+        simulate_data(coalescent(populations={"a": 1e18}, samples={"a": 2}, markers=markers))

@@ -166,3 +166,14 @@ def test_sequence_loci_without_variation_count_and_missing_calls_are_copied(tmp_
 def test_a_config_that_contradicts_its_data_is_refused(tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         model_of(write_vcf(tmp_path, [f"1 10 A C . . {CALLS}"]), **options).design()
+
+
+def test_pools_keep_their_read_depths_and_have_no_spectra(tmp_path):
+    text = "<MRC=3>\nPOOL POP_NAME:HAPLOID_SAMPLE_SIZE b:20 a:30\n5 9 0 40\n1 9 1 9\n7 0 3 4\n"
+    (tmp_path / "pools.snp").write_text(text)
+    data, markers = {"file": str(tmp_path / "pools.snp")}, {"type": "pooled"}
+    simulated = simulate_data(model_of(data, markers=markers))
+    assert simulated.depths.tolist() == [[40, 14], [7, 7]]
+    assert simulated.minor_counts().min() >= 3
+    with pytest.raises(InputError, match="set for pooled markers"):
+        summary_of(data | {"ancestral": "reference"}, markers=markers, statistics="unfolded_sfs")

@@ -37,7 +37,8 @@ class DemesScenario:
         self.template = _with_numbers(
             content, lambda text: math.inf if text.lower() in _INFINITY else Formula(text)
         )
-        formulas.add(self.template, f"{path}: ")
+        for key, part in self.template.items():
+            formulas.add(part, f"{path}: {key}")
         self.names = [str(deme["name"]) for deme in listed]
         self.sampled = sampled_populations(options, self.names, place)
 
