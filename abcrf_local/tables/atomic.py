@@ -14,14 +14,12 @@ def refuse_existing(path: str | Path, force: bool) -> None:
         raise InputError(f"{path} exists; give --force to replace it, or another --out")
 
 
-def writable_folder(path: str | Path) -> Path:
-    """The folder that `path` will be written in, made if need be."""
+def _make_folder(path: str | Path) -> None:
     folder = Path(path).resolve().parent
     with suppress(PermissionError, FileExistsError, NotADirectoryError):
         folder.mkdir(parents=True, exist_ok=True)
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"{path}: cannot write in {folder}; give another --out")
-    return folder
 
 
 @contextmanager
@@ -38,7 +36,7 @@ def replacing(path: str | Path, *, force: bool = True) -> Iterator[Path]:
         return
     target = Path(path).resolve()  # a symbolic link keeps pointing at the result
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:12]}.tmp")
-    writable_folder(path)
+    _make_folder(path)
     draft.touch(exist_ok=False)
     try:
         yield draft

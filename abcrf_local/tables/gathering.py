@@ -23,12 +23,14 @@ from abcrf_local.tables.input_files import (
 from abcrf_local.tables.labels import LABEL_HEADINGS, ModelNames, labels_from_paths, read_label_file
 from abcrf_local.tables.limits import MAX_COLUMNS, check_limit
 from abcrf_local.tables.names import folded, match_names
+from abcrf_local.tables.roles import assign_roles
 from abcrf_local.tables.sources import Block, Labels, Source, frame_source
-from abcrf_local.tables.spool import Spool
+from abcrf_local.tables.spool import Spool, block_profile
 
 DATA_FRAME = "the data frame"
 _ROW_NAME_HEADINGS = ("", "unnamed: 0", "row.names", "rownames", "rowname")
 _COMPARED_ROWS = 50
+_GUESS_ROWS = 2000
 
 
 @contextmanager
@@ -92,6 +94,8 @@ class Gathering:
                 codes = self.models.encode(self._labels(block), source.place, n_rows)
                 if not n_rows:
                     self._refuse_copy(source, codes, block.values)
+                if not self.spool.n_rows:
+                    self._guess_statistics(codes, block.values)
                 self.spool.append(codes, targets, block.values)
                 n_rows += len(codes)
         if not n_rows:
@@ -203,6 +207,11 @@ class Gathering:
             f"{self._options.labels} has {len(self._label_file.codes):,} labels for {n_rows} rows "
             f"in {listing(self._places)}; give one label per row"
         )
+
+    def _guess_statistics(self, codes: np.ndarray, values: np.ndarray) -> None:
+        profile = block_profile(codes[:_GUESS_ROWS], values[:, :_GUESS_ROWS])
+        guess = set(assign_roles(self.names, profile, self.parameters, self.statistics).statistics)
+        self.spool.expect([place for place, name in enumerate(self.names) if name in guess])
 
     def _refuse_copy(self, source: Source, codes: np.ndarray, values: np.ndarray) -> None:
         beginning = codes[:_COMPARED_ROWS].tobytes() + values[:, :_COMPARED_ROWS].tobytes()

@@ -88,6 +88,42 @@ def write_array(group: h5py.Group, name: str, array: np.ndarray) -> None:
     group.create_dataset(name, data=array, chunks=chunks, fletcher32=True)
 
 
+class GrowingDataset:
+    """A checksummed dataset that takes rows in blocks of any size, until `flush`."""
+
+    def __init__(self, group: h5py.Group, name: str, dtype: str, row_shape: tuple[int, ...]):
+        self._group, self._name = group, name
+        self._chunk_rows = CHUNK_BYTES // (8 * max((1, *row_shape)))
+        # HDF5 rereads a chunk to add to it, so rows wait here until they fill whole ones.
+        self._waiting = np.empty((8 * self._chunk_rows, *row_shape), dtype)
+        self._n_waiting = 0
+
+    def append(self, rows: np.ndarray) -> None:
+        while len(rows):
+            taken = rows[: len(self._waiting) - self._n_waiting]
+            self._waiting[self._n_waiting : self._n_waiting + len(taken)] = taken
+            self._n_waiting += len(taken)
+            rows = rows[len(taken) :]
+            if self._n_waiting == len(self._waiting):
+                self.flush()
+
+    def flush(self) -> None:
+        rows, self._n_waiting = self._waiting[: self._n_waiting], 0
+        if self._name not in self._group:
+            self._group.create_dataset(
+                self._name,
+                data=rows,
+                maxshape=(None, *(size or None for size in rows.shape[1:])),
+                chunks=tuple(size or 1 for size in rows[: self._chunk_rows].shape),
+                fletcher32=True,
+            )
+        else:
+            dataset = self._group[self._name]
+            start = len(dataset)
+            dataset.resize(start + len(rows), axis=0)
+            dataset[start:] = rows
+
+
 def write_names(group: h5py.Group, name: str, names: Iterable[str]) -> None:
     """Store strings at a fixed width, which unlike variable widths can be checksummed."""
     encoded = np.array([text.encode() for text in names], dtype=bytes)

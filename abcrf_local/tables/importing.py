@@ -9,18 +9,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 
 from abcrf_local.cores import resolve_jobs
 from abcrf_local.errors import InputError, listing
-from abcrf_local.tables.atomic import refuse_existing, writable_folder
+from abcrf_local.tables.atomic import replacing
 from abcrf_local.tables.gathering import DATA_FRAME, Gathering, open_source
+from abcrf_local.tables.hdf5 import create_hdf5
 from abcrf_local.tables.import_options import ImportOptions, as_list, model_list, parse_weights
 from abcrf_local.tables.names import as_option
-from abcrf_local.tables.roles import Roles, assign_roles, repeated_share
+from abcrf_local.tables.roles import Roles, assign_roles, repeated_share, suspected_parameters
 from abcrf_local.tables.selection import Patterns
 from abcrf_local.tables.spool import Profile, Spool
-from abcrf_local.tables.store import TableHeader, create_table
+from abcrf_local.tables.store import FORMAT_VERSION, TableHeader, TableWriter, create_table
 
 log = logging.getLogger(__name__)
 
@@ -77,36 +79,53 @@ def import_table(
         file if hasattr(file, "iloc") else str(file) for file in ([files] if single else files)
     ]
     places = [file if isinstance(file, str) else DATA_FRAME for file in inputs]
-    _check_paths(places, out, force)
-    command = options.command(places, out)
-    with tempfile.TemporaryFile(dir=writable_folder(out)) as scratch:
-        gathered = Gathering(places, options, Spool(scratch))
-        for file in inputs:
-            with open_source(file, options, resolve_jobs(jobs)) as source:
-                gathered.add(source)
-        profile = gathered.spool.profile(len(gathered.models.names), len(gathered.names))
-        roles = assign_roles(gathered.names, profile, gathered.parameters, gathered.statistics)
-        gathered.check_complete(roles.statistics)
-        if not roles.statistics:
-            raise InputError(
-                f"{listing(places)}: no column is left as a statistic (parameters: "
-                f"{listing(roles.parameters) or 'none'}); name them with --statistics"
-            )
-        order = gathered.models.final_order(profile.counts, listing(places))
-        counts = {gathered.models.names[code]: int(profile.counts[code]) for code in order}
-        record = {"command": command, "files": places, "suspected_parameters": roles.suspects}
-        table = TableHeader(
-            models=tuple(counts),
-            statistic_names=tuple(roles.statistics),
-            parameter_names=tuple(roles.parameters),
-            model_prior=_model_prior(options.model_prior, gathered, counts),
-            metadata={**_shared(s.metadata for s in gathered.sources), "import": record},
-        )
-        _write(out, table, gathered, order, force)
-    warnings = _warnings(roles, profile, counts, command)
-    for warning in warnings:
+    _check_paths(places, out)
+    with (
+        replacing(out, force=force) as draft,
+        tempfile.TemporaryDirectory(".tmp", f".{Path(out).name}.", draft.parent) as folder,
+        tempfile.TemporaryFile(dir=folder) as scratch,
+    ):
+        guessed, corrected = Path(folder, "guessed.h5"), Path(folder, "corrected.h5")
+        with create_hdf5(guessed, "table", FORMAT_VERSION) as file:
+            gathered = Gathering(places, options, Spool(file, scratch))
+            for each in inputs:
+                with open_source(each, options, resolve_jobs(jobs)) as source:
+                    gathered.add(source)
+            account, table, order = _settle(gathered, options, places, out)
+            guess_held = _write(file, corrected, table, gathered, order)
+        (guessed if guess_held else corrected).replace(draft)
+    for warning in account.warnings:
         log.warning(f"warning: {warning}")
-    return Imported(
+    return account
+
+
+def _settle(
+    gathered: Gathering, options: ImportOptions, places: list[str], out: str | Path
+) -> tuple[Imported, TableHeader, list[int]]:
+    """With every row seen, decide the columns' roles and the models' order."""
+    profile = gathered.spool.profile(len(gathered.models.names), len(gathered.names))
+    roles = assign_roles(gathered.names, profile, gathered.parameters, gathered.statistics)
+    gathered.check_complete(roles.statistics)
+    if not roles.statistics:
+        raise InputError(
+            f"{listing(places)}: no column is left as a statistic (parameters: "
+            f"{listing(roles.parameters) or 'none'}); name them with --statistics"
+        )
+    suspects = {}
+    if not gathered.statistics:
+        suspects = suspected_parameters(gathered.names, profile, roles, not gathered.parameters)
+    order = gathered.models.final_order(profile.counts, listing(places))
+    counts = {gathered.models.names[code]: int(profile.counts[code]) for code in order}
+    command = options.command(places, out)
+    record = {"command": command, "files": places, "suspected_parameters": suspects}
+    table = TableHeader(
+        models=tuple(counts),
+        statistic_names=tuple(roles.statistics),
+        parameter_names=tuple(roles.parameters),
+        model_prior=_model_prior(options.model_prior, gathered, counts),
+        metadata={**_shared(source.metadata for source in gathered.sources), "import": record},
+    )
+    account = Imported(
         table=str(out),
         rows=sum(counts.values()),
         models=counts,
@@ -114,9 +133,10 @@ def import_table(
         parameters=roles.parameters,
         statistics=roles.statistics,
         left_out=gathered.left_out | roles.left_out,
-        suspected_parameters=roles.suspects,
-        warnings=warnings,
+        suspected_parameters=suspects,
+        warnings=_warnings(roles, suspects, profile, counts, command),
     )
+    return account, table, order
 
 
 def by_reason(reasons: Mapping[str, str]) -> str:
@@ -127,12 +147,13 @@ def by_reason(reasons: Mapping[str, str]) -> str:
     return "; ".join(f"{listing(names, 30)} ({reason})" for reason, names in groups.items())
 
 
-def _check_paths(places: list[str], out: str | Path, force: bool) -> None:
+def _check_paths(places: list[str], out: str | Path) -> None:
     if not places:
         raise InputError("no file to import; name at least one")
     if Path(out).resolve() in {Path(place).resolve() for place in places}:
         raise InputError(f"{out} is both read and written; give another --out")
-    refuse_existing(out, force)
+    if Path(out).exists() and not Path(out).is_file():
+        raise InputError(f"{out} is no regular file, which a table must be; give another --out")
 
 
 def _shared(values: Iterable[Any]) -> Any:
@@ -156,18 +177,28 @@ def _model_prior(
 
 
 def _write(
-    out: str | Path, table: TableHeader, gathered: Gathering, order: list[int], force: bool
-) -> None:
+    file: h5py.File, other_path: Path, table: TableHeader, gathered: Gathering, order: list[int]
+) -> bool:
+    """Complete `file` if it holds the right statistics. If not, write the table elsewhere."""
     places = {name: place for place, name in enumerate(gathered.names)}
     parameters = [places[name] for name in table.parameter_names]
     statistics = [places[name] for name in table.statistic_names]
     new_codes = np.argsort(order)
-    with create_table(out, table, force=force) as writer:
-        for codes, values in gathered.spool.blocks(len(places)):
-            writer.append(new_codes[codes], values[parameters].T, values[statistics].T)
+    if statistics == gathered.spool.expected:
+        writer = TableWriter(file, table)
+        for codes, values in gathered.spool.blocks(parameters):
+            writer.append(new_codes[codes], values.T, None)
+        writer.finish()
+        return True
+    with create_table(other_path, table) as writer:
+        for codes, values in gathered.spool.blocks(parameters + statistics):
+            writer.append(new_codes[codes], *np.hsplit(values.T, [len(parameters)]))
+    return False
 
 
-def _warnings(roles: Roles, profile: Profile, counts: dict[str, int], command: str) -> list[str]:
+def _warnings(
+    roles: Roles, suspects: dict[str, str], profile: Profile, counts: dict[str, int], command: str
+) -> list[str]:
     warnings = []
     if roles.inferred:
         remedy = f"--statistics '*' {as_option('--drop', roles.left_out)}".strip()
@@ -176,11 +207,11 @@ def _warnings(roles: Roles, profile: Profile, counts: dict[str, int], command: s
             f"{listing(roles.inferred, 30)}. If any is a statistic, declare the real parameters "
             f"with --parameters and add {remedy}"
         )
-    if roles.suspects:
-        suspects = [name for name in roles.statistics if name in roles.suspects]
+    if suspects:
+        names = [name for name in roles.statistics if name in suspects]
         warnings.append(
-            f"kept as statistics, but they look like parameters: {by_reason(roles.suspects)}. "
-            f"If they are, run\n  {command} {as_option('--parameters', suspects)} --force"
+            f"kept as statistics, but they look like parameters: {by_reason(suspects)}. "
+            f"If they are, run\n  {command} {as_option('--parameters', names)} --force"
         )
     most = max(counts.values())
     if rare := [f"{name!r} ({n})" for name, n in counts.items() if n < 5 and most > 2 * n]:

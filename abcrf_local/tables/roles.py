@@ -27,7 +27,6 @@ class Roles:
     parameters: list[str] = field(default_factory=list)
     inferred: list[str] = field(default_factory=list)  # parameters, since some models lack them
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason
-    suspects: dict[str, str] = field(default_factory=dict)  # statistics that look like parameters
 
 
 def assign_roles(
@@ -52,8 +51,6 @@ def assign_roles(
             roles.inferred.append(name)
         else:
             roles.statistics.append(name)
-    if not statistics:
-        roles.suspects = _suspects(names, profile, roles, trust_names=not parameters)
     return roles
 
 
@@ -81,9 +78,10 @@ def _numbers_rows(name: str, values: np.ndarray, profile: Profile) -> bool:
     return bool(rising >= 0.88 or shuffled)
 
 
-def _suspects(
+def suspected_parameters(
     names: Sequence[str], profile: Profile, roles: Roles, trust_names: bool
 ) -> dict[str, str]:
+    """The statistics that look like parameters, with the reason."""
     members = [np.flatnonzero(profile.labels == model) for model in np.unique(profile.labels)]
     members = [rows for rows in members if len(rows) >= _FEWEST_ROWS]
     statistics = set(roles.statistics)

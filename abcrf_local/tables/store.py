@@ -43,9 +43,11 @@ class TableWriter:
         self.counts = np.zeros(len(header.models), np.int64)
         self._file = file
         self._header = header
-        shapes = _shapes(header, _block_rows(header))
-        self._waiting = {name: np.empty(shape, _DTYPES[name]) for name, shape in shapes.items()}
-        self._n_waiting = 0
+        self._datasets = {
+            name: hdf5.GrowingDataset(file, name, _DTYPES[name], shape[1:])
+            for name, shape in _shapes(header, 0).items()
+            if name not in file  # `import` writes the statistics ahead of the rest
+        }
 
     @property
     def n_rows(self) -> int:
@@ -55,49 +57,24 @@ class TableWriter:
         self,
         labels: np.ndarray,
         parameters: np.ndarray,
-        statistics: np.ndarray,
+        statistics: np.ndarray | None,
         indices: np.ndarray | None = None,
     ) -> None:
         """Add rows. Without `indices`, they are numbered by their place in the table."""
         if indices is None:
             indices = np.arange(self.n_rows, self.n_rows + len(labels))
-        given = zip(_DTYPES.items(), (labels, parameters, statistics, indices), strict=True)
-        block = {name: np.asarray(array, dtype) for (name, dtype), array in given}
-        shapes = {name: array.shape for name, array in block.items()}
-        if shapes != _shapes(self._header, len(labels)):
-            raise ValueError(f"the shapes {shapes} do not match the table's names")
-        self.counts += np.bincount(block["labels"], minlength=len(self.counts))
-        # HDF5 rereads a chunk to add to it, so rows wait here until they fill whole ones.
-        start = 0
-        while start < len(labels):
-            stop = min(len(labels), start + len(self._waiting["labels"]) - self._n_waiting)
-            end = self._n_waiting + stop - start
-            for name, array in block.items():
-                self._waiting[name][self._n_waiting : end] = array[start:stop]
-            self._n_waiting, start = end, stop
-            if end == len(self._waiting["labels"]):
-                self._flush()
+        block = dict(zip(_DTYPES, (labels, parameters, statistics, indices), strict=True))
+        shapes = _shapes(self._header, len(labels))
+        for name, dataset in self._datasets.items():
+            rows = np.asarray(block[name])
+            if rows.shape != shapes[name]:
+                raise ValueError(f"{name} has the shape {rows.shape}, not {shapes[name]}")
+            dataset.append(rows)
+        self.counts += np.bincount(np.asarray(labels, np.intp), minlength=len(self.counts))
 
-    def _flush(self) -> None:
-        for name, waiting in self._waiting.items():
-            rows = waiting[: self._n_waiting]
-            if name not in self._file:
-                self._file.create_dataset(
-                    name,
-                    data=rows,
-                    maxshape=(None, *(size or None for size in rows.shape[1:])),
-                    chunks=tuple(size or 1 for size in rows[: _chunk_rows(self._header)].shape),
-                    fletcher32=True,
-                )
-            else:
-                dataset = self._file[name]
-                start = len(dataset)
-                dataset.resize(start + len(rows), axis=0)
-                dataset[start:] = rows
-        self._n_waiting = 0
-
-    def _finish(self) -> None:
-        self._flush()
+    def finish(self) -> None:
+        for dataset in self._datasets.values():
+            dataset.flush()
         for name in _NAME_LISTS:
             hdf5.write_names(self._file, name, getattr(self._header, name))
         if self._header.model_prior is not None:
@@ -115,7 +92,7 @@ def create_table(
     with hdf5.create_hdf5(path, "table", FORMAT_VERSION, force=force) as file:
         writer = TableWriter(file, header)
         yield writer
-        writer._finish()
+        writer.finish()
 
 
 def write_table(path: str | Path, table: Table, *, force: bool = True) -> None:
@@ -191,13 +168,9 @@ def _shapes(header: TableHeader | Table, n_rows: int) -> dict[str, tuple[int, ..
     }
 
 
-def _chunk_rows(header: TableHeader | Table) -> int:
+def _block_rows(header: TableHeader) -> int:
     width = max(1, len(header.statistic_names), len(header.parameter_names))
-    return hdf5.CHUNK_BYTES // (8 * width)
-
-
-def _block_rows(header: TableHeader | Table) -> int:
-    return _chunk_rows(header) * (BLOCK_BYTES // hdf5.CHUNK_BYTES)
+    return hdf5.CHUNK_BYTES // (8 * width) * (BLOCK_BYTES // hdf5.CHUNK_BYTES)
 
 
 def _check_size(header: TableHeader | Table, path: str | Path) -> None:

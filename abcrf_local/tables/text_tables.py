@@ -165,6 +165,9 @@ def _counts_columns(line: list[str]) -> bool:
 
 def _text_blocks(handle: TextIO, layout: Layout) -> Iterator[tuple[int, bytes]]:
     """Whole lines, each lot with the number of its first."""
+    # Once it has freed a block this large, glibc reuses memory instead of mapping it afresh for
+    # each lot, which would take a fifth of the time.
+    np.empty(30 << 20, np.uint8)
     line, text = layout.first_line, layout.first_rows
     while text := text + handle.read(BLOCK_CHARACTERS) + _read_line(handle, layout.place):
         data = text.encode()
@@ -220,15 +223,9 @@ def _parse_regular(
     )
     if not len(table) or (b'"' in data and _count(data, '"') % 2):
         raise pa.ArrowInvalid("no rows, or a quote that swallows some")
-    values = np.empty((len(columns), len(table)))
-    batches = table.select(range(len(columns))).to_batches()
-    parts = [
-        np.asarray(batch.to_tensor(null_to_nan=True, row_major=False))
-        for batch in batches
-        if len(batch)
-    ]
-    np.concatenate(parts, out=values.T)
-    if np.isnan(values).all(axis=0).any():
+    batches = filter(len, table.select(range(len(columns))).to_batches())
+    values = np.vstack([np.asarray(batch.to_tensor(null_to_nan=True)) for batch in batches]).T
+    if table.column(0).null_count and np.isnan(values).all(axis=0).any():
         raise pa.ArrowInvalid("a row may be bare separators")
     if label_column is None:
         return Block(None, values)

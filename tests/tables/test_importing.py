@@ -174,3 +174,12 @@ def test_statistics_only_is_finite_and_holds_no_formula(tmp_path, table):
     assert list(frame) == ["model", *table.statistic_names[3:]]
     assert set(frame["model"]) == {"'=1+1", "-1", "'+x"}
     assert_allclose(frame.iloc[:, 1:], table.statistics[:, 3:])
+
+
+def test_roles_that_show_only_in_later_rows(imported, tmp_path):
+    frame = simulations(9000, r=lambda rng, model: np.where(model == 3, np.nan, rng.normal(model)))
+    frame = frame.sort_values("model")
+    table, _ = imported(frame)
+    assert_array_equal(table.parameters, frame[["r"]])
+    assert_array_equal(table.statistics, frame[["pi", "S", "D"]])
+    assert [path.name for path in tmp_path.iterdir()] == ["imported.h5"]
