@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, which can only be limited once loaded)
 from threadpoolctl import threadpool_limits
 
 from abcrf_local.cores import resolve_jobs

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -48,6 +49,12 @@ def bin_columns(columns: Sequence[np.ndarray], jobs: int = 1) -> Binned:
 
     list(ordered_map(bin_one, range(len(columns)), jobs))
     return Binned(levels, codes)
+
+
+@lru_cache(maxsize=8)
+def some_rows(n_rows: int, most: int) -> np.ndarray:
+    """All rows, or a fixed random part. Every k-th row could miss models that take turns."""
+    return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, most), replace=False))
 
 
 def _nearest(levels: np.ndarray, values: np.ndarray) -> np.ndarray:

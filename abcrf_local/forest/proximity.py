@@ -3,7 +3,7 @@
 import numpy as np
 
 from abcrf_local.forest import reading
-from abcrf_local.forest.binning import Binned
+from abcrf_local.forest.binning import Binned, some_rows
 from abcrf_local.forest.tally import tree_votes
 from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import Plan, Queries
@@ -13,8 +13,8 @@ _SAMPLE = 10_000  # rows that set a bandwidth or a scale
 
 def _sampled(binned: Binned, by_level: np.ndarray) -> np.ndarray:
     """Turn values per statistic and level into values per statistic and sampled row."""
-    stride = -(-binned.codes.shape[1] // _SAMPLE)
-    return np.take_along_axis(by_level, binned.codes[:, ::stride], axis=1)
+    codes = binned.codes.take(some_rows(binned.codes.shape[1], _SAMPLE), axis=1)
+    return np.take_along_axis(by_level, codes, axis=1)
 
 
 def _offsets(binned: Binned, point: np.ndarray) -> np.ndarray:

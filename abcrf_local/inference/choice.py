@@ -78,7 +78,8 @@ def describe_fit(fit: Fit) -> dict[str, Any]:
 
 
 def choose_models(fit: Fit, observations: Observations, jobs: int) -> Choice:
-    prediction = predict(fit, observations, jobs)
+    fit.basis.features.check(observations)
+    prediction = predict(fit, observations.values, jobs)
     question, features = fit.basis.question, fit.basis.features
     names, prior = question.names, question.prior
 

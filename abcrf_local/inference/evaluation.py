@@ -15,7 +15,6 @@ from abcrf_local.inference.question import Question
 from abcrf_local.inference.sparse_logit import log_softmax
 from abcrf_local.plugins.simulator import Simulator
 from abcrf_local.settings import FitSettings
-from abcrf_local.tables.observations import Observations
 from abcrf_local.tables.table import Table
 
 MAX_SPLIT_OFF = 5000
@@ -50,8 +49,7 @@ def compare_methods(
     training, tested = _split(table, shared.seed) if test is None else (table, test)
     narrowed, question = narrow(training, shared)
     tested, labels = _comparable(tested, question)
-    names = narrowed.statistic_names
-    observations = Observations(tuple(map(str, range(len(labels)))), names, _columns(tested, names))
+    statistics = _columns(tested, narrowed.statistic_names)
     truth = question.membership.argmax(axis=1)[labels]
     weights = np.full(len(labels), 1 / len(labels))
     if test is None:
@@ -68,7 +66,7 @@ def compare_methods(
     lines = []
     for name, settings in variants.items():
         start = time.perf_counter()
-        found = predict(fit_table(training, settings, jobs), observations, jobs)
+        found = predict(fit_table(training, settings, jobs), statistics, jobs)
         seconds = time.perf_counter() - start
         lines.append(
             performance(

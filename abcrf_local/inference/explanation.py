@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from abcrf_local.forest.binning import bin_columns
+from abcrf_local.forest.binning import bin_columns, some_rows
 from abcrf_local.forest.tally import importance, path_uses
 from abcrf_local.forest.trees import Plan, Queries
 from abcrf_local.inference.choice import Choice, choose_models
@@ -64,8 +64,8 @@ def _plain_forest(fit: Fit, n_noise: int = 0) -> Plan:
 def global_importance(fit: Fit, n_noise: int, jobs: int) -> np.ndarray:
     """Per feature, then per added noise statistic."""
     plan = _plain_forest(fit, n_noise)
-    stride = -(-plan.codes.shape[1] // 5000)
-    return importance(plan, Queries.new(plan.codes[:, ::stride]), _IMPORTANCE_TREES, jobs)
+    reached = plan.codes.take(some_rows(plan.codes.shape[1], 5000), axis=1)
+    return importance(plan, Queries.new(reached), _IMPORTANCE_TREES, jobs)
 
 
 def local_importance(choice: Choice, n_observations: int, jobs: int) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from abcrf_local.errors import InputError, listing
 from abcrf_local.tables.observations import Observations
 
+_RARE = 0.005
 _ODD_VALUES: dict[str, np.ufunc] = {
     "missing": np.isnan,
     "infinite": np.isposinf,
@@ -22,11 +23,13 @@ _ODD_VALUES: dict[str, np.ufunc] = {
 @dataclass(frozen=True, eq=False)
 class Features:
     statistic_names: list[str]
-    fills: np.ndarray  # (statistics, odd values): the stand-in, or NaN if the table has no such
+    fills: np.ndarray  # (statistics, odd values): what stands in for each
+    seen: np.ndarray  # likewise: whether the table has it
     used: list[int]  # the statistics that become columns
     flags: list[list[int]]  # [statistic, odd value] of each further 0/1 column
     constants: dict[str, float]  # left out, with their one value
     duplicates: dict[str, str]  # left out, with the statistic that they repeat
+    novelty: float  # the chance that a new simulation varies where the table does not
 
     @property
     def names(self) -> list[str]:
@@ -42,10 +45,10 @@ class Features:
             tests[kind](statistics[:, j]).astype(float) for j, kind in self.flags
         ]
 
-    def observed_columns(self, observations: Observations) -> list[np.ndarray]:
-        """As `columns`, refusing odd values of which the simulations say nothing."""
+    def check(self, observations: Observations) -> None:
+        """Refuse odd values of which the simulations say nothing."""
         for kind, (word, test) in enumerate(_ODD_VALUES.items()):
-            unseen = test(observations.values) & np.isnan(self.fills[:, kind])
+            unseen = test(observations.values) & ~self.seen[:, kind]
             if unseen.any():
                 names = [self.statistic_names[j] for j in np.flatnonzero(unseen.any(axis=0))]
                 raise InputError(
@@ -53,10 +56,11 @@ class Features:
                     f"{listing(names)} is {word}, which it never is in the simulations; correct "
                     "the value, or leave the statistic out of the fit with --drop"
                 )
-        return self.columns(observations.values)
 
     def contradictions(self, values: np.ndarray) -> list[str]:
         """The statistics of one observation that break a rule which every simulation keeps."""
+        if self.novelty > _RARE:  # sparse statistics: simulations often break such rules too
+            return []
         value = dict(zip(self.statistic_names, values, strict=True))
         expected = self.constants | {name: value[twin] for name, twin in self.duplicates.items()}
         return [
@@ -67,27 +71,30 @@ class Features:
 
 
 def _filled(column: np.ndarray, fills: np.ndarray) -> np.ndarray:
-    if np.isnan(fills).all():
+    if np.isfinite(column).all():
         return column
     return np.nan_to_num(column, nan=fills[0], posinf=fills[1], neginf=fills[2])
 
 
 def find_features(names: tuple[str, ...], statistics: np.ndarray) -> Features:
     """Decide the columns, without looking at the models. Nothing here depends on units."""
-    fills = np.full((len(names), len(_ODD_VALUES)), np.nan)
+    fills = np.empty((len(names), len(_ODD_VALUES)))
+    seen = np.zeros(fills.shape, bool)
     used, flags, constants, duplicates = [], [], {}, {}
     first_with: dict[bytes, int] = {}
+    lone_rows = set()  # without one of these, a statistic would be constant (Good and Turing)
     for j, name in enumerate(names):
         column = np.ascontiguousarray(statistics[:, j])
         finite = column[np.isfinite(column)]
-        low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
-        if len(finite) < len(column):
-            stand_ins = (np.median(finite) if len(finite) else 0.0, high, low)
-            for kind, test in enumerate(_ODD_VALUES.values()):
-                odd = test(column)
-                if odd.any():
-                    fills[j, kind] = stand_ins[kind]
-                    flags += [] if odd.all() else [[j, kind]]
+        for kind, test in enumerate(_ODD_VALUES.values() if len(finite) < len(column) else ()):
+            seen[j, kind] = test(column).any()
+            flags += [[j, kind]] * int(seen[j, kind] and not test(column).all())
+        finite = finite if len(finite) else np.zeros(1)
+        low, high = finite.min(), finite.max()
+        fills[j] = median = np.partition(finite, len(finite) // 2)[len(finite) // 2]
+        fills[j, 1:] = high, low
+        if len(unusual := np.flatnonzero(column != median)) == 1:
+            lone_rows.add(unusual[0])
         twin = first_with.setdefault(blake2b(column[:2000].data).digest(), j)
         if high - low <= 1e-14 * abs(high):  # equal but for rounding
             constants[name] = float(low)
@@ -97,4 +104,5 @@ def find_features(names: tuple[str, ...], statistics: np.ndarray) -> Features:
             used.append(j)
     if not used and not flags:
         raise InputError("every statistic is constant over the table, so nothing can be learned")
-    return Features(list(names), fills, used, flags, constants, duplicates)
+    novelty = len(lone_rows) / len(statistics)
+    return Features(list(names), fills, seen, used, flags, constants, duplicates, novelty)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from abcrf_local.forest import grower, proximity
-from abcrf_local.forest.binning import Binned
+from abcrf_local.forest.binning import Binned, some_rows
 from abcrf_local.forest.discretising import discretise
 from abcrf_local.forest.tally import Tally, path_uses, tally
 from abcrf_local.forest.threads import ordered_map
@@ -59,7 +59,7 @@ class Ground:
 
     def witnesses(self) -> np.ndarray:
         """The rows whose leaves are recorded: all of them, in a table of ordinary size."""
-        return np.arange(0, len(self.labels), -(-len(self.labels) // MAX_DRAWS))
+        return some_rows(len(self.labels), MAX_DRAWS)
 
     def tally_each(
         self, queries: Queries, stages: Sequence[int], plan_for: Callable[[int], Plan]

@@ -145,7 +145,8 @@ def estimate_parameters(
     targets = {text: _target(text, parameters, model) for text in wanted or parameters}
 
     features = find_features(table.statistic_names, table.statistics)
-    columns, observed = features.columns(table.statistics), features.observed_columns(observations)
+    features.check(observations)
+    columns, observed = features.columns(table.statistics), features.columns(observations.values)
     taming = fit_taming(columns)
     tamed = taming(columns)
     log.info("estimating %s from %s rows of model %s", listing(targets), f"{len(table):,}", model)

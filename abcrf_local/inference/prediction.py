@@ -10,7 +10,6 @@ from abcrf_local.inference import posterior
 from abcrf_local.inference.fitting import Basis, Fit
 from abcrf_local.inference.methods import METHODS, Ground, standard
 from abcrf_local.inference.support import Placement
-from abcrf_local.tables.observations import Observations
 
 _BATCH = 10_000  # observations that share one growing of the forest
 _DRAW_BATCH = 250
@@ -33,10 +32,10 @@ class Prediction:
     abcrf_probability: np.ndarray | None  # (observations,), for the global method
 
 
-def predict(fit: Fit, observations: Observations, jobs: int) -> Prediction:
-    """`observations` hold the fit's statistics, in its order."""
+def predict(fit: Fit, statistics: np.ndarray, jobs: int) -> Prediction:
+    """`statistics` has a row per observation, and the fit's statistics in its order."""
     basis, question, settings = fit.basis, fit.basis.question, fit.basis.settings
-    columns = basis.features.observed_columns(observations)
+    columns = basis.features.columns(statistics)
     tamed = basis.taming(columns, clamp=False)
     placement = fit.support.place(tamed)
     offsets, axes, fold_errors = _global_view(basis, columns, jobs)
@@ -44,7 +43,7 @@ def predict(fit: Fit, observations: Observations, jobs: int) -> Prediction:
     ground = basis.ground(jobs, posterior.N_SIGNS)
     batches = [
         _neighbourhoods(ground, queries.take(batch))
-        for batch in np.array_split(np.arange(len(observations)), -(-len(observations) // _BATCH))
+        for batch in np.array_split(np.arange(len(statistics)), -(-len(statistics) // _BATCH))
     ]
     means, votes = (np.concatenate(arrays) for arrays in zip(*batches, strict=True))
 

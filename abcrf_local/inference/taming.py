@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from abcrf_local.forest.binning import some_rows
+
 MAX_SKEWNESS = 3.0
 _SAMPLE = 50_000
 
@@ -38,7 +40,7 @@ def fit_taming(columns: list[np.ndarray]) -> Taming:
 
 def _fit_column(column: np.ndarray) -> tuple:
     ends = np.array([column.min(), column.max()])
-    sample = np.append(column[:: -(-len(column) // _SAMPLE)], ends)
+    sample = np.append(column[some_rows(len(column), _SAMPLE)], ends)
     quartiles = np.sort(sample)[len(sample) * np.arange(1, 4) // 4]
     origin, unit = quartiles[1], ends[1] / 2 - ends[0] / 2
     deviations = (sample - origin) / unit

@@ -64,3 +64,11 @@ def test_unstable(choice, votes, steadiness, expected):
     )
     messages = [caution.message for caution in checks.unstable(prediction, 0, ["a", "b"])]
     assert [expected in message for message in messages] == [True] * bool(expected)
+
+
+def test_sparse_statistics_raise_no_false_alarms(answer):
+    rng = np.random.default_rng(2)
+    labels = rng.integers(2, size=1300)
+    x = np.column_stack([rng.normal(labels), rng.random((1300, 150)) < 0.002])
+    verdicts = answer(labels[:300], x[:300], x[300:], axes="none").observations
+    assert np.mean([not verdict.supported for verdict in verdicts]) <= 0.03

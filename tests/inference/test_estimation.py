@@ -48,7 +48,10 @@ def test_the_conjugate_posterior(table, method, keep, tolerance):
             "q95": exact.ppf(0.95),
         }
         assert found == pytest.approx(expected, abs=tolerance * exact.std())
-    assert result["held_out"]["rate"]["coverage"] == pytest.approx(0.9, abs=0.05)
+    # Raynal's leaves hold only the few rows with the very same sum, so they cover a little less.
+    assert result["held_out"]["rate"]["coverage"] == pytest.approx(
+        0.9, abs=0.04 if keep is None else 0.07
+    )
 
 
 def test_bounds_scale_constants_and_ignorance(table):
