@@ -66,7 +66,7 @@ def init(
         raise click.UsageError(f"name a template: {', '.join(templates.template_names())}")
     else:
         result = templates.init(template, folder or ".", seed=seed, force=force)
-        enter = f"cd {shlex.quote(str(folder))} && " if folder else ""
+        enter = f"cd {shlex.quote(str(folder))} && " if folder and folder != Path() else ""
         text = (
             f"Wrote {', '.join(result['files'])}.\n"
             f"The observation is simulated under model {result['model']}.\n"

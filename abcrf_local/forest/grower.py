@@ -198,7 +198,8 @@ def _lazy_choice(gains: np.ndarray, n_found: int, best: float, variant: int) -> 
 
 @kernel
 def grow(
-    codes: np.ndarray, labels: np.ndarray, n_classes: int, targets: np.ndarray,
+    codes: np.ndarray, labels: np.ndarray, n_classes: int,
+    outputs: np.ndarray, direction: np.ndarray,
     population: np.ndarray, n_draws: int, row_weights: np.ndarray,
     tickets: np.ndarray, n_candidates: int, min_split: int, min_leaf: float,
     rule: int, closeness: np.ndarray, variant: int,
@@ -209,9 +210,14 @@ def grow(
     counts = np.zeros(n_rows, np.uint32)
     rows = np.empty(n_rows + 1, np.uint32)
     size = _draw_bag(population, n_draws, _mix(seed), counts, rows)
-    weights = np.empty(n_rows, np.float64)
-    for row in range(n_rows):
+    weights, targets = np.zeros(n_rows, np.float64), np.empty(n_rows, np.float32)
+    for row in rows[:size]:
         weights[row] = counts[row] * row_weights[row] if len(row_weights) else counts[row]
+        if regression:
+            target = np.float32(0)
+            for output in range(len(direction)):
+                target += outputs[row, output] * direction[output]
+            targets[row] = target
 
     leaves = np.empty(n_queries, np.int32)
     queries = np.empty(n_queries, np.uint32)

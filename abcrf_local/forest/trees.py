@@ -53,9 +53,9 @@ class Plan:
     seed: int
     labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     n_classes: int = 0
-    #: Regression: float (rows, outputs) of about unit scale. With several outputs, each tree
-    #: fits one random combination of them.
-    targets: np.ndarray | None = None
+    #: Regression: C-ordered float32 (rows, outputs) of about unit scale. With several outputs,
+    #: each tree fits one random combination of them.
+    targets: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
     population: np.ndarray | None = None  # rows to draw from; repeat one to favour it
     n_draws: int | None = None  # default: as many as the population holds
     row_weights: np.ndarray = field(default_factory=lambda: np.empty(0))  # in gains and votes
@@ -89,7 +89,7 @@ class Plan:
         """Grow tree `number` as far as the queries need it."""
         check_cancelled()
         seed = np.uint64((self.seed * 0xD1342543DE82EF95 + number * 0xAF251AF3B0F025B5) % 2**64)
-        response = (self.codes, self.labels, self.n_classes, self._target(seed))
+        response = (self.codes, self.labels, self.n_classes, self.targets, self._direction(seed))
         branches = []
         for variant in range(self.n_branches):
             arguments = (*response, *self._arguments, variant, *queries, seed)
@@ -99,11 +99,12 @@ class Plan:
             branches.append(branch)
         return max(branches, key=self._majority_count) if len(branches) > 1 else branches[0]
 
-    def _target(self, seed: np.uint64) -> np.ndarray:
-        if self.targets is None:
-            return np.empty(0, np.float32)
-        direction = np.random.default_rng(seed).standard_normal(self.targets.shape[1], np.float32)
-        return self.targets.astype(np.float32, copy=False) @ (direction / np.linalg.norm(direction))
+    def _direction(self, seed: np.uint64) -> np.ndarray:
+        n_outputs = self.targets.shape[1]
+        if n_outputs < 2:
+            return np.ones(n_outputs, np.float32)
+        direction = np.random.default_rng(seed).standard_normal(n_outputs, np.float32)
+        return direction / np.linalg.norm(direction)
 
     def _majority_count(self, tree: Tree) -> float:
         leaf = tree.nodes[tree.leaves[0]]

@@ -137,7 +137,7 @@ class Estimator:
         return Plan(
             self.codes,
             self.seed * 1024 + stream,
-            targets=scores.astype(np.float32),
+            targets=np.ascontiguousarray(scores, np.float32),
             tickets=favouring(len(self.codes), axes, _FAVOUR),
             min_split=2 * leaf,
             min_leaf=leaf,

@@ -17,7 +17,7 @@ from abcrf_local.tables.table import Table
 
 N_NOISE = 5
 _IMPORTANCE_TREES, _PATH_TREES = 60, 200
-_SHOWN_ROWS = 2000
+_FOREST_ROWS, _SHOWN_ROWS = 20_000, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +53,12 @@ def views(choice: Choice) -> dict[str, View]:
 def _plain_forest(fit: Fit, n_noise: int = 0) -> Plan:
     """On the statistics alone: added axes would take all the credit."""
     basis, question = fit.basis, fit.basis.question
-    codes = basis.binned.codes[: len(basis.features.names)]
+    rows = some_rows(len(basis.labels), _FOREST_ROWS)
+    codes = basis.binned.codes[: len(basis.features.names)].take(rows, axis=1)
     if n_noise:
         noise = np.random.default_rng(basis.settings.seed).random((n_noise, codes.shape[1]))
         codes = np.vstack([codes, bin_columns(list(noise)).codes])
-    answers = question.membership.argmax(axis=1)[basis.labels].astype(np.int32)
+    answers = question.membership.argmax(axis=1)[basis.labels[rows]].astype(np.int32)
     return Plan(codes, basis.settings.seed, answers, len(question.names), min_split=10)
 
 

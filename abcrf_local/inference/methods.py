@@ -20,6 +20,7 @@ from abcrf_local.settings import FitSettings
 SIZES = (1, 10, 50)  # a neighbourhood is the last node on the path that holds this many rows
 FIRST_TREES = 100  # at most, in the forest that only prepares another's weights
 _DYNAMIC_NEIGHBOURS = 3000
+_LOGIT_DRAWS = 40_000  # per tree at most: on large tables the axes do nearly all the work
 _RESIDUAL_LEAF = 5
 _RESIDUAL_DRAWS = 0.7  # per row; about half the rows are then drawn
 
@@ -87,12 +88,17 @@ def local_logit(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tall
         1,
         n_classes=0,
         targets=ground.values[:, :k] - ground.values[:, k : 2 * k],
-        n_draws=round(_RESIDUAL_DRAWS * len(ground.labels)),
+        n_draws=min(round(_RESIDUAL_DRAWS * len(ground.labels)), _LOGIT_DRAWS),
         tickets=favouring(len(ground.binned.codes), ground.favoured),
         min_split=2 * _RESIDUAL_LEAF,
         min_leaf=_RESIDUAL_LEAF,
     )
     return ground.tally(plan, queries, stages)
+
+
+def second_opinion(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
+    """The standard forest that votes for `local_logit`, whose regression trees cannot."""
+    return ground.tally(ground.base(n_draws=min(len(ground.labels), _LOGIT_DRAWS)), queries, stages)
 
 
 def local_split(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:

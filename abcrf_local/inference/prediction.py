@@ -8,7 +8,7 @@ from abcrf_local.forest.tally import tally
 from abcrf_local.forest.trees import Queries
 from abcrf_local.inference import posterior
 from abcrf_local.inference.fitting import Basis, Fit
-from abcrf_local.inference.methods import METHODS, Ground, standard
+from abcrf_local.inference.methods import METHODS, Ground, second_opinion
 from abcrf_local.inference.support import Placement
 
 _BATCH = 10_000  # observations that share one growing of the forest
@@ -97,10 +97,8 @@ def _global_view(
 def _neighbourhoods(ground: Ground, queries: Queries) -> tuple[np.ndarray, np.ndarray]:
     stages = [ground.settings.n_trees]
     found = METHODS[ground.settings.method].neighbourhoods(ground, queries, stages).stage(0)
-    # A regression forest has no votes; a standard one then gives an independent second opinion.
-    return found.means(), found.votes if found.votes.size else standard(
-        ground, queries, stages
-    ).votes[0]
+    voters = found if found.votes.size else second_opinion(ground, queries, stages).stage(0)
+    return found.means(), voters.votes
 
 
 def _pudlo(fit: Fit, ground: Ground, queries: Queries) -> np.ndarray:
