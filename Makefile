@@ -37,10 +37,13 @@ benchmark: .venv/developing
 	$(BENCH).speed $(WITH_DATA)
 	$(BENCH).scale
 	$(BENCH).simulation
+	$(BENCH).tables
+	$(if $(DATA),$(BENCH).genetics $(WITH_DATA))
 
 accuracy: .venv/developing
 	$(BENCH).accuracy $(WITH_DATA)
 	$(BENCH).trust $(WITH_DATA)
+	$(if $(DATA),$(BENCH).diyabc_agreement $(WITH_DATA))
 
 talk paper: .venv/developing
 	$(BENCH).published $@

@@ -3,7 +3,6 @@
 The peers are run if RSCRIPT (with abcrf) and ABCRANGER_PYTHON (with pyabcranger) are set.
 """
 
-import argparse
 import json
 import os
 import tempfile
@@ -15,7 +14,7 @@ import abcrf_local
 from abcrf_local.cores import resolve_jobs
 from abcrf_local.settings import METHODS
 from benchmarks.problems import as_observations, draw, published
-from benchmarks.timing import ABCLOCAL, best_seconds, compare, run_process
+from benchmarks.timing import ABCLOCAL, best_seconds, chosen_parts, compare, run_process
 
 PEERS = Path(__file__).with_name("peers")
 
@@ -117,13 +116,10 @@ def further_observations(_data, _folder, n_trees=100, n_more=20):
 
 def main():
     parts = {"choice": choice, "estimation": estimation, "observations": further_observations}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--data", type=Path, help="holds pudlo/ and collin/")
-    given = parser.parse_args()
-    for name in given.only or (parts if given.data else ["observations"]):
+    chosen, data = chosen_parts(__doc__, parts, ["observations"])
+    for part in chosen:
         with tempfile.TemporaryDirectory() as folder:
-            parts[name](given.data, Path(folder))
+            part(data, Path(folder))
 
 
 if __name__ == "__main__":

@@ -131,7 +131,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--only", choices=parts)
-    parser.add_argument("--data", help="unused: the tables are generated")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     met = []

@@ -1,5 +1,6 @@
 """Measuring calls and whole processes, and comparing the figures with their targets."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -45,3 +46,14 @@ def compare(name, value, *, at_most=None, at_least=None):
     target = f"at most {at_most:g}" if at_least is None else f"at least {at_least:g}"
     print(f"{name}: {value:.4g} (target {target}: {'met' if met else 'MISSED'})", flush=True)
     return met
+
+
+def chosen_parts(description, parts, without_data):
+    """From the command line: which of a benchmark's parts to run, and the folder of data."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--data", type=Path, help="holds pudlo/ and collin/")
+    given = parser.parse_args()
+    return [
+        parts[name] for name in given.only or (parts if given.data else without_data)
+    ], given.data

@@ -1,15 +1,13 @@
 """Whether the intervals, the goodness-of-fit test and the parameter posteriors keep their word."""
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy.stats import kstest
 
 import abcrf_local
 from benchmarks.problems import as_observations, as_table, cross_validation, draw, published
-from benchmarks.timing import compare
+from benchmarks.timing import chosen_parts, compare
 
 
 def predictions(table, statistics, **options):
@@ -110,12 +108,9 @@ def parameters(data):
 
 def main():
     parts = {"intervals": intervals, "fit": goodness_of_fit, "parameters": parameters}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--data", type=Path, help="holds pudlo/ and collin/")
-    given = parser.parse_args()
-    for name in given.only or (parts if given.data else ["intervals"]):
-        parts[name](given.data)
+    chosen, data = chosen_parts(__doc__, parts, ["intervals"])
+    for part in chosen:
+        part(data)
 
 
 if __name__ == "__main__":

@@ -42,16 +42,19 @@ def main() -> None:
     log.propagate = False
 
 
-main.add_command(simulate.init)
-main.add_command(simulate.simulate)
-main.add_command(simulate.merge)
-main.add_command(simulate.schema)
-main.add_command(genetics.summarize)
-main.add_command(tables.import_)
-main.add_command(tables.export)
-main.add_command(tables.info)
-main.add_command(infer.fit)
-main.add_command(infer.choose)
-main.add_command(infer.evaluate)
-main.add_command(infer.estimate)
-main.add_command(infer.run)
+for command in (
+    simulate.init,
+    simulate.simulate,
+    simulate.merge,
+    simulate.schema,
+    genetics.summarize,
+    tables.import_,
+    tables.export,
+    tables.info,
+    infer.fit,
+    infer.choose,
+    infer.evaluate,
+    infer.estimate,
+    infer.run,
+):
+    main.add_command(command)

@@ -92,7 +92,7 @@ class Plan:
         response = (self.codes, self.labels, self.n_classes, self.targets, self._direction(seed))
         branches = []
         for variant in range(self.n_branches):
-            arguments = (*response, *self._arguments, variant, *queries, seed)
+            arguments: tuple = (*response, *self._arguments, variant, *queries, seed)
             branch = Tree(*grower.grow(*arguments))
             if branch.variants_left:
                 break

@@ -103,7 +103,7 @@ def unstable(prediction: Prediction, i: int, names: Sequence[str]) -> list[Cauti
     if high - low > _WIDE:
         reasons.append(f"its probability could be anywhere from {low:.2f} to {high:.2f}")
     # Head to head with the votes' best other model: among many models, any share of votes is low.
-    rival = np.where(np.arange(len(p)) == best, -1, shares).argmax()
+    rival = int(np.where(np.arange(len(p)) == best, -1, shares).argmax())
     odds, duel = (x[best] / (x[best] + x[rival]) for x in (p, shares))
     if odds - duel > _GAP:
         reasons.append(

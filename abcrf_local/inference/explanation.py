@@ -89,7 +89,7 @@ def _refit(fit: Fit, n_rows: int, jobs: int, **changes: Any) -> Fit:
         parameters=np.empty((len(labels), 0)),
         model_prior=tuple(question.model_prior),
     )
-    whole = dict.fromkeys(["keep", "drop", "rows", "models", "model_prior"])
+    whole: dict[str, Any] = dict.fromkeys(["keep", "drop", "rows", "models", "model_prior"])
     return fit_table(table, FitSettings(**vars(fit.basis.settings) | whole | changes), jobs)
 
 

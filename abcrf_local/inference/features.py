@@ -4,6 +4,7 @@ An undefined or infinite value is itself evidence, since some models give more o
 others. It becomes a 0/1 column, and its place is filled with the median or the extreme.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import blake2b
 
@@ -13,7 +14,7 @@ from abcrf_local.errors import InputError, listing
 from abcrf_local.tables.observations import Observations
 
 _RARE = 0.005
-_ODD_VALUES: dict[str, np.ufunc] = {
+_ODD_VALUES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "missing": np.isnan,
     "infinite": np.isposinf,
     "negative infinite": np.isneginf,

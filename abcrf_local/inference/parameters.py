@@ -36,7 +36,14 @@ class Predictive:
     goodness: checks.Goodness
     quantiles: np.ndarray  # (3, statistics): 2.5%, 50% and 97.5% of the simulations
     below: np.ndarray  # per statistic, the share of simulations below the observation
-    n_simulations: int
+
+    @classmethod
+    def of(
+        cls, goodness: checks.Goodness, simulated: np.ndarray, values: np.ndarray
+    ) -> "Predictive":
+        ranks = (np.array([0.025, 0.5, 0.975]) * len(simulated)).astype(int)
+        below = (simulated < values).mean(axis=0) + (simulated == values).mean(axis=0) / 2
+        return cls(goodness, np.sort(simulated, axis=0)[ranks], below)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,9 +155,8 @@ def estimate_parameters(
     features.check(observations)
     columns, observed = features.columns(table.statistics), features.columns(observations.values)
     taming = fit_taming(columns)
-    tamed = taming(columns)
     log.info("estimating %s from %s rows of model %s", listing(targets), f"{len(table):,}", model)
-    learned_from = (tamed, taming(observed)) if settings.method == "adjusted" else None
+    learned_from = (taming(columns), taming(observed)) if settings.method == "adjusted" else None
     # Every parameter informs the axes, whichever are asked for.
     everything = {name: v for name, v in parameters.items() if np.isfinite(v).all()} | targets
     estimator = Estimator(
@@ -159,45 +165,33 @@ def estimate_parameters(
     marginals = {name: estimator.marginal(name) for name in targets}
 
     rng = np.random.default_rng(settings.seed)
-    unclamped = taming(observed, clamp=False)
 
-    def judge(simulated: np.ndarray, chosen: slice, fault: str) -> list[checks.Judgement]:
-        support = fit_support(simulated, np.zeros(len(simulated), int), np.ones(1), rng)
-        points, values = unclamped[chosen], observations.values[chosen]
-        return checks.goodness(
-            support, support.place(points), points, values, features, [model], fault
-        )
+    def judge(simulated: np.ndarray, values: np.ndarray, fault: str) -> list[checks.Judgement]:
+        cloud, points = (taming(features.columns(x), clamp=False) for x in (simulated, values))
+        support = fit_support(cloud, np.zeros(len(cloud), int), np.ones(1), rng)
+        placement = support.place(points)
+        return checks.goodness(support, placement, points, values, features, [model], fault)
 
     fault = f"the simulations of model {model}, so these estimates are not supported"
-    verdicts = judge(tamed, slice(None), fault)
-    warnings, predictive = [cautions for _, cautions in verdicts], []
-    for i, rows in enumerate(estimator.joint_rows(settings.n_predictive) if replay else ()):
-        assert replay
-        simulated = replay({name: values[rows] for name, values in parameters.items()})
-        fault = "data simulated from its own posterior"
-        ((goodness, cautions),) = judge(
-            taming(features.columns(simulated), clamp=False), slice(i, i + 1), fault
-        )
-        warnings[i] += [
-            checks.Caution("predictive-misfit", caution.message) for caution in cautions
-        ]
-        below = (
-            (simulated < observations.values[i]).mean(axis=0)
-            + (simulated <= observations.values[i]).mean(axis=0)
-        ) / 2
-        quantiles = np.sort(simulated, axis=0)[
-            (np.array([0.025, 0.5, 0.975]) * len(rows)).astype(int)
-        ]
-        predictive.append(Predictive(goodness, quantiles, below, len(rows)))
-    goodnesses = [goodness for goodness, _ in verdicts]
+    goodness, warnings = zip(*judge(table.statistics, observations.values, fault), strict=True)
+    predictive = []
+    if replay:
+        draws = estimator.joint_rows(settings.n_predictive)
+        for rows, values, cautions in zip(draws, observations.values, warnings, strict=True):
+            simulated = replay({name: column[rows] for name, column in parameters.items()})
+            ((fit, misfits),) = judge(
+                simulated, values[None], "data simulated from its own posterior"
+            )
+            cautions.extend(checks.Caution("predictive-misfit", each.message) for each in misfits)
+            predictive.append(Predictive.of(fit, simulated, values))
     return Estimates(
         model,
         settings,
         len(table),
         observations,
         marginals,
-        goodnesses,
-        warnings,
+        list(goodness),
+        list(warnings),
         predictive,
         table.metadata,
     )

@@ -41,10 +41,15 @@ def view_chart(
             if is_line
             else view.observations[1]
         )
-        star = {"marker": "*", "ms": 16 if few else 6, "mec": "white", "mew": 0.8 if few else 0.2}
+        star: dict = {
+            "marker": "*",
+            "ms": 16 if few else 6,
+            "mec": "white",
+            "mew": 0.8 if few else 0.2,
+        }
         handles += axes.plot(
             view.observations[0, :_MAX_STARS], heights[:_MAX_STARS], ls="", color="black", **star
-        )  # type: ignore[arg-type]
+        )
         if few and len(observation_names) > 1:
             for name, x, y in zip(observation_names, view.observations[0], heights, strict=True):
                 box = {"fc": "white", "ec": "none", "alpha": 0.7, "pad": 1}
