@@ -42,6 +42,7 @@ benchmark: .venv/developing
 
 accuracy: .venv/developing
 	$(BENCH).accuracy $(WITH_DATA)
+	$(BENCH).ablation $(WITH_DATA)
 	$(BENCH).trust $(WITH_DATA)
 	$(if $(DATA),$(BENCH).diyabc_agreement $(WITH_DATA))
 

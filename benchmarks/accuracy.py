@@ -43,8 +43,6 @@ def measure(table, truth, statistics, exact, **options):
     }
     shares = (found.votes + 0.5) / (found.votes + 0.5).sum(1, keepdims=True)
     figures["vote_log_loss"] = score(shares, truth, equal).log_loss
-    alone = score(found.unlocalised, truth, equal)
-    figures["axes_error"], figures["axes_log_loss"] = 100 * alone.error, alone.log_loss
     if exact is not None:
         bayes = score(exact, truth, equal)
         winner = np.arange(len(truth)), found.posterior.argmax(1)

@@ -132,7 +132,7 @@ class Estimator:
 
     def _plan(self, scores: np.ndarray, stream: int) -> Plan:
         # Large leaves give smooth quantiles; the adjustment removes the bias of their width.
-        leaf = round(1.2 * min(self.codes.shape[1], MAX_DRAWS) ** 0.5)
+        leaf = round(0.6 * min(self.codes.shape[1], MAX_DRAWS) ** 0.5)
         axes = np.arange(len(self.codes) - len(self.axes), len(self.codes))
         return Plan(
             self.codes,

@@ -190,7 +190,7 @@ def _calibrate(basis: Basis, rng: np.random.Generator, jobs: int) -> tuple[Blend
     def answers(scores: np.ndarray) -> np.ndarray:
         return question.posterior(posterior.bounded(scores, question.counts))
 
-    guess = np.array([1.0] + [0.0 if basis.learned else 1 / len(SIZES)] * len(SIZES))
+    guess = posterior.first_guess(len(SIZES), learned=bool(basis.learned))
     blend, scores = cross_blend(
         sources(tally.stage(-1)), labels, frequencies, guess, deal_folds(labels, rng)
     )

@@ -14,7 +14,7 @@ LEARNING_RATE = 0.01
 CLASSIFIER_DECAY, REGRESSOR_DECAY = 0.02, 0.1
 MAX_PASSES = 60
 _PASS_ROWS = 40_000  # a larger table is sampled anew for each pass
-_MEMORY = 0.75  # of the running average of the weights, per pass
+_MEMORY = 0.9  # at most: what the running average of the weights keeps per pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class _Trainer:
         self.learner.partial_fit(self.lesson.inputs(rows), self.answers[rows], **self.options)
         now = Network(self.learner.coefs_, self.learner.intercepts_, self.classifies)
         before = self.history[-1] if self.history else now
-        memory = min(_MEMORY, len(self.history) / (len(self.history) + 3))
+        memory = min(_MEMORY, len(self.history) / (len(self.history) + 5))
 
         def average(olds: list[np.ndarray], news: list[np.ndarray]) -> list[np.ndarray]:
             return [memory * old + (1 - memory) * new for old, new in zip(olds, news, strict=True)]

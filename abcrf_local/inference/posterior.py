@@ -12,6 +12,7 @@ from abcrf_local.inference.sparse_logit import log_softmax
 
 N_SIGNS = 16  # columns of random signs, whose means measure how few rows a neighbourhood holds
 N_DRAWS = 400
+_SHARPNESS = 3.0
 _SMOOTHING = 0.1  # of a model's frequency, added to both shares
 _SPLIT_INFLUENCE = 2.1  # a label also moves the splits, doubling its effect; set by simulation
 
@@ -20,8 +21,18 @@ def evidence(offsets: np.ndarray, means: np.ndarray, frequencies: np.ndarray) ->
     """A blend's sources, from offsets (models, points) and means (points, sizes, values)."""
     k, padding = len(frequencies), _SMOOTHING * frequencies
     local = np.log((means[..., :k] + padding) / (means[..., k : 2 * k] + padding))
-    overall = offsets - np.log(frequencies)[:, None]
-    return np.concatenate([overall[None], local.transpose(1, 2, 0)], dtype=np.float32)
+    overall = _offset_evidence(offsets - np.log(frequencies)[:, None])
+    return np.concatenate([overall, local.transpose(1, 2, 0)], dtype=np.float32)
+
+
+def _offset_evidence(ratios: np.ndarray) -> np.ndarray:
+    """The log ratios, and a soft indicator of the largest, with which a posterior can level off."""
+    return np.array([ratios, np.exp(log_softmax(_SHARPNESS * ratios))])
+
+
+def first_guess(n_sizes: int, learned: bool) -> np.ndarray:
+    """The blend's coefficients before any held-out row is seen."""
+    return np.array([1.0, 0.0] + [0.0 if learned else 1 / n_sizes] * n_sizes)
 
 
 def bounded(scores: np.ndarray, counts: np.ndarray, trust: np.ndarray | float = 1.0) -> np.ndarray:
@@ -48,14 +59,16 @@ def monte_carlo_draws(
     # The global learners: Student's t on the folds' spread.
     mixtures = rng.standard_normal((N_DRAWS, n_folds))
     mixtures /= np.sqrt(rng.chisquare(max(n_folds - 1, 1), (N_DRAWS, 1)))
-    noise = blend.coefficients[0] * np.tensordot(mixtures, fold_errors, 1)
+    moved = sources[0] + np.tensordot(mixtures, fold_errors, 1)
+    change = _offset_evidence(moved.swapaxes(0, 1)) - sources[:2, :, None]
+    noise = np.tensordot(blend.coefficients[:2], change, 1).swapaxes(0, 1)
 
     # The blend's coefficients.
     errors = rng.multivariate_normal(np.zeros(len(sources)), blend.covariance, N_DRAWS)
     noise += np.tensordot(errors, sources, 1)
 
     # The labels of the neighbours: multinomial noise, scaled by the root of Σ weight².
-    slopes = blend.coefficients[1:, None] / (
+    slopes = blend.coefficients[2:, None] / (
         means[..., :k] + _SMOOTHING * np.exp(blend.log_frequencies)
     )
     gains = np.sqrt((np.einsum("psk,psr->kpr", slopes, means[..., 2 * k :]) ** 2).mean(axis=2))

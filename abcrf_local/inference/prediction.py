@@ -25,7 +25,6 @@ class Prediction:
     steadiness: np.ndarray  # (observations,): how often other tables would make the same choice
     votes: np.ndarray
     reweighted_votes: np.ndarray  # their shares under the prior, to compare with the posterior
-    unlocalised: np.ndarray  # the posterior before the local step
     placement: Placement
     tamed: np.ndarray  # (observations, features), not clamped
     queries: Queries
@@ -68,7 +67,6 @@ def predict(fit: Fit, statistics: np.ndarray, jobs: int) -> Prediction:
         steadiness=steadiness,
         votes=votes @ question.membership,
         reweighted_votes=question.posterior(votes),
-        unlocalised=question.posterior(posterior.bounded(offsets, question.counts)),
         placement=placement,
         tamed=tamed,
         queries=queries,
