@@ -22,7 +22,8 @@ from abcrf_local.report import files
 from abcrf_local.settings import EstimateSettings, FitSettings
 from abcrf_local.tables.atomic import refuse_existing
 from abcrf_local.tables.hdf5 import file_kind
-from abcrf_local.tables.observation_files import read_observations
+from abcrf_local.tables.observation_files import read_observations, write_observations
+from abcrf_local.tables.observations import Observations
 from abcrf_local.tables.selection import select
 from abcrf_local.tables.store import read_table
 from abcrf_local.tables.table import Table
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from abcrf_local.inference.evaluation import Performance
     from abcrf_local.inference.parameters import Estimates, Replay
     from abcrf_local.simulation.config import Config, ConfigSource
-    from abcrf_local.simulation.experiment import Experiment
 
 Location = str | Path
 
@@ -104,6 +104,7 @@ def evaluate(
     A method may name its own axes, as in "global:lda", which is standard ABC-RF.
     """
     from abcrf_local.inference.evaluation import compare_methods
+    from abcrf_local.simulation.origin import experiment_of
 
     loaded, settings = _table_and_settings(table, options)
     variants = {
@@ -114,9 +115,10 @@ def evaluate(
     }
     tested = test if test is None or isinstance(test, Table) else read_table(test)
     try:
-        simulators = {model.name: model.simulator for model in _experiment(table, loaded).models}
+        models = experiment_of(loaded, _path_of(table)).models
     except InputError:  # the plugins only add the exact posterior's line
-        simulators = {}
+        models = []
+    simulators = {model.name: model.simulator for model in models}
     with _threads(jobs) as count:
         return compare_methods(loaded, tested, variants, simulators, count)
 
@@ -213,40 +215,23 @@ def _table_and_settings(
 ) -> tuple[Table, FitSettings]:
     FitSettings.layered(options)  # refuse a bad option before reading a large table
     table = source if isinstance(source, Table) else read_table(source)
-    configured = (table.metadata.get("config") or {}).get("fit", {})
-    if config := _config(source, table):
-        configured = config.fit
+    configured: dict[str, Any] = {}
+    if "config" in table.metadata:
+        from abcrf_local.simulation.origin import reconfigured
+
+        table, configured = reconfigured(table, _path_of(source))
     return table, FitSettings.layered(configured, options)
 
 
-def _config(source: Table | Location, table: Table) -> "Config | None":
-    """The config beside a simulated table's file, as it now stands."""
-    if isinstance(source, Table) or "config" not in table.metadata:
-        return None
-    from abcrf_local.simulation.config import config_of_table
-
-    return config_of_table(source, table.metadata)
-
-
-def _experiment(source: Table | Location, table: Table) -> "Experiment":
-    """The models that made a table, from its config, which must not have changed since."""
-    config = _config(source, table)
-    if config is None:
-        raise InputError("new simulations need the config that made the table, where it was then")
-    from abcrf_local.simulation.experiment import Experiment
-    from abcrf_local.simulation.provenance import definition_of, describe_changes
-
-    stored = table.metadata["definition"]
-    experiment = Experiment(config, config.seed, stored["--model"])
-    if changes := describe_changes(stored, definition_of(experiment)):
-        raise InputError(f"{config.name} has changed since the table was made: {changes}")
-    return experiment
+def _path_of(source: Table | Location) -> Path | None:
+    return None if isinstance(source, Table) else Path(source)
 
 
 def _replay(source: Table | Location, table: Table, seed: int, jobs: int | None) -> "Replay":
+    from abcrf_local.simulation.origin import experiment_of
     from abcrf_local.simulation.single_runs import simulate_at
 
-    config = _experiment(source, table).config
+    config = experiment_of(table, _path_of(source)).config
 
     def replay(parameters: dict[str, np.ndarray]) -> np.ndarray:
         simulated = simulate_at(config, table.models[0], parameters, seed, jobs)
@@ -264,7 +249,11 @@ def _observations_of(config: "Config") -> Any:
     if config.observed is None:
         for simulator in build_simulators(config).values():
             if (statistics := simulator.observed()) is not None:
-                return statistics
+                values = np.array([list(statistics.values())])
+                found = Observations(("obs1",), tuple(statistics), values, simulator.design())
+                if not Path("obs.txt").exists():  # for `choose` and `estimate` afterwards
+                    write_observations("obs.txt", found)
+                return found
     path = config.observed or config.folder / "obs.txt"
     if not path.is_file():
         raise InputError(

@@ -6,6 +6,7 @@ from textwrap import fill
 from typing import Any
 
 from abcrf_local.report.wording import (
+    bayes_factor,
     interval,
     number,
     percent,
@@ -62,14 +63,14 @@ def choice_summary(result: Result) -> str:
 
 
 def _verdict(observation: Result) -> str:
-    posterior, factors = observation["posterior"], observation["bayes_factors"]
+    posterior = observation["posterior"]
     ranked = sorted(posterior, key=posterior.get, reverse=True)
     rows = [
         [
             name,
             probability(posterior[name]),
             interval(observation["interval"][name]),
-            number(factors[name]) if name in factors else "",
+            bayes_factor(observation, name),
             f"{observation['votes'][name]:.0f}",
         ]
         for name in ranked[: _SCREEN - 6]
@@ -109,7 +110,11 @@ def estimate_summary(result: Result) -> str:
             "error/prior SD",
             "90% coverage",
         ]
-        blocks.append(f"{each['name']}:\n{columns([header, *rows])}")
+        tests = {"goodness_of_fit": "goodness of fit", "predictive_check": "predictive check"}
+        p_values = [
+            f"{words} p = {each[key]['p_value']:.2g}" for key, words in tests.items() if key in each
+        ]
+        blocks.append(f"{each['name']}: {', '.join(p_values)}\n{columns([header, *rows])}")
     if len(observations) > len(shown):
         blocks.append(f"… and {len(observations) - len(shown):,} more observations")
     return "\n\n".join(blocks)

@@ -61,6 +61,20 @@ def earlier_filter(sites: Sites, known: FrequencyFilter) -> FrequencyFilter | No
     return both if (both.least(sites.totals) > by_count.min_count).any() else by_count
 
 
+def depleted_filter(sites: Sites, sample_copies: np.ndarray) -> FrequencyFilter | None:
+    """A filter that drops the rarest classes, if calling seems to have lost many of their SNPs.
+
+    Singletons are the commonest class under nearly any history. Divergence adds a peak at a
+    sample's size, so only counts well below that are compared with them.
+    """
+    highest = int(np.clip(sample_copies.min() // 4, 2, 10))
+    spectrum = np.bincount(sites.minor_counts(), minlength=highest + 1)[1 : highest + 1]
+    singletons, peak = spectrum[0], spectrum.max()
+    if sample_copies.min() < 6 or singletons >= 0.8 * peak - 2 * np.sqrt(singletons + peak):
+        return None
+    return FrequencyFilter(min_count=int(spectrum.argmax()) + 2)  # the peak has losses too
+
+
 class Sieve:
     """Narrows down sites, counting each one under the first rule that it fails."""
 

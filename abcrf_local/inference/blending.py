@@ -83,4 +83,12 @@ def _fit(sources: np.ndarray, labels: np.ndarray, weights: np.ndarray, start: Bl
         while (trial := assess(coefficients + move))[0] > loss + 0.01:
             move /= 2
         coefficients, (loss, p) = coefficients + move, trial
-    return Blend(start.log_frequencies, coefficients, np.linalg.inv(hessian))
+
+    # Where the models are separable the loss is flat here and steep nearby, so its curvature
+    # overstates the uncertainty. Shrink each direction until two SD cost about what they should.
+    precisions, directions = np.linalg.eigh(hessian)
+    deviations = directions.T * precisions[:, None] ** -0.5
+    for deviation in deviations:
+        while max(assess(coefficients + side * deviation)[0] for side in (-2, 2)) > loss + 4:
+            deviation *= 0.7
+    return Blend(start.log_frequencies, coefficients, deviations.T @ deviations)

@@ -7,6 +7,7 @@ import numpy as np
 
 from abcrf_local.inference import checks
 from abcrf_local.inference.fitting import Fit
+from abcrf_local.inference.posterior import floor
 from abcrf_local.inference.prediction import Prediction, predict
 from abcrf_local.tables.observations import Observations
 
@@ -23,6 +24,7 @@ class Verdict:
     posterior: dict[str, float]
     interval: dict[str, list[float]]  # 95%, for Monte Carlo error
     bayes_factors: dict[str, float]  # of `model` against each other one
+    lower_bounds: list[str]  # against these, the table is too small to show how large it is
     votes: dict[str, float]
     goodness_of_fit: checks.Goodness
     warnings: list[checks.Caution]
@@ -81,7 +83,7 @@ def choose_models(fit: Fit, observations: Observations, jobs: int) -> Choice:
     fit.basis.features.check(observations)
     prediction = predict(fit, observations.values, jobs)
     question, features = fit.basis.question, fit.basis.features
-    names, prior = question.names, question.prior
+    names, prior, least = question.names, question.prior, floor(question)
 
     def named(values: np.ndarray) -> dict[str, Any]:
         return dict(zip(names, values.tolist(), strict=True))
@@ -109,6 +111,7 @@ def choose_models(fit: Fit, observations: Observations, jobs: int) -> Choice:
                 posterior=named(p),
                 interval=named(np.column_stack([prediction.low[i], prediction.high[i]])),
                 bayes_factors=factors,
+                lower_bounds=[names[j] for j in np.flatnonzero(p < 2 * least)],
                 votes=named(votes.astype(int) if (votes % 1 == 0).all() else votes),
                 goodness_of_fit=goodness,
                 warnings=outside or checks.unstable(prediction, i, names),

@@ -30,7 +30,7 @@ class Features:
     flags: list[list[int]]  # [statistic, odd value] of each further 0/1 column
     constants: dict[str, float]  # left out, with their one value
     duplicates: dict[str, str]  # left out, with the statistic that they repeat
-    novelty: float  # the chance that a new simulation varies where the table does not
+    leeway: float  # how far from zero a new simulation might well stray where no row does
 
     @property
     def names(self) -> list[str]:
@@ -60,14 +60,13 @@ class Features:
 
     def contradictions(self, values: np.ndarray) -> list[str]:
         """The statistics of one observation that break a rule which every simulation keeps."""
-        if self.novelty > _RARE:  # sparse statistics: simulations often break such rules too
-            return []
         value = dict(zip(self.statistic_names, values, strict=True))
         expected = self.constants | {name: value[twin] for name, twin in self.duplicates.items()}
         return [
             name
             for name, usual in expected.items()
-            if np.isfinite(value[name]) and not np.isclose(value[name], usual, rtol=1e-4, atol=0)
+            if np.isfinite(value[name])
+            and abs(value[name] - usual) > (1e-4 * abs(usual) or self.leeway)
         ]
 
 
@@ -83,7 +82,7 @@ def find_features(names: tuple[str, ...], statistics: np.ndarray) -> Features:
     seen = np.zeros(fills.shape, bool)
     used, flags, constants, duplicates = [], [], {}, {}
     first_with: dict[bytes, int] = {}
-    lone_rows = set()  # without one of these, a statistic would be constant (Good and Turing)
+    strays = {}  # row: its value of a statistic that is zero in all other rows
     for j, name in enumerate(names):
         column = np.ascontiguousarray(statistics[:, j])
         finite = column[np.isfinite(column)]
@@ -92,10 +91,10 @@ def find_features(names: tuple[str, ...], statistics: np.ndarray) -> Features:
             flags += [[j, kind]] * int(seen[j, kind] and not test(column).all())
         finite = finite if len(finite) else np.zeros(1)
         low, high = finite.min(), finite.max()
-        fills[j] = median = np.partition(finite, len(finite) // 2)[len(finite) // 2]
+        fills[j] = np.partition(finite, len(finite) // 2)[len(finite) // 2]
         fills[j, 1:] = high, low
-        if len(unusual := np.flatnonzero(column != median)) == 1:
-            lone_rows.add(unusual[0])
+        if len(unusual := np.flatnonzero(finite)) == 1:
+            strays[unusual[0]] = abs(finite[unusual[0]])
         twin = first_with.setdefault(blake2b(column[:2000].data).digest(), j)
         if high - low <= 1e-14 * abs(high):  # equal but for rounding
             constants[name] = float(low)
@@ -105,5 +104,6 @@ def find_features(names: tuple[str, ...], statistics: np.ndarray) -> Features:
             used.append(j)
     if not used and not flags:
         raise InputError("every statistic is constant over the table, so nothing can be learned")
-    novelty = len(lone_rows) / len(statistics)
-    return Features(list(names), fills, seen, used, flags, constants, duplicates, novelty)
+    # Good and Turing: a new row strays about as often as the table's own rows do.
+    leeway = 3 * float(max(strays.values())) if len(strays) > _RARE * len(statistics) else 0.0
+    return Features(list(names), fills, seen, used, flags, constants, duplicates, leeway)

@@ -25,7 +25,7 @@ from abcrf_local.inference.question import Question, parse_groups, pose_question
 from abcrf_local.inference.support import Support, fit_support
 from abcrf_local.inference.taming import Taming, fit_taming
 from abcrf_local.settings import FitSettings
-from abcrf_local.tables.selection import select
+from abcrf_local.tables.selection import match_patterns, select
 from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)
@@ -138,7 +138,9 @@ def fit_table(table: Table, settings: FitSettings, jobs: int) -> Fit:
 
 def narrow(table: Table, settings: FitSettings) -> tuple[Table, Question]:
     """The part of the table that the settings ask for, and the question put to it."""
-    groups = parse_groups(settings.groups, settings.models or table.models)
+    groups = parse_groups(
+        settings.groups, match_patterns(settings.models, table.models, "model") or table.models
+    )
     wanted = [model for members in groups.values() for model in members]
     table = select(table, keep=settings.keep, drop=settings.drop, rows=settings.rows, models=wanted)
     counts = np.bincount(table.labels, minlength=len(table.models))
@@ -187,15 +189,14 @@ def _calibrate(basis: Basis, rng: np.random.Generator, jobs: int) -> tuple[Blend
     def sources(stage: Tally) -> np.ndarray:
         return posterior.evidence(basis.offsets[:, rows], stage.means(), frequencies)
 
-    def answers(scores: np.ndarray) -> np.ndarray:
-        return question.posterior(posterior.bounded(scores, question.counts))
-
     guess = posterior.first_guess(len(SIZES), learned=bool(basis.learned))
     blend, scores = cross_blend(
         sources(tally.stage(-1)), labels, frequencies, guess, deal_folds(labels, rng)
     )
-    final = answers(scores)
-    earlier = [answers(blend(sources(tally.stage(i)))) for i in range(len(stages) - 1)]
+    final = posterior.answers(scores, question)
+    earlier = [
+        posterior.answers(blend(sources(tally.stage(i))), question) for i in range(len(stages) - 1)
+    ]
     votes = tally.votes @ question.membership if tally.votes.size else np.zeros((0, *final.shape))
     return blend, HeldOut(
         rows=rows,

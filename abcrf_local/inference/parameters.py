@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -94,7 +95,7 @@ class Estimates:
             "held_out": {
                 key: asdict(m.accuracy) for key, m in self.marginals.items() if m.accuracy
             },
-            "warnings": [asdict(caution) for caution in self._uninformative()],
+            "warnings": [asdict(caution) for caution in self._general_warnings()],
             "observations": observations,
         }
 
@@ -108,16 +109,30 @@ class Estimates:
             )
         ]
 
-    def _uninformative(self) -> list[checks.Caution]:
-        names = [
-            key for key, m in self.marginals.items() if m.accuracy and m.accuracy.gain < _LEAST_GAIN
+    @cached_property
+    def uninformative(self) -> list[str]:
+        """Parameters that are hardly ever learned, and were not learned from some observation."""
+        return [
+            name
+            for name, marginal in self.marginals.items()
+            if marginal.accuracy
+            and marginal.accuracy.gain < _LEAST_GAIN
+            and any(_spans_the_prior(sample, marginal.prior) for sample in marginal.posteriors)
         ]
+
+    def _general_warnings(self) -> list[checks.Caution]:
+        names = self.uninformative
         message = (
             f"The statistics say next to nothing about {listing(names)}: the posterior is the "
             "prior. "
             "Do not report it as an estimate; a ratio such as t/N may be better determined."
         )
         return [checks.Caution("uninformative", message)] if names else []
+
+
+def _spans_the_prior(sample: Sample, prior: np.ndarray) -> bool:
+    low, high = sample.quantiles(np.array([0.05, 0.95]))
+    return bool(np.mean((low <= prior) & (prior <= high)) > 0.7)
 
 
 def _quantile_name(level: float) -> str:

@@ -8,6 +8,7 @@ local logit. Held-out rows decide how much the offset and each neighbourhood siz
 import numpy as np
 
 from abcrf_local.inference.blending import Blend
+from abcrf_local.inference.question import Question
 from abcrf_local.inference.sparse_logit import log_softmax
 
 N_SIGNS = 16  # columns of random signs, whose means measure how few rows a neighbourhood holds
@@ -35,14 +36,20 @@ def first_guess(n_sizes: int, learned: bool) -> np.ndarray:
     return np.array([1.0, 0.0] + [0.0 if learned else 1 / n_sizes] * n_sizes)
 
 
-def bounded(scores: np.ndarray, counts: np.ndarray, trust: np.ndarray | float = 1.0) -> np.ndarray:
-    """Log probabilities (models, …) to shares (…, models) that claim no more than the table can.
+def answers(scores: np.ndarray, question: Question, trust: np.ndarray | float = 1.0) -> np.ndarray:
+    """From log probabilities (models, …) to a posterior (…, answers) under the prior.
 
-    Evidence fades with `trust`, and no model falls below half a row in the table.
+    It claims no more than a finite table can: evidence fades with `trust`, and none reaches zero.
     """
-    base = np.log(counts / counts.sum()).reshape(-1, *[1] * (scores.ndim - 1))
-    shares = np.exp(log_softmax(base + trust * (scores - base))) + 0.5 / counts.sum()
-    return np.moveaxis(shares / shares.sum(axis=0), 0, -1)
+    base = np.log(question.frequencies).reshape(-1, *[1] * (scores.ndim - 1))
+    shares = np.moveaxis(np.exp(log_softmax(base + trust * (scores - base))), 0, -1)
+    least = floor(question)
+    return (1 - least.sum()) * question.posterior(shares) + least
+
+
+def floor(question: Question) -> np.ndarray:
+    """The least probability of each answer: half a row of the table, under a uniform prior."""
+    return question.prior * len(question.models) / 2 / question.counts.sum()
 
 
 def monte_carlo_draws(

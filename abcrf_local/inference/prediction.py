@@ -47,16 +47,14 @@ def predict(fit: Fit, statistics: np.ndarray, jobs: int) -> Prediction:
     means, votes = (np.concatenate(arrays) for arrays in zip(*batches, strict=True))
 
     sources = posterior.evidence(offsets, means, question.frequencies)
-    answers = question.posterior(
-        posterior.bounded(fit.blend(sources), question.counts, placement.trust)
-    )
+    answers = posterior.answers(fit.blend(sources), question, placement.trust)
     low, high, steadiness = np.empty_like(answers), np.empty_like(answers), np.empty(len(answers))
     for start in range(0, len(answers), _DRAW_BATCH):
         part = slice(start, start + _DRAW_BATCH)
         draws = posterior.monte_carlo_draws(
             fit.blend, sources[..., part], fold_errors[..., part], means[part], settings.seed
         )
-        draws = question.posterior(posterior.bounded(draws, question.counts, placement.trust[part]))
+        draws = posterior.answers(draws, question, placement.trust[part])
         tail = len(draws) // 40
         low[part], high[part] = np.sort(draws, axis=0)[[tail, -1 - tail]]
         steadiness[part] = (draws.argmax(axis=2) == answers[part].argmax(axis=1)).mean(axis=0)

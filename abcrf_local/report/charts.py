@@ -78,6 +78,7 @@ def write_page(folder: Path, template: str, charts: dict[str, list[Chart]], **co
     environment.filters |= {
         "probability": wording.probability,
         "interval": wording.interval,
+        "bayes_factor": wording.bayes_factor,
         "number": wording.number,
         "percent": wording.percent,
         "verdict": wording.verdict_sentence,

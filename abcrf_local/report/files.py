@@ -1,7 +1,8 @@
 """The result files that programs read: JSON and TSV."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,10 @@ def _start(folder: Path, result: dict[str, Any]) -> None:
     write_text(folder / RESULT, json.dumps(result, indent=2, allow_nan=False) + "\n")
 
 
+def _codes(warnings: Iterable[Mapping[str, str]]) -> str:
+    return ",".join(warning["code"] for warning in warnings) or "none"
+
+
 def write_choice(folder: Path, choice: Choice) -> None:
     _start(folder, choice.to_json())
     names = choice.fit.basis.question.names
@@ -53,7 +58,7 @@ def write_choice(folder: Path, choice: Choice) -> None:
             *(interval[end] for end in (0, 1) for interval in verdict.interval.values()),
             *verdict.votes.values(),
             verdict.goodness_of_fit.p_value,
-            ",".join(caution.code for caution in verdict.warnings) or "none",
+            _codes(map(asdict, verdict.warnings)),
         ]
         for verdict in choice.observations
     )
@@ -64,7 +69,18 @@ def write_estimates(folder: Path, estimates: "Estimates") -> None:
     result = estimates.to_json()
     _start(folder, result)
     summaries = [
-        {"observation": observation["name"], "parameter": parameter, **summary}
+        {
+            "observation": observation["name"],
+            "parameter": parameter,
+            **summary,
+            "goodness_of_fit": observation["goodness_of_fit"]["p_value"],
+            "warnings": _codes(
+                [
+                    *observation["warnings"],
+                    *[{"code": "uninformative"}] * (parameter in estimates.uninformative),
+                ]
+            ),
+        }
         for observation in result["observations"]
         for parameter, summary in observation["parameters"].items()
     ]

@@ -22,6 +22,14 @@ def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
 
 
+def bayes_factor(observation: Mapping[str, Any], against: str) -> str:
+    if against not in observation["bayes_factors"]:
+        return ""
+    return ">" * (against in observation["lower_bounds"]) + number(
+        observation["bayes_factors"][against]
+    )
+
+
 def verdict_sentence(observation: Mapping[str, Any]) -> str:
     """`observation` is an entry of `result.json`."""
     if not observation["supported"]:

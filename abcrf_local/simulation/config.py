@@ -164,20 +164,3 @@ def parse_config(content: Any, name: str, path: Path) -> Config:
     except InputError as error:
         raise InputError(f"{name}: fit: {error}") from None
     return config
-
-
-def config_of_table(table_path: str | Path, metadata: Mapping[str, Any]) -> Config | None:
-    """The config that made a table, as it now stands on disk, if it is still there."""
-    if "config_path" not in metadata:
-        return None
-    path = Path(table_path).parent / metadata["config_path"]
-    if not path.is_file():
-        return None
-    config = load_config(path)
-    return config if set(config.models) == set(metadata["config"]["models"]) else None
-
-
-def fit_section(table_path: str | Path, metadata: Mapping[str, Any]) -> dict[str, Any]:
-    """The `fit:` keys of a table's config as it now stands on disk, else as stored."""
-    config = config_of_table(table_path, metadata)
-    return config.fit if config else dict((metadata.get("config") or {}).get("fit", {}))

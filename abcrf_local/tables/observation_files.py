@@ -113,7 +113,7 @@ def _lack(error: MissingStatistics, n_wanted: int, place: str, metadata: Mapping
     message = (
         f"{place} lacks {len(error.missing)} of the table's {n_wanted} statistics: "
         f"{listing(error.missing, 100)}.{others}\nAdd them, or leave them out with\n"
-        f"  abclocal fit {as_option('--drop', error.missing)}"
+        f"  abclocal fit {as_option('--drop', error.missing)}\n(`estimate` takes that option too)"
     )
     if "config" in metadata:  # simulated here, so they are no parameters
         return message

@@ -158,8 +158,8 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_old_one():
         "fit",
         "--n-trees",
         "2000000",
-        "--axes",
-        "none",
+        "--axes=none",
+        "--method=global",
     ]
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True,
@@ -173,3 +173,16 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_old_one():
         finally:
             process.kill()
     assert Path("fit.h5").read_bytes() == before
+
+
+def test_edited_weights_apply_and_other_edits_are_pointed_out():
+    Path("abclocal.yaml").write_text(CONFIG.replace("narrow: {", "narrow: {weight: 3, "))
+    result = run("fit --json --axes none")
+    assert json.loads(result.stdout)["model_prior"] == {"narrow": 0.75, "wide": 0.25}
+    assert "warning" not in result.stderr
+    Path("abclocal.yaml").write_text(CONFIG.replace("[-2, 2]", "[-5, 5]"))
+    assert (
+        "has changed since reference.h5 was simulated (priors.mean" in run("fit --axes none").stderr
+    )
+    Path("abclocal.yaml").unlink()
+    assert json.loads(run("fit --json --axes none").stdout)["n_trees"] == 30

@@ -177,3 +177,20 @@ def test_pools_keep_their_read_depths_and_have_no_spectra(tmp_path):
     assert simulated.minor_counts().min() >= 3
     with pytest.raises(InputError, match="set for pooled markers"):
         summary_of(data | {"ancestral": "reference"}, markers=markers, statistics="unfolded_sfs")
+
+
+@pytest.mark.parametrize(
+    ("spectrum", "markers", "n_kept"),
+    [
+        ((120, 60, 40, 30), {}, 250),
+        ((8, 30, 90, 70), {}, 70),
+        ((8, 30, 90, 70), {"min_count": 1}, 198),
+    ],
+)
+def test_partly_lost_rare_alleles_are_filtered_on_both_sides(tmp_path, spectrum, markers, n_kept):
+    names = [f"{population}{i}" for population in "ab" for i in range(8)]
+    counts = np.repeat([1, 2, 3, 4], spectrum)
+    records = [f"c{i} 10 A C . . " + "0/1 " * n + "0/0 " * (16 - n) for i, n in enumerate(counts)]
+    model = model_of(write_vcf(tmp_path, records, names), markers=markers)
+    assert model.design()["loci"] == n_kept
+    assert simulate_data(model).minor_counts().min() == (4 if n_kept == 70 else 1)

@@ -70,5 +70,7 @@ def test_sparse_statistics_raise_no_false_alarms(answer):
     rng = np.random.default_rng(2)
     labels = rng.integers(2, size=1300)
     x = np.column_stack([rng.normal(labels), rng.random((1300, 150)) < 0.002])
+    x[-1, np.flatnonzero(~x[:300].any(axis=0))[0]] = 1000
     verdicts = answer(labels[:300], x[:300], x[300:], axes="none").observations
+    assert not verdicts[-1].supported
     assert np.mean([not verdict.supported for verdict in verdicts]) <= 0.03

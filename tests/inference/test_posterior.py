@@ -158,3 +158,20 @@ def test_scores_by_hand():
     assert found.log_loss == pytest.approx(-np.log([0.8, 0.8, 0.2, 0.6]).mean())
     assert found.calibration_error == pytest.approx(0.75 * (0.8 - 2 / 3) + 0.25 * 0.4)
     assert found.confusion.tolist() == [[1, 0], [1, 1]]
+
+
+@pytest.mark.parametrize("prior", ["uniform", "10000,1"])
+def test_separable_models_give_a_steady_answer_and_a_bound(answer, prior):
+    labels = np.arange(2020) % 2
+    x = np.random.default_rng(12).normal(10 * labels[:, None], size=(2020, 2))
+    for verdict in answer(labels[:2000], x[:2000], x[2001::2], model_prior=prior).observations:
+        assert verdict.model == "2"  # the least probability must not overturn the evidence
+        if prior == "uniform":
+            assert (verdict.warnings, verdict.lower_bounds) == ([], ["1"])
+            assert verdict.interval["2"][0] > 0.99
+
+
+@pytest.mark.parametrize("models", [["1,3"], ["[13]"], ["3", "1"]])
+def test_models_are_chosen_by_list_or_pattern(answer, models):
+    result = answer(*blobs(13, [40] * 3), POINTS[:1], models=models, axes="none").to_json()
+    assert result["model_prior"] == {"1": 0.5, "3": 0.5}

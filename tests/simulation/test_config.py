@@ -5,10 +5,8 @@ import pytest
 
 from abcrf_local import InputError, config_schema, load_config, simulate
 from abcrf_local.plugins.yaml_reader import parse_yaml, read_yaml
-from abcrf_local.simulation.config import fit_section
 from abcrf_local.simulation.models import build_models
 from abcrf_local.simulation.templates import template_folder, template_names
-from abcrf_local.tables.store import read_header
 
 BASE = "simulator: gaussian\noptions: {means: [x]}\npriors: {x: {uniform: [0, 1]}}\n"
 
@@ -83,16 +81,6 @@ def test_a_condition_that_half_applies_gets_a_warning(project, instant, warnings
     instant |= {"derived": {"half": "mu / 2"}, "conditions": ["half < mu < v"]}
     simulate(instant, force=True)
     assert "does not apply to a" in warnings[0]
-
-
-def test_fit_section_follows_the_file_and_survives_without_it(project):
-    project.write("c.yaml", BASE + "models: {a: }\nfit: {n_trees: 7}")
-    path = simulate("c.yaml", n_simulations=3, out="tables/t.h5").path
-    metadata = read_header(path).metadata
-    project.edit("c.yaml", "7", "9")
-    assert fit_section(path, metadata) == {"n_trees": 9}
-    Path("c.yaml").unlink()
-    assert fit_section(path, metadata) == {"n_trees": 7}
 
 
 def test_the_schema_accepts_the_templates_and_rejects_mistakes():

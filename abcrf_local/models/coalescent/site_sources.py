@@ -11,7 +11,14 @@ from abcrf_local.genetics.readers.population_map import read_population_map
 from abcrf_local.genetics.readers.snp_file import read_snp_file
 from abcrf_local.genetics.readers.text import INHERITANCE, find_labels
 from abcrf_local.genetics.readers.vcf import Vcf, VcfSites
-from abcrf_local.genetics.sites import FrequencyFilter, Sieve, Sites, earlier_filter, thin
+from abcrf_local.genetics.sites import (
+    FrequencyFilter,
+    Sieve,
+    Sites,
+    depleted_filter,
+    earlier_filter,
+    thin,
+)
 from abcrf_local.genetics.spectra import SPECTRA
 from abcrf_local.models.coalescent.study import Account, Setup
 
@@ -72,6 +79,18 @@ class Source:
             else:
                 self.account.notes.append(f"{finding}; the simulations copy that filter")
                 rule = earlier
+        elif (
+            self.vcf
+            and not stated
+            and (safer := depleted_filter(self.sites[self.sieve.kept], self.copies))
+        ):
+            self.account.notes.append(
+                "the rarest alleles are scarcer than commoner ones, as when calling has lost some; "
+                f"data and simulations are both filtered to minor allele {safer} "
+                "(`markers.min_count: 1` keeps all)"
+            )
+            self.sieve.require_frequency(self.sites, safer)
+            rule = safer
         return rule
 
     def unlinked(self, contigs: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
