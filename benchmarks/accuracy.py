@@ -75,6 +75,7 @@ def main():
     parser.add_argument("--data", type=Path, help="holds pudlo/ and collin/")
     parser.add_argument("--method", default="local-logit")
     parser.add_argument("--axes", default="learned")
+    parser.add_argument("--n-trees", type=int, default=500)
     parser.add_argument("--rival", action="store_true", help="also run global --axes lda")
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--tables", type=int, default=5)
@@ -87,7 +88,12 @@ def main():
             cases = cross_validation(given.data, name, given.seed, given.n_test)[: given.tables]
         else:
             continue
-        options = {"method": given.method, "axes": given.axes, "seed": given.seed}
+        options = {
+            "method": given.method,
+            "axes": given.axes,
+            "seed": given.seed,
+            "n_trees": given.n_trees,
+        }
         mean = summarise(name, [measure(*case, **options) for case in cases])
         if given.rival:
             summarise(

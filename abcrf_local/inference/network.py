@@ -52,10 +52,12 @@ class _Trainer:
 
         self.lesson, self.classifies = lesson, classifies
         self.rng = rng
+        n_rows, n_batches = len(lesson.training), 24 if classifies else 12
+        self.batch_size = min(max(n_rows // n_batches, 32), 512, n_rows)
         self.learner = (MLPClassifier if classifies else MLPRegressor)(
             hidden_layer_sizes=HIDDEN,
             alpha=CLASSIFIER_DECAY if classifies else REGRESSOR_DECAY,
-            batch_size=int(min(np.clip(len(lesson.training) // 24, 32, 512), len(lesson.training))),
+            batch_size=self.batch_size,
             learning_rate_init=LEARNING_RATE,
             shuffle=False,
             random_state=int(self.rng.integers(2**31)),
@@ -101,6 +103,9 @@ def fit_networks(
         _Trainer(lesson, responses, classifies, stream)
         for lesson, stream in zip(lessons, rng.spawn(len(lessons)), strict=True)
     ]
+    # scikit-learn holds the GIL between products: a second thread pays only if those are large.
+    batch_values = trainers[0].batch_size * trainers[0].check_inputs.shape[1]
+    jobs = min(jobs, 2 if batch_values > 40_000 else 1)
     losses: list[list[float]] = []
     best, best_pass = np.inf, 0
     while len(losses) < min(MAX_PASSES, 4 + 1.2 * best_pass):
