@@ -28,7 +28,7 @@ def informative(tamed: np.ndarray, responses: np.ndarray, most: int) -> np.ndarr
     n_found *= p_values[0] * len(order) <= _FALSE_ALARM
     found, rest = order[: min(n_found, most)], order[n_found:]
     correlations = terms[0][:, rest].T @ terms[0][:, found]
-    related = _stands_out(correlations * np.sqrt(len(tamed))).any(axis=1)
+    related = _stands_out(correlations * np.sqrt(len(tamed)), _FALSE_ALARM).any(axis=1)
     return np.append(found, rest[related])[:most]
 
 
@@ -39,19 +39,19 @@ def with_interacting(tamed: np.ndarray, residuals: np.ndarray, known: np.ndarray
     """
     rest = np.setdiff1d(np.arange(tamed.shape[1]), known)
     factors = np.insert(tamed[:_MAX_ROWS].clip(-CLIP, CLIP), tamed.shape[1], 1, axis=1)
-    found = np.zeros(len(rest), bool)
+    found, level = np.zeros(len(rest), bool), _FALSE_DISCOVERIES if len(known) else _FALSE_ALARM
     for direction in _directions(residuals[:_MAX_ROWS]).T[:_MAX_DIRECTIONS] if len(rest) else ():
         scaled = factors[:, rest] * direction[:, None]
         spread = np.sqrt((scaled**2).T @ factors**2) + 1e-12
-        found |= _stands_out(scaled.T @ factors / spread).any(axis=1)
+        found |= _stands_out(scaled.T @ factors / spread, level).any(axis=1)
     return np.union1d(known, rest[found]) if len(known) or found.any() else rest
 
 
-def _stands_out(z_scores: np.ndarray) -> np.ndarray:
+def _stands_out(z_scores: np.ndarray, level: float) -> np.ndarray:
     """Bonferroni's rule."""
     from scipy.special import ndtri
 
-    return abs(z_scores) > -ndtri(_FALSE_ALARM / 2 / max(z_scores.size, 1))
+    return abs(z_scores) > -ndtri(level / 2 / max(z_scores.size, 1))
 
 
 def _unit_columns(values: np.ndarray) -> np.ndarray:
