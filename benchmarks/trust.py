@@ -1,5 +1,6 @@
 """Whether the intervals, the goodness-of-fit test and the parameter posteriors keep their word."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -106,8 +107,36 @@ def parameters(data):
     compare("width in prior SD", width, at_most=1.35)
 
 
+def known_truth(data):
+    """Collin's example data beside the values that its first line says it was simulated at."""
+    project = data / "collin" / "indseq"
+    title = next(project.glob("*.snp")).read_text().partition("\n")[0].replace("t431", "t4")
+    truth = {name: float(value) for name, value in re.findall(r" (\w+)=([\d.]+)", title)}
+    frame, first = published(data, "collin")
+    frame = frame[frame["model"] == 3]
+    table = replace(
+        as_table(np.zeros(len(frame), int), frame.iloc[:, first:].to_numpy()),
+        statistic_names=tuple(frame.columns[first:]),
+        parameter_names=tuple(frame.columns[1:first]),
+        parameters=frame.iloc[:, 1:first].to_numpy(float),
+    )
+    truth |= {
+        f"{t}/{n}": truth[t] / truth[n] for t, n in (("t4", "N4"), ("t32", "N3"), ("t21", "N2"))
+    }
+    found = abcrf_local.estimate(project / "statobsRF.txt", table, parameters=list(truth), out=None)
+    for name, value in truth.items():
+        low, median, high = found.marginals[name].posteriors[0].quantiles([0.05, 0.5, 0.95])
+        verdict = "inside" if low <= value <= high else "OUTSIDE"
+        print(f"{name}: {value:.4g} is {verdict} {low:.4g} to {high:.4g} (median {median:.4g})")
+
+
 def main():
-    parts = {"intervals": intervals, "fit": goodness_of_fit, "parameters": parameters}
+    parts = {
+        "intervals": intervals,
+        "fit": goodness_of_fit,
+        "parameters": parameters,
+        "truth": known_truth,
+    }
     chosen, data = chosen_parts(__doc__, parts, ["intervals"])
     for part in chosen:
         part(data)
