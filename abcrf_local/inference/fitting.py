@@ -182,17 +182,16 @@ def _calibrate(basis: Basis, rng: np.random.Generator, jobs: int) -> tuple[Blend
         basis.ground(jobs), Queries.held_out(basis.binned.codes, rows), stages
     )
 
-    labels, frequencies = basis.labels[rows], question.frequencies
+    labels, frequencies, learned = basis.labels[rows], question.frequencies, bool(basis.learned)
     truth = question.membership.argmax(axis=1)[labels]
     weights = assessment.prior_weights(labels, question.model_prior)
 
     def sources(stage: Tally) -> np.ndarray:
-        return posterior.evidence(basis.offsets[:, rows], stage.means(), frequencies)
+        return posterior.evidence(basis.offsets[:, rows], stage.means(), frequencies, learned)
 
-    guess = posterior.first_guess(len(SIZES), learned=bool(basis.learned))
-    blend, scores = cross_blend(
-        sources(tally.stage(-1)), labels, frequencies, guess, deal_folds(labels, rng)
-    )
+    last = sources(tally.stage(-1))
+    guess = posterior.first_guess(len(last), len(SIZES), learned)
+    blend, scores = cross_blend(last, labels, frequencies, guess, deal_folds(labels, rng))
     final = posterior.answers(scores, question)
     earlier = [
         posterior.answers(blend(sources(tally.stage(i))), question) for i in range(len(stages) - 1)

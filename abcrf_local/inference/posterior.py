@@ -13,17 +13,25 @@ from abcrf_local.inference.sparse_logit import log_softmax
 
 N_SIGNS = 16  # columns of random signs, whose means measure how few rows a neighbourhood holds
 N_DRAWS = 400
+_MAX_CONSTANTS = 25  # with more models they cost more memory and noise than they are worth
 _SHARPNESS = 3.0
 _SMOOTHING = 0.1  # of a model's frequency, added to both shares
 _SPLIT_INFLUENCE = 2.1  # a label also moves the splits, doubling its effect; set by simulation
 
 
-def evidence(offsets: np.ndarray, means: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    """A blend's sources, from offsets (models, points) and means (points, sizes, values)."""
+def evidence(
+    offsets: np.ndarray, means: np.ndarray, frequencies: np.ndarray, learned: bool
+) -> np.ndarray:
+    """A blend's sources, from offsets (models, points) and means (points, sizes, values).
+
+    Without learned axes, each model also gets a constant: some split rules favour some models.
+    """
     k, padding = len(frequencies), _SMOOTHING * frequencies
     local = np.log((means[..., :k] + padding) / (means[..., k : 2 * k] + padding))
-    overall = _offset_evidence(offsets - np.log(frequencies)[:, None])
-    return np.concatenate([overall, local.transpose(1, 2, 0)], dtype=np.float32)
+    parts = [_offset_evidence(offsets - np.log(frequencies)[:, None]), local.transpose(1, 2, 0)]
+    if not learned and k <= _MAX_CONSTANTS:
+        parts.append(np.broadcast_to(np.eye(k)[:, :, None], (k, k, len(means))))
+    return np.concatenate(parts, dtype=np.float32)
 
 
 def _offset_evidence(ratios: np.ndarray) -> np.ndarray:
@@ -31,9 +39,11 @@ def _offset_evidence(ratios: np.ndarray) -> np.ndarray:
     return np.array([ratios, np.exp(log_softmax(_SHARPNESS * ratios))])
 
 
-def first_guess(n_sizes: int, learned: bool) -> np.ndarray:
+def first_guess(n_sources: int, n_sizes: int, learned: bool) -> np.ndarray:
     """The blend's coefficients before any held-out row is seen."""
-    return np.array([1.0, 0.0] + [0.0 if learned else 1 / n_sizes] * n_sizes)
+    guess = np.zeros(n_sources)
+    guess[0], guess[2 : 2 + n_sizes] = 1, 0 if learned else 1 / n_sizes
+    return guess
 
 
 def answers(scores: np.ndarray, question: Question, trust: np.ndarray | float = 1.0) -> np.ndarray:
@@ -75,7 +85,7 @@ def monte_carlo_draws(
     noise += np.tensordot(errors, sources, 1)
 
     # The labels of the neighbours: multinomial noise, scaled by the root of Σ weight².
-    slopes = blend.coefficients[2:, None] / (
+    slopes = blend.coefficients[2 : 2 + means.shape[1], None] / (
         means[..., :k] + _SMOOTHING * np.exp(blend.log_frequencies)
     )
     gains = np.sqrt((np.einsum("psk,psr->kpr", slopes, means[..., 2 * k :]) ** 2).mean(axis=2))

@@ -46,7 +46,7 @@ def predict(fit: Fit, statistics: np.ndarray, jobs: int) -> Prediction:
     ]
     means, votes = (np.concatenate(arrays) for arrays in zip(*batches, strict=True))
 
-    sources = posterior.evidence(offsets, means, question.frequencies)
+    sources = posterior.evidence(offsets, means, question.frequencies, bool(basis.learned))
     answers = posterior.answers(fit.blend(sources), question, placement.trust)
     low, high, steadiness = np.empty_like(answers), np.empty_like(answers), np.empty(len(answers))
     for start in range(0, len(answers), _DRAW_BATCH):

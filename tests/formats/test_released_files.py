@@ -18,7 +18,7 @@ def test_table_version_1():
     assert table.metadata["config"]["seed"] == 1
 
 
-@pytest.mark.parametrize(("axes", "expected"), [("learned", 0.543), ("lda", 0.378)])
+@pytest.mark.parametrize(("axes", "expected"), [("learned", 0.543), ("lda", 0.416)])
 def test_fit_version_1(axes, expected):
     choice = abcrf_local.choose(np.array([-0.5, 0.0]), HERE / f"fit-1-{axes}.h5", out=None)
     assert choice.observations[0].posterior["left"] == pytest.approx(expected, abs=0.03)
