@@ -1,6 +1,8 @@
 """Small neural networks, one per fold, trained by scikit-learn and kept as plain arrays."""
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +15,7 @@ HIDDEN = (64, 48, 32)
 LEARNING_RATE = 0.01
 CLASSIFIER_DECAY, REGRESSOR_DECAY = 0.02, 0.1
 MAX_PASSES = 60
+_INTERRUPTED = "Training interrupted"
 _PASS_ROWS = 40_000  # a larger table is sampled anew for each pass
 _MEMORY = 0.9  # at most: what the running average of the weights keeps per pass
 
@@ -88,6 +91,19 @@ class _Trainer:
         return float(((outputs - self.check_responses) ** 2).sum())
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """scikit-learn answers Ctrl-C with a warning and carries on; pass it on instead."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", _INTERRUPTED)
+        try:
+            yield
+        except UserWarning as warning:
+            if str(warning).startswith(_INTERRUPTED):
+                raise KeyboardInterrupt from None
+            raise
+
+
 def fit_networks(
     lessons: Sequence[Lesson],
     responses: np.ndarray,
@@ -109,7 +125,8 @@ def fit_networks(
     losses: list[list[float]] = []
     best, best_pass = np.inf, 0
     while len(losses) < min(MAX_PASSES, 4 + 1.2 * best_pass):
-        losses.append(list(ordered_map(_Trainer.advance, trainers, jobs)))
+        with _interruptible():
+            losses.append(list(ordered_map(_Trainer.advance, trainers, jobs)))
         if sum(losses[-1]) < best * 0.999:
             best, best_pass = sum(losses[-1]), len(losses) - 1
     of_others = np.sum(losses, axis=1, keepdims=True) - losses

@@ -175,3 +175,12 @@ def test_separable_models_give_a_steady_answer_and_a_bound(answer, prior):
 def test_models_are_chosen_by_list_or_pattern(answer, models):
     result = answer(*blobs(13, [40] * 3), POINTS[:1], models=models, axes="none").to_json()
     assert result["model_prior"] == {"1": 0.5, "3": 0.5}
+
+
+def test_ctrl_c_is_not_swallowed_while_a_network_trains(answer, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sklearn.neural_network.MLPClassifier._backprop", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        answer(*blobs(14, [30] * 3), POINTS[:1])
