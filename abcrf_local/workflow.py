@@ -83,11 +83,12 @@ def choose(
     with _threads(jobs) as count:
         choice = choose_models(fitted, observed, count)
         if out is not None:
-            files.write_choice(Path(out), choice)
+            result = choice.to_json()
+            files.write_choice(Path(out), result)
             if report or full_report:
                 from abcrf_local.report.choice_page import write_choice_report
 
-                write_choice_report(Path(out), choice, full_report, count)
+                write_choice_report(Path(out), choice, result, full_report, count)
     return choice
 
 

@@ -50,7 +50,7 @@ def compare_methods(
     narrowed, question = narrow(training, shared)
     tested, labels = _comparable(tested, question)
     statistics = _columns(tested, narrowed.statistic_names)
-    truth = question.membership.argmax(axis=1)[labels]
+    truth = question.group_of[labels]
     weights = np.full(len(labels), 1 / len(labels))
     if test is None:
         weights = assessment.prior_weights(labels, question.model_prior)

@@ -32,7 +32,7 @@ class View:
 def views(choice: Choice) -> dict[str, View]:
     """By LDA and by PCA. The rows shown are not those that set the axes, which would flatter."""
     fit, question = choice.fit, choice.fit.basis.question
-    answers = question.membership.argmax(axis=1)[fit.sample_labels]
+    answers = question.group_of[fit.sample_labels]
     n_shown = min(_SHOWN_ROWS, len(answers) // 3)
     shown, rest = fit.sample[:n_shown], fit.sample[n_shown:]
     onehot = (answers[n_shown:] == np.arange(len(question.names))[:, None]).astype(np.float32)
@@ -58,7 +58,7 @@ def _plain_forest(fit: Fit, n_noise: int = 0) -> Plan:
     if n_noise:
         noise = np.random.default_rng(basis.settings.seed).random((n_noise, codes.shape[1]))
         codes = np.vstack([codes, bin_columns(list(noise)).codes])
-    answers = question.membership.argmax(axis=1)[basis.labels[rows]].astype(np.int32)
+    answers = question.group_of[basis.labels[rows]].astype(np.int32)
     return Plan(codes, basis.settings.seed, answers, len(question.names), min_split=10)
 
 

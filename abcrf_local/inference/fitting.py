@@ -183,7 +183,7 @@ def _calibrate(basis: Basis, rng: np.random.Generator, jobs: int) -> tuple[Blend
     )
 
     labels, frequencies, learned = basis.labels[rows], question.frequencies, bool(basis.learned)
-    truth = question.membership.argmax(axis=1)[labels]
+    truth = question.group_of[labels]
     weights = assessment.prior_weights(labels, question.model_prior)
 
     def sources(stage: Tally) -> np.ndarray:

@@ -39,6 +39,11 @@ class Question:
         )
 
     @property
+    def group_of(self) -> np.ndarray:
+        """Each model's index among the groups."""
+        return self.membership.argmax(axis=1)
+
+    @property
     def prior(self) -> np.ndarray:
         return self.model_prior @ self.membership
 

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from abcrf_local.inference import explanation
 from abcrf_local.inference.choice import Choice
@@ -17,8 +18,10 @@ _MAX_SCENARIOS = 30
 _ALWAYS_SHOWN = ("method", "axes", "n_trees", "seed")  # other settings only if they were changed
 
 
-def write_choice_report(folder: Path, choice: Choice, full: bool, jobs: int) -> None:
-    fit, result = choice.fit, choice.to_json()
+def write_choice_report(
+    folder: Path, choice: Choice, result: dict[str, Any], full: bool, jobs: int
+) -> None:
+    fit = choice.fit
     names, features = fit.basis.question.names, fit.basis.features.names
     observations = [verdict.name for verdict in choice.observations]
     table, medians = fit.provenance["table"], fit.provenance["median_parameters"]

@@ -2,12 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from abcrf_local.errors import InputError
-from abcrf_local.inference.choice import Choice
 from abcrf_local.tables.atomic import write_text
 from abcrf_local.tables.delimited import write_tsv
 
@@ -45,22 +43,22 @@ def _codes(warnings: Iterable[Mapping[str, str]]) -> str:
     return ",".join(warning["code"] for warning in warnings) or "none"
 
 
-def write_choice(folder: Path, choice: Choice) -> None:
-    _start(folder, choice.to_json())
-    names = choice.fit.basis.question.names
+def write_choice(folder: Path, result: dict[str, Any]) -> None:
+    _start(folder, result)
+    names = result["models"]
     header = ["observation", "model"]
     header += [f"{part}_{name}" for part in ("posterior", "low", "high", "votes") for name in names]
     rows = (
         [
-            verdict.name,
-            verdict.model,
-            *verdict.posterior.values(),
-            *(interval[end] for end in (0, 1) for interval in verdict.interval.values()),
-            *verdict.votes.values(),
-            verdict.goodness_of_fit.p_value,
-            _codes(map(asdict, verdict.warnings)),
+            verdict["name"],
+            verdict["model"],
+            *verdict["posterior"].values(),
+            *(interval[end] for end in (0, 1) for interval in verdict["interval"].values()),
+            *verdict["votes"].values(),
+            verdict["goodness_of_fit"]["p_value"],
+            _codes(verdict["warnings"]),
         ]
-        for verdict in choice.observations
+        for verdict in result["observations"]
     )
     write_tsv(folder / POSTERIOR, [*header, "goodness_of_fit", "warnings"], rows)
 
