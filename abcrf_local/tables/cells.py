@@ -24,10 +24,6 @@ class Row(NamedTuple):
     quoted: bool = False  # whether the line starts with a quote
 
 
-def is_missing(cell: str) -> bool:
-    return math.isnan(_WORDS.get(cell.lower(), 0.0))
-
-
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
