@@ -1,0 +1,57 @@
+"""A seed and a config give the rows that they gave before, so old and new rows may share a table.
+
+If a change moves these digests, it must also change what a table records of its definition.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import abcrf_local
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+DIGESTS = json.loads(Path(__file__).with_name("seeded_rows.json").read_text())
+MARKERS = {
+    "diyabc-rule": {"type": "snp", "count": 40, "rule": "diyabc", "maf": 0.05},
+    "pooled": {"type": "pooled", "count": 40, "depth": 30, "min_count": 2},
+    "sequence": {"type": "sequence", "count": 5, "length": 500, "mutation_rate": 1e-7},
+    "microsatellite": {"type": "microsatellite", "count": 5, "mutation_rate": 1e-4},
+}
+
+
+def config_of(case):
+    """`case` is a template, then an engine and other markers if it has them."""
+    template, engine, markers = (*case.split("/"), None, None)[:3]
+    config = abcrf_local.load_config(CONFIGS / f"{template}.yaml")
+    if engine is None:
+        return config
+    stated = config.document.options["markers"]
+    options = config.document.options | {
+        "engine": engine,
+        "markers": MARKERS.get(markers) or stated | {"count": min(stated["count"], 40)},
+    }
+    if engine == "msprime":
+        options.pop("generations", None)
+    return config.overridden(options=options)
+
+
+def digest(case):
+    """A weighted sum of every number: unlike a hash, it forgives another processor's last bit."""
+    rows = [abcrf_local.replay(config_of(case), row=row) for row in (1, 2, 3, 2000)]
+    values = [
+        v for row in rows for part in ("parameters", "statistics") for v in row[part].values()
+    ]
+    total = np.arcsinh(np.nan_to_num(values)) @ np.cos(np.arange(len(values)))
+    return {"models": [row["model"] for row in rows], "values": len(values), "sum": total}
+
+
+def test_every_template_is_pinned():
+    assert {path.stem for path in CONFIGS.glob("*.yaml")} <= {c.split("/")[0] for c in DIGESTS}
+
+
+@pytest.mark.parametrize("case", DIGESTS)
+def test_seeded_rows_are_unchanged(case):
+    expected = DIGESTS[case]
+    assert digest(case) == expected | {"sum": pytest.approx(expected["sum"], rel=1e-9)}
