@@ -7,7 +7,10 @@ from unittest.mock import patch
 import numpy as np
 
 import abcrf_local
-from abcrf_local.inference import axes, blending, fitting, taming
+from abcrf_local.inference.choice import fitting
+from abcrf_local.inference.learners import axes
+from abcrf_local.inference.learners import stacking as blending
+from abcrf_local.inference.learners import standardizer as taming
 from benchmarks.problems import PROBLEMS, cross_validation, draw
 
 LEARNERS = {"discriminant": [0], "network": [2], "forest": [3]}

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import abcrf_local
-from abcrf_local.inference.assessment import score
+from abcrf_local.inference.choice.scores import score
 from benchmarks.problems import PROBLEMS, as_observations, cross_validation, draw
 from benchmarks.timing import compare
 

@@ -16,7 +16,7 @@ import numpy as np
 import yaml
 
 import abcrf_local as abc
-from abcrf_local.simulation.models import build_models
+from abcrf_local.config.models import build_models
 from benchmarks.timing import ABCLOCAL, best_seconds, compare, run_process
 
 COLLIN = Path(__file__).parents[1] / "configs/collin.yaml"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln, softmax
 
-from abcrf_local.tables.observations import Observations
+from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.table import Table
 
 FIRST_MEANS = [(0.8, 3), (3.2, 3), (2, 1), (2, 0)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from abcrf_local.tables.observation_files import write_observations
+from abcrf_local.tables.observations.files import write_observations
 from abcrf_local.tables.store import write_table
 from benchmarks.problems import as_observations, as_table
 from benchmarks.timing import ABCLOCAL, compare, run_process

@@ -13,33 +13,39 @@ import abcrf_local
 from abcrf_local.cli import main
 
 ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "abcrf_local"
 LAYERS = [
     "cli",
-    "workflow",
+    "api",
     "report",
     "inference",
     "simulation",
-    "models",
-    "plugins",
-    "genetics",
+    "import_export",
+    "diyabc",
+    "popgen",
+    "simulators",
+    "config",
     "tables",
     "forest",
 ]
 
 
-def test_imports_point_down():
-    upward = []
-    for depth, layer in enumerate(LAYERS):
-        package = ROOT / "abcrf_local"
-        files = [*package.glob(f"{layer}/*.py"), *package.glob(f"{layer}.py")]
-        assert files
-        for file in files:
-            for node in ast.walk(ast.parse(file.read_text())):
-                if isinstance(node, ast.ImportFrom) and node.module.startswith("abcrf_local."):
-                    upward += [(file.name, node.module)] * (
-                        node.module.split(".")[1] in LAYERS[:depth]
-                    )
-    assert not upward
+def imported_layers(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                package, layer, *_ = [*f"{prefix}{alias.name}".split("."), None]
+                if package == "abcrf_local":
+                    yield layer
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_down(layer):
+    files = [*PACKAGE.glob(f"{layer}/**/*.py"), *PACKAGE.glob(f"{layer}.py")]
+    above = set(LAYERS[: LAYERS.index(layer)])
+    assert files
+    assert not [(file.name, name) for file in files for name in above & {*imported_layers(file)}]
 
 
 def test_the_command_starts_without_heavy_libraries():

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from abcrf_local.cli import genetics, infer, simulate, tables
+from abcrf_local.cli import infer, simulate, summarize, tables
 from abcrf_local.errors import AbclocalError, InputError
 
 
@@ -47,7 +47,7 @@ for command in (
     simulate.simulate,
     simulate.merge,
     simulate.schema,
-    genetics.summarize,
+    summarize.summarize,
     tables.import_,
     tables.export,
     tables.info,

@@ -95,7 +95,7 @@ def fit(table: Path, out: Path, as_json: bool, **given: Any) -> None:
     Example:
       abclocal fit reference.h5 --groups "1,2,3;4,5,6" --out groups.h5
     """
-    from abcrf_local.inference.choice import describe_fit
+    from abcrf_local.inference.choice.verdicts import describe_fit
 
     result = describe_fit(abcrf_local.fit(table, out=out, **given))
     _conclude(result, summaries.fit_summary(result), as_json, out)

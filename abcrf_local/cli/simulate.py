@@ -54,7 +54,7 @@ def init(
     from abcrf_local.simulation import templates
 
     if header is not None:
-        from abcrf_local.models.diyabc_project import convert_project
+        from abcrf_local.diyabc.conversion import convert_project
 
         if folder is not None:
             raise click.UsageError("--from-diyabc takes the place of TEMPLATE; give only DIR")
@@ -164,7 +164,7 @@ def merge(tables: tuple[Path, ...], out: Path, force: bool, as_json: bool) -> No
     Example:
       abclocal merge reference.shard-*.h5
     """
-    from abcrf_local.simulation import merging
+    from abcrf_local.simulation.shards import merging
 
     with _tidy_termination():
         _show_table(merging.merge(tables, out=out, force=force), as_json)
@@ -178,7 +178,7 @@ def schema() -> None:
     Example:
       abclocal schema > abclocal.schema.json
     """
-    from abcrf_local.simulation.schema import config_schema
+    from abcrf_local.config.schema import config_schema
 
     click.echo(json.dumps(config_schema(), indent=2))
 

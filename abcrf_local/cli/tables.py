@@ -54,7 +54,7 @@ def import_(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
       abclocal import split.txt admixed.txt --parameters 1-4
       abclocal import project/reftableRF.bin
     """
-    from abcrf_local.tables.importing import by_reason
+    from abcrf_local.import_export.import_table import by_reason
 
     result = abcrf_local.import_table(files, **given)
     lines = {

@@ -11,7 +11,7 @@ from hashlib import blake2b
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.tables.observations import Observations
+from abcrf_local.tables.observations.observations import Observations
 
 _RARE = 0.005
 _ODD_VALUES: dict[str, Callable[[np.ndarray], np.ndarray]] = {

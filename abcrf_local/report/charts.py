@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from abcrf_local.report import files, wording
 from abcrf_local.tables.atomic import write_text
-from abcrf_local.tables.delimited import write_tsv
+from abcrf_local.tables.text.delimited import write_tsv
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8A8F98"

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from abcrf_local.inference.explanation import View
-from abcrf_local.inference.fitting import HeldOut
+from abcrf_local.inference.choice.explanation import View
+from abcrf_local.inference.choice.fitting import HeldOut
 from abcrf_local.report.charts import BLUE, GREY, ORANGE, Chart, look, short
 
 _TOP = 20

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from abcrf_local.inference import explanation
-from abcrf_local.inference.choice import Choice
+from abcrf_local.inference.choice import explanation
+from abcrf_local.inference.choice.verdicts import Choice
 from abcrf_local.report import choice_charts
 from abcrf_local.report.charts import write_page
 from abcrf_local.report.scenario_chart import scenario_chart

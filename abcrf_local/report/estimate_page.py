@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from abcrf_local.inference.estimation import Marginal
-from abcrf_local.inference.parameters import Estimates
-from abcrf_local.inference.samples import Sample
+from abcrf_local.inference.estimation.estimates import Estimates
+from abcrf_local.inference.estimation.forests import Marginal
+from abcrf_local.inference.estimation.samples import Sample
 from abcrf_local.report.charts import GREY, Chart, look, short, write_page
 
 N_DETAILED = 4

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from abcrf_local.errors import InputError
 from abcrf_local.tables.atomic import write_text
-from abcrf_local.tables.delimited import write_tsv
+from abcrf_local.tables.text.delimited import write_tsv
 
 if TYPE_CHECKING:
-    from abcrf_local.inference.parameters import Estimates
+    from abcrf_local.inference.estimation.estimates import Estimates
 
 POSTERIOR, ESTIMATES = "posterior.tsv", "estimates.tsv"
 RESULT, REPORT, FIGURES = "result.json", "report.html", "figures"

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from abcrf_local.plugins.expressions import parse_expression
+from abcrf_local.config.expressions import parse_expression
 from abcrf_local.report.charts import BLUE, GREY, ORANGE, Chart, short
 
 _ORIGINS = ("split", "admixture")

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from abcrf_local.config.document import Config, load_config
 from abcrf_local.errors import InputError
-from abcrf_local.simulation.config import Config, load_config
-from abcrf_local.simulation.experiment import Experiment
+from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.provenance import definition_of, describe_changes
 from abcrf_local.tables.table import Table
 
@@ -38,13 +38,13 @@ def reconfigured(table: Table, path: Path | None) -> tuple[Table, dict[str, Any]
     return replace(table, model_prior=tuple(w / sum(weights) for w in weights)), config.fit
 
 
-def experiment_of(table: Table, path: Path | None) -> Experiment:
+def experiment_of(table: Table, path: Path | None) -> SimulationPlan:
     """The models that made a table, from its config, which must still define them."""
     config = _config_beside(table, path)
     if config is None:
         raise InputError("new simulations need the config that made the table, where it was then")
     stored = table.metadata["definition"]
-    experiment = Experiment(config, config.seed, stored["--model"])
+    experiment = SimulationPlan(config, config.seed, stored["--model"])
     if changes := describe_changes(stored, definition_of(experiment)):
         raise InputError(f"{config.name} has changed since the table was made: {changes}")
     return experiment

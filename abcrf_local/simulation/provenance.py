@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from abcrf_local.errors import InputError
-from abcrf_local.simulation.experiment import Experiment
-from abcrf_local.simulation.shards import WHOLE, Shard
+from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.simulation.shards.shard import WHOLE, Shard
 from abcrf_local.simulation.streams import STREAM_VERSION
 
 _LIBRARIES = ("abclocal", "numpy", "numba", "msprime")
 
 
-def definition_of(experiment: Experiment) -> dict[str, Any]:
+def definition_of(experiment: SimulationPlan) -> dict[str, Any]:
     """Everything but the seed and the size. It holds no folder, so a project can be moved."""
     models = {model.name: model.definition for model in experiment.models}
     files = dict.fromkeys(file for model in experiment.models for file in model.files)
@@ -33,7 +33,7 @@ def definition_of(experiment: Experiment) -> dict[str, Any]:
     return json.loads(json.dumps(definition))
 
 
-def design_of(experiment: Experiment) -> dict[str, Any] | None:
+def design_of(experiment: SimulationPlan) -> dict[str, Any] | None:
     designs = {model.name: model.simulator.design() for model in experiment.models}
     known = [(name, design) for name, design in designs.items() if design is not None]
     for name, design in known[1:]:
@@ -45,7 +45,7 @@ def design_of(experiment: Experiment) -> dict[str, Any] | None:
     return known[0][1] if known else None
 
 
-def metadata_of(experiment: Experiment, out: Path, shard: Shard) -> dict[str, Any]:
+def metadata_of(experiment: SimulationPlan, out: Path, shard: Shard) -> dict[str, Any]:
     """What a simulated table says about itself."""
     config = experiment.config
     return {

@@ -7,17 +7,17 @@ from typing import Literal
 
 import numpy as np
 
+from abcrf_local.config.document import DEFAULT_CONFIG, ConfigSource, load_config
+from abcrf_local.config.models import check_models
 from abcrf_local.errors import AbclocalError, InputError
-from abcrf_local.simulation.batches import Batch, differing_statistics, unlike_other_rows
-from abcrf_local.simulation.config import DEFAULT_CONFIG, ConfigSource, load_config
-from abcrf_local.simulation.dispatch import Dispatcher
-from abcrf_local.simulation.executors import open_executor
-from abcrf_local.simulation.experiment import Experiment
-from abcrf_local.simulation.models import check_models
+from abcrf_local.simulation.checkpoint import Checkpoint
+from abcrf_local.simulation.execution.batches import Batch, differing_statistics, unlike_other_rows
+from abcrf_local.simulation.execution.dispatch import Dispatcher
+from abcrf_local.simulation.execution.executors import open_executor
+from abcrf_local.simulation.execution.progress import Progress
 from abcrf_local.simulation.outcome import TableOutcome
-from abcrf_local.simulation.output import Output
-from abcrf_local.simulation.progress import Progress
-from abcrf_local.simulation.shards import WHOLE, default_output, parse_shard
+from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.simulation.shards.shard import WHOLE, default_output, parse_shard
 from abcrf_local.tables.limits import MAX_COLUMNS, check_limit
 
 log = logging.getLogger(__name__)
@@ -54,9 +54,9 @@ def simulate(
     )
     part = None if shard is None else parse_shard(shard)
     path = default_output(model, part) if out is None else Path(out)
-    experiment = Experiment(config, config.seed, model)
+    experiment = SimulationPlan(config, config.seed, model)
     check_models(config, experiment.models, whole=model is None)
-    with Output(path, experiment, part or WHOLE, force) as output:
+    with Checkpoint(path, experiment, part or WHOLE, force) as output:
         if output.is_complete:
             log.info(f"{path} already has {output.n_in_table:,} rows; a larger -n extends it")
             return TableOutcome.read(path)
@@ -78,7 +78,7 @@ def simulate(
 class _Run:
     """Simulates the rows that an output lacks."""
 
-    def __init__(self, output: Output) -> None:
+    def __init__(self, output: Checkpoint) -> None:
         self.output, self.experiment = output, output.experiment
         self.settings = output.experiment.config.document
         self.names = output.statistic_names()

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from abcrf_local.config.document import DEFAULT_CONFIG, ConfigSource, load_config
 from abcrf_local.errors import InputError, listing
-from abcrf_local.simulation.batches import BatchSimulator, name_statistics
-from abcrf_local.simulation.config import DEFAULT_CONFIG, ConfigSource, load_config
-from abcrf_local.simulation.dispatch import Dispatcher
-from abcrf_local.simulation.executors import open_executor
-from abcrf_local.simulation.experiment import Experiment
-from abcrf_local.simulation.output import arrange
+from abcrf_local.simulation.checkpoint import arrange
+from abcrf_local.simulation.execution.batches import BatchSimulator, name_statistics
+from abcrf_local.simulation.execution.dispatch import Dispatcher
+from abcrf_local.simulation.execution.executors import open_executor
+from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.provenance import definition_of
 from abcrf_local.simulation.runner import SimulationError
 from abcrf_local.tables.table import Table
@@ -29,11 +29,11 @@ def replay(
     config = load_config(config).overridden(seed=seed)
     if row < 1:
         raise InputError(f"row is {row}; rows count from 1")
-    experiment = Experiment(config, config.seed, model)
+    experiment = SimulationPlan(config, config.seed, model)
     return {"row": row, "seed": config.seed, **simulate_row(experiment, row - 1)}
 
 
-def simulate_row(experiment: Experiment, row: int) -> dict[str, Any]:
+def simulate_row(experiment: SimulationPlan, row: int) -> dict[str, Any]:
     """The model, parameters and statistics of one row."""
     ((label, parameters),) = experiment.unpack(experiment.draw(range(row, row + 1)))
     model = experiment.models[label]
@@ -56,7 +56,7 @@ def simulate_at(
     Constants and derived values are filled in, and names that the model lacks are ignored.
     """
     config = load_config(config)
-    experiment = Experiment(config, seed, model, purpose="given parameters")
+    experiment = SimulationPlan(config, seed, model, purpose="given parameters")
     drawn = _complete(experiment, parameter_rows)
     rows, first = range(len(drawn)), drawn.shape[1]
     parts = {}
@@ -78,7 +78,7 @@ def simulate_at(
     )
 
 
-def _complete(experiment: Experiment, given: Any) -> np.ndarray:
+def _complete(experiment: SimulationPlan, given: Any) -> np.ndarray:
     """The given parameters in the form of `Experiment.draw`."""
     prior = experiment.models[0].prior
     if not hasattr(given, "keys"):

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from abcrf_local.config.document import DEFAULT_CONFIG, load_config
 from abcrf_local.errors import InputError, unknown
-from abcrf_local.simulation.config import DEFAULT_CONFIG, load_config
-from abcrf_local.simulation.experiment import Experiment
+from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.provenance import design_of
 from abcrf_local.simulation.single_runs import simulate_row
 from abcrf_local.tables.atomic import replacing
-from abcrf_local.tables.observation_files import write_observations
-from abcrf_local.tables.observations import Observations
+from abcrf_local.tables.observations.files import write_observations
+from abcrf_local.tables.observations.observations import Observations
 
 _PACKAGE = Path(__file__).parents[1]
 _OBSERVED = "obs.txt"
@@ -40,7 +40,9 @@ def init(
         raise InputError(unknown("template", template, template_names()))
     folder = Path(folder)
     config = load_config(template_folder() / f"{template}.yaml")
-    experiment = Experiment(config, config.seed if seed is None else seed, purpose="observation")
+    experiment = SimulationPlan(
+        config, config.seed if seed is None else seed, purpose="observation"
+    )
     copies = {folder / DEFAULT_CONFIG: config.path} | {
         folder / file.relative_to(config.folder): file
         for model in experiment.models

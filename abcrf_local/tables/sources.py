@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from abcrf_local.tables import cells
 from abcrf_local.tables.store import BLOCK_BYTES
+from abcrf_local.tables.text import cells
 
 
 class Labels(NamedTuple):

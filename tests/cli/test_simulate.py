@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from abcrf_local.cli import main
 from abcrf_local.simulation.templates import template_names
-from abcrf_local.tables.observation_files import read_observations
+from abcrf_local.tables.observations.files import read_observations
 from abcrf_local.tables.store import read_table
 
 

@@ -9,7 +9,7 @@ from abcrf_local.forest.discretising import discretise
 from abcrf_local.forest.grower import END, LEFT, START, STATISTIC, THRESHOLD
 from abcrf_local.forest.tally import path_uses
 from abcrf_local.forest.trees import Plan, Queries
-from abcrf_local.inference.methods import accuracy_weights, dynamic_weights
+from abcrf_local.inference.choice.methods import accuracy_weights, dynamic_weights
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(120, 3)) * [1, 100, 1e-6]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import kstest
 
-from abcrf_local.inference import checks
+from abcrf_local.inference import diagnostics as checks
 
 
 def correlated(rng, n):

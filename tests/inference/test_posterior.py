@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 
 from abcrf_local import InputError
-from abcrf_local.inference.assessment import score
+from abcrf_local.inference.choice.scores import score
 from abcrf_local.settings import METHODS
 from benchmarks.problems import identical, interactions, thresholds
 

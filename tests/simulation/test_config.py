@@ -4,8 +4,8 @@ import jsonschema
 import pytest
 
 from abcrf_local import InputError, config_schema, load_config, simulate
-from abcrf_local.plugins.yaml_reader import parse_yaml, read_yaml
-from abcrf_local.simulation.models import build_models
+from abcrf_local.config.models import build_models
+from abcrf_local.config.yaml_reader import parse_yaml, read_yaml
 from abcrf_local.simulation.templates import template_folder, template_names
 
 BASE = "simulator: gaussian\noptions: {means: [x]}\npriors: {x: {uniform: [0, 1]}}\n"

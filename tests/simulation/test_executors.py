@@ -10,10 +10,10 @@ import pytest
 
 from abcrf_local import InputError, load_config, simulate
 from abcrf_local.errors import AbclocalError
-from abcrf_local.simulation.batches import BatchSimulator, Task
-from abcrf_local.simulation.experiment import Experiment
+from abcrf_local.simulation.execution.batches import BatchSimulator, Task
+from abcrf_local.simulation.execution.worker import Recipe, Worker
+from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.provenance import definition_of
-from abcrf_local.simulation.worker import Recipe, Worker
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def test_dask_gives_the_same_table_and_survives_a_lost_worker(project, cluster):
 
 
 def recipe_and_experiment(path):
-    experiment = Experiment(load_config(path), 1)
+    experiment = SimulationPlan(load_config(path), 1)
     return Recipe.of(experiment, definition_of(experiment)), experiment
 
 

@@ -13,12 +13,12 @@ from pathlib import Path
 import pytest
 
 from abcrf_local import InputError, simulate
+from abcrf_local.config.document import load_config
 from abcrf_local.errors import AbclocalError
-from abcrf_local.simulation.config import load_config
-from abcrf_local.simulation.experiment import Experiment
-from abcrf_local.simulation.output import Output
+from abcrf_local.simulation.checkpoint import Checkpoint
+from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.runner import _Run
-from abcrf_local.simulation.shards import WHOLE
+from abcrf_local.simulation.shards.shard import WHOLE
 
 SLOW = {"SLOW": "1"}
 WIDE = """
@@ -92,7 +92,7 @@ def test_a_full_disk_in_the_journal_and_then_in_the_table(project):
 @pytest.mark.parametrize("seed", range(8))
 def test_a_damaged_journal_is_simulated_again(project, instant, monkeypatch, seed):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Output, "write_table", lambda _: signal.default_int_handler(2, None))
+        patch.setattr(Checkpoint, "write_table", lambda _: signal.default_int_handler(2, None))
         simulate(instant, n_simulations=500)
     with pytest.raises(InputError, match="another config or seed"):
         simulate(instant, seed=2)
@@ -122,7 +122,9 @@ def test_two_jobs_without_locks_do_not_mix(project, instant, monkeypatch, other_
 
     monkeypatch.setattr(fcntl, "flock", no_locks)
     outputs = [
-        Output(Path("reference.h5"), Experiment(load_config(instant), seed), WHOLE, force=False)
+        Checkpoint(
+            Path("reference.h5"), SimulationPlan(load_config(instant), seed), WHOLE, force=False
+        )
         for seed in (1, other_seed)
     ]
     with outputs[0] as first, outputs[1] as second:

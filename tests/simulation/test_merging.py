@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from abcrf_local import InputError, merge, simulate
 from abcrf_local.errors import AbclocalError
-from abcrf_local.simulation import merging
-from abcrf_local.simulation.shards import format_indices, parse_shard
+from abcrf_local.simulation.shards import merging
+from abcrf_local.simulation.shards.shard import format_indices, parse_shard
 from abcrf_local.tables.store import read_table
 
 

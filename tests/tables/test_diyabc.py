@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from abcrf_local import InputError
-from abcrf_local.tables import diyabc_tables
-from abcrf_local.tables.diyabc_header import Event, SnpLoci, read_diyabc_header
+from abcrf_local.diyabc import reference_table as diyabc_tables
+from abcrf_local.diyabc.header import Event, SnpLoci, read_diyabc_header
 
 HEADER = """birds.mss
 4 parameters and 3 summary statistics

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from abcrf_local import InputError
-from abcrf_local.tables import text_tables
+from abcrf_local.import_export import text_tables
 
 CLEAN = "model,pi,fst\nb,0.5,-2\na,1.25,3e-05\nb,NA,7\n"
 VALUES = [[0.5, -2], [1.25, 3e-5], [np.nan, 7]]

@@ -1,0 +1,35 @@
+"""The command that turns genotypes into observed statistics."""
+
+from pathlib import Path
+
+import click
+
+from abcrf_local.cli import options
+
+
+@click.command()
+@click.argument("data", type=options.FILE)
+@click.option("--config", type=options.FILE, default="abclocal.yaml", show_default=True)
+@click.option("--out", type=options.FILE, default="obs.txt", show_default=True)
+@click.option(
+    "--population-map", type=options.FILE, help="Each individual of a VCF and its population."
+)
+@options.force
+@options.quiet
+@options.as_json
+def summarize(
+    data: Path, config: Path, out: Path, population_map: Path | None, force: bool, as_json: bool
+) -> None:
+    """Compute the observed statistics of a VCF, .snp or Genepop file.
+
+    The config says which samples, loci and statistics to use.
+
+    \b
+    Example:
+      abclocal summarize birds.vcf.gz --population-map populations.txt
+    """
+    from abcrf_local.popgen.summarize import summarize
+
+    summary = summarize(data, config, out=out, population_map=population_map, force=force)
+    written = f"wrote {len(summary.observations.statistic_names):,} statistics to {out}"
+    options.show(summary.as_dict(), "\n".join([*summary.report, written]), as_json)

@@ -1,0 +1,1 @@
+"""The YAML config: its keys, expressions and priors, and the plugins that it names."""

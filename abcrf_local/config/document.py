@@ -1,0 +1,166 @@
+"""The config: its keys, and loading it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_type_hints
+
+from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
+
+from abcrf_local.config.validation import Options, parse_options
+from abcrf_local.config.yaml_reader import read_yaml
+from abcrf_local.errors import InputError, unknown
+from abcrf_local.settings import FitSettings
+from abcrf_local.tables.limits import MAX_MODELS
+
+DEFAULT_CONFIG = "abclocal.yaml"
+MAX_SIMULATIONS = 10**10
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, found {str(value).lower()}")
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+_NUMBER = BeforeValidator(_not_a_switch)
+
+
+class _Section(Options):
+    """The keys that may stand at the top, for all models, or in one model."""
+
+    simulator: str | None = None
+    """gaussian, coalescent, external, FILE.py:FUNCTION, or an installed plugin's name."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """The simulator's own settings. A model's are merged over the shared ones, key by key."""
+    priors: dict[str, Any] = Field(default_factory=dict)
+    """A distribution or a number for each parameter, such as N: {uniform: [100, 10000]}."""
+    derived: dict[str, str | float] = Field(default_factory=dict)
+    """Values computed from the parameters, such as t0: t1 - db."""
+    conditions: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
+    """Parameters are drawn again until all of these hold, such as t2 > t1."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_empty_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        return {k: v for k, v in given.items() if v is not None or k not in cls.model_fields}
+
+
+class ModelSection(_Section):
+    """One of the models to compare."""
+
+    weight: Annotated[float, Field(gt=0), _NUMBER] = 1.0
+    """The model's prior probability, relative to the other models' weights."""
+
+
+_FIT_TYPES = get_type_hints(FitSettings)
+_FIT_FIELDS: dict[str, Any] = {
+    field.name: (_FIT_TYPES[field.name], field.default) for field in fields(FitSettings)
+}
+
+
+class _FitBase(Options, coerce_numbers_to_str=True):  # groups may name models by number
+    @field_validator("method", "axes", check_fields=False)
+    @classmethod
+    def _in_lower_case(cls, name: str) -> str:
+        return name.lower()
+
+
+FitSection = create_model("FitSection", __base__=_FitBase, **_FIT_FIELDS)
+
+
+class Document(_Section):
+    """An abclocal config."""
+
+    models: Annotated[dict[str, ModelSection], Field(min_length=1, max_length=MAX_MODELS)]
+    """The models to compare, by name."""
+    seed: Annotated[int, Field(ge=0), _NUMBER] = 1
+    """Seed of the simulations."""
+    n_simulations: Annotated[int, Field(ge=1, le=MAX_SIMULATIONS), _NUMBER] = 10_000
+    """Rows of the reference table, over all models."""
+    observed: str | None = None
+    """The file of observed statistics for `abclocal run`."""
+    timeout: Annotated[float, Field(gt=0), _NUMBER] | None = None
+    """Seconds after which one simulation counts as hung."""
+    on_failure: Literal["stop", "missing"] = "stop"
+    """Whether a failed simulation stops the run, or gives a row of missing statistics."""
+    fit: FitSection = Field(default_factory=FitSection)  # type: ignore[valid-type]
+    """Defaults for the options of `abclocal fit`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Config:
+    """A config whose keys are valid. Priors and options are checked when the models are built."""
+
+    name: str  # as the user gave it; begins error messages
+    path: Path  # absolute; relative paths in the config start at its folder
+    document: Document
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        return tuple(self.document.models)
+
+    @property
+    def seed(self) -> int:
+        return self.document.seed
+
+    @property
+    def n_simulations(self) -> int:
+        return self.document.n_simulations
+
+    @property
+    def observed(self) -> Path | None:
+        return self.folder / self.document.observed if self.document.observed else None
+
+    @property
+    def fit(self) -> dict[str, Any]:
+        """The `fit:` keys that the config sets."""
+        return self.document.model_dump(exclude_unset=True).get("fit", {})
+
+    def resolved(self) -> dict[str, Any]:
+        """The config with its defaults filled in, which `parse_config` reads back."""
+        return self.document.model_dump() | {"fit": self.fit}
+
+    def overridden(self, **keys: Any) -> "Config":
+        """With these top-level keys replaced, where they are not None."""
+        given = {key: value for key, value in keys.items() if value is not None}
+        return parse_config(self.resolved() | given, self.name, self.path) if given else self
+
+    def check_model(self, model: str) -> None:
+        if model not in self.models:
+            raise InputError(f"{self.name}: {unknown('model', model, self.models)}")
+
+
+ConfigSource = Config | Mapping[str, Any] | str | Path
+
+
+def load_config(source: ConfigSource = DEFAULT_CONFIG) -> Config:
+    """Read a YAML file, or take the same content as a mapping."""
+    if isinstance(source, Config):
+        return source
+    if isinstance(source, Mapping):
+        return parse_config(dict(source), "config", Path.cwd() / "config")
+    return parse_config(read_yaml(Path(source)), str(source), Path(source).absolute())
+
+
+def parse_config(content: Any, name: str, path: Path) -> Config:
+    """Validate the content of the config at `path`."""
+    config = Config(name, path, parse_options(Document, content, f"{name}:"))
+    for model in config.models:
+        if not model.strip() or not model.isprintable():
+            raise InputError(f"{name}: models: {model!r} cannot name a model; use visible text")
+    try:
+        FitSettings(**config.fit)
+    except InputError as error:
+        raise InputError(f"{name}: fit: {error}") from None
+    return config

@@ -1,0 +1,1 @@
+"""Distributions, and the joint prior of a model's parameters."""

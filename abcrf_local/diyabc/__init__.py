@@ -1,0 +1,1 @@
+"""DIYABC's headers and reference tables, and the conversion of its projects."""

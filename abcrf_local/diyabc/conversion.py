@@ -1,0 +1,110 @@
+"""`init --from-diyabc`: writes the config, the observed statistics and a copy of the data."""
+
+import shutil
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.config.validation import parse_options
+from abcrf_local.diyabc import markers, scenarios
+from abcrf_local.diyabc.header import Header, read_diyabc_header
+from abcrf_local.diyabc.layout import config_text
+from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.markers.marker_set import MarkerSet, Setup
+from abcrf_local.popgen.options import CoalescentOptions
+from abcrf_local.popgen.simulator import study_class
+from abcrf_local.tables.atomic import replacing, write_text
+from abcrf_local.tables.observations.files import read_observations, write_observations
+from abcrf_local.tables.observations.observations import Observations
+
+ROWS_PER_SCENARIO = 2000
+
+
+def convert_project(header: str | Path, folder: str | Path = ".", force: bool = False) -> list[str]:
+    """Convert the project whose header is given. Returns notes on what was changed or left out."""
+    project, folder = read_diyabc_header(header), Path(folder)
+    data = project.path.with_name(PureWindowsPath(project.data_file).name or "data")
+    if not data.is_file():
+        raise InputError(
+            f"{project.path} names the data file {data.name}, which is not beside it; put it "
+            "there, since the simulations copy its sample sizes and missing calls"
+        )
+    config, obs, copy = folder / "abclocal.yaml", folder / "obs.txt", folder / data.name
+    in_place = copy.exists() and copy.samefile(data)
+    for path in (config, obs) if in_place else (config, obs, copy):
+        if path.exists() and not force:
+            raise InputError(f"{path} exists; give --force to replace it, or another folder")
+
+    notes: list[str] = []
+    convert = markers.snp_options if project.snp_loci else markers.microsatellite_options
+    options = convert(project, data, notes) | {"statistics": "diyabc", "generations": "diyabc"}
+    models = scenarios.model_entries(project, notes)
+    study = _read_data(project, options, data, notes)
+    values = study.summarise(study.observed)
+    notes += _compare_statistics(project, study.statistic_names, values)
+    priors = dict(project.priors)
+    for group in project.groups:
+        priors |= group.parameters if group.marker == "M" else {}
+    content = {
+        "simulator": "coalescent",
+        "n_simulations": ROWS_PER_SCENARIO * len(models),
+        "seed": 1,
+        "options": options,
+        "priors": {name: scenarios.prior_entry(prior) for name, prior in priors.items()},
+        "conditions": scenarios.shared_conditions(project),
+        "models": models,
+    }
+    comments = [f"Converted from DIYABC's {project.path.name}.", *(f"- {note}" for note in notes)]
+    if not in_place:
+        with replacing(copy) as draft:
+            shutil.copyfile(data, draft)
+    names = tuple(study.statistic_names)
+    write_observations(obs, Observations((data.name,), names, values[None], study.design()))
+    write_text(config, config_text(comments, content))
+    return notes
+
+
+def _read_data(project: Header, options: dict[str, Any], data: Path, notes: list[str]) -> MarkerSet:
+    """Read the data as the config will, and lower the number of SNPs to those that are usable."""
+    place = f"{project.path}: converted options"
+    settings = parse_options(CoalescentOptions, options | {"populations": {"any": 1}}, place)
+    study = study_class(settings).read(Setup(settings, data.parent, place), data)
+    notes.append(f"{data.name}: {'; '.join(study.report())}.")
+    notes += [f"Warning: {warning}." for warning in study.account.warnings]
+    wanted, found = settings.markers.count, study.design()["loci"]
+    if wanted and found < wanted:
+        options["markers"]["count"] = found
+        notes.append(f"Only {found:,} of the {wanted:,} SNPs asked for are usable, and are used.")
+    return study
+
+
+def _compare_statistics(project: Header, names: list[str], values: np.ndarray) -> list[str]:
+    if project.old_style:
+        return [
+            f"Replaced the {len(project.statistic_names)} old-style statistics by DIYABC-RF's "
+            f"{len(names)}, so tables simulated with the old ones are not comparable."
+        ]
+    notes = []
+    if lost := [name for name in project.statistic_names if name not in names]:
+        notes.append(f"These statistics of the header are not computed: {listing(lost)}.")
+    shared = [name for name in project.statistic_names if name in names]
+    if len(shared) < len(names):
+        notes.append(
+            f"Added {len(names) - len(shared)} statistics to the header's, as DIYABC-RF does."
+        )
+    if shared and (path := project.path.with_name("statobsRF.txt")).is_file():
+        try:
+            theirs = read_observations(path, shared).values[0]
+        except InputError as error:
+            return [*notes, f"Could not compare the statistics with DIYABC's: {error}"]
+        gaps = np.abs(theirs - values[[*map(names.index, shared)]])
+        if gaps.max() < 1e-6:
+            notes.append(f"All {len(shared)} observed statistics equal those of {path.name}.")
+        else:
+            notes.append(
+                f"The observed statistics differ from {path.name}, most of all "
+                f"{shared[gaps.argmax()]} (by {gaps.max():.3g}). Use that file with DIYABC's "
+                "table, and obs.txt with a new one."
+            )
+    return notes

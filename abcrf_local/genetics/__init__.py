@@ -1,1 +1,0 @@
-"""Demography, coalescent engines, genotype readers and summary statistics."""

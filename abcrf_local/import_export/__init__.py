@@ -1,0 +1,1 @@
+"""`import` and `export`: reference tables from and to other tools."""

@@ -1,0 +1,136 @@
+"""`export`: a reference table as CSV."""
+
+import gzip
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from abcrf_local.cores import resolve_jobs
+from abcrf_local.errors import InputError, listing
+from abcrf_local.import_export.options import ImportOptions
+from abcrf_local.tables.atomic import replacing
+from abcrf_local.tables.store import TableHeader, read_blocks, read_header
+from abcrf_local.tables.table import Table
+from abcrf_local.tables.text.delimited import format_rows, protect
+from abcrf_local.tables.text.pipeline import map_in_order
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Exported:
+    file: str
+    rows: int
+    columns: list[str]
+    import_command: str | None  # reads a full export back exactly
+
+
+def export_table(
+    table: str | Path = "reference.h5",
+    out: str | Path = "-",
+    *,
+    statistics_only: bool = False,
+    jobs: int | None = None,
+    force: bool = False,
+) -> Exported:
+    """Write `model`, the parameters and the statistics as CSV; "-" is standard output.
+
+    A name that ends in .tsv gives tabs, and one that ends in .gz is compressed.
+    `statistics_only` gives a table that abcrf can use as it is.
+    """
+    header = read_header(table)
+    if Path(out).resolve() == Path(table).resolve():
+        raise InputError(f"{out} is the table itself; give another --out")
+    name = str(out).lower()
+    separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+    statistics = _finite_statistics(table, header) if statistics_only else header.statistic_names
+    others = ["model"] if statistics_only else ["model", *header.parameter_names]
+    model, *parameters = _distinct(others, statistics)
+    columns = [model, *parameters, *statistics]
+    wanted = set(statistics)
+    kept = [place for place, name in enumerate(header.statistic_names) if name in wanted]
+    pack = partial(gzip.compress, compresslevel=1, mtime=0) if name.endswith(".gz") else bytes
+
+    def encode(block: Table) -> bytes:
+        values = np.vstack([block.parameters.T[: len(parameters)], block.statistics.T[kept]])
+        return pack(_format(block, np.ascontiguousarray(values), separator))
+
+    with _output(out, force) as stream:
+        stream.write(pack(format_rows([columns], separator).encode()))
+        stream.writelines(map_in_order(encode, read_blocks(table), resolve_jobs(jobs)))
+    command = None if statistics_only else _import_command(header, model, parameters, out)
+    return Exported(str(out), header.n_rows, columns, command)
+
+
+@contextmanager
+def _output(out: str | Path, force: bool) -> Iterator[BinaryIO]:
+    if str(out) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with replacing(out, force=force) as draft, draft.open("wb") as stream:
+            yield stream
+
+
+def _finite_statistics(table: str | Path, header: TableHeader) -> list[str]:
+    """abcrf cannot use missing values, and dropping their rows would bias its answer."""
+    finite = np.ones(len(header.statistic_names), bool)
+    for block in read_blocks(table):
+        finite &= np.isfinite(block.statistics).all(axis=0)
+    names = np.array(header.statistic_names, object)
+    if not finite.any():
+        raise InputError(f"{table}: every statistic has missing values, which abcrf cannot use")
+    if not finite.all():
+        log.warning(
+            "warning: left out, since abcrf cannot use their missing or infinite values: "
+            + listing(names[~finite], 30)
+        )
+    return names[finite].tolist()
+
+
+def _distinct(names: Sequence[str], statistics: Sequence[str]) -> list[str]:
+    """The names, with an underscore after those that another column has."""
+    taken = set(statistics)
+    result = []
+    for name in names:
+        while name in taken:
+            log.warning(f"warning: two columns are named {name}; the first becomes {name}_")
+            name += "_"
+        taken.add(name)
+        result.append(name)
+    return result
+
+
+def _format(block: Table, values: np.ndarray, separator: str) -> bytes:
+    """Each number in the fewest digits that read back exactly, and NaN as an empty field."""
+    models = pa.array([protect(model) for model in block.models]).take(block.labels)
+    arrays = [models, *(pa.array(column, from_pandas=True) for column in values)]
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(
+        pa.table(arrays, names=[""] * len(arrays)),
+        sink,
+        pyarrow.csv.WriteOptions(include_header=False, delimiter=separator),
+    )
+    return sink.getvalue().to_pybytes()
+
+
+def _import_command(header: TableHeader, model: str, parameters: list[str], out: str | Path) -> str:
+    options = ImportOptions(
+        model_column=None if model == "model" else "1",
+        parameters=parameters,
+        statistics=["*"],
+        models=list(header.models),
+        model_prior=list(header.model_prior or ()),
+    )
+    if str(out) == "-":
+        return options.command(["FILE"], "imported.h5")
+    return options.command([str(out)], Path(out).with_name("imported.h5"))

@@ -1,0 +1,106 @@
+"""What users can tell `import` about their files."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from abcrf_local.errors import InputError, listing, unknown
+from abcrf_local.import_export.labels import LABEL_HEADINGS
+from abcrf_local.tables.selection import Patterns, match_patterns, split_patterns
+from abcrf_local.tables.sources import Source
+from abcrf_local.tables.text.names import as_option, match_names
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    model_column: str | None = None
+    parameters: Sequence[str] = ()
+    statistics: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    labels: Path | None = None
+    models: Sequence[str] = ()
+    model_prior: Sequence[float] = ()
+    header: Path | None = None
+    objects: Sequence[str] = ()
+
+    def command(self, files: Sequence[str], out: str | Path) -> str:
+        """The command line that does this import."""
+        words = ["abclocal import", shlex.join(files), as_option("--out", [str(out)])]
+        for flag, value in (
+            ("--model-column", self.model_column),
+            ("--labels", self.labels),
+            ("--header", self.header),
+            ("--model-prior", ",".join(map(repr, self.model_prior))),
+        ):
+            words += [f"{flag} {shlex.quote(str(value))}"] if value else []
+        for flag, values in (
+            ("--parameters", self.parameters),
+            ("--statistics", self.statistics),
+            ("--drop", self.drop),
+            ("--object", self.objects),
+        ):
+            words.append(as_option(flag, values))
+        return " ".join(filter(None, [*words, as_option("--models", self.models)]))
+
+    def label_column(self, source: Source) -> int | None:
+        """The place of the source's column of labels, if it has one."""
+        if self.labels:
+            return None
+        if self.model_column not in (None, "model"):
+            found = find_columns([self.model_column], source.names, source.place, "model column")
+            if len(found) != 1:
+                raise InputError(f"{source.place}: --model-column matches {listing(found)}")
+            return source.names.index(found[0])
+        matches = match_names(LABEL_HEADINGS, source.names)
+        return next((matches[name][0] for name in LABEL_HEADINGS if name in matches), None)
+
+
+def as_list(patterns: Patterns) -> list[str]:
+    return [patterns] if isinstance(patterns, str) else [str(entry) for entry in patterns or ()]
+
+
+def model_list(models: Patterns) -> list[str]:
+    """One comma-separated list, or several names that are taken as they are."""
+    entries = as_list(models)
+    return list(split_patterns(entries, ())) if len(entries) == 1 else entries
+
+
+def parse_weights(prior: str | Iterable[float] | None) -> list[float]:
+    try:
+        weights = [
+            float(word) for word in (prior.split(",") if isinstance(prior, str) else prior or ())
+        ]
+    except ValueError:
+        weights = [-1.0]
+    if not all(0 < weight < float("inf") for weight in weights):
+        raise InputError(f"--model-prior is {prior!r}; give positive weights, such as 0.25,0.75")
+    return weights
+
+
+def find_columns(
+    patterns: Iterable[str], names: Sequence[str], place: str, kind: str | None = None
+) -> list[str]:
+    """The columns meant by names, globs, positions (from 1) or ranges of positions.
+
+    Given the `kind` of column sought, a pattern that matches none is refused.
+    """
+    found: list[str] = []
+    known = set(names)
+    for pattern in split_patterns(patterns, known):
+        span = re.fullmatch(r"(\d{1,9})(?:([-:])(\d{1,9})?)?", pattern)
+        if pattern in known:
+            matched = [pattern]
+        elif span:
+            first, last = int(span[1]), int(span[3] or (len(names) if span[2] else span[1]))
+            matched = list(names[first - 1 : last]) if first >= 1 and last <= len(names) else []
+        else:
+            matched = [names[i] for i in match_names([pattern], names).get(pattern, [])]
+            with suppress(InputError):
+                matched = matched or match_patterns([pattern], names, "column")
+        if kind and not matched:
+            raise InputError(f"{place}: {unknown(kind, pattern, filter(None, names))}")
+        found += matched
+    return found

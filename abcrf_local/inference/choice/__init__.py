@@ -1,0 +1,1 @@
+"""Model choice: local forests, and the probabilities that they give."""

@@ -1,0 +1,123 @@
+"""The answer for each observation, with the reasons to doubt it."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.inference import diagnostics as checks
+from abcrf_local.inference.choice.fitting import Fit
+from abcrf_local.inference.choice.posterior import floor
+from abcrf_local.inference.choice.prediction import Prediction, predict
+from abcrf_local.tables.observations.observations import Observations
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One observation's answer. Keys are the names of the models, or of the groups."""
+
+    name: str
+    model: str  # the most probable
+    supported: bool  # false if the observation is unlike every model's simulations
+    posterior: dict[str, float]
+    interval: dict[str, list[float]]  # 95%, for Monte Carlo error
+    bayes_factors: dict[str, float]  # of `model` against each other one
+    lower_bounds: list[str]  # against these, the table is too small to show how large it is
+    votes: dict[str, float]
+    goodness_of_fit: checks.Goodness
+    warnings: list[checks.Caution]
+    abcrf_probability: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    fit: Fit
+    prediction: Prediction
+    observations: list[Verdict]
+    provenance: dict[str, Any] = field(default_factory=dict)  # further keys of `result.json`
+
+    def to_json(self) -> dict[str, Any]:
+        """The content of `result.json`."""
+        verdicts = [
+            {key: value for key, value in asdict(verdict).items() if value is not None}
+            for verdict in self.observations
+        ]
+        return {
+            "format_version": FORMAT_VERSION,
+            **describe_fit(self.fit),
+            **self.provenance,
+            "observations": verdicts,
+        }
+
+
+def describe_fit(fit: Fit) -> dict[str, Any]:
+    """What `fit` prints, and what each result begins with."""
+    settings, question, held_out = fit.basis.settings, fit.basis.question, fit.held_out
+    features, scores = fit.basis.features, held_out.scores
+    return {
+        "method": settings.method,
+        "axes": settings.axes,
+        "n_trees": settings.n_trees,
+        "seed": settings.seed,
+        "n_rows": len(fit.basis.labels),
+        "n_statistics": len(features.statistic_names),
+        "dropped_statistics": [*features.constants, *features.duplicates],
+        "models": question.names,
+        **({"groups": question.groups} if settings.groups else {}),
+        "model_prior": dict(zip(question.names, question.prior.tolist(), strict=True)),
+        "prior_error": scores.error,
+        "prior_error_se": scores.error_se,
+        **({"vote_error": held_out.vote_errors[-1]} if settings.method == "global" else {}),
+        "log_loss": scores.log_loss,
+        "calibration_error": scores.calibration_error,
+        "n_held_out": scores.n_rows,
+        "held_out_trees": held_out.stages[-1],
+        "confusion": scores.confusion.tolist(),
+        "warnings": [
+            asdict(caution) for caution in checks.indistinguishable(question, held_out.inseparable)
+        ],
+    }
+
+
+def choose_models(fit: Fit, observations: Observations, jobs: int) -> Choice:
+    fit.basis.features.check(observations)
+    prediction = predict(fit, observations.values, jobs)
+    question, features = fit.basis.question, fit.basis.features
+    names, prior, least = question.names, question.prior, floor(question)
+
+    def named(values: np.ndarray) -> dict[str, Any]:
+        return dict(zip(names, values.tolist(), strict=True))
+
+    verdicts = []
+    fits = checks.goodness(
+        fit.support,
+        prediction.placement,
+        prediction.tamed,
+        observations.values,
+        features,
+        question.models,
+    )
+    for i, (name, (goodness, outside)) in enumerate(zip(observations.names, fits, strict=True)):
+        p, votes = prediction.posterior[i], prediction.votes[i].round(2)
+        best = int(p.argmax())
+        factors = named(p[best] / prior[best] / (p / prior))
+        del factors[names[best]]
+        pudlo = prediction.abcrf_probability
+        verdicts.append(
+            Verdict(
+                name=name,
+                model=names[best],
+                supported=not outside,
+                posterior=named(p),
+                interval=named(np.column_stack([prediction.low[i], prediction.high[i]])),
+                bayes_factors=factors,
+                lower_bounds=[names[j] for j in np.flatnonzero(p < 2 * least)],
+                votes=named(votes.astype(int) if (votes % 1 == 0).all() else votes),
+                goodness_of_fit=goodness,
+                warnings=outside or checks.unstable(prediction, i, names),
+                abcrf_probability=None if pudlo is None else float(pudlo[i]),
+            )
+        )
+    return Choice(fit, prediction, verdicts)

@@ -1,0 +1,116 @@
+"""Reasons to doubt an answer, each with what to do next."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from abcrf_local.errors import listing
+from abcrf_local.inference.choice.comparison import Question
+from abcrf_local.inference.choice.prediction import Prediction
+from abcrf_local.inference.features import Features
+from abcrf_local.inference.goodness_of_fit import Placement, Support
+
+_STEADY = 0.9  # the share of other tables that must make the same choice
+_WIDE = 0.4  # an interval wider than this says little
+_GAP = 0.35  # between the winner's probability and its share of the votes
+
+
+@dataclass(frozen=True)
+class Caution:
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Goodness:
+    p_value: float  # the share of simulations at least as far from their nearest model
+    by_model: dict[str, float]
+    statistics: list[str]  # those responsible, if the observation is outside the simulations
+
+
+Judgement = tuple[Goodness, list[Caution]]
+
+
+def goodness(
+    support: Support,
+    placement: Placement,
+    tamed: np.ndarray,
+    statistics: np.ndarray,
+    features: Features,
+    models: Sequence[str],
+    fault: str = "every model's simulations, so no model is supported",
+) -> list[Judgement]:
+    """For each observation, its fit and the `outside-simulations` warning if that applies."""
+    names, outside, judgements = features.names, placement.outside, []
+    for i, values in enumerate(statistics):
+        p_value, by_model = float(placement.p_values[i]), placement.model_p_values[i]
+        blamed, reason = features.contradictions(values), ""
+        if blamed:
+            p_value, by_model = 0.0, 0 * by_model
+            reason = f"no simulation has such a value of {listing(blamed, 5)}"
+        elif outside[i]:
+            culprits = support.clouds[placement.nearest[i]].culprits(tamed[i])
+            blamed = [names[j] for j, _, _ in culprits]
+            described = listing((f"{names[j]} ({z:+.1f} SD)" for j, z, _ in culprits), 5)
+            reason = (
+                f"{'extreme' if culprits[0][2] else 'at odds with the other statistics'}: "
+                f"{described}"
+            )
+        caution = Caution(
+            "outside-simulations",
+            f"The observation is unlike {fault} (p = {p_value:.2g}; {reason}). "
+            "Check that data and simulations were summarised alike, "
+            "then widen the priors or add models.",
+        )
+        found = Goodness(p_value, dict(zip(models, by_model.tolist(), strict=True)), blamed)
+        judgements.append((found, [caution] if reason else []))
+    return judgements
+
+
+def indistinguishable(question: Question, pairs: list[list[int]]) -> list[Caution]:
+    if not pairs:
+        return []
+    names = question.names
+    cluster = np.arange(len(names))
+    for a, b in pairs:
+        cluster[cluster == cluster[b]] = cluster[a]
+    clusters = [[names[i] for i in np.flatnonzero(cluster == c)] for c in dict.fromkeys(cluster)]
+    if len(pairs) == len(names) * (len(names) - 1) // 2:
+        subject = "The models are"
+    else:
+        subject = f"Models {listing((f'{names[a]} and {names[b]}' for a, b in pairs), 6)} are"
+    advice = "Add statistics or data that tell them apart, or simulate more"
+    if len(clusters) > 1:
+        groups = ";".join(
+            ",".join(model for name in members for model in question.groups[name])
+            for members in clusters
+        )
+        advice += f'; or compare groups with --groups "{groups}"'
+    return [Caution("indistinguishable", f"{subject} separated no better than chance. {advice}.")]
+
+
+def unstable(prediction: Prediction, i: int, names: Sequence[str]) -> list[Caution]:
+    p, shares = prediction.posterior[i], prediction.reweighted_votes[i]
+    best = p.argmax()
+    low, high = prediction.low[i, best], prediction.high[i, best]
+    reasons = []
+    if prediction.steadiness[i] < _STEADY:
+        reasons.append(
+            f"about {1 - prediction.steadiness[i]:.0%} of reruns with new simulations and trees "
+            "would choose another model"
+        )
+    if high - low > _WIDE:
+        reasons.append(f"its probability could be anywhere from {low:.2f} to {high:.2f}")
+    # Head to head with the votes' best other model: among many models, any share of votes is low.
+    rival = int(np.where(np.arange(len(p)) == best, -1, shares).argmax())
+    odds, duel = (x[best] / (x[best] + x[rival]) for x in (p, shares))
+    if odds - duel > _GAP:
+        reasons.append(
+            f"against {names[rival]} it has probability {odds:.2f} but {duel:.0%} of the votes"
+        )
+    message = (
+        f"The choice of {names[best]} is unstable: {'; '.join(reasons)}. "
+        "Simulate more, or use more trees, before relying on it."
+    )
+    return [Caution("unstable", message)] if reasons else []

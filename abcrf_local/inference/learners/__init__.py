@@ -1,0 +1,1 @@
+"""Global learners, cross-fitted, whose predictions become axes for the forests."""

@@ -1,1 +1,0 @@
-"""The interfaces of model and prior plugins, and their look-up by name."""

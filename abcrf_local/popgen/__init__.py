@@ -1,0 +1,1 @@
+"""The `coalescent` simulator: demography, markers, engines, genotype files and statistics."""

@@ -1,0 +1,1 @@
+"""Populations and their events, from the config or a Demes file."""

@@ -1,0 +1,124 @@
+"""Scenarios in a Demes file, where a parameter or formula may stand for any number."""
+
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import demes
+
+from abcrf_local.config.yaml_reader import read_yaml
+from abcrf_local.errors import InputError
+from abcrf_local.popgen.demography import events as past
+from abcrf_local.popgen.demography.scenario import drawn_event, sampled_populations
+from abcrf_local.popgen.formulas import Evaluate, Formula, Formulas, as_text
+from abcrf_local.popgen.options import MAX_POPULATIONS, CoalescentOptions
+
+_NUMERIC_KEYS = {
+    *("time", "start_time", "end_time", "generation_time"),
+    *("start_size", "end_size", "rate", "proportions"),
+}
+_INFINITY = ("infinity", "inf", ".inf")
+
+
+class DemesScenario:
+    def __init__(
+        self, path: Path, options: CoalescentOptions, formulas: Formulas, place: str
+    ) -> None:
+        self.path = path
+        self.samples = list(options.samples.values())
+        content = read_yaml(path)
+        listed = content.get("demes") if isinstance(content, dict) else None
+        if not isinstance(listed, list) or not 0 < len(listed) <= MAX_POPULATIONS:
+            raise InputError(f"{path}: a Demes file lists 1 to {MAX_POPULATIONS} `demes`")
+        if not all(isinstance(deme, dict) and "name" in deme for deme in listed):
+            raise InputError(f"{path}: each of the `demes` needs a `name`")
+        content.pop("metadata", None)
+        self.template = _with_numbers(
+            content, lambda text: math.inf if text.lower() in _INFINITY else Formula(text)
+        )
+        for key, part in self.template.items():
+            formulas.add(part, f"{path}: {key}")
+        self.names = [str(deme["name"]) for deme in listed]
+        self.sampled = sampled_populations(options, self.names, place)
+
+    def history(self, value: Evaluate) -> past.Demography:
+        try:
+            written = demes.Graph.fromdict(_with_numbers(self.template, value))
+        except (KeyError, TypeError, ValueError) as error:
+            cause = f" ({error.__cause__})" if error.__cause__ else ""
+            raise InputError(f"{self.path} is no valid Demes model: {error}{cause}") from None
+        graph, index = written.in_generations(), self.names.index
+        events: list[past.Event] = []
+        for deme in graph.demes:
+            events += _epochs(deme, index(deme.name))
+        for number, (name, sample) in enumerate(zip(self.sampled, self.samples, strict=True)):
+            time = graph[name].end_time
+            if sample.time is not None:
+                time = value(sample.time) / (written.generation_time or 1)
+            events.append(past.Sample(time, index(name), number))
+        for pulse in reversed(graph.pulses):
+            sources = [*map(index, pulse.sources)]
+            events += past.ancestry(pulse.time, index(pulse.dest), sources, pulse.proportions)
+        for deme in graph.demes:
+            sources, shares = [*map(index, deme.ancestors)], deme.proportions[:-1]
+            events += past.ancestry(deme.start_time, index(deme.name), sources, shares)
+        migrations = [
+            past.Migration(index(m.dest), index(m.source), m.rate, m.end_time, m.start_time)
+            for m in graph.migrations
+        ]
+        return past.arrange(self.names, events, migrations, [d.end_time for d in graph.demes])
+
+    def describe(self) -> dict[str, Any]:
+        """Drawn from the file as written, so that times remain formulas."""
+        defaults = self.template.get("defaults", {})
+        listed = {each["name"]: defaults.get("deme", {}) | each for each in self.template["demes"]}
+        epochs = {
+            name: [defaults.get("epoch", {}) | each for each in deme.get("epochs", [{}])]
+            for name, deme in listed.items()
+        }
+        events = []
+        for name, deme in listed.items():
+            if sources := deme.get("ancestors"):
+                time = deme.get("start_time", epochs[sources[0]][-1].get("end_time", 0))
+                kind = "admixture" if len(sources) > 1 else "split"
+                label = ", ".join(map(as_text, deme.get("proportions", [])[:-1]))
+                events.append(drawn_event(kind, time, name, sources, label))
+            for epoch in epochs[name][:-1]:
+                size = as_text(epoch.get("end_size", epoch.get("start_size", "")))
+                events.append(drawn_event("size", epoch.get("end_time", 0), name, [], size))
+        for written in self.template.get("pulses", []):
+            each = defaults.get("pulse", {}) | written
+            label = ", ".join(map(as_text, each["proportions"]))
+            events.append(
+                drawn_event("migration", each["time"], each["dest"], each["sources"], label)
+            )
+        for written in self.template.get("migrations", []):
+            each = defaults.get("migration", {}) | written
+            group = each.get("demes") or []
+            pairs = [(a, b) for a in group for b in group if a != b]
+            events += [
+                drawn_event("migration", each.get("end_time", 0), b, [a], as_text(each["rate"]))
+                for a, b in pairs or [(each["source"], each["dest"])]
+            ]
+        populations = [{"name": name, "sampled": name in self.sampled} for name in self.names]
+        return {"populations": populations, "events": events}
+
+
+def _with_numbers(node: Any, convert: Callable[[str], Any], numeric: bool = False) -> Any:
+    """A copy in which text that stands for a number has been converted."""
+    if isinstance(node, dict):
+        return {k: _with_numbers(v, convert, k in _NUMERIC_KEYS) for k, v in node.items()}
+    if isinstance(node, list):
+        return [_with_numbers(item, convert, numeric) for item in node]
+    return convert(node) if numeric and isinstance(node, str) else node
+
+
+def _epochs(deme: demes.Deme, population: int) -> Iterator[past.SizeChange]:
+    for epoch in deme.epochs:
+        growth = math.log(epoch.end_size / epoch.start_size) / epoch.time_span
+        if epoch.selfing_rate or epoch.cloning_rate:
+            raise InputError(f"deme {deme.name}: selfing and cloning are not simulated")
+        if growth and epoch.size_function != "exponential":
+            raise InputError(f"deme {deme.name}: {epoch.size_function} growth is not simulated")
+        yield past.SizeChange(epoch.end_time, population, epoch.end_size, growth)

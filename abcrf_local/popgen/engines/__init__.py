@@ -1,0 +1,1 @@
+"""Coalescent engines: our own in Numba, and msprime."""

@@ -1,0 +1,69 @@
+"""What a coalescent engine is asked to do."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from abcrf_local.errors import InputError
+from abcrf_local.popgen.demography.events import Demography
+
+
+@dataclass(frozen=True, eq=False)
+class SnpRequest:
+    """Independent SNPs, each with its own sample sizes. All arrays are int32."""
+
+    copies: np.ndarray  # (loci, samples): gene copies called, or pooled
+    depths: np.ndarray | None  # (loci, samples): reads of pooled samples
+    least: np.ndarray  # (loci,): the fewest copies, or reads, that the minor allele may have
+    by_length: bool  # true segregating sites; otherwise one mutation on any genealogy
+
+
+@dataclass(frozen=True, eq=False)
+class StepwiseLoci:
+    """Microsatellites, one value per locus. Lengths run from 1 to `longest`, starting midway."""
+
+    step_rate: np.ndarray
+    indel_rate: np.ndarray
+    multistep: np.ndarray  # the chance that a step is one repeat longer still
+    motif: np.ndarray
+    longest: np.ndarray
+
+
+class Engine(ABC):
+    """Simulates loci under a history. `ploidy` converts its sizes to gene copies."""
+
+    name: str
+
+    def __init__(self, ploidy: float) -> None:
+        self.ploidy = ploidy
+
+    @abstractmethod
+    def snps(self, history: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
+        """Copies, or reads, of the derived allele: (loci, samples)."""
+
+    @abstractmethod
+    def sequences(
+        self,
+        history: Demography,
+        copies: np.ndarray,
+        lengths: np.ndarray,
+        mutation_rate: float,
+        recombination_rate: float,
+        rng: Generator,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Under infinite sites: derived copies (sites, samples), and the locus of each site."""
+
+    @abstractmethod
+    def microsatellites(
+        self, history: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
+    ) -> np.ndarray:
+        """Allele lengths (loci, gene copies), sample after sample, in random order in each."""
+
+
+def no_snp_found(n_tries: int) -> InputError:
+    return InputError(
+        f"none of {n_tries:,} genealogies gave a SNP that passes the minor allele filter; "
+        "lower `markers.maf` or `markers.min_count`"
+    )

@@ -1,0 +1,185 @@
+"""The msprime engine: any history and any marker, in continuous time."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import msprime
+import numpy as np
+import tskit
+from numpy.random import Generator
+
+from abcrf_local.jit import kernel
+from abcrf_local.popgen.demography.events import (
+    Demography,
+    MassMigration,
+    MigrationRateChange,
+    Sample,
+    SizeChange,
+)
+from abcrf_local.popgen.engines.engine import Engine, SnpRequest, StepwiseLoci, no_snp_found
+
+MAX_TRIES = 100_000  # genealogies for one SNP
+_PILOT = 200  # genealogies that only show how long one can be
+
+
+class MsprimeEngine(Engine):
+    name = "msprime"
+
+    def snps(self, history: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
+        full = request.copies.max(axis=0)
+        counts = np.empty_like(request.copies)
+        locus = tries = 0
+        longest = 0.0
+        for n_drawn, tree in enumerate(self._genealogies(history, full, 2**31 - 1, rng)):
+            if (tries := tries + 1) > MAX_TRIES:
+                break
+            called = request.copies[locus]
+            edges = tree.edges_parent, tree.edges_child, tree.nodes_time
+            length = _mutate_once(*edges, full, called, rng.random(), counts[locus])
+            if request.by_length:
+                outlying, longest = length > 1.25 * longest, max(longest, length)
+                if outlying:
+                    locus = 0  # the earlier loci were drawn without such genealogies
+                if outlying or n_drawn < _PILOT or rng.random() * longest > length:
+                    continue
+            if request.depths is not None:
+                counts[locus] = rng.binomial(request.depths[locus], counts[locus] / called)
+                called = request.depths[locus]
+            derived = sum(counts[locus].tolist())
+            if min(derived, sum(called.tolist()) - derived) >= request.least[locus]:
+                locus, tries = locus + 1, 0
+                if locus == len(counts):
+                    return counts
+        raise no_snp_found(MAX_TRIES)
+
+    def sequences(
+        self,
+        history: Demography,
+        copies: np.ndarray,
+        lengths: np.ndarray,
+        mutation_rate: float,
+        recombination_rate: float,
+        rng: Generator,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        starts = np.cumsum(copies) - copies
+        model = msprime.BinaryMutationModel()
+        counts = [np.empty(0)] * len(lengths)
+        for length in np.unique(lengths):
+            loci = np.flatnonzero(lengths == length)
+            genome = {"sequence_length": length, "recombination_rate": recombination_rate}
+            replicates = self._genealogies(history, copies, len(loci), rng, **genome)
+            for locus, trees in zip(loci, replicates, strict=True):
+                mutated = msprime.sim_mutations(
+                    trees, mutation_rate, model=model, discrete_genome=False, **_quick(rng)
+                )
+                counts[locus] = np.add.reduceat(mutated.genotype_matrix(), starts, axis=1)
+        sites_per_locus = [len(each) for each in counts]
+        return np.concatenate(counts), np.repeat(np.arange(len(lengths)), sites_per_locus)
+
+    def microsatellites(
+        self, history: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
+    ) -> np.ndarray:
+        rates = loci.step_rate + loci.indel_rate
+        alleles = np.empty((len(rates), copies.sum()), np.int32)
+        for locus, tree in enumerate(self._genealogies(history, copies, len(rates), rng)):
+            alleles[locus] = (loci.longest[locus] + 1) // 2  # a locus without mutations has no site
+            if rates[locus]:
+                model = _stepwise_model(loci, locus)
+                mutated = msprime.sim_mutations(tree, rates[locus], model=model, **_quick(rng))
+                for variant in mutated.variants():
+                    alleles[locus] = np.array(variant.alleles, np.int32)[variant.genotypes]
+        return alleles
+
+    def _genealogies(
+        self, history: Demography, copies: np.ndarray, count: int, rng: Generator, **genome: Any
+    ) -> Iterator[tskit.TreeSequence]:
+        """Gene copies are simulated as haploids, in the order of their samples."""
+        samples = sorted((e.index, e) for e in history.events if isinstance(e, Sample))
+        return msprime.sim_ancestry(
+            [msprime.SampleSet(int(copies[i]), e.population, e.time) for i, e in samples],
+            demography=self._demography(history),
+            ploidy=1,
+            num_replicates=count,
+            **genome,
+            **_quick(rng),
+        )
+
+    def _demography(self, history: Demography) -> msprime.Demography:
+        demography = msprime.Demography.isolated_model([1.0] * len(history.names))
+        for event in history.events:
+            match event:
+                case SizeChange(time, population, size, growth):
+                    copies = None if size is None else size * self.ploidy
+                    demography.add_population_parameters_change(
+                        time, initial_size=copies, growth_rate=growth, population=population
+                    )
+                case MassMigration(time, population, source, proportion, founding):
+                    demography.add_mass_migration(
+                        time, source=population, dest=source, proportion=proportion
+                    )
+                    if founding:  # or its size would go on changing until it overflows
+                        demography.add_population_parameters_change(
+                            time, initial_size=1, growth_rate=0, population=population
+                        )
+                case MigrationRateChange(time, population, source, rate):
+                    demography.add_migration_rate_change(
+                        time, rate=rate, source=population, dest=source
+                    )
+        return demography
+
+
+def _quick(rng: Generator) -> dict[str, Any]:
+    return {"random_seed": int(rng.integers(1, 2**32)), "record_provenance": False}
+
+
+def _stepwise_model(loci: StepwiseLoci, locus: int) -> msprime.MatrixMutationModel:
+    longest, motif = int(loci.longest[locus]), int(loci.motif[locus])
+    indel_share = loci.indel_rate[locus] / (loci.indel_rate[locus] + loci.step_rate[locus])
+    repeats = np.arange(1, math.ceil(longest / motif) + 1)
+    at_least = loci.multistep[locus] ** (repeats - 1)
+    exactly = -np.diff(at_least, append=0)  # all longer steps end at a bound, like the last one
+    changes = np.append(motif * repeats, 1)
+    chances = np.append((1 - indel_share) * exactly, indel_share) / 2
+    states = np.arange(longest)[:, None]
+    matrix = np.zeros((longest, longest))
+    for sign in (-1, 1):
+        np.add.at(matrix, (states, np.clip(states + sign * changes, 0, longest - 1)), chances)
+    root = np.arange(1, longest + 1) == (longest + 1) // 2
+    names = [str(length) for length in range(1, longest + 1)]
+    return msprime.MatrixMutationModel(names, root.astype(float), matrix)
+
+
+@kernel
+def _mutate_once(
+    parents: np.ndarray,
+    children: np.ndarray,
+    times: np.ndarray,
+    full: np.ndarray,
+    called: np.ndarray,
+    position: float,
+    counts: np.ndarray,
+) -> float:
+    """Mutate the tree of each sample's first `called` copies, and return that tree's length."""
+    below = np.zeros((times.size, full.size + 1), np.int32)  # the last column is the total
+    start = n_called = 0
+    for sample in range(full.size):
+        for leaf in range(start, start + called[sample]):
+            below[leaf, sample] = below[leaf, -1] = 1
+        start += full[sample]
+        n_called += called[sample]
+    reached = np.empty(parents.size)
+    length = 0.0
+    for edge in range(parents.size):  # sorted by time, so each child is already complete
+        parent, child = parents[edge], children[edge]
+        for column in range(full.size + 1):
+            below[parent, column] += below[child, column]
+        if 0 < below[child, -1] < n_called:
+            length += times[parent] - times[child]
+        reached[edge] = length
+    edge = 0
+    while reached[edge] < position * length:
+        edge += 1
+    for sample in range(full.size):
+        counts[sample] = below[children[edge], sample]
+    return length

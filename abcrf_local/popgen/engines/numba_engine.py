@@ -1,0 +1,215 @@
+"""The Numba coalescent: any history, for loci without recombination."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from abcrf_local.errors import InputError
+from abcrf_local.popgen.demography.events import (
+    Demography,
+    MassMigration,
+    MigrationRateChange,
+    Sample,
+    SizeChange,
+)
+from abcrf_local.popgen.engines import lineages
+from abcrf_local.popgen.engines.engine import Engine, SnpRequest, StepwiseLoci, no_snp_found
+from abcrf_local.popgen.engines.lineages import MAX_ROOM, Plan, Workspace
+
+_FIRST_ROOM = 2**12
+GENERATIONS = {
+    "continuous": lineages.CONTINUOUS,
+    "auto": lineages.DISCRETE,
+    "diyabc": lineages.DIYABC,
+}
+
+
+class NumbaEngine(Engine):
+    name = "numba"
+
+    def __init__(self, ploidy: float, generations: str = "auto") -> None:
+        super().__init__(ploidy)
+        self.generations = GENERATIONS[generations]
+        self.room = _FIRST_ROOM  # grows to what the data sets need; results do not depend on it
+
+    def snps(self, history: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
+        copies = request.copies
+        depths = np.empty((len(copies), 0), np.int32) if request.depths is None else request.depths
+        counts = np.empty_like(copies)
+        arguments = copies, depths, request.least, request.by_length, counts
+        self._run(
+            history,
+            copies.max(axis=0),
+            rng,
+            lambda plan, work: lineages.simulate_snps(plan, work, *arguments),
+        )
+        return counts
+
+    def sequences(
+        self,
+        history: Demography,
+        copies: np.ndarray,
+        lengths: np.ndarray,
+        mutation_rate: float,
+        recombination_rate: float,
+        rng: Generator,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if recombination_rate:
+            raise ValueError("the Numba engine has no recombination")
+        spacings = _spacings(mutation_rate * lengths)
+        ends = np.empty(len(lengths), np.int64)
+        counts = np.empty(0)
+
+        def attempt(plan: Plan, work: Workspace) -> int:
+            nonlocal counts
+            counts = np.zeros((work.parents.size, len(copies)), np.int32)
+            return lineages.simulate_sequences(plan, work, copies, spacings, counts, ends)
+
+        self._run(history, copies, rng, attempt)
+        return counts[1 : ends[-1] + 1], np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0))
+
+    def microsatellites(
+        self, history: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
+    ) -> np.ndarray:
+        spacings = _spacings(loci.step_rate + loci.indel_rate)
+        indel_share = loci.indel_rate * spacings
+        stepwise = np.column_stack([indel_share, loci.multistep, loci.motif, loci.longest])
+        alleles = np.empty((len(spacings), copies.sum()), np.int32)
+        arguments = copies, spacings, stepwise, alleles
+        self._run(
+            history,
+            copies,
+            rng,
+            lambda plan, work: lineages.simulate_microsatellites(plan, work, *arguments),
+        )
+        return alleles
+
+    def _run(
+        self,
+        history: Demography,
+        copies: np.ndarray,
+        rng: Generator,
+        attempt: Callable[[Plan, Workspace], int],
+    ) -> None:
+        """Repeat from the same seed with more room, so that long genealogies are not lost."""
+        plan = _Planner(history, self.ploidy).plan(self.generations)
+        seed = rng.integers(2**64, size=1, dtype=np.uint64)
+        n_populations, n_copies = len(history.names), int(copies.sum())
+        n_rows = n_populations + len(copies)
+        self.room = max(self.room, 4 * (n_copies + n_rows))
+        while self.room <= MAX_ROOM:
+            work = Workspace(
+                seed.copy(),
+                np.zeros(4, np.int64),
+                np.zeros(n_rows, np.int64),
+                np.zeros(n_populations),
+                np.empty((self.room, 3), np.int32),
+                np.empty(2 * self.room),
+                np.empty(n_rows, np.int64),
+                np.empty((n_rows, n_copies), np.int32),
+                np.empty(self.room, np.int32),
+            )
+            outcome = attempt(plan, work)
+            if outcome == lineages.DONE:
+                return
+            if outcome == lineages.NO_SNP:
+                raise no_snp_found(lineages.MAX_TRIES)
+            self.room *= 2
+        self.room = _FIRST_ROOM
+        raise InputError(
+            f"a data set needs over {MAX_ROOM:,} mutations, or a genealogy as many migrations; "
+            "lower the rates or the sizes"
+        )
+
+
+def _spacings(rates: np.ndarray) -> np.ndarray:
+    """The mean branch length between mutations."""
+    return 1 / np.maximum(rates, 1e-300)
+
+
+class _Planner:
+    """Turns a history into instructions.
+
+    A population drifts in one stretch between the events that affect it, whatever the others do.
+    Only those that exchange migrants advance together.
+    """
+
+    def __init__(self, history: Demography, ploidy: float) -> None:
+        self.history = history
+        self.ploidy = ploidy
+        count = len(history.names)
+        self.clocks = [0.0] * count
+        self.copies = [0.0] * count  # 0 while a population does not exist
+        self.growth = [0.0] * count
+        self.rates: dict[tuple[int, int], float] = {}
+        self.instructions: list[tuple[int, int, int, float, float, float, float]] = []
+        self.periods: list[tuple[list[float], list[float], np.ndarray]] = []
+
+    def plan(self, generations: int) -> Plan:
+        count = len(self.clocks)
+        for event in self.history.events:
+            population = event.population
+            self._migrate_to(event.time)
+            self._drift_to(event.time, population)
+            match event:
+                case Sample():
+                    self._move(count + event.index, population, 1.0)
+                case SizeChange():
+                    if event.size is not None:
+                        self.copies[population] = event.size * self.ploidy
+                    self.growth[population] = event.growth
+                case MassMigration():
+                    self._drift_to(event.time, event.source)
+                    self._move(population, event.source, event.proportion)
+                    if event.founding:
+                        self.copies[population] = 0.0
+                case MigrationRateChange(rate=0):
+                    del self.rates[population, event.source]
+                case MigrationRateChange():
+                    self._drift_to(event.time, event.source)
+                    self.rates[population, event.source] = event.rate
+        self._migrate_to(math.inf)
+        for population in range(count):
+            self._drift_to(math.inf, population)
+        copies, growth, rates = (np.array([each[i] for each in self.periods]) for i in range(3))
+        return Plan(
+            np.array(self.instructions, lineages.INSTRUCTION),
+            generations,
+            float(self.ploidy),
+            copies.reshape(-1, count),
+            growth.reshape(-1, count),
+            rates.reshape(-1, count, count),
+            rates.reshape(-1, count, count).sum(axis=2),
+        )
+
+    def _move(self, population: int, source: int, proportion: float) -> None:
+        self.instructions.append((lineages.MOVE, population, source, 0, 0, 0, proportion))
+
+    def _drift_to(self, time: float, population: int) -> None:
+        duration, copies = time - self.clocks[population], self.copies[population]
+        if duration > 0 and copies:
+            growth = self.growth[population]
+            self.instructions.append((lineages.DRIFT, population, 0, duration, copies, growth, 0))
+        self._advance(time, population)
+
+    def _migrate_to(self, time: float) -> None:
+        linked = {population for pair in self.rates for population in pair}
+        if not linked or not (duration := time - self.clocks[min(linked)]) > 0:
+            return
+        self.instructions.append((lineages.MIGRATE, 0, len(self.periods), duration, 0, 0, 0))
+        rates = np.zeros((len(self.clocks), len(self.clocks)))
+        for pair, rate in self.rates.items():
+            rates[pair] = rate
+        copies = [each * (index in linked) for index, each in enumerate(self.copies)]
+        self.periods.append((copies, self.growth.copy(), rates))
+        for population in linked:
+            self._advance(time, population)
+
+    def _advance(self, time: float, population: int) -> None:
+        if self.growth[population] and self.copies[population] and time < math.inf:
+            change = -self.growth[population] * (time - self.clocks[population])
+            logarithm = math.log(self.copies[population]) + change
+            self.copies[population] = math.exp(min(max(logarithm, -300), 300))
+        self.clocks[population] = time

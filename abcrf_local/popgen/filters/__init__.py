@@ -1,0 +1,1 @@
+"""Which sites and individuals of a genotype file are used."""

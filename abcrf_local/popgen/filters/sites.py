@@ -1,0 +1,120 @@
+"""Biallelic sites as allele counts, and the rules that decide which of them are used."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+MIN_COPIES = 2  # in each sample; unbiased diversity is undefined below it
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """Arrays are int32 (sites, samples)."""
+
+    counts: np.ndarray  # copies of one allele, the derived one if known; reads if pooled
+    copies: np.ndarray  # gene copies called, or pooled
+    depths: np.ndarray | None = None  # reads, if pooled
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, rows: np.ndarray) -> "Sites":
+        depths = None if self.depths is None else self.depths[rows]
+        return Sites(self.counts[rows], self.copies[rows], depths)
+
+    @property
+    def totals(self) -> np.ndarray:
+        """What `counts` are counted among."""
+        return self.copies if self.depths is None else self.depths
+
+    def minor_counts(self) -> np.ndarray:
+        count = self.counts.sum(axis=1)
+        return np.minimum(count, self.totals.sum(axis=1) - count)
+
+
+@dataclass(frozen=True)
+class FrequencyFilter:
+    """How rare the minor allele may be, over all samples together."""
+
+    maf: float = 0.0
+    min_count: int = 1
+
+    def least(self, totals: np.ndarray) -> np.ndarray:
+        """The smallest minor count that passes at each site."""
+        by_frequency = np.ceil(self.maf * totals.sum(axis=1) - 1e-9)
+        return np.maximum(by_frequency, self.min_count).astype(np.int32)
+
+    def __str__(self) -> str:
+        parts = [f"frequency {self.maf:.4g}"] if self.maf else []
+        return " and ".join(parts + [f"count {self.min_count}"] * (self.min_count > 1)) or "none"
+
+
+def earlier_filter(sites: Sites, known: FrequencyFilter) -> FrequencyFilter | None:
+    """The stricter filter that `sites` have been through, if none comes near the `known` one."""
+    minor = sites.minor_counts()
+    if len(minor) < 50 or (minor < 2 * known.least(sites.totals)).any():
+        return None
+    totals = sites.totals.sum(axis=1)
+    by_count = FrequencyFilter(min_count=int(minor.min()))
+    both = FrequencyFilter(float((minor / totals).min()), by_count.min_count)
+    return both if (both.least(sites.totals) > by_count.min_count).any() else by_count
+
+
+def depleted_filter(sites: Sites, sample_copies: np.ndarray) -> FrequencyFilter | None:
+    """A filter that drops the rarest classes, if calling seems to have lost many of their SNPs.
+
+    Singletons are the commonest class under nearly any history. Divergence adds a peak at a
+    sample's size, so only counts well below that are compared with them.
+    """
+    highest = int(np.clip(sample_copies.min() // 4, 2, 10))
+    spectrum = np.bincount(sites.minor_counts(), minlength=highest + 1)[1 : highest + 1]
+    singletons, peak = spectrum[0], spectrum.max()
+    if sample_copies.min() < 6 or singletons >= 0.8 * peak - 2 * np.sqrt(singletons + peak):
+        return None
+    return FrequencyFilter(min_count=int(spectrum.argmax()) + 2)  # the peak has losses too
+
+
+class SiteMask:
+    """Narrows down sites, counting each one under the first rule that it fails."""
+
+    def __init__(self, n_sites: int, skipped: Counter[str]) -> None:
+        self.kept = np.ones(n_sites, bool)
+        self.skipped = skipped.copy()
+
+    def require(self, passed: np.ndarray, otherwise: str) -> None:
+        self.skipped += Counter({otherwise: int((self.kept & ~passed).sum())})
+        self.kept &= passed
+
+    def choose(self, among_kept: np.ndarray, otherwise: str) -> None:
+        """Keep these, given as indices among the sites that are still kept."""
+        passed = np.zeros_like(self.kept)
+        passed[np.flatnonzero(self.kept)[among_kept]] = True
+        self.require(passed, otherwise)
+
+    def require_calls(self, sites: Sites, full: np.ndarray, max_missing: float) -> None:
+        """`full` holds each sample's gene copies when no call is missing."""
+        few = f"with under {MIN_COPIES} {'called copies' if sites.depths is None else 'reads'}"
+        self.require(sites.totals.min(axis=1) >= MIN_COPIES, f"{few} in some sample")
+        complete = (sites.copies / full).min(axis=1) >= 1 - max_missing - 1e-9
+        self.require(complete, f"with over {max_missing:.0%} of some sample missing")
+
+    def require_frequency(self, sites: Sites, rule: FrequencyFilter) -> None:
+        minor = sites.minor_counts()
+        self.require(minor > 0, "monomorphic")
+        self.require(minor >= rule.least(sites.totals), f"below minor allele {rule}")
+
+    def reasons(self) -> str:
+        return "; ".join(f"{count:,} {why}" for why, count in self.skipped.items()) or "none"
+
+
+def thin(contigs: np.ndarray, starts: np.ndarray, ends: np.ndarray, distance: float) -> np.ndarray:
+    """Indices of loci that lie `distance` apart or on different contigs, taken from the left."""
+    order = np.lexsort((starts, contigs))
+    kept, current, free_from = [], None, 0.0
+    columns = (each[order].tolist() for each in (contigs, starts, ends))
+    for index, contig, start, end in zip(order.tolist(), *columns, strict=True):
+        if contig != current or start >= free_from:
+            kept.append(index)
+            current, free_from = contig, end + distance
+    return np.sort(np.array(kept, np.int64))

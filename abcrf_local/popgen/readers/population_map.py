@@ -1,0 +1,114 @@
+"""The file that says which population each individual of a VCF belongs to."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.readers.text import Lookup, numbered_lines
+
+MAX_LINES = 1_000_000
+MAX_COLUMNS = 200
+_HEADINGS = ("pop", "population", "populations", "deme", "strata")
+
+
+@dataclass(frozen=True)
+class Membership:
+    members: list[list[int]]  # for each wanted population, its individuals' places in the VCF
+    other_populations: list[str]  # individuals of the map that were not wanted
+    unmapped: list[str]  # individuals of the VCF that the map lacks
+    absent: list[str]  # wanted individuals of the map that the VCF lacks
+
+
+def read_population_map(
+    path: Path, individuals: Sequence[str], labels: Sequence[str]
+) -> Membership:
+    """Assign `individuals` to the populations `labels`.
+
+    Both are known, so the columns are found by what they hold, and headings need no rule.
+    """
+    places = Lookup(individuals)
+    populations = Lookup(labels)
+    rows, name_column = _split(path, places)
+    known = [row for row in rows.values() if places(row[name_column]) is not None]
+    label_column = _label_column(path, rows, known, name_column, populations)
+    assigned: dict[int, tuple[int, str, int | None]] = {}
+    absent = []
+    for number, row in rows.items():
+        label = row[label_column]
+        place, population = places(row[name_column]), populations(label)
+        if place is None:
+            absent += [row[name_column]] if population is not None else []
+            continue
+        first, earlier, before = assigned.setdefault(place, (number, label, population))
+        if before != population:
+            raise InputError(
+                f"{path}, line {number}: {individuals[place]} is in {label!r} here but in "
+                f"{earlier!r} on line {first}; remove one line"
+            )
+    members: dict[int | None, list[int]] = {each: [] for each in (*range(len(labels)), None)}
+    for place in sorted(assigned):
+        members[assigned[place][2]].append(place)
+    others = [f"{individuals[place]} ({assigned[place][1]})" for place in members.pop(None)]
+    unmapped = [name for place, name in enumerate(individuals) if place not in assigned]
+    return Membership(list(members.values()), others, unmapped, absent)
+
+
+def _split(path: Path, places: Lookup) -> tuple[dict[int, list[str]], int]:
+    """Rows by line number and the column of names, under the separator that finds most names."""
+    lines = {}
+    for number, line in numbered_lines(path):
+        if number > MAX_LINES:
+            raise InputError(f"{path}: a population map may have {MAX_LINES:,} lines; is this one?")
+        lines[number] = line
+    best: tuple[int, dict[int, list[str]], int] = (0, {}, 0)
+    for separator in "\t,;| ":
+        rows = {number: _fields(line, separator) for number, line in lines.items()}
+        width = max(map(len, rows.values()), default=0)
+        for column in range(width):
+            names = {row[column] for row in rows.values() if len(row) > max(column, 1)}
+            found = sum(places(name) is not None for name in names)
+            if found > best[0]:
+                padded = {n: row + [""] * (width - len(row)) for n, row in rows.items()}
+                best = found, padded, column
+    if not best[0]:
+        raise InputError(
+            f"{path}: no line holds an individual of the VCF ({listing(places.names, 3)}) and its "
+            "population; write one such pair on each line"
+        )
+    return best[1:]
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    text = " ".join(line.split()) if separator == " " else line
+    fields = next(csv.reader([text[:100_000]], delimiter=separator, skipinitialspace=True))
+    return [field.strip() for field in fields[:MAX_COLUMNS]]
+
+
+def _label_column(
+    path: Path,
+    rows: dict[int, list[str]],
+    known: list[list[str]],
+    name_column: int,
+    populations: Lookup,
+) -> int:
+    columns = {i: [row[i] for row in known] for i in range(len(known[0])) if i != name_column}
+    found = {i: {populations(each) for each in column} - {None} for i, column in columns.items()}
+    complete = [i for i in columns if len(found[i]) == len(populations.names)]
+    if not complete:
+        nearest = max(columns, key=lambda i: len(found[i]))
+        lacking = [name for i, name in enumerate(populations.names) if i not in found[nearest]]
+        raise InputError(
+            f"{path} puts no individual of the VCF in {listing(lacking)}, only in "
+            f"{listing(dict.fromkeys(columns[nearest]))}; rename the sample in the config, or "
+            "give it a `label`"
+        )
+    headed = [i for i in complete if any(row[i].lower() in _HEADINGS for row in rows.values())]
+    candidates = headed or complete
+    if any(columns[i] != columns[candidates[0]] for i in candidates):
+        raise InputError(
+            f"{path}: columns {listing(i + 1 for i in candidates)} could each hold the "
+            "populations; head the right one `population`"
+        )
+    return candidates[0]

@@ -1,0 +1,33 @@
+"""BED files, which say where the sequence loci lie."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from abcrf_local.errors import InputError
+from abcrf_local.popgen.readers.text import numbered_lines
+
+
+@dataclass(frozen=True, order=True)
+class Region:
+    contig: str
+    start: int  # from 0
+    end: int  # excluded
+
+
+def read_regions(path: Path) -> list[Region]:
+    regions: list[Region] = []
+    for number, line in numbered_lines(path):
+        words = line.split()
+        if line.startswith("#") or words[0] in ("track", "browser"):
+            continue
+        bounds = [int(word) for word in words[1:3] if word.isdecimal() and len(word) < 16]
+        if len(bounds) == 2 and bounds[0] < bounds[1]:
+            regions.append(Region(words[0], *bounds))
+        elif regions or any(character.isdigit() for character in line):  # not a heading
+            raise InputError(
+                f"{path}, line {number}: expected a contig, a start and a greater end, separated "
+                f"by tabs, found {line[:60]!r}"
+            )
+    if not regions:
+        raise InputError(f"{path} lists no region; write one locus per line, in BED format")
+    return regions

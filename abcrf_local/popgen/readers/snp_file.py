@@ -1,0 +1,112 @@
+"""DIYABC's `.snp` files, of individuals (IndSeq) or of pools (PoolSeq)."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from abcrf_local.errors import InputError
+from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
+from abcrf_local.popgen.readers.text import INHERITANCE, numbered_lines, tag
+
+HEADING = re.compile(r"IND\s+SEX\s+POP\b|POOL\s+POP_NAME", re.I)
+MAX_TITLE_LINES = 10
+_MISSING = 9
+
+
+@dataclass(frozen=True, eq=False)
+class SnpFile:
+    labels: list[str]
+    sizes: np.ndarray  # of each population: individuals, or gene copies if pooled
+    inheritance: np.ndarray  # a letter per locus; only A and H loci have meaningful counts
+    sites: Sites
+    frequency_filter: FrequencyFilter | None
+    males_per_female: float | None
+
+
+def read_snp_file(path: Path) -> SnpFile:
+    lines = numbered_lines(path)
+    title = ""
+    for _, (number, line) in zip(range(MAX_TITLE_LINES), lines, strict=False):
+        if HEADING.match(line):
+            pooled = line.upper().startswith("POOL")
+            parts = (_pools if pooled else _individuals)(path, number, line.split(), lines)
+            floor = tag(title, "MRC" if pooled else "MAF", path)
+            stated = None
+            if floor is not None:
+                stated = (
+                    FrequencyFilter(0, max(int(floor), 1)) if pooled else FrequencyFilter(floor)
+                )
+            return SnpFile(*parts, stated, tag(title, "NM", path, "NF"))
+        title += line
+    raise InputError(
+        f"{path} is no VCF, and no .snp file, in which a line after the title begins IND SEX POP "
+        "or POOL POP_NAME; for a Genepop file, write `markers.type: microsatellite`"
+    )
+
+
+_Parts = tuple[list[str], np.ndarray, np.ndarray, Sites]
+
+
+def _individuals(
+    path: Path, start: int, heading: list[str], lines: Iterator[tuple[int, str]]
+) -> _Parts:
+    letters = [word.upper() for word in heading[3:]]
+    if odd := set(letters) - INHERITANCE.keys():
+        raise InputError(f"{path}, line {start}: {min(odd)!r} is no locus type (A, H, X, Y or M)")
+    inheritance = np.array(letters, "U1")
+    ploidy = np.where(inheritance == "H", 1, 2).astype(np.int32)
+    tallies: dict[str, np.ndarray] = {}
+    sizes: dict[str, int] = {}
+    for number, line in lines:
+        words = line.split()
+        if len(words) != len(heading):
+            raise InputError(
+                f"{path}, line {number}: {len(words) - 3} genotypes for the {len(letters)} loci of "
+                f"line {start}; a line holds a name without spaces, sex, population and genotypes"
+            )
+        digits = "".join(words[3:]).encode()
+        codes = np.frombuffer(digits, np.uint8) - ord("0")
+        if len(codes) != len(letters) or ((codes > ploidy) & (codes != _MISSING)).any():
+            valid = {1: ("0", "1", "9"), 2: ("0", "1", "2", "9")}
+            locus = next(i for i, word in enumerate(words[3:]) if word not in valid[ploidy[i]])
+            raise InputError(
+                f"{path}, line {number}, locus {locus + 1}: {words[3 + locus]!r:.20} is no "
+                "genotype; write 0, 1, 2 if diploid, or 9 if missing"
+            )
+        label, called = words[2], codes != _MISSING
+        sizes[label] = sizes.get(label, 0) + 1
+        tally = tallies.setdefault(label, np.zeros((2, len(letters)), np.int32))
+        tally += [codes * called, ploidy * called]
+    if not tallies or not letters:
+        raise InputError(f"{path} holds no genotypes; is it complete?")
+    counts, copies = np.stack(list(tallies.values()), axis=-1)
+    return list(sizes), np.array(list(sizes.values())), inheritance, Sites(counts, copies)
+
+
+def _pools(path: Path, start: int, heading: list[str], lines: Iterator[tuple[int, str]]) -> _Parts:
+    sizes = {}
+    for word in heading[2:]:
+        if not (pool := re.fullmatch(r"(.+):([0-9]{1,6})", word)) or pool[1] in sizes:
+            raise InputError(
+                f"{path}, line {start}: {word!r:.40} should be a new pool and its number of gene "
+                "copies, as in POP1:200"
+            )
+        sizes[pool[1]] = int(pool[2])
+    row = re.compile(rf"[0-9]{{1,8}}(\s+[0-9]{{1,8}}){{{2 * len(sizes) - 1}}}", re.ASCII)
+    rows = []
+    for number, line in lines:
+        if not row.fullmatch(line):
+            raise InputError(
+                f"{path}, line {number}: expected two read counts for each of {len(sizes)} pools, "
+                f"found {line[:60]!r}"
+            )
+        rows.append(line)
+    if not rows:
+        raise InputError(f"{path} holds no read counts; is it complete?")
+    reads = np.loadtxt(rows, np.int32, ndmin=2)
+    copies = np.array(list(sizes.values()), np.int32)
+    sites = Sites(reads[:, ::2], np.tile(copies, (len(reads), 1)), reads[:, ::2] + reads[:, 1::2])
+    return list(sizes), copies, np.full(len(reads), "A"), sites

@@ -1,0 +1,174 @@
+"""Joins a scenario, a study and an engine into a simulator."""
+
+import logging
+from collections.abc import Mapping
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.config.simulator import Context, Parameters, Simulator
+from abcrf_local.config.validation import parse_options
+from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.demography.events import Demography
+from abcrf_local.popgen.demography.scenario import Scenario, WrittenScenario
+from abcrf_local.popgen.engines.engine import Engine
+from abcrf_local.popgen.formulas import Formulas
+from abcrf_local.popgen.markers.marker_set import MarkerSet, Setup
+from abcrf_local.popgen.options import CoalescentOptions
+
+log = logging.getLogger(__name__)
+
+_STUDIES = {
+    "snp": ("snps", "Snps"),
+    "pooled": ("snps", "Snps"),
+    "sequence": ("sequences", "Sequences"),
+    "microsatellite": ("microsatellites", "Microsatellites"),
+}
+_SCENARIO_KEYS = {"populations", "events", "migration", "demes", "engine", "generations"}
+_latest_study: dict[
+    tuple[Any, ...], MarkerSet
+] = {}  # so that a config's models read their data once
+
+
+class Coalescent(Simulator):
+    options_model = CoalescentOptions
+
+    def __init__(self, options: Mapping[str, Any], context: Context) -> None:
+        super().__init__(options, context)
+        place = f"{context.place}.options"
+        self.settings = settings = parse_options(CoalescentOptions, options, place)
+        self.setup = Setup(settings, context.folder, place)
+        self.formulas = Formulas(context)
+        self.formulas.add({"samples": settings.samples, "markers": settings.markers}, place)
+        self.scenario: Scenario
+        if settings.demes:
+            from abcrf_local.popgen.demography.demes_scenario import DemesScenario
+
+            path = context.folder / settings.demes
+            self.scenario = DemesScenario(path, settings, self.formulas, place)
+        else:
+            self.scenario = WrittenScenario(settings, self.formulas, place)
+        self.engine_name = self._choose_engine()
+
+    def _choose_engine(self) -> str:
+        settings, recombines = self.settings, self.settings.markers.recombination_rate != 0
+        if settings.engine == "numba" and recombines:
+            raise self.setup.fault("engine", "numba has no recombination; write auto or msprime")
+        name = "msprime" if recombines or settings.engine == "msprime" else "numba"
+        if name == "msprime" and settings.generations == "diyabc":
+            raise self.setup.fault(
+                "generations", "msprime runs in continuous time; remove this key"
+            )
+        return name
+
+    @cached_property
+    def engine(self) -> Engine:
+        ratio = self.study.males_per_female
+        ploidy = 8 * ratio / (1 + ratio) ** 2 if self.settings.ploidy == 2 else 1.0
+        if self.engine_name == "msprime":
+            from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine
+
+            return MsprimeEngine(ploidy)
+        from abcrf_local.popgen.engines.numba_engine import NumbaEngine
+
+        return NumbaEngine(ploidy, self.settings.generations)
+
+    @cached_property
+    def study(self) -> MarkerSet:
+        """The design that simulations follow: the data file's, or else the stated one."""
+        if self.settings.data.file is None:
+            return study_class(self.settings).planned(self.setup)
+        files = [self.context.folder / file for file in self._data_files()]
+        stamps = [(file, file.stat().st_mtime_ns) for file in files if file.exists()]
+        key = (repr(self.settings.model_dump(exclude=_SCENARIO_KEYS)), *stamps)
+        if key not in _latest_study:
+            study = study_class(self.settings).read(self.setup, files[0])
+            self._require_stated_design(study, files[0])
+            _latest_study.clear()
+            _latest_study[key] = study
+        return _latest_study[key]
+
+    def _require_stated_design(self, study: MarkerSet, path: Path) -> None:
+        sizes = zip(self.settings.samples.items(), study.copies / self.settings.ploidy, strict=True)
+        for (name, sample), found in sizes:
+            if sample.size not in (None, found):
+                cause = f"{sample.size} individuals are stated, but {path} has {found:g}"
+                raise self.setup.fault(f"samples.{name}", f"{cause}; correct or remove the number")
+        found, stated = study.design()["loci"], self.settings.markers.count
+        if stated not in (None, found):
+            cause = f"{stated:,} loci are stated, but {path} has only {found:,} usable ones"
+            raise self.setup.fault("markers.count", f"{cause}; lower or remove the number")
+
+    @property
+    def statistic_names(self) -> list[str]:  # type: ignore[override]
+        return self.study.statistic_names
+
+    def history(self, parameters: Parameters) -> Demography:
+        study, value = self.study, self.formulas.at(parameters)
+        try:
+            study.check(value)
+            return self.scenario.history(value)
+        except InputError as error:
+            used = [name for name in parameters if name in self.formulas.used]
+            values = listing((f"{name}={parameters[name]:g}" for name in used), 40)
+            where = f"{self.context.place}, at {values}" if used else self.context.place
+            raise InputError(f"{where}: {error}") from None
+
+    def simulate(self, parameters: Parameters, rng: np.random.Generator) -> np.ndarray:
+        study, history = self.study, self.history(parameters)
+        return study.summarise(
+            study.simulate(self.engine, history, self.formulas.at(parameters), rng)
+        )
+
+    def check(self, parameters: Parameters) -> None:
+        self.history(parameters)
+
+    def used_parameters(self) -> set[str]:
+        return self.formulas.used
+
+    def _data_files(self) -> list[Path]:
+        data = self.settings.data
+        return [Path(name) for name in (data.file, data.population_map, data.regions) if name]
+
+    def input_files(self) -> list[Path]:
+        demes = [Path(self.settings.demes)] if self.settings.demes else []
+        return demes + (self._data_files() if self.settings.data.file else [])
+
+    def describe(self) -> dict[str, Any]:
+        markers, is_numba = self.settings.markers, self.engine_name == "numba"
+        return {
+            "engine": self.engine_name,
+            "generations": self.settings.generations if is_numba else "continuous",
+            **({"snp_rule": markers.rule} if markers.type in ("snp", "pooled") else {}),
+            "scenario": self.scenario.describe(),
+        }
+
+    def design(self) -> dict[str, Any]:
+        announce(self.study, self.settings.data.file)
+        return self.study.design()
+
+    def observed(self) -> Mapping[str, float] | None:
+        if self.study.observed is None:
+            return None
+        announce(self.study, self.settings.data.file)
+        values = self.study.summarise(self.study.observed)
+        return dict(zip(self.statistic_names, values.tolist(), strict=True))
+
+
+def study_class(options: CoalescentOptions) -> type[MarkerSet]:
+    """Imported on demand, since each kind of marker needs other libraries."""
+    module, name = _STUDIES[options.markers.type]
+    return getattr(import_module(f"{__package__}.markers.{module}"), name)
+
+
+def announce(study: MarkerSet, file: str | None) -> None:
+    """Log, once, what the config's data file contributed."""
+    if file is None or study.account.announced:
+        return
+    study.account.announced = True
+    log.info("\n  ".join([f"{file}:", *study.report()]))
+    for warning in study.account.warnings:
+        log.warning(f"warning: {file}: {warning}")

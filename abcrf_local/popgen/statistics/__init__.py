@@ -1,0 +1,1 @@
+"""Summary statistics, computed alike on observed and simulated genotypes."""

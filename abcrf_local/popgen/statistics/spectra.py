@@ -1,0 +1,98 @@
+"""Site frequency spectra of single samples and pairs, projected to a common size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammaln
+
+from abcrf_local.popgen.filters.sites import Sites
+from abcrf_local.popgen.statistics.sample_tuples import Members, label, subsets
+
+
+@dataclass(frozen=True)
+class SpectrumKind:
+    prefix: str
+    n_samples: int
+    folded: bool
+
+
+SPECTRA = {
+    "folded_sfs": SpectrumKind("fSFS", 1, True),
+    "unfolded_sfs": SpectrumKind("SFS", 1, False),
+    "folded_joint_sfs": SpectrumKind("fJSFS", 2, True),
+    "unfolded_joint_sfs": SpectrumKind("JSFS", 2, False),
+}
+
+
+class Spectra:
+    """Expected numbers of sites per cell, had `sizes` gene copies been drawn from each sample.
+
+    A site with fewer called copies than that is left out of the spectra of that sample.
+    """
+
+    def __init__(self, kind: SpectrumKind, sample_names: Sequence[str], sizes: Sequence[int]):
+        self.sizes = sizes
+        self.names: list[str] = []
+        self.cells: dict[Members, tuple[np.ndarray, np.ndarray]] = {}
+        for members in subsets(len(sample_names), kind.n_samples):
+            shape = [sizes[member] + 1 for member in members]
+            counts = np.indices(shape).reshape(len(shape), -1)
+            cell = np.arange(counts.shape[1])
+            if kind.folded:
+                # Of a cell and its mirror image, the one with fewer copies holds both.
+                rank = counts.sum(axis=0) * len(cell) + cell
+                cell = np.where(rank <= rank[::-1], cell, cell[::-1])
+            kept = np.unique(cell)
+            self.cells[members] = cell, kept
+            stem = f"{kind.prefix}_{label(members, sample_names)}_"
+            self.names += [
+                stem + ".".join(f"{count}of{n - 1}" for count, n in zip(each, shape, strict=True))
+                for each in counts.T[kept].tolist()
+            ]
+
+    def __call__(self, sites: Sites) -> np.ndarray:
+        projected = [
+            _project(sites.counts[:, sample], sites.copies[:, sample], size)
+            for sample, size in enumerate(self.sizes)
+        ]
+        parts = []
+        for members, (cell, kept) in self.cells.items():
+            kinds, weights = zip(*(projected[member] for member in members), strict=True)
+            if len(members) == 1:
+                spectrum = np.bincount(kinds[0], minlength=len(weights[0])) @ weights[0]
+            else:
+                shape = tuple(len(each) for each in weights)
+                together = sparse.coo_array((np.ones(len(sites)), kinds), shape=shape)
+                spectrum = weights[0].T @ (together @ weights[1])
+            parts.append(np.bincount(cell, spectrum.ravel())[kept])
+        return np.concatenate(parts)
+
+
+def count_cells(kind: SpectrumKind, sizes: Sequence[int]) -> int:
+    """About how many statistics these spectra have, without building them."""
+    tuples = subsets(len(sizes), kind.n_samples)
+    cells = sum(int(np.prod([sizes[member] + 1 for member in each])) for each in tuples)
+    return cells // 2 if kind.folded else cells
+
+
+def _project(counts: np.ndarray, copies: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each site's kind, and for each kind the hypergeometric chance of every count."""
+    base = int(copies.max(initial=size)) + 1
+    keys, kinds = np.unique(copies.astype(np.int64) * base + counts, return_inverse=True)
+    called, derived = (each[:, None] for each in np.divmod(keys, base))
+    drawn = np.arange(size + 1)
+    logs = _log_factorials(base)
+
+    def log_choices(n: np.ndarray, k: np.ndarray | int) -> np.ndarray:
+        return np.where(k <= n, logs[n] - logs[k] - logs[np.maximum(n - k, 0)], -np.inf)
+
+    favourable = log_choices(derived, drawn) + log_choices(called - derived, size - drawn)
+    return kinds, np.exp(favourable - log_choices(np.maximum(called, size), size))
+
+
+@lru_cache(maxsize=64)
+def _log_factorials(count: int) -> np.ndarray:
+    return gammaln(np.arange(count) + 1.0)

@@ -1,0 +1,88 @@
+"""`summarize`: the observed statistics of a genotype file, as a config defines them."""
+
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from abcrf_local.config.document import DEFAULT_CONFIG, ConfigSource, load_config
+from abcrf_local.config.models import build_simulators
+from abcrf_local.errors import InputError
+from abcrf_local.popgen.simulator import Coalescent, study_class
+from abcrf_local.tables.atomic import refuse_existing
+from abcrf_local.tables.observations.design import read_design
+from abcrf_local.tables.observations.files import write_observations
+from abcrf_local.tables.observations.observations import Observations
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Summary:
+    observations: Observations
+    report: list[str]  # what was kept and skipped, and by which rules
+    skipped: dict[str, int]
+    warnings: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        observed = self.observations
+        values = observed.values[0].tolist()
+        return {
+            "design": observed.design,
+            "report": self.report,
+            "skipped": self.skipped,
+            "warnings": self.warnings,
+            "statistics": dict(zip(observed.statistic_names, values, strict=True)),
+        }
+
+
+def summarize(
+    data: str | Path,
+    config: ConfigSource = DEFAULT_CONFIG,
+    *,
+    out: str | Path | None = None,
+    population_map: str | Path | None = None,
+    force: bool = False,
+) -> Summary:
+    """Summarise a VCF, `.snp` or Genepop file, and write the statistics to `out` if given.
+
+    Only `force` replaces a file that is not an earlier summary.
+    """
+    if out is not None and Path(out).is_file():
+        refuse_existing(out, force or read_design(out) is not None)
+    loaded, path = load_config(config), Path(data)
+    models = [each for each in build_simulators(loaded).values() if isinstance(each, Coalescent)]
+    if not models:
+        raise InputError(f"{loaded.name}: `summarize` needs a config with `simulator: coalescent`")
+    model, setup = models[0], models[0].setup
+    if population_map is not None:
+        options = setup.options.model_copy(deep=True)
+        options.data.population_map = str(Path(population_map).absolute())
+        setup = replace(setup, options=options)
+    study = study_class(setup.options).read(setup, path)
+    design, warnings = study.design(), list(study.account.warnings)
+    own_file = setup.options.data.file and setup.folder / setup.options.data.file
+    if not (own_file and own_file.resolve() == path.resolve()):
+        warnings += _mismatch(model, design, loaded.name)
+    for warning in warnings:
+        log.warning(f"warning: {path}: {warning}")
+    values = study.summarise(study.observed)[None]
+    observations = Observations((path.name,), tuple(study.statistic_names), values, design)
+    if out is not None:
+        write_observations(out, observations)
+    return Summary(observations, study.report(), dict(study.account.skipped), warnings)
+
+
+def _mismatch(model: Coalescent, design: dict[str, Any], config_name: str) -> list[str]:
+    remedy = "name this file under `options.data` so that the simulations copy its design"
+    try:
+        simulated = model.study.design()
+    except InputError:
+        return [f"{config_name} has no complete design to compare it with; {remedy}"]
+    differences = "; ".join(
+        f"{key} is {found} here but {simulated[key]} there"
+        for key, found in design.items()
+        if found != simulated[key]
+    )
+    refusal = f"its design differs from that of {config_name}, so `choose` will refuse it"
+    return [f"{refusal} ({differences}); {remedy}"] if differences else []

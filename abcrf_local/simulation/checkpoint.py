@@ -1,0 +1,147 @@
+"""The rows that a run already has, in its table and its journal, and joining them."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.errors import AbclocalError, InputError
+from abcrf_local.simulation.journal import Journal, read_headers
+from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.simulation.provenance import describe_changes, metadata_of
+from abcrf_local.simulation.shards.shard import WHOLE, Shard
+from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header
+
+log = logging.getLogger(__name__)
+
+_REMEDY = "give --force to replace it, or another --out"
+
+
+class Checkpoint:
+    """One output path, held from the start of a run to its end. Positions count its own rows."""
+
+    def __init__(self, path: Path, experiment: SimulationPlan, shard: Shard, force: bool) -> None:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file; name the table to write")
+        self.path = path.resolve() if path.is_symlink() else path
+        self.experiment, self.force = experiment, force
+        self.rows = shard.rows(experiment.config.n_simulations)
+        self.metadata = metadata_of(experiment, path, shard)
+        self.table: TableHeader | None = None
+
+    def __enter__(self) -> "Checkpoint":
+        self.journal = Journal(self.path, self.metadata | {"forced": self.force})
+        try:
+            self.table = self._read_table()
+            self._adopt_journal()
+        except BaseException:
+            self.journal.close(0)
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.journal.close(self.n_in_table)
+
+    @property
+    def n_in_table(self) -> int:
+        return self.table.n_rows if self.table else 0
+
+    @property
+    def is_complete(self) -> bool:
+        """A shard that gains no row from a larger size must still record that size."""
+        size = self.metadata["runs"][0]["n_simulations"]
+        return bool(self.table and self.table.metadata["runs"][0]["n_simulations"] >= size)
+
+    def missing(self) -> list[range]:
+        wanted = range(self.n_in_table, len(self.rows))
+        return [span for span, record in self.journal.spans(wanted) if record is None]
+
+    def statistic_names(self) -> tuple[str, ...]:
+        """In the order of the first row that has any."""
+        if self.table and self.table.statistic_names:
+            return self.table.statistic_names
+        named = [record for record in self.journal.records if record.statistic_names]
+        return min(named, key=lambda record: record.start).statistic_names if named else ()
+
+    def _read_table(self) -> TableHeader | None:
+        if self.force or not self.path.exists():
+            return None
+        try:
+            header = read_header(self.path)
+        except InputError as error:
+            raise InputError(f"{error}; or give --force to replace it") from None
+        if "runs" not in header.metadata:
+            raise InputError(f"{self.path} was imported, so it cannot be extended; {_REMEDY}")
+        if len(header.metadata["runs"]) > 1:
+            raise InputError(
+                f"{self.path} joins runs with several seeds, so it cannot be extended; simulate "
+                "with a new --seed and --out, and merge again"
+            )
+        self._require_same_run(header.metadata, self.path)
+        return header
+
+    def _adopt_journal(self) -> None:
+        """`--force` starts afresh, except that a forced run which was cut short carries on."""
+        for file, header in read_headers(self.journal.folder).items():
+            if self.force and (not header["forced"] or _changes(header, self.metadata)):
+                file.unlink()
+                continue
+            self._require_same_run(header, self.journal.folder)
+            self.journal.load(file)
+
+    def _require_same_run(self, earlier: dict[str, Any], path: Path) -> None:
+        if changes := _changes(earlier, self.metadata):
+            raise InputError(
+                f"{path} holds simulations of another config or seed ({changes}); "
+                f"undo the change, or {_REMEDY}"
+            )
+        if changes := describe_changes(earlier["versions"], self.metadata["versions"]):
+            log.warning(f"warning: {path} was begun with other versions ({changes})")
+
+    def write_table(self) -> None:
+        """Draft in the journal's folder, where a kill leaves no stray file, and then rename."""
+        experiment, names = self.experiment, self.statistic_names()
+        header = TableHeader(
+            tuple(model.name for model in experiment.models),
+            names,
+            experiment.parameter_names,
+            tuple(experiment.model_prior.tolist()),
+            self.metadata,
+        )
+        draft = self.journal.scratch()
+        first = 1 + len(experiment.parameter_names)
+        with create_table(draft, header) as writer:
+            for block in read_blocks(self.path) if self.table else ():
+                statistics = arrange(block.statistics, block.statistic_names, names)
+                writer.append(block.labels, block.parameters, statistics, block.indices)
+            for span, record in self.journal.spans(range(writer.n_rows, len(self.rows))):
+                assert record is not None
+                values = record.read()[span.start - record.start : span.stop - record.start]
+                statistics = arrange(values[:, first:], record.statistic_names, names)
+                indices = self.rows.start + self.rows.step * np.arange(span.start, span.stop)
+                writer.append(values[:, 0], values[:, 1:first], statistics, indices)
+        self.table = self._read_table()  # without locks, another job may have finished meanwhile
+        if not self.is_complete:
+            draft.replace(self.path)
+            self.table = read_header(self.path)
+
+
+def arrange(values: np.ndarray, names: tuple[str, ...], wanted: tuple[str, ...]) -> np.ndarray:
+    """The columns in the wanted order, with NaN for those that are absent."""
+    if names == wanted:
+        return values
+    position = {name: column for column, name in enumerate(wanted)}
+    if unwanted := set(names) - position.keys():
+        raise AbclocalError(f"some rows have a statistic that others lack: {min(unwanted)}")
+    arranged = np.full((len(values), len(wanted)), np.nan)
+    arranged[:, [position[name] for name in names]] = values
+    return arranged
+
+
+def _changes(earlier: dict[str, Any], now: dict[str, Any]) -> str | None:
+    def identity(metadata: dict[str, Any]) -> dict[str, Any]:
+        shard = Shard(*metadata.get("shard", WHOLE))
+        return {"seed": metadata["seed"], "--shard": str(shard), **metadata["definition"]}
+
+    return describe_changes(identity(earlier), identity(now))

@@ -1,0 +1,1 @@
+"""Running simulations in batches: here, in worker processes, or on Dask."""

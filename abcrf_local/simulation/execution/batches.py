@@ -1,0 +1,186 @@
+"""Simulating a run of rows in this process."""
+
+import random
+import time
+from collections.abc import Mapping, MutableSequence, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.config.lookup import describe_exception
+from abcrf_local.config.simulator import Parameters, Simulator
+from abcrf_local.errors import AbclocalError, listing
+from abcrf_local.simulation.plan import SimulationPlan
+
+MAX_SECONDS = 5.0  # a batch returns what it has by then, which bounds the work that a kill loses
+
+
+@dataclass(frozen=True)
+class Task:
+    """Rows to simulate."""
+
+    rows: range
+    drawn: np.ndarray | None = None  # models and parameters, in place of the prior's
+    timeout: float = float("inf")  # seconds for one row
+    patience: float = float("inf")  # seconds for one row before a warning
+
+
+@dataclass(frozen=True)
+class Failure:
+    offset: int  # into the task's rows
+    cause: str
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The first rows of a task, or all of them."""
+
+    statistic_names: tuple[str, ...]
+    values: np.ndarray  # the columns of `Experiment.draw`, then the statistics
+    seconds: float = 0.0
+    longest: float = 0.0  # seconds of the slowest row
+    failure: Failure | None = None
+    ignored_rng: bool = False  # its last row drew on no generator that we seed
+
+
+class BatchSimulator:
+    """Runs tasks, and writes the offset of the row at hand to `marker[0]` for a watcher."""
+
+    def __init__(
+        self, experiment: SimulationPlan, marker: Any = None, seeds_globals: bool = False
+    ) -> None:
+        self.experiment = experiment
+        self.marker: MutableSequence[int] = [0] if marker is None else marker
+        self.seeds_globals = seeds_globals
+
+    def run(self, task: Task) -> Batch:
+        if self.seeds_globals or all(model.simulator.instant for model in self.experiment.models):
+            return self._run(task)
+        before = _global_states()
+        batch = self._run(task)
+        # A plugin that draws on `random` or `np.random` is made repeatable, at a cost per row.
+        self.seeds_globals = _global_states() != before
+        if self.seeds_globals:
+            return self._run(task)
+        streams, last_row = self.experiment.row_streams, task.rows[len(batch.values) - 1]
+        return replace(batch, ignored_rng=not batch.failure and streams.is_untouched(last_row))
+
+    def _run(self, task: Task) -> Batch:
+        start = time.perf_counter()
+        experiment = self.experiment
+        drawn = experiment.draw(task.rows) if task.drawn is None else task.drawn
+        sheet = _Sheet(len(drawn))
+        failure, longest, last = None, 0.0, time.perf_counter()
+        for offset, (label, parameters) in enumerate(experiment.unpack(drawn)):
+            self.marker[0] = offset
+            simulator = experiment.models[label].simulator
+            try:
+                sheet.add(simulator, self.simulate(simulator, parameters, task.rows[offset]))
+            except (Exception, SystemExit) as error:
+                explained = isinstance(error, AbclocalError)
+                failure = Failure(offset, str(error) if explained else describe_exception(error))
+                break
+            now = time.perf_counter()
+            longest, last = max(longest, now - last), now
+            if now - start > MAX_SECONDS:
+                break
+        values = np.hstack([drawn[: sheet.filled], sheet.values[: sheet.filled]])
+        return Batch(sheet.names, values, time.perf_counter() - start, longest, failure)
+
+    def simulate(self, simulator: Simulator, parameters: Parameters, row: int) -> Any:
+        if self.seeds_globals:
+            seeds = self.experiment.row_streams.at(-1 - row).integers(2**32, size=8)
+            np.random.seed(seeds[:4])
+            random.seed(seeds[4:].tobytes())
+        return simulator.simulate(parameters, self.experiment.row_streams.at(row))
+
+
+def name_statistics(simulator: Simulator, result: Any) -> dict[str, float]:
+    """One simulation's result as named numbers."""
+    sheet = _Sheet(1)
+    sheet.add(simulator, result)
+    return dict(zip(sheet.names, sheet.values[0].tolist(), strict=True))
+
+
+def differing_statistics(names: Sequence[str], expected: Sequence[str]) -> str | None:
+    """Say how two sets of names differ, if they do."""
+    lacking, extra = sorted(set(expected) - set(names)), sorted(set(names) - set(expected))
+    parts = [f"lacks {listing(lacking)}"] * bool(lacking) + [f"adds {listing(extra)}"] * bool(extra)
+    return " and ".join(parts) or None
+
+
+def unlike_other_rows(difference: str) -> str:
+    return (
+        f"compared with other rows it {difference}; "
+        "every model must return the same statistics, with NaN for an undefined one"
+    )
+
+
+def _global_states() -> tuple[Any, ...]:
+    _, keys, *position = np.random.get_state()
+    return random.getstate(), bytes(keys), position  # type: ignore[arg-type]
+
+
+class _Sheet:
+    """Collects results in the column order of the first."""
+
+    def __init__(self, n_rows: int) -> None:
+        self.names: tuple[str, ...] = ()
+        self.values = np.empty((n_rows, 0))
+        self.filled = 0
+        self._in_order: set[int] = set()  # simulators whose declared names are `names`
+
+    def add(self, simulator: Simulator, result: Any) -> None:
+        if type(result) is np.ndarray and id(simulator) in self._in_order:
+            self._store(result, result.shape)
+            return
+        if hasattr(result, "keys"):
+            names, result = tuple(result.keys()), [result[key] for key in result.keys()]  # noqa: SIM118
+        elif simulator.statistic_names is not None and result is not None:
+            names = tuple(simulator.statistic_names)
+            self._require_shape(np.shape(result), len(names))
+            if names == self.names:
+                self._in_order.add(id(simulator))
+        else:
+            raise AbclocalError(
+                f"the simulator returned {type(result).__name__}; "
+                'return named numbers, as in {"mean": 0.3, "variance": 1.2}'
+            )
+        if not self.filled:
+            self._start(names)
+        if names != self.names:
+            if difference := differing_statistics(list(map(str, names)), self.names):
+                raise AbclocalError(unlike_other_rows(difference))
+            by_name = dict(zip(names, result, strict=True))
+            result = [by_name[name] for name in self.names]
+        self._store(result, (len(result),))
+
+    def _start(self, names: tuple[str, ...]) -> None:
+        if not names or len(set(names)) < len(names):
+            raise AbclocalError("the simulator must return statistics, each under its own name")
+        for name in names:
+            if not isinstance(name, str) or not name.strip() or not name.isprintable():
+                raise AbclocalError(f"{name!r} cannot name a statistic; use visible text")
+        self.names = names
+        self.values = np.empty((len(self.values), len(names)))
+
+    def _store(self, numbers: Any, shape: tuple[int, ...]) -> None:
+        self._require_shape(shape, len(self.names))
+        try:
+            self.values[self.filled] = numbers
+        except (TypeError, ValueError):
+            faulty = {
+                name: value
+                for name, value in zip(self.names, numbers, strict=True)
+                if np.ndim(value) or isinstance(value, str | Mapping)
+            }
+            raise AbclocalError(
+                f"each statistic must be one number, but found {faulty or numbers!r:.200}"
+            ) from None
+        self.filled += 1
+
+    @staticmethod
+    def _require_shape(shape: tuple[int, ...], n_names: int) -> None:
+        if shape != (n_names,):
+            raise AbclocalError(f"the simulator names {n_names} statistics but returned {shape}")

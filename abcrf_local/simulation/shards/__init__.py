@@ -1,0 +1,1 @@
+"""Splitting a run among jobs, and merging their tables."""

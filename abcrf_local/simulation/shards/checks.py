@@ -1,0 +1,189 @@
+"""Checking that the files given to `merge` make whole runs of one config, each row once."""
+
+import json
+import logging
+import re
+import sys
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from abcrf_local.errors import InputError, listing
+from abcrf_local.simulation import journal
+from abcrf_local.simulation.execution.batches import differing_statistics
+from abcrf_local.simulation.provenance import describe_changes
+from abcrf_local.simulation.shards.shard import WHOLE, Shard, format_indices
+from abcrf_local.tables.store import read_header
+
+log = logging.getLogger(__name__)
+
+_FAULTS_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a table, or the journal of an unfinished one, says about itself."""
+
+    path: Path
+    finished: bool
+    shard: Shard
+    runs: list[dict[str, int]]  # several if it was merged before
+    definition: str  # JSON, like `versions`, so that equal ones can be counted
+    versions: str
+    statistic_names: tuple[str, ...] = ()
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        return tuple(run["seed"] for run in self.runs)
+
+    @property
+    def size(self) -> int:
+        return sum(run["n_simulations"] for run in self.runs)
+
+
+def survey(paths: list[Path]) -> list[list[Source]]:
+    """Each run's shards in order, or an error that lists every fault and what to rerun."""
+    if not paths:
+        raise InputError("no tables to merge; name the shards, as in reference.shard-*.h5")
+    sources, faults = _read_sources(paths)
+    sources = _keep_usual_config(sources, faults)
+    by_run = defaultdict(list)
+    for source in sorted(sources, key=lambda source: (source.seeds, source.shard)):
+        by_run[source.seeds, source.shard.of].append(source)
+    faults += _repeated_seeds(list(by_run.values()))
+    reruns = []
+    for (seeds, _), shards in by_run.items():
+        label = f" of seed {listing(seeds)}" if len(by_run) > 1 else ""
+        reruns += _check_run(shards, label, faults)
+    if faults:
+        more = [f"and {len(faults) - _FAULTS_SHOWN} more"] * (len(faults) > _FAULTS_SHOWN)
+        raise InputError("\n  ".join(["cannot merge:", *faults[:_FAULTS_SHOWN], *more, *reruns]))
+    for versions in {source.versions for source in sources} - {sources[0].versions}:
+        changes = describe_changes(json.loads(sources[0].versions), json.loads(versions))
+        log.warning(f"warning: the tables were simulated with different versions ({changes})")
+    return list(by_run.values())
+
+
+def _read_sources(paths: list[Path]) -> tuple[list[Source], list[str]]:
+    """The given tables and journals, and unfinished shards that a `*.h5` pattern misses."""
+    tables = [path for path in paths if path.suffix != journal.SUFFIX]
+    tables += {path.with_suffix("") for path in paths if path.suffix == journal.SUFFIX} - {*tables}
+    sources, faults = [], []
+    for path in tables:
+        try:
+            sources.append(_read_source(path))
+        except InputError as error:
+            faults.append(str(error))
+    runs = {(source.seeds, source.shard.of) for source in sources if source.shard != WHOLE}
+    for path in sorted(_unfinished_neighbours(tables) - {*tables}):
+        with suppress(InputError):
+            source = _read_source(path)
+            if not source.finished and (source.seeds, source.shard.of) in runs:
+                sources.append(source)
+    return sources, faults
+
+
+def _unfinished_neighbours(tables: list[Path]) -> set[Path]:
+    """Tables with a journal, named like these but for their numbers."""
+    patterns = {(path.parent, re.sub(r"[0-9*]+", "*", path.name)) for path in tables}
+    folders = (each for folder, name in patterns for each in folder.glob(name + journal.SUFFIX))
+    return {folder.with_suffix("") for folder in folders}
+
+
+def _read_source(path: Path) -> Source:
+    folder = journal.journal_folder(path)
+    if not path.exists():
+        for facts in journal.read_headers(folder).values():
+            return _source(path, facts, finished=False)
+        raise InputError(f"{'unfinished' if folder.exists() else 'missing'}: {path}")
+    try:
+        header = read_header(path)
+    except InputError as error:
+        raise InputError(f"unreadable: {error}") from None
+    if "runs" not in header.metadata:
+        raise InputError(
+            f"mismatched: {path} was imported, so nothing shows that it shares the others' models "
+            "and priors; give all the original files to one `abclocal import` instead"
+        )
+    return _source(path, header.metadata, True, header.statistic_names)
+
+
+def _source(
+    path: Path, facts: dict[str, Any], finished: bool, names: tuple[str, ...] = ()
+) -> Source:
+    shard = Shard(*facts.get("shard", WHOLE))
+    definition, versions = (
+        sys.intern(json.dumps(facts[key], sort_keys=True)) for key in ("definition", "versions")
+    )
+    return Source(path, finished, shard, facts["runs"], definition, versions, names)
+
+
+def _keep_usual_config(sources: list[Source], faults: list[str]) -> list[Source]:
+    """Those that differ from most others are reported, and their shards then count as lacking."""
+    if not sources:
+        return []
+    usual = Counter(source.definition for source in sources).most_common(1)[0][0]
+    model = next(source for source in sources if source.definition == usual)
+    names = next(
+        (s.statistic_names for s in sources if s.definition == usual and s.statistic_names), ()
+    )
+    kept = []
+    for source in sources:
+        if source.definition != usual:
+            change = describe_changes(json.loads(source.definition), json.loads(usual))
+        else:
+            change = differing_statistics(source.statistic_names or names, names)
+        if change:
+            faults.append(
+                f"mismatched: {source.path} comes from another config than {model.path} "
+                f"({change}); leave it out, or simulate it again with --force"
+            )
+        else:
+            kept.append(source)
+    return kept
+
+
+def _repeated_seeds(runs: list[list[Source]]) -> list[str]:
+    first_with: dict[int, Source] = {}
+    return [
+        f"duplicated: {first_with[seed].path} and {shards[0].path} hold the same rows, of seed "
+        f"{seed}; leave one out, or give each run its own --seed"
+        for shards in runs
+        for seed in shards[0].seeds
+        if first_with.setdefault(seed, shards[0]) is not shards[0]
+    ]
+
+
+def _check_run(shards: list[Source], label: str, faults: list[str]) -> list[str]:
+    """Add this run's faults, and return the line that says what to rerun, if anything."""
+    count, size = shards[0].shard.of, max(source.size for source in shards)
+    by_number = defaultdict(list)
+    for source in shards:
+        by_number[source.shard.number].append(source)
+    for number, copies in by_number.items():
+        if len(copies) > 1:
+            what = f"shard {number}/{count}" if count > 1 else "the same rows"
+            faults.append(
+                f"duplicated: {listing(copy.path for copy in copies)} all hold {what}, of seed "
+                f"{listing(copies[0].seeds)}; keep one, or give each run its own --seed"
+            )
+    missing = [number for number in range(1, count + 1) if number not in by_number]
+    unfinished = [
+        number
+        for number, copies in by_number.items()
+        if not any(copy.finished and copy.size == size for copy in copies)
+    ]
+    if count == 1:
+        faults += [f"unfinished: {shards[0].path}; run its `simulate` again"] * len(unfinished)
+        return []
+    for kind, numbers in (("missing", missing), ("unfinished", unfinished)):
+        if numbers:
+            faults.append(f"{kind}: shards {format_indices(numbers)} of {count}{label}")
+    if not missing and not unfinished:
+        return []
+    return [
+        f"Rerun `abclocal simulate -n {size} --seed {shards[0].seeds[0]} --shard I/{count}` "
+        f"for I in {format_indices(sorted(missing + unfinished))}"
+    ]

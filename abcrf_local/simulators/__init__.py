@@ -1,0 +1,1 @@
+"""The built-in simulators that know nothing of genetics."""

@@ -1,0 +1,1 @@
+"""Observed statistics, and the files that hold them."""

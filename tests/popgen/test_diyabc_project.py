@@ -1,0 +1,152 @@
+"""`init --from-diyabc` on small projects."""
+
+import numpy as np
+import pytest
+
+import abcrf_local as abc
+from abcrf_local import InputError, convert_project
+from abcrf_local.config.yaml_reader import read_yaml
+
+HISTORY = """data.txt
+9 parameters and 1 summary statistics
+
+2 scenarios: 7 7
+scenario 1 [0.25] (6)
+N1 N.2 N1
+0 sample 1
+0 sample 2
+5 sample 3
+t1-db varNe 3 Nb
+t1 split 3 1 2 r
+t2 merge 1 2
+scenario 2 [0.75] (4)
+N1 N.2 N1
+0 sample 1
+0 sample 3
+0 sample 2
+t1 merge 1 3
+t2 merge 1 2
+
+historical parameters priors (7,0)
+N1 N NO[100,900,500,100]
+N.2 N LN[100,9000,1000,1.5]
+Nb N UN[7,7,0,0]
+t1 T UN[10,100,0,0]
+db T UN[1,50,0,0]
+t2 T GA[20,5000,800,4]
+r A UN[0.1,0.9,0,0]
+
+"""
+SNP_LOCI = """loci description (1)
+4 <A> 1 <X> G1 from 1
+
+group summary statistics (1)
+group G1 (1)
+HP0 1
+"""
+SNP_DATA = """<NM=1NF> <MAF=hudson>
+IND SEX POP A X A A A
+a F P 1 0 0 2 9
+b F P 0 1 0 1 9
+c F Q 0 0 0 9 1
+d F Q 2 0 0 1 0
+e F R 0 0 0 0 1
+"""
+GROUP = """group G{} [M]
+MEANMU UN[1.00E-004,1.00E-003,0.0005,2]
+GAMMU GA[1.00E-005,1.00E-002,Mean_u,2]
+MEANP UN[1.00E-001,3.00E-001,0.22,2]
+GAMP GA[1.00E-002,9.00E-001,Mean_P,2]
+MEANSNI UN[0,0,0,2]
+GAMSNI GA[0,0,Mean_u_SNI,2]
+"""
+MICROSATELLITE_LOCI = f"""loci description (4)
+L1 <A> [M] G1 2 40
+L2 <A> [M] G1 2 3
+L3 <A> [M] G2 4 40
+L4 <M> [M] G2 4 40
+
+group priors (2)
+{GROUP.format(1)}{GROUP.format(2)}
+group summary statistics (1)
+group G2 (1)
+NAL 1
+"""
+GENEPOP = "title\nL1\nL2\nL3\nL4 <M>\n" + (
+    "POP\na , 100102 200210 300304 100\nb , 100100 000000 308304 104\n" * 3
+)
+
+
+def project(tmp_path, loci, data):
+    (tmp_path / "header.txt").write_text(HISTORY + loci)
+    (tmp_path / "data.txt").write_text(data)
+    return tmp_path / "header.txt"
+
+
+def converted_table(header, count):
+    folder = header.parent / "new"
+    notes = "\n".join(convert_project(header, folder))
+    abc.simulate(folder / "abclocal.yaml", n_simulations=count, out=folder / "table.h5", jobs=1)
+    table = abc.read_table(folder / "table.h5")
+    abc.read_observations(folder / "obs.txt", table.statistic_names, table.metadata["design"])
+    return notes, table, dict(zip(table.parameter_names, table.parameters.T, strict=True))
+
+
+def test_a_snp_project_keeps_its_priors_and_names_every_change(tmp_path):
+    notes, table, drawn = converted_table(project(tmp_path, SNP_LOCI, SNP_DATA), 1200)
+    for change in (
+        "t1 - db >= 0 to scenario 1, since this time could be negative. This changes the prior",
+        "t2 >= t1 to scenario 1,",
+        "Left out the X-linked loci",
+        "Only 2 of the 4 SNPs",
+        "old-style statistics",
+    ):
+        assert change in notes
+    first = table.labels == 0
+    assert first.mean() == pytest.approx(0.25, abs=0.05)
+    assert (drawn["t1"] >= drawn["db"])[first].all() and (drawn["Nb"][first] == 7).all()
+    assert (drawn["N1"].mean(), drawn["N1"].std()) == pytest.approx((500, 100), rel=0.08)
+    assert np.log(drawn["N.2"]).std() == pytest.approx(np.log(1.5), rel=0.08)
+    assert (drawn["t2"].mean(), drawn["t2"].std()) == pytest.approx((800, 400), rel=0.1)
+    assert (drawn["t2"] % 1 == 0).all() and "FST2v_1.2" in table.statistic_names
+    models = read_yaml(tmp_path / "new/abclocal.yaml")["models"]
+    assert models["1"]["options"]["samples"] == {"pop3": {"time": 5}}
+    assert models["1"]["options"]["events"][1:] == [
+        {"time": "t1", "admixture": "pop3", "from": ["pop1", "pop2"], "rate": "r"},
+        {"time": "t2", "split": "pop2", "from": "pop1"},
+    ]
+    assert models["2"]["options"]["samples"]["pop2"] == {"population": "pop3"}
+
+
+def test_groups_of_microsatellites_keep_their_own_rates_and_statistics(tmp_path):
+    notes, table, drawn = converted_table(project(tmp_path, MICROSATELLITE_LOCI, GENEPOP), 300)
+    assert "Widened the range of L2 to 6" in notes and "mitochondrial" in notes
+    for own, other in ("12", "21"):
+        diversity = table.statistics[:, table.statistic_names.index(f"H2P_{own}_1.2")]
+        with_own, with_other = (
+            np.corrcoef(diversity, drawn[f"µmic_{g}"])[0, 1] for g in (own, other)
+        )
+        assert with_own > 0.25 > abs(with_other)
+
+
+def test_nothing_is_replaced_without_force(tmp_path):
+    header = project(tmp_path, SNP_LOCI, SNP_DATA)
+    convert_project(header, tmp_path)
+    with pytest.raises(InputError, match="--force"):
+        convert_project(header, tmp_path)
+    convert_project(header, tmp_path, force=True)
+    assert (tmp_path / "data.txt").read_text() == SNP_DATA
+
+
+@pytest.mark.parametrize(
+    ("loci", "data", "message"),
+    [
+        (SNP_LOCI, SNP_DATA.replace(" R ", " Q "), "takes 3 samples, but .* has 2"),
+        (SNP_LOCI.replace("4 <A> ", ""), SNP_DATA, "only X-linked loci"),
+        (MICROSATELLITE_LOCI, "title\nL1\nPOP\na , 100100\n", "describes 4 loci, but .* has 1"),
+    ],
+)
+def test_a_header_that_does_not_fit_its_data_is_refused(tmp_path, loci, data, message):
+    with pytest.raises(InputError, match=message):
+        convert_project(project(tmp_path, loci, data), tmp_path / "new")
+    assert not (tmp_path / "new").exists()
