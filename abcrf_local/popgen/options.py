@@ -6,36 +6,19 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from abcrf_local.config.validation import Options
 from abcrf_local.errors import listing, unknown
+from abcrf_local.popgen.filters.options import Data
 from abcrf_local.popgen.formulas import Quantity
+from abcrf_local.popgen.shorthands import Name, Names, listed, short_for
 
 MAX_POPULATIONS = 100
 MAX_SAMPLES = 20
 MAX_INDIVIDUALS = 100_000  # in a sample
 MAX_LOCI = 10_000_000
 MAX_LOCUS_LENGTH = 10_000_000
-SEX_LINKED = ["X", "Y", "Z", "W", "M", "MT", "Pt", "mito", "mitochondrion"]
 
 
-def _text(value: Any) -> Any:
-    return str(value) if type(value) is int else value
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _short_for(key: str) -> BeforeValidator:
-    """Let a bare value stand for `{key: value}`."""
-    return BeforeValidator(
-        lambda value: value if isinstance(value, dict) else {key: value},
-        json_schema_input_type=Any,
-    )
-
-
-Name = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | int)]
-Names = Annotated[list[Name], BeforeValidator(_listed, json_schema_input_type=list[Name] | Name)]
 Quantities = Annotated[
-    list[Quantity], BeforeValidator(_listed, json_schema_input_type=list[Quantity] | Quantity)
+    list[Quantity], BeforeValidator(listed, json_schema_input_type=list[Quantity] | Quantity)
 ]
 
 
@@ -95,7 +78,7 @@ class Event(Options):
 
     @property
     def populations(self) -> list[str]:
-        return _listed(getattr(self, self.kind))
+        return listed(getattr(self, self.kind))
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
@@ -155,7 +138,7 @@ class LocusRate(Options):
     high: float | None = Field(default=None, gt=0)
 
 
-_LocusRate = Annotated[LocusRate, _short_for("mean")]
+_LocusRate = Annotated[LocusRate, short_for("mean")]
 
 
 class MutationModel(Options):
@@ -227,45 +210,15 @@ class Markers(MutationModel):
         return self
 
 
-class Data(Options):
-    file: str | None = None
-    """A VCF, a DIYABC .snp file or a Genepop file."""
-    population_map: str | None = None
-    regions: str | None = None
-    """A BED file of the sequence loci; by default each contig is one."""
-    thin: Annotated[int, Field(ge=1)] | Literal["locus"] = 100_000
-    """The least distance in bases between two loci of a VCF, or `locus` for one per contig."""
-    unlinked: bool = False
-    """Declares that all loci of a VCF are unlinked, however close."""
-    ancestral: Literal["AA", "reference"] | None = None
-    """Where unfolded spectra find the ancestral allele; by default in the AA tag."""
-    outgroup: Name | None = None
-    """A population of the data that carries the ancestral allele."""
-    max_missing: float = Field(default=1.0, ge=0, le=1)
-    """The greatest share of missing calls that a site may have in any sample."""
-    first_locus: int | None = Field(default=None, ge=1)
-    """Take `markers.count` loci in a row from here, instead of spreading them over the file."""
-    exclude_contigs: Names = SEX_LINKED
-    """Contigs to leave out, with or without `chr`."""
-
-    @model_validator(mode="after")
-    def _check_keys(self) -> Self:
-        if self.unlinked and "thin" in self.model_fields_set:
-            raise ValueError("`unlinked` loci are not thinned; remove it or `thin`")
-        if self.ancestral and self.outgroup:
-            raise ValueError("give `ancestral` or `outgroup`, not both")
-        return self
-
-
 class CoalescentOptions(Options):
-    samples: dict[str, Annotated[Sample, _short_for("size")]] = Field(
+    samples: dict[str, Annotated[Sample, short_for("size")]] = Field(
         min_length=1, max_length=MAX_SAMPLES
     )
     ploidy: Literal[1, 2] = 2
     males_per_female: float | None = Field(default=None, gt=0)
     """An uneven sex ratio lowers the effective size. A DIYABC data file supplies it."""
     markers: Markers = Markers()
-    data: Annotated[Data, _short_for("file")] = Data()
+    data: Annotated[Data, short_for("file")] = Data()
     statistics: Names = Field(default=[])
     """Sets of statistics; by default the marker's own."""
     projection: Annotated[int, Field(ge=1)] | dict[str, Annotated[int, Field(ge=1)]] = Field(
@@ -275,7 +228,7 @@ class CoalescentOptions(Options):
     engine: Literal["auto", "numba", "msprime"] = "auto"
     generations: Literal["auto", "continuous", "diyabc"] = "auto"
     """Where the Numba engine uses discrete generations: in bottlenecks, never, or as DIYABC."""
-    populations: dict[str, Annotated[Population, _short_for("size")]] = Field(
+    populations: dict[str, Annotated[Population, short_for("size")]] = Field(
         default={}, max_length=MAX_POPULATIONS
     )
     events: list[Event] = Field(default=[], max_length=10 * MAX_POPULATIONS)
