@@ -18,19 +18,42 @@ def split_patterns(patterns: Patterns, known: Container[str]) -> Iterator[str]:
         yield from [entry] if entry in known else filter(None, map(str.strip, entry.split(",")))
 
 
-def match_patterns(patterns: Patterns, names: Sequence[str], kind: str) -> list[str]:
-    """The names, in their own order, that match a name, a glob or a comma-separated list.
+def listed_names(patterns: Patterns, names: Sequence[str], kind: str) -> list[str]:
+    """The names that match a name, a glob or a comma-separated list, in the patterns' order.
 
     A pattern that matches nothing is refused, since it is most likely a typing error.
     """
     known = set(names)
-    matched: set[str] = set()
+    matched: list[str] = []
     for pattern in split_patterns(patterns, known):
         found = [pattern] if pattern in known else [n for n in names if fnmatchcase(n, pattern)]
         if not found:
             raise InputError(unknown(kind, pattern, names))
-        matched.update(found)
+        matched += found
+    return list(dict.fromkeys(matched))
+
+
+def match_patterns(patterns: Patterns, names: Sequence[str], kind: str) -> list[str]:
+    """The same names as `listed_names`, in their own order."""
+    matched = set(listed_names(patterns, names, kind))
     return [name for name in names if name in matched]
+
+
+def columns_by_name(values: np.ndarray, names: Sequence[str], wanted: Iterable[str]) -> np.ndarray:
+    """The `wanted` columns, in that order, of an array whose columns are `names`."""
+    places = {name: place for place, name in enumerate(names)}
+    return values.take([places[name] for name in wanted], axis=-1)
+
+
+def take_rows(table: Table, rows: np.ndarray | slice) -> Table:
+    """Some rows, by index, mask or slice. The models stay, even those left without a row."""
+    return replace(
+        table,
+        labels=table.labels[rows],
+        statistics=table.statistics[rows],
+        parameters=table.parameters[rows],
+        indices=None if table.indices is None else table.indices[rows],
+    )
 
 
 def select(
@@ -41,14 +64,22 @@ def select(
     models: Patterns = None,
 ) -> Table:
     """Keep, then drop, statistics by pattern; keep some models; then keep `rows` rows."""
-    columns = _chosen_columns(table.statistic_names, keep, drop)
-    kept_models = match_patterns(models, table.models, "model") or list(table.models)
-    kept_labels = [table.models.index(model) for model in kept_models]
+    kept = set(match_patterns(keep, table.statistic_names, "statistic to keep"))
+    dropped = set(match_patterns(drop, table.statistic_names, "statistic to drop"))
+    names = tuple(n for n in table.statistic_names if (n in kept or not kept) and n not in dropped)
+    if not names:
+        raise InputError("--keep and --drop leave no statistic; widen the patterns")
+    listed = match_patterns(models, table.models, "model") or table.models
+    kept_labels = [label for label, model in enumerate(table.models) if model in listed]
     chosen = np.flatnonzero(np.isin(table.labels, kept_labels))
     if rows is not None:
         chosen = _thin(chosen, table.labels[chosen], rows)
-    same_shape = (len(chosen), len(columns)) == table.statistics.shape
-    if same_shape and len(kept_models) == len(table.models):
+    if len(chosen) < len(table):
+        table = take_rows(table, chosen)
+    if len(names) < len(table.statistic_names):
+        statistics = columns_by_name(table.statistics, table.statistic_names, names)
+        table = replace(table, statistic_names=names, statistics=statistics)
+    if len(kept_labels) == len(table.models):
         return table
     prior = None
     if table.model_prior is not None:
@@ -56,22 +87,10 @@ def select(
         prior = tuple((weights / weights.sum()).tolist())
     return replace(
         table,
-        models=tuple(kept_models),
+        models=tuple(table.models[label] for label in kept_labels),
         model_prior=prior,
-        labels=np.searchsorted(kept_labels, table.labels[chosen]).astype(np.int32),
-        statistic_names=tuple(table.statistic_names[column] for column in columns),
-        statistics=table.statistics[chosen[:, None], columns],
-        parameters=table.parameters[chosen],
-        indices=None if table.indices is None else table.indices[chosen],
+        labels=np.searchsorted(kept_labels, table.labels).astype(np.int32),
     )
-
-
-def _chosen_columns(names: Sequence[str], keep: Patterns, drop: Patterns) -> list[int]:
-    kept = set(match_patterns(keep, names, "statistic to keep") or names)
-    kept -= set(match_patterns(drop, names, "statistic to drop"))
-    if not kept:
-        raise InputError("--keep and --drop leave no statistic; widen the patterns")
-    return [column for column, name in enumerate(names) if name in kept]
 
 
 def _thin(candidates: np.ndarray, labels: np.ndarray, rows: int) -> np.ndarray:

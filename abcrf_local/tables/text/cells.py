@@ -133,10 +133,11 @@ def parse_numbers(
             return list(map(float, cells))
         except ValueError:
             pass
-    return [_number(cell, decimal, place, name) for cell, name in zip(cells, names, strict=True)]
+    return [parse_number(c, f"{place}, {n}", decimal) for c, n in zip(cells, names, strict=True)]
 
 
-def _number(cell: str, decimal: str, place: str, name: str) -> float:
+def parse_number(cell: str, place: str, decimal: str = ".") -> float:
+    """A cell's value: NaN for a missing one, and an error at `place` for anything unclear."""
     if cell.lower() in _WORDS:
         return _WORDS[cell.lower()]
     grouped = _GROUPED.fullmatch(cell)
@@ -146,7 +147,7 @@ def _number(cell: str, decimal: str, place: str, name: str) -> float:
         remedy = "save the file with one decimal mark and no thousands separators"
     else:
         remedy = "correct it, or write NA for a missing value"
-    raise InputError(f"{place}, {name}: cannot read {cell[:40]!r} as a number; {remedy}")
+    raise InputError(f"{place}: cannot read {cell[:40]!r} as a number; {remedy}")
 
 
 def without_padding(cells: list[str], width: int = 0) -> list[str]:
