@@ -11,9 +11,10 @@ from abcrf_local.diyabc import markers, scenarios
 from abcrf_local.diyabc.header import Header, read_diyabc_header
 from abcrf_local.diyabc.layout import config_text
 from abcrf_local.errors import InputError, listing
-from abcrf_local.popgen.markers.marker_set import MarkerSet, Setup
+from abcrf_local.popgen.markers.marker_set import MarkerSet
 from abcrf_local.popgen.options import CoalescentOptions
-from abcrf_local.popgen.simulator import study_class
+from abcrf_local.popgen.setup import Setup
+from abcrf_local.popgen.simulator import marker_set_class
 from abcrf_local.tables.atomic import replacing, write_text
 from abcrf_local.tables.observations.files import read_observations, write_observations
 from abcrf_local.tables.observations.observations import Observations
@@ -40,9 +41,9 @@ def convert_project(header: str | Path, folder: str | Path = ".", force: bool = 
     convert = markers.snp_options if project.snp_loci else markers.microsatellite_options
     options = convert(project, data, notes) | {"statistics": "diyabc", "generations": "diyabc"}
     models = scenarios.model_entries(project, notes)
-    study = _read_data(project, options, data, notes)
-    values = study.summarise(study.observed)
-    notes += _compare_statistics(project, study.statistic_names, values)
+    marker_set = _read_data(project, options, data, notes)
+    values = marker_set.summarize(marker_set.observed)
+    notes += _compare_statistics(project, marker_set.statistic_names, values)
     priors = dict(project.priors)
     for group in project.groups:
         priors |= group.parameters if group.marker == "M" else {}
@@ -59,8 +60,8 @@ def convert_project(header: str | Path, folder: str | Path = ".", force: bool = 
     if not in_place:
         with replacing(copy) as draft:
             shutil.copyfile(data, draft)
-    names = tuple(study.statistic_names)
-    write_observations(obs, Observations((data.name,), names, values[None], study.design()))
+    names = tuple(marker_set.statistic_names)
+    write_observations(obs, Observations((data.name,), names, values[None], marker_set.design()))
     write_text(config, config_text(comments, content))
     return notes
 
@@ -69,14 +70,14 @@ def _read_data(project: Header, options: dict[str, Any], data: Path, notes: list
     """Read the data as the config will, and lower the number of SNPs to those that are usable."""
     place = f"{project.path}: converted options"
     settings = parse_options(CoalescentOptions, options | {"populations": {"any": 1}}, place)
-    study = study_class(settings).read(Setup(settings, data.parent, place), data)
-    notes.append(f"{data.name}: {'; '.join(study.report())}.")
-    notes += [f"Warning: {warning}." for warning in study.account.warnings]
-    wanted, found = settings.markers.count, study.design()["loci"]
+    marker_set = marker_set_class(settings).read(Setup(settings, data.parent, place), data)
+    notes.append(f"{data.name}: {'; '.join(marker_set.report())}.")
+    notes += [f"Warning: {warning}." for warning in marker_set.filter_report.warnings]
+    wanted, found = settings.markers.count, marker_set.design()["loci"]
     if wanted and found < wanted:
         options["markers"]["count"] = found
         notes.append(f"Only {found:,} of the {wanted:,} SNPs asked for are usable, and are used.")
-    return study
+    return marker_set
 
 
 def _compare_statistics(project: Header, names: list[str], values: np.ndarray) -> list[str]:

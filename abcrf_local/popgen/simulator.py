@@ -1,4 +1,4 @@
-"""Joins a scenario, a study and an engine into a simulator."""
+"""Joins a scenario, a marker set and an engine into a simulator."""
 
 import logging
 from collections.abc import Mapping
@@ -16,19 +16,20 @@ from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.demography.scenario import Scenario, WrittenScenario
 from abcrf_local.popgen.engines.engine import Engine
 from abcrf_local.popgen.formulas import Formulas
-from abcrf_local.popgen.markers.marker_set import MarkerSet, Setup
+from abcrf_local.popgen.markers.marker_set import MarkerSet
 from abcrf_local.popgen.options import CoalescentOptions
+from abcrf_local.popgen.setup import Setup
 
 log = logging.getLogger(__name__)
 
-_STUDIES = {
+_MARKER_SETS = {
     "snp": ("snps", "Snps"),
     "pooled": ("snps", "Snps"),
     "sequence": ("sequences", "Sequences"),
     "microsatellite": ("microsatellites", "Microsatellites"),
 }
 _SCENARIO_KEYS = {"populations", "events", "migration", "demes", "engine", "generations"}
-_latest_study: dict[
+_latest_read: dict[
     tuple[Any, ...], MarkerSet
 ] = {}  # so that a config's models read their data once
 
@@ -66,7 +67,7 @@ class Coalescent(Simulator):
 
     @cached_property
     def engine(self) -> Engine:
-        ratio = self.study.males_per_female
+        ratio = self.marker_set.males_per_female
         ploidy = 8 * ratio / (1 + ratio) ** 2 if self.settings.ploidy == 2 else 1.0
         if self.engine_name == "msprime":
             from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine
@@ -77,40 +78,42 @@ class Coalescent(Simulator):
         return NumbaEngine(ploidy, self.settings.generations)
 
     @cached_property
-    def study(self) -> MarkerSet:
+    def marker_set(self) -> MarkerSet:
         """The design that simulations follow: the data file's, or else the stated one."""
         if self.settings.data.file is None:
-            return study_class(self.settings).planned(self.setup)
+            return marker_set_class(self.settings).planned(self.setup)
         files = [self.context.folder / file for file in self._data_files()]
         stamps = [(file, file.stat().st_mtime_ns) for file in files if file.exists()]
         key = (repr(self.settings.model_dump(exclude=_SCENARIO_KEYS)), *stamps)
-        if key not in _latest_study:
-            study = study_class(self.settings).read(self.setup, files[0])
-            self._require_stated_design(study, files[0])
-            _latest_study.clear()
-            _latest_study[key] = study
-        return _latest_study[key]
+        if key not in _latest_read:
+            marker_set = marker_set_class(self.settings).read(self.setup, files[0])
+            self._require_stated_design(marker_set, files[0])
+            _latest_read.clear()
+            _latest_read[key] = marker_set
+        return _latest_read[key]
 
-    def _require_stated_design(self, study: MarkerSet, path: Path) -> None:
-        sizes = zip(self.settings.samples.items(), study.copies / self.settings.ploidy, strict=True)
+    def _require_stated_design(self, marker_set: MarkerSet, path: Path) -> None:
+        sizes = zip(
+            self.settings.samples.items(), marker_set.copies / self.settings.ploidy, strict=True
+        )
         for (name, sample), found in sizes:
             if sample.size not in (None, found):
                 cause = f"{sample.size} individuals are stated, but {path} has {found:g}"
                 raise self.setup.fault(f"samples.{name}", f"{cause}; correct or remove the number")
-        found, stated = study.design()["loci"], self.settings.markers.count
+        found, stated = marker_set.design()["loci"], self.settings.markers.count
         if stated not in (None, found):
             cause = f"{stated:,} loci are stated, but {path} has only {found:,} usable ones"
             raise self.setup.fault("markers.count", f"{cause}; lower or remove the number")
 
     @property
     def statistic_names(self) -> list[str]:  # type: ignore[override]
-        return self.study.statistic_names
+        return self.marker_set.statistic_names
 
-    def history(self, parameters: Parameters) -> Demography:
-        study, value = self.study, self.formulas.at(parameters)
+    def demography(self, parameters: Parameters) -> Demography:
+        marker_set, value = self.marker_set, self.formulas.at(parameters)
         try:
-            study.check(value)
-            return self.scenario.history(value)
+            marker_set.check(value)
+            return self.scenario.demography(value)
         except InputError as error:
             used = [name for name in parameters if name in self.formulas.used]
             values = listing((f"{name}={parameters[name]:g}" for name in used), 40)
@@ -118,13 +121,13 @@ class Coalescent(Simulator):
             raise InputError(f"{where}: {error}") from None
 
     def simulate(self, parameters: Parameters, rng: np.random.Generator) -> np.ndarray:
-        study, history = self.study, self.history(parameters)
-        return study.summarise(
-            study.simulate(self.engine, history, self.formulas.at(parameters), rng)
+        marker_set, demography = self.marker_set, self.demography(parameters)
+        return marker_set.summarize(
+            marker_set.simulate(self.engine, demography, self.formulas.at(parameters), rng)
         )
 
     def check(self, parameters: Parameters) -> None:
-        self.history(parameters)
+        self.demography(parameters)
 
     def used_parameters(self) -> set[str]:
         return self.formulas.used
@@ -147,28 +150,28 @@ class Coalescent(Simulator):
         }
 
     def design(self) -> dict[str, Any]:
-        announce(self.study, self.settings.data.file)
-        return self.study.design()
+        announce(self.marker_set, self.settings.data.file)
+        return self.marker_set.design()
 
     def observed(self) -> Mapping[str, float] | None:
-        if self.study.observed is None:
+        if self.marker_set.observed is None:
             return None
-        announce(self.study, self.settings.data.file)
-        values = self.study.summarise(self.study.observed)
+        announce(self.marker_set, self.settings.data.file)
+        values = self.marker_set.summarize(self.marker_set.observed)
         return dict(zip(self.statistic_names, values.tolist(), strict=True))
 
 
-def study_class(options: CoalescentOptions) -> type[MarkerSet]:
+def marker_set_class(options: CoalescentOptions) -> type[MarkerSet]:
     """Imported on demand, since each kind of marker needs other libraries."""
-    module, name = _STUDIES[options.markers.type]
+    module, name = _MARKER_SETS[options.markers.type]
     return getattr(import_module(f"{__package__}.markers.{module}"), name)
 
 
-def announce(study: MarkerSet, file: str | None) -> None:
+def announce(marker_set: MarkerSet, file: str | None) -> None:
     """Log, once, what the config's data file contributed."""
-    if file is None or study.account.announced:
+    if file is None or marker_set.filter_report.announced:
         return
-    study.account.announced = True
-    log.info("\n  ".join([f"{file}:", *study.report()]))
-    for warning in study.account.warnings:
+    marker_set.filter_report.announced = True
+    log.info("\n  ".join([f"{file}:", *marker_set.report()]))
+    for warning in marker_set.filter_report.warnings:
         log.warning(f"warning: {file}: {warning}")

@@ -8,7 +8,7 @@ from typing import Any
 from abcrf_local.config.document import DEFAULT_CONFIG, ConfigSource, load_config
 from abcrf_local.config.models import build_simulators
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.simulator import Coalescent, study_class
+from abcrf_local.popgen.simulator import Coalescent, marker_set_class
 from abcrf_local.tables.atomic import refuse_existing
 from abcrf_local.tables.observations.design import read_design
 from abcrf_local.tables.observations.files import write_observations
@@ -59,24 +59,26 @@ def summarize(
         options = setup.options.model_copy(deep=True)
         options.data.population_map = str(Path(population_map).absolute())
         setup = replace(setup, options=options)
-    study = study_class(setup.options).read(setup, path)
-    design, warnings = study.design(), list(study.account.warnings)
+    marker_set = marker_set_class(setup.options).read(setup, path)
+    design, warnings = marker_set.design(), list(marker_set.filter_report.warnings)
     own_file = setup.options.data.file and setup.folder / setup.options.data.file
     if not (own_file and own_file.resolve() == path.resolve()):
         warnings += _mismatch(model, design, loaded.name)
     for warning in warnings:
         log.warning(f"warning: {path}: {warning}")
-    values = study.summarise(study.observed)[None]
-    observations = Observations((path.name,), tuple(study.statistic_names), values, design)
+    values = marker_set.summarize(marker_set.observed)[None]
+    observations = Observations((path.name,), tuple(marker_set.statistic_names), values, design)
     if out is not None:
         write_observations(out, observations)
-    return Summary(observations, study.report(), dict(study.account.skipped), warnings)
+    return Summary(
+        observations, marker_set.report(), dict(marker_set.filter_report.skipped), warnings
+    )
 
 
 def _mismatch(model: Coalescent, design: dict[str, Any], config_name: str) -> list[str]:
     remedy = "name this file under `options.data` so that the simulations copy its design"
     try:
-        simulated = model.study.design()
+        simulated = model.marker_set.design()
     except InputError:
         return [f"{config_name} has no complete design to compare it with; {remedy}"]
     differences = "; ".join(

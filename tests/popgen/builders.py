@@ -25,8 +25,8 @@ def config_with(**options):
 
 def simulate_data(model, parameters=None, seed=0):
     parameters = parameters or {}
-    history, value = model.history(parameters), model.formulas.at(parameters)
-    return model.study.simulate(model.engine, history, value, np.random.default_rng(seed))
+    demography, value = model.demography(parameters), model.formulas.at(parameters)
+    return model.marker_set.simulate(model.engine, demography, value, np.random.default_rng(seed))
 
 
 def replicates(model, count, parameters=None, seed=0):

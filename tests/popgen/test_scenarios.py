@@ -62,7 +62,7 @@ def test_migration_with_an_ancestor_begins_only_before_its_split():
         events=[{"time": 70, "split": ["a", "b"], "from": "c"}],
         migration=[{"between": ["ghost", "c"], "rate": 0.01}],
     )
-    assert {event.time for event in model.history({}).events if hasattr(event, "rate")} == {70}
+    assert {event.time for event in model.demography({}).events if hasattr(event, "rate")} == {70}
 
 
 def test_overlapping_time_priors_stop_a_run_at_once(tmp_path):

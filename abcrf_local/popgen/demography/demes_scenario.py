@@ -42,7 +42,7 @@ class DemesScenario:
         self.names = [str(deme["name"]) for deme in listed]
         self.sampled = sampled_populations(options, self.names, place)
 
-    def history(self, value: Evaluate) -> past.Demography:
+    def demography(self, value: Evaluate) -> past.Demography:
         try:
             written = demes.Graph.fromdict(_with_numbers(self.template, value))
         except (KeyError, TypeError, ValueError) as error:
@@ -56,7 +56,7 @@ class DemesScenario:
             time = graph[name].end_time
             if sample.time is not None:
                 time = value(sample.time) / (written.generation_time or 1)
-            events.append(past.Sample(time, index(name), number))
+            events.append(past.Sampling(time, index(name), number))
         for pulse in reversed(graph.pulses):
             sources = [*map(index, pulse.sources)]
             events += past.ancestry(pulse.time, index(pulse.dest), sources, pulse.proportions)
@@ -64,7 +64,7 @@ class DemesScenario:
             sources, shares = [*map(index, deme.ancestors)], deme.proportions[:-1]
             events += past.ancestry(deme.start_time, index(deme.name), sources, shares)
         migrations = [
-            past.Migration(index(m.dest), index(m.source), m.rate, m.end_time, m.start_time)
+            past.MigrationPeriod(index(m.dest), index(m.source), m.rate, m.end_time, m.start_time)
             for m in graph.migrations
         ]
         return past.arrange(self.names, events, migrations, [d.end_time for d in graph.demes])

@@ -1,7 +1,7 @@
-"""A demographic history with every number known, which both engines start from.
+"""A demography with every number known, which both engines start from.
 
 Time counts generations before the present, and events are read backwards in time. Sizes count
-individuals. Populations are indices into `History.names`.
+individuals. Populations are indices into `Demography.names`.
 """
 
 import math
@@ -14,7 +14,7 @@ from abcrf_local.errors import InputError, listing
 
 
 @dataclass(frozen=True)
-class Sample:
+class Sampling:
     """The lineages of sample number `index` enter `population`."""
 
     time: float
@@ -54,7 +54,7 @@ class MigrationRateChange:
 
 
 @dataclass(frozen=True)
-class Migration:
+class MigrationPeriod:
     """A flow that lasts from `since` to the more recent `until`, while both populations exist."""
 
     population: int
@@ -64,7 +64,7 @@ class Migration:
     since: float = math.inf
 
 
-Event = Sample | SizeChange | MassMigration | MigrationRateChange
+Event = Sampling | SizeChange | MassMigration | MigrationRateChange
 
 
 @dataclass(frozen=True)
@@ -96,12 +96,12 @@ def ancestry(
 def arrange(
     names: Sequence[str],
     events: Sequence[Event],
-    migrations: Sequence[Migration] = (),
+    migrations: Sequence[MigrationPeriod] = (),
     until: Sequence[float] = (),
 ) -> Demography:
     """Order the events, or raise `InputError` if no genealogy could follow them.
 
-    Each population needs a `Resize` at its most recent time, which `until` gives if not 0.
+    Each population needs a `SizeChange` at its most recent time, which `until` gives if not 0.
     """
     for event in events:
         _check_numbers(event, names[event.population])
@@ -116,9 +116,9 @@ def arrange(
     ordered = []
     for _, tied in groupby(sorted([*flows, *events], key=attrgetter("time")), attrgetter("time")):
         ordered += _order_ties(list(tied))
-    history = Demography(tuple(names), tuple(_within_lifetimes(names, ordered)))
-    _check_common_ancestor(history)
-    return history
+    demography = Demography(tuple(names), tuple(_within_lifetimes(names, ordered)))
+    _check_common_ancestor(demography)
+    return demography
 
 
 def _involved(event: Event) -> tuple[int, ...]:
@@ -142,9 +142,9 @@ def _check_numbers(event: Event, name: str) -> None:
 
 
 def _flows(
-    names: Sequence[str], migrations: Sequence[Migration], founded: dict[int, float]
+    names: Sequence[str], migrations: Sequence[MigrationPeriod], founded: dict[int, float]
 ) -> Iterator[MigrationRateChange]:
-    periods: dict[tuple[int, int], list[Migration]] = {}
+    periods: dict[tuple[int, int], list[MigrationPeriod]] = {}
     for each in migrations:
         pair = (each.population, each.source)
         if not (0 <= each.rate <= 1 and 0 <= each.until <= each.since):
@@ -190,7 +190,7 @@ def _within_lifetimes(names: Sequence[str], events: list[Event]) -> Iterator[Eve
         if not absent:
             yield event
         elif not isinstance(event, SizeChange):
-            role = "is sampled" if isinstance(event, Sample) else "takes part in an event"
+            role = "is sampled" if isinstance(event, Sampling) else "takes part in an event"
             raise InputError(
                 f"{names[absent[0]]} {role} {event.time:g} generations ago, but was founded only "
                 f"{founded[absent[0]]:g} generations ago; add a condition that orders these times"
@@ -199,14 +199,14 @@ def _within_lifetimes(names: Sequence[str], events: list[Event]) -> Iterator[Eve
             founded[event.population] = event.time
 
 
-def _check_common_ancestor(history: Demography) -> None:
+def _check_common_ancestor(demography: Demography) -> None:
     occupied: set[int] = set()
-    sources: dict[int, set[int]] = {index: set() for index in range(len(history.names))}
+    sources: dict[int, set[int]] = {index: set() for index in range(len(demography.names))}
     growth: dict[int, float] = {}
-    for _, tied in groupby(history.events, attrgetter("time")):
+    for _, tied in groupby(demography.events, attrgetter("time")):
         for event in tied:
             match event:
-                case Sample():
+                case Sampling():
                     occupied.add(event.population)
                 case SizeChange():
                     growth[event.population] = event.growth
@@ -222,12 +222,12 @@ def _check_common_ancestor(history: Demography) -> None:
     meeting_places = set.intersection(*(_reachable({each}, sources) for each in occupied))
     if not meeting_places:
         raise InputError(
-            f"{listing(history.names[each] for each in sorted(occupied))} have no common "
+            f"{listing(demography.names[each] for each in sorted(occupied))} have no common "
             "ancestor; add a split that joins them, or migration that never starts"
         )
     if all(growth[each] < 0 for each in meeting_places):
         raise InputError(
-            f"{history.names[min(meeting_places)]} has a negative growth rate for ever into the "
+            f"{demography.names[min(meeting_places)]} has a negative growth rate for ever into the "
             "past, so its lineages may never meet; end it with a `resize` event"
         )
 

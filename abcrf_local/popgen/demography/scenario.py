@@ -11,8 +11,8 @@ from abcrf_local.popgen.options import CoalescentOptions, Event
 
 
 class Scenario(Protocol):
-    def history(self, value: Evaluate) -> past.Demography:
-        """The history at one draw of the parameters."""
+    def demography(self, value: Evaluate) -> past.Demography:
+        """The demography at one draw of the parameters."""
 
     def describe(self) -> dict[str, Any]:
         """Populations and events, for the report's drawing."""
@@ -67,7 +67,7 @@ class WrittenScenario:
             event.sources[0] for event in options.events if len(event.populations) > 1
         } - set(self.sampled)
 
-    def history(self, value: Evaluate) -> past.Demography:
+    def demography(self, value: Evaluate) -> past.Demography:
         options, index = self.options, self.index
         until = {name: self._until(name, value) for name in self.populations}
         events: list[past.Event] = [
@@ -78,7 +78,7 @@ class WrittenScenario:
             zip(self.sampled, options.samples.values(), strict=True)
         ):
             time = until[name] if sample.time is None else value(sample.time)
-            events.append(past.Sample(time, index[name], number))
+            events.append(past.Sampling(time, index[name], number))
         for event in options.events:
             events += self._steps(event, value)
         migrations = []
@@ -87,7 +87,7 @@ class WrittenScenario:
             for source, to in each.pairs:
                 end = max(value(each.until), min(max(until[source], until[to]), since))
                 migrations.append(
-                    past.Migration(index[to], index[source], value(each.rate), end, since)
+                    past.MigrationPeriod(index[to], index[source], value(each.rate), end, since)
                 )
         return past.arrange(list(index), events, migrations, list(until.values()))
 

@@ -32,7 +32,7 @@ class StepwiseLoci:
 
 
 class Engine(ABC):
-    """Simulates loci under a history. `ploidy` converts its sizes to gene copies."""
+    """Simulates loci under a demography. `ploidy` converts its sizes to gene copies."""
 
     name: str
 
@@ -40,13 +40,13 @@ class Engine(ABC):
         self.ploidy = ploidy
 
     @abstractmethod
-    def snps(self, history: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
+    def snps(self, demography: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
         """Copies, or reads, of the derived allele: (loci, samples)."""
 
     @abstractmethod
     def sequences(
         self,
-        history: Demography,
+        demography: Demography,
         copies: np.ndarray,
         lengths: np.ndarray,
         mutation_rate: float,
@@ -57,7 +57,7 @@ class Engine(ABC):
 
     @abstractmethod
     def microsatellites(
-        self, history: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
+        self, demography: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
     ) -> np.ndarray:
         """Allele lengths (loci, gene copies), sample after sample, in random order in each."""
 

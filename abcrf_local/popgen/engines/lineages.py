@@ -24,7 +24,7 @@ from abcrf_local.jit import kernel, step
 int64: Any = np.int64
 uint64: Any = np.uint64
 
-# Instructions of a plan.
+# Instructions of a schedule.
 DRIFT, MIGRATE, MOVE = range(3)
 # How generations are treated.
 CONTINUOUS, DISCRETE, DIYABC = range(3)
@@ -45,8 +45,8 @@ INSTRUCTION = np.dtype(
 )
 
 
-class Plan(NamedTuple):
-    """A history as instructions. The target of MIGRATE is its row in the last four arrays."""
+class Schedule(NamedTuple):
+    """A demography as instructions. The target of MIGRATE is its row in the last four arrays."""
 
     instructions: np.ndarray
     generations: int
@@ -235,12 +235,12 @@ def _diyabc_is_discrete(lineages_per_individual: float, duration: float) -> bool
 
 @step
 def _bottleneck(
-    plan: Plan, work: Workspace, population: int, duration: float, copies: float
+    schedule: Schedule, work: Workspace, population: int, duration: float, copies: float
 ) -> float:
     """Run discrete generations for as long as they matter, and return the time that is left."""
     last = 0.0
-    if plan.generations == DIYABC:
-        if not _diyabc_is_discrete(work.held[population] * plan.ploidy / copies, duration):
+    if schedule.generations == DIYABC:
+        if not _diyabc_is_discrete(work.held[population] * schedule.ploidy / copies, duration):
             return duration
         copies = math.floor(copies + 0.5)
         last = 1.0  # DIYABC lets no lineages meet in an interval's last generation
@@ -269,31 +269,35 @@ def _record_unrecorded(work: Workspace, population: int) -> None:
 
 
 @step
-def _steady_rate(plan: Plan, work: Workspace, period: int, population: int) -> float:
+def _steady_rate(schedule: Schedule, work: Workspace, period: int, population: int) -> float:
     """The rate of a population's migrations and, unless its size changes, its coalescences."""
-    held, copies = work.held[population], plan.copies[period, population]
-    steady = copies > 0 and plan.growth[period, population] == 0
-    return held * (plan.leaving[period, population] + ((held - 1) / (2 * copies) if steady else 0))
+    held, copies = work.held[population], schedule.copies[period, population]
+    steady = copies > 0 and schedule.growth[period, population] == 0
+    return held * (
+        schedule.leaving[period, population] + ((held - 1) / (2 * copies) if steady else 0)
+    )
 
 
 @step
-def _steady_event(plan: Plan, work: Workspace, period: int, position: float) -> tuple[int, int]:
+def _steady_event(
+    schedule: Schedule, work: Workspace, period: int, position: float
+) -> tuple[int, int]:
     """The event at `position` among the steady rates: a population, and a source or itself."""
     actor, rate = int64(0), 0.0
     for population in range(work.unrecorded.size):
-        own = _steady_rate(plan, work, period, population)
+        own = _steady_rate(schedule, work, period, population)
         if own > 0 and position >= rate:
             actor, position, rate = population, position - rate, own
     position = min(position, rate * (1 - 1e-12)) / work.held[actor]  # rounding may overshoot
     for source in range(work.unrecorded.size):
-        position -= plan.rates[period, actor, source]
+        position -= schedule.rates[period, actor, source]
         if position < 0:
             return actor, source
     return actor, actor
 
 
 @step
-def _migrate(plan: Plan, work: Workspace, period: int, duration: float) -> None:
+def _migrate(schedule: Schedule, work: Workspace, period: int, duration: float) -> None:
     """The structured coalescent. Coalescence under growth draws a waiting time of its own."""
     n_populations = work.unrecorded.size
     elapsed = 0.0
@@ -301,9 +305,9 @@ def _migrate(plan: Plan, work: Workspace, period: int, duration: float) -> None:
         soonest, actor, source = duration - elapsed, int64(-1), int64(-1)
         total = 0.0
         for population in range(n_populations):
-            total += _steady_rate(plan, work, period, population)
-            held, copies = work.held[population], plan.copies[period, population]
-            growth = plan.growth[period, population]
+            total += _steady_rate(schedule, work, period, population)
+            held, copies = work.held[population], schedule.copies[period, population]
+            growth = schedule.growth[period, population]
             if growth != 0 and held > 1 and copies > 0:
                 wait = 2 * copies / (held * (held - 1)) * _exponential(work.seed)
                 wait = _with_growth(wait * math.exp(-growth * elapsed), growth)
@@ -312,10 +316,10 @@ def _migrate(plan: Plan, work: Workspace, period: int, duration: float) -> None:
         wait = _exponential(work.seed) / total
         if wait < soonest:
             soonest = wait
-            actor, source = _steady_event(plan, work, period, total * _uniform(work.seed))
+            actor, source = _steady_event(schedule, work, period, total * _uniform(work.seed))
         elapsed += soonest
         for population in range(n_populations):
-            if plan.copies[period, population] > 0:
+            if schedule.copies[period, population] > 0:
                 work.unrecorded[population] += soonest * work.held[population]
         if actor < 0:
             break
@@ -336,7 +340,7 @@ def _migrate(plan: Plan, work: Workspace, period: int, duration: float) -> None:
 
 
 @step
-def _trace(plan: Plan, work: Workspace, sampled: np.ndarray, smooth: bool) -> float:
+def _trace(schedule: Schedule, work: Workspace, sampled: np.ndarray, smooth: bool) -> float:
     """The backward pass. Returns the total branch length, or -1 if the trace ran out of room."""
     first_sample = work.unrecorded.size
     work.counters[_RECORDS] = work.counters[_LENGTHS] = work.counters[_ALIVE] = 0
@@ -344,19 +348,19 @@ def _trace(plan: Plan, work: Workspace, sampled: np.ndarray, smooth: bool) -> fl
     for row in range(work.held.size):
         work.held[row] = sampled[row - first_sample] if row >= first_sample else 0
         work.counters[_ALIVE] += work.held[row]
-    for index in range(plan.instructions.size):
-        todo = plan.instructions[index]
+    for index in range(schedule.instructions.size):
+        todo = schedule.instructions[index]
         population, duration = todo["population"], todo["duration"]
         held = work.held[population]
         if todo["kind"] == MIGRATE:
-            _migrate(plan, work, todo["target"], duration)
+            _migrate(schedule, work, todo["target"], duration)
         elif todo["kind"] == MOVE and held:
             if todo["proportion"] < 1:
                 held = _binomial(work.seed, held, todo["proportion"])
             _move(work, population, todo["target"], held)
         elif held:
-            if plan.generations != CONTINUOUS and todo["growth"] == 0 and duration < math.inf:
-                duration = _bottleneck(plan, work, population, duration, todo["copies"])
+            if schedule.generations != CONTINUOUS and todo["growth"] == 0 and duration < math.inf:
+                duration = _bottleneck(schedule, work, population, duration, todo["copies"])
             if _has_room(work):
                 _coalesce(work, population, duration, todo["copies"], todo["growth"], smooth)
         if not _has_room(work):
@@ -521,7 +525,7 @@ def _count_derived(work: Workspace, depths: np.ndarray, counts: np.ndarray) -> i
 
 @_kernel
 def simulate_snps(
-    plan: Plan,
+    schedule: Schedule,
     work: Workspace,
     sampled: np.ndarray,
     depths: np.ndarray,
@@ -540,7 +544,7 @@ def simulate_snps(
         n_traced += 1
         if tries > MAX_TRIES:
             return NO_SNP
-        length = _trace(plan, work, sampled[locus], by_length)
+        length = _trace(schedule, work, sampled[locus], by_length)
         if length < 0:
             return NO_ROOM
         if by_length:
@@ -558,7 +562,7 @@ def simulate_snps(
 
 @_kernel
 def simulate_sequences(
-    plan: Plan,
+    schedule: Schedule,
     work: Workspace,
     sampled: np.ndarray,
     spacings: np.ndarray,
@@ -567,7 +571,7 @@ def simulate_sequences(
 ) -> int:
     """Add each mutation's carriers to its row of `counts`, from 1; `ends` closes each locus."""
     for locus in range(spacings.size):
-        if not 0 <= _trace(plan, work, sampled, False) < spacings[locus] * work.parents.size:
+        if not 0 <= _trace(schedule, work, sampled, False) < spacings[locus] * work.parents.size:
             return NO_ROOM
         _replay(work, int64(0), spacings[locus], work.lengths[:0])
         ends[locus] = work.counters[_MUTATIONS]
@@ -584,7 +588,7 @@ def simulate_sequences(
 
 @_kernel
 def simulate_microsatellites(
-    plan: Plan,
+    schedule: Schedule,
     work: Workspace,
     sampled: np.ndarray,
     spacings: np.ndarray,
@@ -593,7 +597,7 @@ def simulate_microsatellites(
 ) -> int:
     """Fill `alleles` (loci, gene copies) with lengths, in random order within each sample."""
     for locus in range(spacings.size):
-        if not 0 <= _trace(plan, work, sampled, False) < spacings[locus] * MAX_ROOM:
+        if not 0 <= _trace(schedule, work, sampled, False) < spacings[locus] * MAX_ROOM:
             return NO_ROOM
         root = (int(stepwise[locus, 3]) + 1) // 2
         _replay(work, root, spacings[locus], stepwise[locus])

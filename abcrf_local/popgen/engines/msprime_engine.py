@@ -1,4 +1,4 @@
-"""The msprime engine: any history and any marker, in continuous time."""
+"""The msprime engine: any demography and any marker, in continuous time."""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from abcrf_local.popgen.demography.events import (
     Demography,
     MassMigration,
     MigrationRateChange,
-    Sample,
+    Sampling,
     SizeChange,
 )
 from abcrf_local.popgen.engines.engine import Engine, SnpRequest, StepwiseLoci, no_snp_found
@@ -26,12 +26,12 @@ _PILOT = 200  # genealogies that only show how long one can be
 class MsprimeEngine(Engine):
     name = "msprime"
 
-    def snps(self, history: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
+    def snps(self, demography: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
         full = request.copies.max(axis=0)
         counts = np.empty_like(request.copies)
         locus = tries = 0
         longest = 0.0
-        for n_drawn, tree in enumerate(self._genealogies(history, full, 2**31 - 1, rng)):
+        for n_drawn, tree in enumerate(self._genealogies(demography, full, 2**31 - 1, rng)):
             if (tries := tries + 1) > MAX_TRIES:
                 break
             called = request.copies[locus]
@@ -55,7 +55,7 @@ class MsprimeEngine(Engine):
 
     def sequences(
         self,
-        history: Demography,
+        demography: Demography,
         copies: np.ndarray,
         lengths: np.ndarray,
         mutation_rate: float,
@@ -68,7 +68,7 @@ class MsprimeEngine(Engine):
         for length in np.unique(lengths):
             loci = np.flatnonzero(lengths == length)
             genome = {"sequence_length": length, "recombination_rate": recombination_rate}
-            replicates = self._genealogies(history, copies, len(loci), rng, **genome)
+            replicates = self._genealogies(demography, copies, len(loci), rng, **genome)
             for locus, trees in zip(loci, replicates, strict=True):
                 mutated = msprime.sim_mutations(
                     trees, mutation_rate, model=model, discrete_genome=False, **_quick(rng)
@@ -78,11 +78,11 @@ class MsprimeEngine(Engine):
         return np.concatenate(counts), np.repeat(np.arange(len(lengths)), sites_per_locus)
 
     def microsatellites(
-        self, history: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
+        self, demography: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
     ) -> np.ndarray:
         rates = loci.step_rate + loci.indel_rate
         alleles = np.empty((len(rates), copies.sum()), np.int32)
-        for locus, tree in enumerate(self._genealogies(history, copies, len(rates), rng)):
+        for locus, tree in enumerate(self._genealogies(demography, copies, len(rates), rng)):
             alleles[locus] = (loci.longest[locus] + 1) // 2  # a locus without mutations has no site
             if rates[locus]:
                 model = _stepwise_model(loci, locus)
@@ -92,41 +92,41 @@ class MsprimeEngine(Engine):
         return alleles
 
     def _genealogies(
-        self, history: Demography, copies: np.ndarray, count: int, rng: Generator, **genome: Any
+        self, demography: Demography, copies: np.ndarray, count: int, rng: Generator, **genome: Any
     ) -> Iterator[tskit.TreeSequence]:
         """Gene copies are simulated as haploids, in the order of their samples."""
-        samples = sorted((e.index, e) for e in history.events if isinstance(e, Sample))
+        samples = sorted((e.index, e) for e in demography.events if isinstance(e, Sampling))
         return msprime.sim_ancestry(
             [msprime.SampleSet(int(copies[i]), e.population, e.time) for i, e in samples],
-            demography=self._demography(history),
+            demography=self._converted(demography),
             ploidy=1,
             num_replicates=count,
             **genome,
             **_quick(rng),
         )
 
-    def _demography(self, history: Demography) -> msprime.Demography:
-        demography = msprime.Demography.isolated_model([1.0] * len(history.names))
-        for event in history.events:
+    def _converted(self, demography: Demography) -> msprime.Demography:
+        converted = msprime.Demography.isolated_model([1.0] * len(demography.names))
+        for event in demography.events:
             match event:
                 case SizeChange(time, population, size, growth):
                     copies = None if size is None else size * self.ploidy
-                    demography.add_population_parameters_change(
+                    converted.add_population_parameters_change(
                         time, initial_size=copies, growth_rate=growth, population=population
                     )
                 case MassMigration(time, population, source, proportion, founding):
-                    demography.add_mass_migration(
+                    converted.add_mass_migration(
                         time, source=population, dest=source, proportion=proportion
                     )
                     if founding:  # or its size would go on changing until it overflows
-                        demography.add_population_parameters_change(
+                        converted.add_population_parameters_change(
                             time, initial_size=1, growth_rate=0, population=population
                         )
                 case MigrationRateChange(time, population, source, rate):
-                    demography.add_migration_rate_change(
+                    converted.add_migration_rate_change(
                         time, rate=rate, source=population, dest=source
                     )
-        return demography
+        return converted
 
 
 def _quick(rng: Generator) -> dict[str, Any]:

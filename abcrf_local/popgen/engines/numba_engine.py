@@ -1,4 +1,4 @@
-"""The Numba coalescent: any history, for loci without recombination."""
+"""The Numba coalescent: any demography, for loci without recombination."""
 
 import math
 from collections.abc import Callable
@@ -11,12 +11,12 @@ from abcrf_local.popgen.demography.events import (
     Demography,
     MassMigration,
     MigrationRateChange,
-    Sample,
+    Sampling,
     SizeChange,
 )
 from abcrf_local.popgen.engines import lineages
 from abcrf_local.popgen.engines.engine import Engine, SnpRequest, StepwiseLoci, no_snp_found
-from abcrf_local.popgen.engines.lineages import MAX_ROOM, Plan, Workspace
+from abcrf_local.popgen.engines.lineages import MAX_ROOM, Schedule, Workspace
 
 _FIRST_ROOM = 2**12
 GENERATIONS = {
@@ -34,22 +34,22 @@ class NumbaEngine(Engine):
         self.generations = GENERATIONS[generations]
         self.room = _FIRST_ROOM  # grows to what the data sets need; results do not depend on it
 
-    def snps(self, history: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
+    def snps(self, demography: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
         copies = request.copies
         depths = np.empty((len(copies), 0), np.int32) if request.depths is None else request.depths
         counts = np.empty_like(copies)
         arguments = copies, depths, request.least, request.by_length, counts
         self._run(
-            history,
+            demography,
             copies.max(axis=0),
             rng,
-            lambda plan, work: lineages.simulate_snps(plan, work, *arguments),
+            lambda schedule, work: lineages.simulate_snps(schedule, work, *arguments),
         )
         return counts
 
     def sequences(
         self,
-        history: Demography,
+        demography: Demography,
         copies: np.ndarray,
         lengths: np.ndarray,
         mutation_rate: float,
@@ -62,16 +62,16 @@ class NumbaEngine(Engine):
         ends = np.empty(len(lengths), np.int64)
         counts = np.empty(0)
 
-        def attempt(plan: Plan, work: Workspace) -> int:
+        def attempt(schedule: Schedule, work: Workspace) -> int:
             nonlocal counts
             counts = np.zeros((work.parents.size, len(copies)), np.int32)
-            return lineages.simulate_sequences(plan, work, copies, spacings, counts, ends)
+            return lineages.simulate_sequences(schedule, work, copies, spacings, counts, ends)
 
-        self._run(history, copies, rng, attempt)
+        self._run(demography, copies, rng, attempt)
         return counts[1 : ends[-1] + 1], np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0))
 
     def microsatellites(
-        self, history: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
+        self, demography: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
     ) -> np.ndarray:
         spacings = _spacings(loci.step_rate + loci.indel_rate)
         indel_share = loci.indel_rate * spacings
@@ -79,24 +79,24 @@ class NumbaEngine(Engine):
         alleles = np.empty((len(spacings), copies.sum()), np.int32)
         arguments = copies, spacings, stepwise, alleles
         self._run(
-            history,
+            demography,
             copies,
             rng,
-            lambda plan, work: lineages.simulate_microsatellites(plan, work, *arguments),
+            lambda schedule, work: lineages.simulate_microsatellites(schedule, work, *arguments),
         )
         return alleles
 
     def _run(
         self,
-        history: Demography,
+        demography: Demography,
         copies: np.ndarray,
         rng: Generator,
-        attempt: Callable[[Plan, Workspace], int],
+        attempt: Callable[[Schedule, Workspace], int],
     ) -> None:
         """Repeat from the same seed with more room, so that long genealogies are not lost."""
-        plan = _Planner(history, self.ploidy).plan(self.generations)
+        schedule = _Scheduler(demography, self.ploidy).schedule(self.generations)
         seed = rng.integers(2**64, size=1, dtype=np.uint64)
-        n_populations, n_copies = len(history.names), int(copies.sum())
+        n_populations, n_copies = len(demography.names), int(copies.sum())
         n_rows = n_populations + len(copies)
         self.room = max(self.room, 4 * (n_copies + n_rows))
         while self.room <= MAX_ROOM:
@@ -111,7 +111,7 @@ class NumbaEngine(Engine):
                 np.empty((n_rows, n_copies), np.int32),
                 np.empty(self.room, np.int32),
             )
-            outcome = attempt(plan, work)
+            outcome = attempt(schedule, work)
             if outcome == lineages.DONE:
                 return
             if outcome == lineages.NO_SNP:
@@ -129,17 +129,17 @@ def _spacings(rates: np.ndarray) -> np.ndarray:
     return 1 / np.maximum(rates, 1e-300)
 
 
-class _Planner:
-    """Turns a history into instructions.
+class _Scheduler:
+    """Turns a demography into instructions.
 
     A population drifts in one stretch between the events that affect it, whatever the others do.
     Only those that exchange migrants advance together.
     """
 
-    def __init__(self, history: Demography, ploidy: float) -> None:
-        self.history = history
+    def __init__(self, demography: Demography, ploidy: float) -> None:
+        self.demography = demography
         self.ploidy = ploidy
-        count = len(history.names)
+        count = len(demography.names)
         self.clocks = [0.0] * count
         self.copies = [0.0] * count  # 0 while a population does not exist
         self.growth = [0.0] * count
@@ -147,14 +147,14 @@ class _Planner:
         self.instructions: list[tuple[int, int, int, float, float, float, float]] = []
         self.periods: list[tuple[list[float], list[float], np.ndarray]] = []
 
-    def plan(self, generations: int) -> Plan:
+    def schedule(self, generations: int) -> Schedule:
         count = len(self.clocks)
-        for event in self.history.events:
+        for event in self.demography.events:
             population = event.population
             self._migrate_to(event.time)
             self._drift_to(event.time, population)
             match event:
-                case Sample():
+                case Sampling():
                     self._move(count + event.index, population, 1.0)
                 case SizeChange():
                     if event.size is not None:
@@ -174,7 +174,7 @@ class _Planner:
         for population in range(count):
             self._drift_to(math.inf, population)
         copies, growth, rates = (np.array([each[i] for each in self.periods]) for i in range(3))
-        return Plan(
+        return Schedule(
             np.array(self.instructions, lineages.INSTRUCTION),
             generations,
             float(self.ploidy),

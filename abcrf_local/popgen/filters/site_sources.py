@@ -15,11 +15,12 @@ from abcrf_local.popgen.filters.sites import (
     earlier_filter,
     thin,
 )
-from abcrf_local.popgen.markers.marker_set import FilterReport, Setup
+from abcrf_local.popgen.markers.marker_set import FilterReport
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
 from abcrf_local.popgen.readers.text import INHERITANCE, find_labels
 from abcrf_local.popgen.readers.vcf import Vcf, VcfSites
+from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.spectra import SPECTRA
 
 UNKNOWN_ANCESTOR = "without a known ancestral allele"

@@ -3,7 +3,6 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -11,50 +10,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
-from abcrf_local.errors import InputError, unknown
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines.engine import Engine
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.options import CoalescentOptions
-
-
-@dataclass(frozen=True)
-class Setup:
-    """A model's options, and where they stand."""
-
-    options: CoalescentOptions
-    folder: Path
-    place: str
-
-    @property
-    def sample_names(self) -> list[str]:
-        return list(self.options.samples)
-
-    @property
-    def labels(self) -> list[str]:
-        """The samples' names in the data."""
-        return [sample.label or name for name, sample in self.options.samples.items()]
-
-    def fault(self, key: str, cause: str) -> InputError:
-        return InputError(f"{self.place}.{key}: {cause}")
-
-    def stated(self, key: str, value: int | None) -> int:
-        if value is None:
-            raise self.fault(key, "give a number here, or name a data file under `data`")
-        return value
-
-    def stated_copies(self) -> np.ndarray:
-        """Each sample's gene copies, for a config without data."""
-        sizes = [self.stated(f"samples.{n}", each.size) for n, each in self.options.samples.items()]
-        return np.array(sizes, np.int32) * self.options.ploidy
-
-    def statistics(self, valid: Sequence[str]) -> list[str]:
-        """The chosen sets of statistics; by default the first that is valid for the marker."""
-        for name in self.options.statistics:
-            if name not in valid:
-                kind = f"set for {self.options.markers.type} markers"
-                raise self.fault("statistics", unknown(kind, name, valid))
-        return list(dict.fromkeys(self.options.statistics)) or [valid[0]]
+from abcrf_local.popgen.setup import Setup
 
 
 @dataclass
@@ -72,7 +31,7 @@ class FilterReport:
 class MarkerSet(ABC):
     """A sampling design with its statistics. It does not depend on the scenario.
 
-    Observed and simulated data pass through the same `summarise`.
+    Observed and simulated data pass through the same `summarize`.
     """
 
     statistic_names: list[str]
@@ -81,7 +40,7 @@ class MarkerSet(ABC):
         self.setup = setup
         self.copies = copies.astype(np.int32)  # of each sample, when no call is missing
         self.observed: Any = None  # the data, if read from a file
-        self.account = FilterReport()
+        self.filter_report = FilterReport()
 
     @classmethod
     @abstractmethod
@@ -94,11 +53,13 @@ class MarkerSet(ABC):
         """The design of a data file."""
 
     @abstractmethod
-    def simulate(self, engine: Engine, history: Demography, value: Evaluate, rng: Generator) -> Any:
+    def simulate(
+        self, engine: Engine, demography: Demography, value: Evaluate, rng: Generator
+    ) -> Any:
         """One data set with this design."""
 
     @abstractmethod
-    def summarise(self, data: Any) -> np.ndarray: ...
+    def summarize(self, data: Any) -> np.ndarray: ...
 
     @abstractmethod
     def loci_design(self) -> dict[str, Any]: ...
@@ -109,7 +70,7 @@ class MarkerSet(ABC):
 
     @property
     def males_per_female(self) -> float:
-        return self.setup.options.males_per_female or self.account.males_per_female or 1.0
+        return self.setup.options.males_per_female or self.filter_report.males_per_female or 1.0
 
     def design(self) -> dict[str, Any]:
         options = self.setup.options
@@ -123,13 +84,13 @@ class MarkerSet(ABC):
 
     def report(self) -> list[str]:
         """What was read, for a person."""
-        account, design = self.account, self.design()
+        read, design = self.filter_report, self.design()
         facts = [key for key in ("minor_allele_filter", "missing_calls") if key in design]
         return [
-            f"kept {account.kept}; individuals: {design['samples']}",
-            *(f"skipped {count:,} {why}" for why, count in account.skipped.items()),
+            f"kept {read.kept}; individuals: {design['samples']}",
+            *(f"skipped {count:,} {why}" for why, count in read.skipped.items()),
             *(f"{key.replace('_', ' ')}: {design[key]}" for key in facts),
-            *account.notes,
+            *read.notes,
         ]
 
 

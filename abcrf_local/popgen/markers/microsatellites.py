@@ -12,9 +12,10 @@ from abcrf_local.errors import InputError, listing, unknown
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines.engine import Engine, StepwiseLoci
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.markers.marker_set import MarkerSet, Setup, describe_missing, digest
+from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
 from abcrf_local.popgen.options import Locus, LocusRate, MutationModel
 from abcrf_local.popgen.readers.genepop import Genepop, read_genepop
+from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.microsatellite import MicrosatelliteStatistics
 
 MAX_LOCI = 10_000
@@ -95,14 +96,19 @@ class Microsatellites(MarkerSet):
             )
         copies = np.array(file.sizes)[samples] * options.ploidy
         names = [file.loci[locus] for locus in kept]
-        study = cls(setup, copies, names, genotypes[kept, :, 0] > 0)
-        study.observed = genotypes[kept]
-        study.account.kept, study.account.skipped = f"{len(kept):,} microsatellites", skipped
-        study.account.males_per_female = file.males_per_female
+        marker_set = cls(setup, copies, names, genotypes[kept, :, 0] > 0)
+        marker_set.observed = genotypes[kept]
+        marker_set.filter_report.kept, marker_set.filter_report.skipped = (
+            f"{len(kept):,} microsatellites",
+            skipped,
+        )
+        marker_set.filter_report.males_per_female = file.males_per_female
         numbered = zip(setup.sample_names, samples, strict=True)
-        study.account.notes.append(listing(f"{name} is POP {n + 1}" for name, n in numbered))
-        study._check_lengths(names, path)
-        return study
+        marker_set.filter_report.notes.append(
+            listing(f"{name} is POP {n + 1}" for name, n in numbered)
+        )
+        marker_set._check_lengths(names, path)
+        return marker_set
 
     def _check_lengths(self, names: list[str], path: Path) -> None:
         off_motif = []
@@ -119,7 +125,7 @@ class Microsatellites(MarkerSet):
             if np.bincount(lengths % motif).max() < 0.75 * len(lengths):
                 off_motif.append(name)
         if off_motif:
-            self.account.warnings.append(
+            self.filter_report.warnings.append(
                 f"many alleles of {listing(off_motif, 5)} do not differ by whole repeats; check "
                 "that they are lengths in bases, and check `markers.motif`"
             )
@@ -131,7 +137,7 @@ class Microsatellites(MarkerSet):
                     raise InputError(f"markers.{key} must lie in 0 to 1, with low below high")
 
     def simulate(
-        self, engine: Engine, history: Demography, value: Evaluate, rng: Generator
+        self, engine: Engine, demography: Demography, value: Evaluate, rng: Generator
     ) -> np.ndarray:
         drawn = np.zeros((len(_RATES), len(self.motifs)))
         for group, members in self.members.items():
@@ -141,10 +147,10 @@ class Microsatellites(MarkerSet):
         steps, multistep, indels = drawn
         longest = 1 + (self.ranges - 1) * self.motifs
         loci = StepwiseLoci(steps, indels, multistep.clip(max=1 - 1e-9), self.motifs, longest)
-        alleles = engine.microsatellites(history, self.copies, loci, rng)
+        alleles = engine.microsatellites(demography, self.copies, loci, rng)
         return alleles.reshape(*self.typed.shape, -1) * self.typed[..., None]
 
-    def summarise(self, data: np.ndarray) -> np.ndarray:
+    def summarize(self, data: np.ndarray) -> np.ndarray:
         parts = zip(self.statistics, self.members.values(), strict=True)
         return np.concatenate([part(data[members]) for part, members in parts])
 

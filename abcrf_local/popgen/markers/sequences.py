@@ -20,9 +20,10 @@ from abcrf_local.popgen.filters.site_sources import (
 )
 from abcrf_local.popgen.filters.sites import MIN_COPIES, FrequencyFilter, SiteMask, Sites
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.markers.marker_set import MarkerSet, Setup, describe_missing, digest
+from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
 from abcrf_local.popgen.options import MAX_LOCUS_LENGTH
 from abcrf_local.popgen.readers.regions import Region, read_regions
+from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.projection import build_spectra, require_two_copies
 from abcrf_local.popgen.statistics.sequence import SequenceStatistics
 from abcrf_local.popgen.statistics.spectra import SPECTRA
@@ -87,51 +88,53 @@ class Sequences(MarkerSet):
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
         source = open_source(setup, path)
-        sieve, regions = source.sieve, _regions(source)
+        mask, regions = source.sieve, _regions(source)
         loci = _locate(source, regions)
-        sieve.require(loci >= 0, "outside the loci")
+        mask.require(loci >= 0, "outside the loci")
         source.polarise()
-        sieve.require(source.sites.minor_counts() > 0, "monomorphic")
-        if (unpolarised := sieve.skipped[UNKNOWN_ANCESTOR]) > MAX_UNPOLARISED * sieve.kept.sum():
+        mask.require(source.sites.minor_counts() > 0, "monomorphic")
+        if (unpolarised := mask.skipped[UNKNOWN_ANCESTOR]) > MAX_UNPOLARISED * mask.kept.sum():
             raise InputError(
                 f"{path}: {unpolarised:,} variable sites are {UNKNOWN_ANCESTOR}, and leaving them "
                 "out would understate diversity; use folded spectra"
             )
-        calls = Variants(source.sites[sieve.kept], loci[sieve.kept])
+        calls = Variants(source.sites[mask.kept], loci[mask.kept])
         rule = source.screen()
-        if not sieve.kept.any():
+        if not mask.kept.any():
             raise InputError(
-                f"{path}: no variable site is left (skipped: {sieve.reasons()}); check `ploidy` "
+                f"{path}: no variable site is left (skipped: {mask.reasons()}); check `ploidy` "
                 "and the options under `data`"
             )
         lengths = np.array([region.end - region.start for region in regions])
-        study = cls(setup, source.copies, lengths, rule, calls)
-        study.observed = Variants(source.sites[sieve.kept], loci[sieve.kept])
-        study.account = source.account
-        study.account.kept = f"{sieve.kept.sum():,} variable sites in {len(regions):,} loci"
-        study.account.skipped = sieve.skipped
-        return study
+        marker_set = cls(setup, source.copies, lengths, rule, calls)
+        marker_set.observed = Variants(source.sites[mask.kept], loci[mask.kept])
+        marker_set.filter_report = source.account
+        marker_set.filter_report.kept = (
+            f"{mask.kept.sum():,} variable sites in {len(regions):,} loci"
+        )
+        marker_set.filter_report.skipped = mask.skipped
+        return marker_set
 
     def check(self, value: Evaluate) -> None:
         if not all(0 <= value(rate) <= 1 for rate in self.rates):
             raise InputError("the mutation and recombination rates must lie in 0 to 1")
 
     def simulate(
-        self, engine: Engine, history: Demography, value: Evaluate, rng: Generator
+        self, engine: Engine, demography: Demography, value: Evaluate, rng: Generator
     ) -> Variants:
         mutation, recombination = map(value, self.rates)
         counts, loci = engine.sequences(
-            history, self.copies, self.lengths, mutation, recombination, rng
+            demography, self.copies, self.lengths, mutation, recombination, rng
         )
         called = self.patterns[rng.integers(*self.spans[:, loci])]
         if (called < self.copies).any():
             counts = rng.hypergeometric(counts, self.copies - counts, called)
-        sites, sieve = Sites(counts, called), SiteMask(len(loci), Counter())
-        sieve.require_calls(sites, self.copies, self.setup.options.data.max_missing)
-        sieve.require_frequency(sites, self.rule)
-        return Variants(sites[sieve.kept], loci[sieve.kept])
+        sites, mask = Sites(counts, called), SiteMask(len(loci), Counter())
+        mask.require_calls(sites, self.copies, self.setup.options.data.max_missing)
+        mask.require_frequency(sites, self.rule)
+        return Variants(sites[mask.kept], loci[mask.kept])
 
-    def summarise(self, data: Variants) -> np.ndarray:
+    def summarize(self, data: Variants) -> np.ndarray:
         spectra = [part(data.sites) / self.lengths.sum() for part in self.spectra]
         return np.concatenate([part(data.sites, data.loci) for part in self.moments] + spectra)
 

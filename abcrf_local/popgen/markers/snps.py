@@ -11,7 +11,8 @@ from abcrf_local.popgen.engines.engine import Engine, SnpRequest
 from abcrf_local.popgen.filters.site_sources import open_source, stated_filter
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.markers.marker_set import MarkerSet, Setup, describe_missing, digest
+from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
+from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.projection import build_spectra, require_two_copies
 from abcrf_local.popgen.statistics.snp import SnpStatistics
 from abcrf_local.popgen.statistics.spectra import SPECTRA
@@ -66,24 +67,27 @@ class Snps(MarkerSet):
     def read(cls, setup: Setup, path: Path) -> Self:
         source = open_source(setup, path)
         source.polarise()
-        rule, sieve = source.screen(), source.sieve
+        rule, mask = source.screen(), source.sieve
         if source.vcf:
-            contigs, positions = source.vcf.contigs[sieve.kept], source.vcf.positions[sieve.kept]
-            sieve.choose(source.unlinked(contigs, positions, positions), "linked to one kept")
-        sieve.choose(source.chosen(int(sieve.kept.sum())), "beyond `markers.count`")
-        sites = source.sites[sieve.kept]
-        study = cls(setup, source.copies, sites.copies, sites.depths, rule)
-        study.observed, study.account = sites, source.account
-        study.account.kept, study.account.skipped = f"{len(sites):,} SNPs", sieve.skipped
-        return study
+            contigs, positions = source.vcf.contigs[mask.kept], source.vcf.positions[mask.kept]
+            mask.choose(source.unlinked(contigs, positions, positions), "linked to one kept")
+        mask.choose(source.chosen(int(mask.kept.sum())), "beyond `markers.count`")
+        sites = source.sites[mask.kept]
+        marker_set = cls(setup, source.copies, sites.copies, sites.depths, rule)
+        marker_set.observed, marker_set.filter_report = sites, source.account
+        marker_set.filter_report.kept, marker_set.filter_report.skipped = (
+            f"{len(sites):,} SNPs",
+            mask.skipped,
+        )
+        return marker_set
 
     def simulate(
-        self, engine: Engine, history: Demography, value: Evaluate, rng: Generator
+        self, engine: Engine, demography: Demography, value: Evaluate, rng: Generator
     ) -> Sites:
         request = self.request
-        return Sites(engine.snps(history, request, rng), request.copies, request.depths)
+        return Sites(engine.snps(demography, request, rng), request.copies, request.depths)
 
-    def summarise(self, data: Sites) -> np.ndarray:
+    def summarize(self, data: Sites) -> np.ndarray:
         spectra = [part(data) / len(data) for part in self.spectra]
         return np.concatenate([part(data) for part in self.moments] + spectra)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from abcrf_local.popgen.filters.sites import MIN_COPIES
-from abcrf_local.popgen.markers.marker_set import Setup
+from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.spectra import SPECTRA, Spectra, count_cells
 from abcrf_local.tables.limits import MAX_COLUMNS
 
