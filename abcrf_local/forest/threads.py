@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -19,13 +19,14 @@ def check_cancelled() -> None:
 
 
 def ordered_map(
-    function: Callable[[Item], Result], items: Sequence[Item], jobs: int
+    function: Callable[[Item], Result], items: Iterable[Item], jobs: int
 ) -> Iterator[Result]:
     """Yield `function(item)` for each item in order, holding few results at a time.
 
     Only the outermost map with several items starts threads, so maps nest freely.
     """
-    if jobs == 1 or len(items) < 2 or hasattr(_worker, "cancelled"):
+    is_short = isinstance(items, Sized) and len(items) < 2
+    if jobs == 1 or is_short or hasattr(_worker, "cancelled"):
         for item in items:
             check_cancelled()
             yield function(item)
