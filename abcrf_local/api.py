@@ -22,7 +22,11 @@ from abcrf_local.report import files
 from abcrf_local.settings import EstimateSettings, FitSettings
 from abcrf_local.tables.atomic import refuse_existing
 from abcrf_local.tables.hdf5 import file_kind
-from abcrf_local.tables.observations.files import read_observations, write_observations
+from abcrf_local.tables.observations.files import (
+    holds_only_recorded,
+    read_observations,
+    write_observations,
+)
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.selection import select
 from abcrf_local.tables.store import read_table
@@ -245,14 +249,23 @@ def _replay(source: Table | Location, table: Table, seed: int, jobs: int | None)
 
 def _observations_of(config: "Config") -> Any:
     """The file that the config names, else the statistics of its genotypes, else obs.txt."""
+    from abcrf_local.config.data_files import data_files, origin_of_summary
     from abcrf_local.config.models import build_simulators
 
     if config.observed is None:
         for simulator in build_simulators(config).values():
             if (statistics := simulator.observed()) is not None:
                 values = np.array([list(statistics.values())])
-                found = Observations(("obs1",), tuple(statistics), values, simulator.design())
-                if not Path("obs.txt").exists():  # for `choose` and `estimate` afterwards
+                found = Observations(
+                    ("obs1",),
+                    tuple(statistics),
+                    values,
+                    simulator.design(),
+                    simulator.observed_provenance(),
+                    origin_of_summary(config, data_files(config)),
+                )
+                # For `choose` and `estimate` afterwards.
+                if not Path("obs.txt").exists() or holds_only_recorded("obs.txt"):
                     write_observations("obs.txt", found)
                 return found
     path = config.observed or config.folder / "obs.txt"

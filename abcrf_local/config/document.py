@@ -127,6 +127,12 @@ class Config:
         """The `fit:` keys that the config sets."""
         return self.document.model_dump(exclude_unset=True).get("fit", {})
 
+    def simulator_of(self, model: str) -> str:
+        return self.document.models[model].simulator or self.document.simulator or ""
+
+    def options_of(self, model: str) -> dict[str, Any]:
+        return _merge(self.document.options, self.document.models[model].options)
+
     def resolved(self) -> dict[str, Any]:
         """The config with its defaults filled in, which `parse_config` reads back."""
         return self.document.model_dump() | {"fit": self.fit}
@@ -164,3 +170,11 @@ def parse_config(content: Any, name: str, path: Path) -> Config:
     except InputError as error:
         raise InputError(f"{name}: fit: {error}") from None
     return config
+
+
+def _merge(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(shared)
+    for key, value in own.items():
+        both_nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _merge(merged[key], value) if both_nested else value
+    return merged

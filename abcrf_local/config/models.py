@@ -118,13 +118,13 @@ def _build_model(config: Config, name: str, shared: _Entries, finder: PluginFind
     }
     derived = {n: v for n, v in (shared.derived | own.derived).items() if n not in own.marginals}
 
-    plugin_name = section.simulator or document.simulator
-    if plugin_name is None:
+    plugin_name = config.simulator_of(name)
+    if not plugin_name:
         choices = listing([*BUILT_IN_SIMULATORS, "FILE.py:FUNCTION"])
         raise InputError(f"{place}: no simulator; add `simulator:` with one of {choices}")
     plugin_place = f"{place}.simulator" if section.simulator else f"{config.name}: simulator"
     plugin = finder.find("simulator", plugin_name, BUILT_IN_SIMULATORS, plugin_place)
-    options = _merge(document.options, section.options)
+    options = config.options_of(name)
     context = Context(name, place, config.folder, (*marginals, *derived))
     simulator = _instantiate(plugin.target, options, context)
 
@@ -182,14 +182,6 @@ def _require_defined(names: Iterable[str], defined: list[str], place: str) -> No
     for name in names:
         if name not in known:
             raise InputError(f"{place}: {unknown('parameter', name, known)}; give it a prior")
-
-
-def _merge(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(shared)
-    for key, value in own.items():
-        both_nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = _merge(merged[key], value) if both_nested else value
-    return merged
 
 
 def _instantiate(target: Any, options: dict[str, Any], context: Context) -> Simulator:

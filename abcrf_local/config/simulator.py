@@ -68,6 +68,10 @@ class Simulator(ABC):
         """The statistics of the data file that the options name, if they name one."""
         return None
 
+    def observed_provenance(self) -> dict[str, Any] | None:
+        """What `observed` kept, dropped and assumed, as JSON values; "report" lists lines."""
+        return None
+
     def log_evidence(self, statistics: np.ndarray) -> np.ndarray | None:
         """The exact log density of each row, up to a term that all models share, if known."""
         return None

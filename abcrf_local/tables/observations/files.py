@@ -17,8 +17,8 @@ from abcrf_local.tables.limits import (
     check_limit,
 )
 from abcrf_local.tables.observations.design import (
+    DesignRecord,
     check_design,
-    describes,
     read_design,
     write_design,
 )
@@ -61,9 +61,10 @@ def read_observations(
             values = source.values[:, columns].astype(float)
             return replace(source, statistic_names=tuple(statistic_names), values=values)
         grid = _file_grid(source) if is_file else container_grid(source, place)
-        own_design = _recorded_design(source, grid) if is_file else None
-        check_design(own_design, design, place)
-        return replace(find_observations(grid, statistic_names), design=own_design)
+        record = _record_of(source, grid) if is_file else None
+        check_design(record.design if record else None, design, place)
+        found = find_observations(grid, statistic_names)
+        return record.attached_to(found) if record else found
     except MissingStatistics as error:
         raise InputError(_lack(error, len(statistic_names), place, metadata or {})) from None
 
@@ -99,12 +100,19 @@ def _file_grid(path: str | Path) -> Grid:
     return Grid(cells.split_rows(lines, separator, place), separator, place)
 
 
-def _recorded_design(path: str | Path, grid: Grid) -> dict[str, Any] | None:
+def holds_only_recorded(path: str | Path) -> bool:
+    """Whether abclocal computed every observation in this file, so that it may replace them."""
+    with suppress(InputError):
+        if record := read_design(path):
+            return all(record.describes(read_observations(path, record.statistics).values))
+    return False
+
+
+def _record_of(path: str | Path, grid: Grid) -> DesignRecord | None:
     if record := read_design(path):
-        design, statistic_names, fingerprints = record
         with suppress(InputError):  # other statistics: the record is about an earlier file
-            if describes(fingerprints, find_observations(grid, statistic_names).values):
-                return design
+            if any(record.describes(find_observations(grid, record.statistics).values)):
+                return record
     return None
 
 

@@ -1,9 +1,20 @@
 """Observed statistics."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
+
+from abcrf_local.stamps import Stamp
+
+
+class Origin(TypedDict, total=False):
+    """What observed statistics were made from, so that an outdated file can be refused."""
+
+    example: bool  # simulated by `init`
+    files: list[Stamp]  # the genotypes first
+    filters: dict[str, Any]  # the config's `options.data`, less its files
+    config_data: str | None  # the genotypes that the config named at the time
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +25,9 @@ class Observations:
     statistic_names: tuple[str, ...]
     values: np.ndarray  # float64 (observations, statistics)
     design: dict[str, Any] | None = None  # how the data were sampled, where that is known
+    #: What was kept, dropped and assumed, as JSON values. Reports show the lines under "report".
+    provenance: dict[str, Any] | None = None
+    origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.names)
