@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from abcrf_local.popgen.options import Markers
+
 MIN_COPIES = 2  # in each sample; unbiased diversity is undefined below it
 
 
@@ -48,6 +50,12 @@ class FrequencyFilter:
     def __str__(self) -> str:
         parts = [f"frequency {self.maf:.4g}"] if self.maf else []
         return " and ".join(parts + [f"count {self.min_count}"] * (self.min_count > 1)) or "none"
+
+
+def stated_filter(markers: Markers) -> FrequencyFilter | None:
+    if markers.maf is None and markers.min_count is None:
+        return None
+    return FrequencyFilter(markers.maf or 0.0, markers.min_count or 1)
 
 
 def earlier_filter(sites: Sites, known: FrequencyFilter) -> FrequencyFilter | None:

@@ -2,8 +2,6 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections import Counter
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,20 +10,9 @@ from numpy.random import Generator
 
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines.engine import Engine
+from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.setup import Setup
-
-
-@dataclass
-class FilterReport:
-    """What reading a data file kept and skipped, and by which rules."""
-
-    kept: str = ""
-    skipped: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    males_per_female: float | None = None
-    announced: bool = False
 
 
 class MarkerSet(ABC):

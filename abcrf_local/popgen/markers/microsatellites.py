@@ -1,6 +1,5 @@
 """Microsatellites under the generalised stepwise model."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,17 +7,16 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv
 
-from abcrf_local.errors import InputError, listing, unknown
+from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines.engine import Engine, StepwiseLoci
+from abcrf_local.popgen.filters.microsatellites import MAX_LOCI, read_microsatellites
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
 from abcrf_local.popgen.options import Locus, LocusRate, MutationModel
-from abcrf_local.popgen.readers.genepop import Genepop, read_genepop
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.microsatellite import MicrosatelliteStatistics
 
-MAX_LOCI = 10_000
 _RATES = list(MutationModel.model_fields)
 _FIRST_GROUP = "1"  # the loci that name no other
 
@@ -79,35 +77,10 @@ class Microsatellites(MarkerSet):
 
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
-        file, options = read_genepop(path), setup.options
-        for name in options.markers.loci:
-            if name not in file.loci:
-                raise setup.fault("markers.loci", unknown(f"locus of {path}", name, file.loci))
-        samples = _samples(setup, file, path)
-        everyone = np.split(np.arange(sum(file.sizes)), np.cumsum(file.sizes))
-        individuals = np.concatenate([everyone[sample] for sample in samples])
-        genotypes = file.genotypes[:, individuals, : options.ploidy]
-        kept, left_out = _usable_loci(setup, file, genotypes)
-        skipped = Counter({f"{why} ({listing(names, 5)})": len(names) for why, names in left_out})
-        if not kept:
-            reasons = "; ".join(skipped)
-            raise InputError(
-                f"{path}: no locus is left to use (skipped: {reasons}); check `ploidy`"
-            )
-        copies = np.array(file.sizes)[samples] * options.ploidy
-        names = [file.loci[locus] for locus in kept]
-        marker_set = cls(setup, copies, names, genotypes[kept, :, 0] > 0)
-        marker_set.observed = genotypes[kept]
-        marker_set.filter_report.kept, marker_set.filter_report.skipped = (
-            f"{len(kept):,} microsatellites",
-            skipped,
-        )
-        marker_set.filter_report.males_per_female = file.males_per_female
-        numbered = zip(setup.sample_names, samples, strict=True)
-        marker_set.filter_report.notes.append(
-            listing(f"{name} is POP {n + 1}" for name, n in numbered)
-        )
-        marker_set._check_lengths(names, path)
+        data = read_microsatellites(setup, path)
+        marker_set = cls(setup, data.copies, data.loci, data.alleles[..., 0] > 0)
+        marker_set.observed, marker_set.filter_report = data.alleles, data.report
+        marker_set._check_lengths(data.loci, path)
         return marker_set
 
     def _check_lengths(self, names: list[str], path: Path) -> None:
@@ -168,44 +141,6 @@ class Microsatellites(MarkerSet):
 def states_spanned(lengths: np.ndarray, motif: int) -> int:
     """The smallest range that holds these alleles."""
     return -(-int(np.ptp(lengths)) // motif) + 1
-
-
-def _samples(setup: Setup, file: Genepop, path: Path) -> list[int]:
-    """Genepop's samples have no names, so they are matched by number, or else in order."""
-    labels = [sample.label for sample in setup.options.samples.values()]
-    numbers = [str(number + 1) for number in range(len(file.sizes))]
-    if not any(labels) and len(labels) == len(numbers):
-        return list(range(len(numbers)))
-    if len(set(labels).intersection(numbers)) < len(labels):
-        raise setup.fault(
-            "samples",
-            f"{path} has {len(numbers)} samples; list as many here, in its order, or give each a "
-            "different `label` with the number of its POP",
-        )
-    return [numbers.index(str(label)) for label in labels]
-
-
-def _usable_loci(
-    setup: Setup, file: Genepop, genotypes: np.ndarray
-) -> tuple[list[int], list[tuple[str, list[str]]]]:
-    """The loci to use, and for each reason the names of those left out."""
-    ploidy, count = setup.options.ploidy, setup.options.markers.count
-    kept: list[int] = []
-    left_out: dict[str, list[str]] = {}
-    for locus, (name, kind) in enumerate(zip(file.loci, file.kinds, strict=True)):
-        if kind not in ("autosomal", "haploid"):
-            why = f"{kind}, which is not simulated"
-        elif not genotypes[locus].any():
-            why = "typed in nobody"
-        elif (kind == "haploid") != (ploidy == 1):
-            why = f"not of `ploidy: {ploidy}`"
-        elif len(kept) == (count or MAX_LOCI):
-            why = "beyond `markers.count`"
-        else:
-            kept.append(locus)
-            continue
-        left_out.setdefault(why, []).append(name)
-    return kept, list(left_out.items())
 
 
 def _locus_values(rate: LocusRate, mean: float, count: int, rng: Generator) -> np.ndarray:

@@ -8,27 +8,23 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
-from abcrf_local.errors import InputError, listing
+from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines.engine import Engine
-from abcrf_local.popgen.filters.site_sources import (
-    UNKNOWN_ANCESTOR,
-    Source,
-    is_excluded,
-    open_source,
+from abcrf_local.popgen.filters.sequences import read_sequences
+from abcrf_local.popgen.filters.sites import (
+    MIN_COPIES,
+    FrequencyFilter,
+    SiteMask,
+    Sites,
     stated_filter,
 )
-from abcrf_local.popgen.filters.sites import MIN_COPIES, FrequencyFilter, SiteMask, Sites
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
-from abcrf_local.popgen.options import MAX_LOCUS_LENGTH
-from abcrf_local.popgen.readers.regions import Region, read_regions
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.projection import build_spectra, require_two_copies
 from abcrf_local.popgen.statistics.sequence import SequenceStatistics
 from abcrf_local.popgen.statistics.spectra import SPECTRA
-
-MAX_UNPOLARISED = 0.05  # share of the sites; they are missing from the observed diversity
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,36 +79,17 @@ class Sequences(MarkerSet):
         markers = setup.options.markers
         count = setup.stated("markers.count", markers.count)
         lengths = np.full(count, setup.stated("markers.length", markers.length))
-        return cls(setup, setup.stated_copies(), lengths, stated_filter(setup) or FrequencyFilter())
+        return cls(
+            setup, setup.stated_copies(), lengths, stated_filter(markers) or FrequencyFilter()
+        )
 
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
-        source = open_source(setup, path)
-        mask, regions = source.sieve, _regions(source)
-        loci = _locate(source, regions)
-        mask.require(loci >= 0, "outside the loci")
-        source.polarise()
-        mask.require(source.sites.minor_counts() > 0, "monomorphic")
-        if (unpolarised := mask.skipped[UNKNOWN_ANCESTOR]) > MAX_UNPOLARISED * mask.kept.sum():
-            raise InputError(
-                f"{path}: {unpolarised:,} variable sites are {UNKNOWN_ANCESTOR}, and leaving them "
-                "out would understate diversity; use folded spectra"
-            )
-        calls = Variants(source.sites[mask.kept], loci[mask.kept])
-        rule = source.screen()
-        if not mask.kept.any():
-            raise InputError(
-                f"{path}: no variable site is left (skipped: {mask.reasons()}); check `ploidy` "
-                "and the options under `data`"
-            )
-        lengths = np.array([region.end - region.start for region in regions])
-        marker_set = cls(setup, source.copies, lengths, rule, calls)
-        marker_set.observed = Variants(source.sites[mask.kept], loci[mask.kept])
-        marker_set.filter_report = source.account
-        marker_set.filter_report.kept = (
-            f"{mask.kept.sum():,} variable sites in {len(regions):,} loci"
-        )
-        marker_set.filter_report.skipped = mask.skipped
+        data = read_sequences(setup, path)
+        calls = Variants(data.sites, data.loci)
+        marker_set = cls(setup, data.copies, data.lengths, data.frequency_filter, calls)
+        marker_set.observed = Variants(data.sites[data.kept], data.loci[data.kept])
+        marker_set.filter_report = data.report
         return marker_set
 
     def check(self, value: Evaluate) -> None:
@@ -145,57 +122,3 @@ class Sequences(MarkerSet):
             "minor_allele_filter": str(self.rule),
             "missing_calls": describe_missing(self.patterns, self.copies),
         }
-
-
-def _regions(source: Source) -> list[Region]:
-    """The loci. They cannot be taken from the records, which lack those without variation."""
-    setup, options = source.setup, source.setup.options
-    if options.data.regions:
-        regions = sorted(read_regions(setup.folder / options.data.regions))
-    else:
-        declared = source.contig_lengths or {}
-        regions = [Region(c, 0, n or options.markers.length or 0) for c, n in declared.items()]
-        if not regions or not all(region.end for region in regions):
-            cause = f"{source.path} does not declare its contigs and their lengths"
-            raise setup.fault("data.regions", f"{cause}; name a BED file of the loci here")
-        _require_contigs(source, regions)
-    regions = [region for region in regions if not is_excluded(setup, region.contig)]
-    for region in regions:
-        if region.end - region.start > MAX_LOCUS_LENGTH:
-            cause = f"a locus on {region.contig} is over {MAX_LOCUS_LENGTH:,} bases long"
-            raise setup.fault("data.regions", f"{cause}; name a BED file of shorter loci here")
-    contigs = np.unique([region.contig for region in regions], return_inverse=True)[1]
-    starts, ends = (np.array([getattr(r, end) for r in regions]) for end in ("start", "end"))
-    apart = source.unlinked(contigs, starts, ends)
-    chosen = [regions[index] for index in apart[source.chosen(len(apart))]]
-    if len(chosen) < len(regions):
-        source.account.notes.append(
-            f"loci skipped: {len(regions) - len(apart):,} linked to one kept, "
-            f"{len(apart) - len(chosen):,} beyond `markers.count`"
-        )
-    return chosen
-
-
-def _require_contigs(source: Source, regions: list[Region]) -> None:
-    assert source.vcf
-    if undeclared := sorted(set(source.vcf.contig_names) - {region.contig for region in regions}):
-        cause = f"{source.path} does not declare the contigs {listing(undeclared, 3)}"
-        raise source.setup.fault("data.regions", f"{cause}; name a BED file of the loci here")
-
-
-def _locate(source: Source, regions: list[Region]) -> np.ndarray:
-    """The locus of each site, or -1."""
-    vcf, loci = source.vcf, np.full(len(source.sites), -1)
-    assert vcf
-    contigs = {name: index << 40 for index, name in enumerate(vcf.contig_names)}
-    places = (vcf.contigs << 40) + vcf.positions
-    order = np.argsort(places)
-    places = places[order]
-    for locus, region in enumerate(regions):
-        if (offset := contigs.get(region.contig)) is not None:
-            first, last = np.searchsorted(places, [offset + region.start, offset + region.end])
-            if (loci[order[first:last]] >= 0).any():
-                cause = f"two loci overlap on {region.contig}; merge them"
-                raise source.setup.fault("data.regions", cause)
-            loci[order[first:last]] = locus
-    return loci

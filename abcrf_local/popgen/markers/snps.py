@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines.engine import Engine, SnpRequest
-from abcrf_local.popgen.filters.site_sources import open_source, stated_filter
-from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
+from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites, stated_filter
+from abcrf_local.popgen.filters.snps import read_snps
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
 from abcrf_local.popgen.setup import Setup
@@ -61,24 +61,15 @@ class Snps(MarkerSet):
         depths = None
         if markers.type == "pooled":
             depths = np.full_like(called, setup.stated("markers.depth", markers.depth))
-        return cls(setup, copies, called, depths, stated_filter(setup) or FrequencyFilter())
+        return cls(setup, copies, called, depths, stated_filter(markers) or FrequencyFilter())
 
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
-        source = open_source(setup, path)
-        source.polarise()
-        rule, mask = source.screen(), source.sieve
-        if source.vcf:
-            contigs, positions = source.vcf.contigs[mask.kept], source.vcf.positions[mask.kept]
-            mask.choose(source.unlinked(contigs, positions, positions), "linked to one kept")
-        mask.choose(source.chosen(int(mask.kept.sum())), "beyond `markers.count`")
-        sites = source.sites[mask.kept]
-        marker_set = cls(setup, source.copies, sites.copies, sites.depths, rule)
-        marker_set.observed, marker_set.filter_report = sites, source.account
-        marker_set.filter_report.kept, marker_set.filter_report.skipped = (
-            f"{len(sites):,} SNPs",
-            mask.skipped,
+        data = read_snps(setup, path)
+        marker_set = cls(
+            setup, data.copies, data.sites.copies, data.sites.depths, data.frequency_filter
         )
+        marker_set.observed, marker_set.filter_report = data.sites, data.report
         return marker_set
 
     def simulate(

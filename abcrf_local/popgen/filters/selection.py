@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.sites import (
     FrequencyFilter,
     SiteMask,
     Sites,
     depleted_filter,
     earlier_filter,
+    stated_filter,
     thin,
 )
-from abcrf_local.popgen.markers.marker_set import FilterReport
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
 from abcrf_local.popgen.readers.text import INHERITANCE, find_labels
@@ -27,15 +28,15 @@ UNKNOWN_ANCESTOR = "without a known ancestral allele"
 
 
 @dataclass(eq=False)
-class Source:
+class SiteSelection:
     """All sites of a file, with a column for each sample of the config."""
 
     setup: Setup
     path: Path
     sites: Sites
     copies: np.ndarray
-    sieve: SiteMask
-    account: FilterReport
+    mask: SiteMask
+    report: FilterReport
     frequency_filter: FrequencyFilter | None = None  # as the file states it
     ancestral: np.ndarray | None = None  # by the AA tag
     vcf: VcfSites | None = None
@@ -62,35 +63,35 @@ class Source:
             )
         counts, copies = sites.counts[:, :n_samples], sites.copies[:, :n_samples]
         self.sites = Sites(np.where(ancestral[:, None] == 1, copies - counts, counts), copies)
-        self.sieve.require(self.sites.minor_counts() > 0, "monomorphic")
-        self.sieve.require(ancestral >= 0, UNKNOWN_ANCESTOR)
-        self.account.notes.append(f"ancestral allele: {rule}")
+        self.mask.require(self.sites.minor_counts() > 0, "monomorphic")
+        self.mask.require(ancestral >= 0, UNKNOWN_ANCESTOR)
+        self.report.notes.append(f"ancestral allele: {rule}")
 
-    def screen(self) -> FrequencyFilter:
+    def apply_filters(self) -> FrequencyFilter:
         """Drop poorly called and rare sites. Returns the filter that simulations must copy."""
-        self.sieve.require_calls(self.sites, self.copies, self.setup.options.data.max_missing)
-        stated = stated_filter(self.setup)
+        self.mask.require_calls(self.sites, self.copies, self.setup.options.data.max_missing)
+        stated = stated_filter(self.setup.options.markers)
         rule = stated or self.frequency_filter or FrequencyFilter()
-        self.sieve.require_frequency(self.sites, rule)
-        if earlier := earlier_filter(self.sites[self.sieve.kept], rule):
+        self.mask.require_frequency(self.sites, rule)
+        if earlier := earlier_filter(self.sites[self.mask.kept], rule):
             finding = f"no SNP is below minor allele {earlier}, so the file seems to be filtered"
             if stated:
                 remedy = "set `markers.maf` and `markers.min_count` to the filter that was used"
-                self.account.warnings.append(f"{finding}; if so, {remedy}")
+                self.report.warnings.append(f"{finding}; if so, {remedy}")
             else:
-                self.account.notes.append(f"{finding}; the simulations copy that filter")
+                self.report.notes.append(f"{finding}; the simulations copy that filter")
                 rule = earlier
         elif (
             self.vcf
             and not stated
-            and (safer := depleted_filter(self.sites[self.sieve.kept], self.copies))
+            and (safer := depleted_filter(self.sites[self.mask.kept], self.copies))
         ):
-            self.account.notes.append(
+            self.report.notes.append(
                 "the rarest alleles are scarcer than commoner ones, as when calling has lost some; "
                 f"data and simulations are both filtered to minor allele {safer} "
                 "(`markers.min_count: 1` keeps all)"
             )
-            self.sieve.require_frequency(self.sites, safer)
+            self.mask.require_frequency(self.sites, safer)
             rule = safer
         return rule
 
@@ -98,10 +99,10 @@ class Source:
         """Which of these loci to keep so that they are unlinked."""
         data = self.setup.options.data
         if data.unlinked:
-            self.account.notes.append("linkage: the config declares all loci unlinked")
+            self.report.notes.append("linkage: the config declares all loci unlinked")
             return np.arange(len(contigs))
         rule = "one locus per contig" if data.thin == "locus" else f"loci {data.thin:,} bases apart"
-        self.account.notes.append(f"linkage: thinned to {rule} (`data.thin`)")
+        self.report.notes.append(f"linkage: thinned to {rule} (`data.thin`)")
         return thin(contigs, starts, ends, np.inf if data.thin == "locus" else data.thin)
 
     def chosen(self, n_available: int) -> np.ndarray:
@@ -110,7 +111,7 @@ class Source:
         available = np.arange((first or 1) - 1, n_available)
         if not len(available):
             raise InputError(
-                f"{self.path}: no locus is left to use (skipped: {self.sieve.reasons()}); check "
+                f"{self.path}: no locus is left to use (skipped: {self.mask.reasons()}); check "
                 "the options under `data` and `markers`"
             )
         if first or count is None or count >= len(available):
@@ -118,19 +119,12 @@ class Source:
         return np.arange(count) * len(available) // count
 
 
-def stated_filter(setup: Setup) -> FrequencyFilter | None:
-    markers = setup.options.markers
-    if markers.maf is None and markers.min_count is None:
-        return None
-    return FrequencyFilter(markers.maf or 0.0, markers.min_count or 1)
-
-
 def is_excluded(setup: Setup, contig: str) -> bool:
     excluded = {name.lower().removeprefix("chr") for name in setup.options.data.exclude_contigs}
     return contig.lower().removeprefix("chr") in excluded
 
 
-def open_source(setup: Setup, path: Path) -> Source:
+def select_sites(setup: Setup, path: Path) -> SiteSelection:
     try:
         with path.open("rb") as file:
             is_vcf = file.read(3).startswith((b"##", b"\x1f\x8b", b"BCF"))
@@ -149,7 +143,7 @@ def _needs_ancestor(setup: Setup) -> bool:
     return any(name in SPECTRA and not SPECTRA[name].folded for name in setup.options.statistics)
 
 
-def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> Source:
+def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
     options = setup.options
     if options.markers.type == "pooled":
         raise setup.fault("markers.type", f"pools are read from a .snp file, and {path} is a VCF")
@@ -160,26 +154,28 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> Source:
     groups = read_population_map(
         setup.folder / options.data.population_map, file.individuals, labels
     )
-    account = FilterReport()
+    report = FilterReport()
     for names, remarks, what in (
-        (groups.other_populations, account.notes, "in other populations"),
-        (groups.unmapped, account.warnings, "not in the population map"),
-        (groups.absent, account.warnings, "in the population map but not in the VCF"),
+        (groups.other_populations, report.notes, "in other populations"),
+        (groups.unmapped, report.warnings, "not in the population map"),
+        (groups.absent, report.warnings, "in the population map but not in the VCF"),
     ):
         if names:
             remarks.append(f"individuals skipped, {what}: {len(names)} ({listing(names, 5)})")
     vcf = file.read(groups.members, options.ploidy, with_aa=_needs_ancestor(setup))
-    sieve = SiteMask(len(vcf.sites), vcf.skipped)
+    mask = SiteMask(len(vcf.sites), vcf.skipped)
     for index, name in enumerate(vcf.contig_names):
         if is_excluded(setup, name):
             why = f"on {name}, taken as sex-linked or an organelle's (`data.exclude_contigs`)"
-            sieve.require(vcf.contigs != index, why)
-    sieve.require(~vcf.other_ploidy, f"with calls that are not of `ploidy: {options.ploidy}`")
+            mask.require(vcf.contigs != index, why)
+    mask.require(~vcf.other_ploidy, f"with calls that are not of `ploidy: {options.ploidy}`")
     copies = np.array([len(each) for each in groups.members[: len(setup.labels)]]) * options.ploidy
-    return Source(setup, path, vcf.sites, copies, sieve, account, None, vcf.ancestral, vcf, lengths)
+    return SiteSelection(
+        setup, path, vcf.sites, copies, mask, report, None, vcf.ancestral, vcf, lengths
+    )
 
 
-def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> Source:
+def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
     file, ploidy = read_snp_file(path), setup.options.ploidy
     everyone = file.sites
     kind = "snp" if everyone.depths is None else "pooled"
@@ -188,14 +184,14 @@ def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> Source:
     columns = find_labels(labels, file.labels, path)
     depths = None if everyone.depths is None else everyone.depths[:, columns]
     sites = Sites(everyone.counts[:, columns], everyone.copies[:, columns], depths)
-    sieve = SiteMask(len(sites), Counter())
+    mask = SiteMask(len(sites), Counter())
     wanted = "H" if ploidy == 1 and kind == "snp" else "A"
     for letter in INHERITANCE.keys() - {wanted}:
         why = f"not of `ploidy: {ploidy}`" if letter in "AH" else "which is not simulated"
-        sieve.require(file.inheritance != letter, f"{INHERITANCE[letter]}, {why}")
-    account = FilterReport(males_per_female=file.males_per_female)
-    account.notes.append("linkage: a .snp file declares its loci unlinked")
+        mask.require(file.inheritance != letter, f"{INHERITANCE[letter]}, {why}")
+    report = FilterReport(males_per_female=file.males_per_female)
+    report.notes.append("linkage: a .snp file declares its loci unlinked")
     if others := [label for index, label in enumerate(file.labels) if index not in columns]:
-        account.notes.append(f"populations skipped, not in the config: {listing(others)}")
+        report.notes.append(f"populations skipped, not in the config: {listing(others)}")
     copies = file.sizes[columns[: len(setup.labels)]] * (ploidy if kind == "snp" else 1)
-    return Source(setup, path, sites, copies, sieve, account, file.frequency_filter)
+    return SiteSelection(setup, path, sites, copies, mask, report, file.frequency_filter)
