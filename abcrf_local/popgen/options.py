@@ -1,6 +1,6 @@
 """The `options` of the coalescent simulator. docs/genetics.md explains them."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
@@ -156,16 +156,26 @@ class Locus(Options):
     group: Name | None = None
 
 
-_MARKER_KEYS = {
-    "snp": {"rule", "maf", "min_count"},
-    "sequence": {"length", "mutation_rate", "recombination_rate", "maf", "min_count"},
-    "microsatellite": {"motif", "range", "loci", "groups", *MutationModel.model_fields},
-    "pooled": {"rule", "depth", "maf", "min_count"},
+class MarkerType(NamedTuple):
+    marker_set: str  # its class under popgen.markers, which is imported on demand
+    keys: set[str]  # of `Markers`, besides those that every type has
+
+
+MARKER_TYPES = {
+    "snp": MarkerType("snps:Snps", {"rule", "maf", "min_count"}),
+    "pooled": MarkerType("snps:Snps", {"rule", "depth", "maf", "min_count"}),
+    "sequence": MarkerType(
+        "sequences:Sequences", {"length", "mutation_rate", "recombination_rate", "maf", "min_count"}
+    ),
+    "microsatellite": MarkerType(
+        "microsatellites:Microsatellites",
+        {"motif", "range", "loci", "groups", *MutationModel.model_fields},
+    ),
 }
 
 
 class Markers(MutationModel):
-    type: Literal["snp", "pooled", "sequence", "microsatellite"] = "snp"
+    type: Literal[*MARKER_TYPES] = "snp"  # type: ignore[valid-type]
     count: int | None = Field(default=None, ge=1, le=MAX_LOCI)
     """The number of loci; by default all that the data file has."""
     inheritance: str = "autosomal"
@@ -199,7 +209,7 @@ class Markers(MutationModel):
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
-        valid = {"type", "count", "inheritance", *_MARKER_KEYS[self.type]}
+        valid = {"type", "count", "inheritance", *MARKER_TYPES[self.type].keys}
         for key in sorted(self.model_fields_set - valid):
             raise ValueError(unknown(f"key for {self.type} markers", key, sorted(valid)))
         if "mutation_rate" in valid and self.mutation_rate is None:

@@ -1,12 +1,11 @@
 """A model's options with their place in the config, which every fault names."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from abcrf_local.errors import InputError, unknown
+from abcrf_local.errors import InputError
 from abcrf_local.popgen.options import CoalescentOptions
 
 
@@ -37,11 +36,3 @@ class Setup:
         """Each sample's gene copies, for a config without data."""
         sizes = [self.stated(f"samples.{n}", each.size) for n, each in self.options.samples.items()]
         return np.array(sizes, np.int32) * self.options.ploidy
-
-    def statistics(self, valid: Sequence[str]) -> list[str]:
-        """The chosen sets of statistics; by default the first that is valid for the marker."""
-        for name in self.options.statistics:
-            if name not in valid:
-                kind = f"set for {self.options.markers.type} markers"
-                raise self.fault("statistics", unknown(kind, name, valid))
-        return list(dict.fromkeys(self.options.statistics)) or [valid[0]]

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Mapping
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -17,21 +17,14 @@ from abcrf_local.popgen.demography.scenario import Scenario, WrittenScenario
 from abcrf_local.popgen.engines.engine import Engine
 from abcrf_local.popgen.formulas import Formulas
 from abcrf_local.popgen.markers.marker_set import MarkerSet
-from abcrf_local.popgen.options import CoalescentOptions
+from abcrf_local.popgen.options import MARKER_TYPES, CoalescentOptions
 from abcrf_local.popgen.setup import Setup
 
 log = logging.getLogger(__name__)
 
-_MARKER_SETS = {
-    "snp": ("snps", "Snps"),
-    "pooled": ("snps", "Snps"),
-    "sequence": ("sequences", "Sequences"),
-    "microsatellite": ("microsatellites", "Microsatellites"),
-}
 _SCENARIO_KEYS = {"populations", "events", "migration", "demes", "engine", "generations"}
-_latest_read: dict[
-    tuple[Any, ...], MarkerSet
-] = {}  # so that a config's models read their data once
+# So that a config's models read their data once.
+_latest_read: dict[tuple[Any, ...], MarkerSet] = {}
 
 
 class Coalescent(Simulator):
@@ -67,8 +60,7 @@ class Coalescent(Simulator):
 
     @cached_property
     def engine(self) -> Engine:
-        ratio = self.marker_set.males_per_female
-        ploidy = 8 * ratio / (1 + ratio) ** 2 if self.settings.ploidy == 2 else 1.0
+        ploidy = self.marker_set.copies_per_individual
         if self.engine_name == "msprime":
             from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine
 
@@ -162,9 +154,7 @@ class Coalescent(Simulator):
 
 
 def marker_set_class(options: CoalescentOptions) -> type[MarkerSet]:
-    """Imported on demand, since each kind of marker needs other libraries."""
-    module, name = _MARKER_SETS[options.markers.type]
-    return getattr(import_module(f"{__package__}.markers.{module}"), name)
+    return resolve_name(f"{__package__}.markers.{MARKER_TYPES[options.markers.type].marker_set}")
 
 
 def announce(marker_set: MarkerSet, file: str | None) -> None:

@@ -18,21 +18,21 @@ RULES = ["segregating", "diyabc"]
 ONE = {"populations": {"a": 5000}, "samples": {"a": 5}}
 
 
-def snp_features(sites):
+def snp_features(data):
     """Per locus: frequencies, their products in pairs, and fixation in each sample."""
-    p = sites.counts / sites.totals
+    p = data.sites.counts / data.sites.totals
     return np.hstack([p, p == 0, (p[:, :, None] * p[:, None, :]).reshape(len(p), -1)])
 
 
 def test_segregating_sites_have_the_theoretical_spectrum():
-    counts = simulate_data(coalescent(**ONE, markers={"count": 200_000})).counts[:, 0]
+    counts = simulate_data(coalescent(**ONE, markers={"count": 200_000})).sites.counts[:, 0]
     expected = 1 / np.arange(1, 10)
     assert chisquare(np.bincount(counts)[1:], expected / expected.sum() * len(counts)).pvalue > 1e-3
 
 
 def test_one_mutation_per_genealogy_gives_more_singletons():
     model = coalescent(**ONE, markers={"count": 200_000, "rule": "diyabc"})
-    assert (simulate_data(model).counts == 1).mean() == pytest.approx(0.380, abs=0.004)
+    assert (simulate_data(model).sites.counts == 1).mean() == pytest.approx(0.380, abs=0.004)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -73,7 +73,7 @@ def test_multiple_mergers_give_the_spectrum_of_msprimes_wright_fisher_model():
     )
     theirs = np.array([t.allele_frequency_spectrum(mode="branch", polarised=True) for t in trees])
     expected, error = theirs.mean(axis=0), theirs.std(axis=0) / np.sqrt(len(theirs))
-    snps = simulate_data(coalescent(**scenario, markers={"count": 200_000})).counts[:, 0]
+    snps = simulate_data(coalescent(**scenario, markers={"count": 200_000})).sites.counts[:, 0]
     markers = {"type": "sequence", "count": 40_000, "length": 1, "mutation_rate": 1e-3}
     sites = simulate_data(coalescent(**scenario, markers=markers)).sites.counts[:, 0]
     for counts in (snps, sites):
@@ -251,7 +251,9 @@ def test_microsatellites_in_a_narrow_range_agree_between_engines():
 def test_missing_calls_and_read_depths_agree_between_engines(by_length, pooled):
     called = np.tile(np.array([[12, 2], [3, 8]], np.int32), (1500, 1))
     depths = np.tile(np.array([[5, 30], [40, 4]], np.int32), (1500, 1)) if pooled else None
-    request = SnpRequest(called, depths, np.full(3000, 2, np.int32), by_length)
+    request = SnpRequest(
+        called, depths if pooled else called[:, :0].copy(), np.full(3000, 2, np.int32), by_length
+    )
     totals, features = depths if pooled else called, []
     for engine in ENGINES:
         model = coalescent(**TWO, samples={"a": 6, "b": 4}, markers={"count": 1}, engine=engine)

@@ -128,7 +128,7 @@ def test_choose_refuses_data_of_another_design(tmp_path, fitted, calls, names, m
 def test_simulations_copy_missing_calls_and_an_unstated_filter(tmp_path):
     rows = ["0/1 0/1 0/0 ./.", "0/0 ./1 1/1 0/0"] * 40
     model = model_of(write_vcf(tmp_path, [f"c{i} 1 A C . . {row}" for i, row in enumerate(rows)]))
-    simulated = simulate_data(model)
+    simulated = simulate_data(model).sites
     assert simulated.copies.tolist() == [[4, 2], [3, 4]] * 40
     assert simulated.minor_counts().min() >= 2
     assert "seems to be filtered" in " ".join(model.marker_set.report())
@@ -172,7 +172,7 @@ def test_pools_keep_their_read_depths_and_have_no_spectra(tmp_path):
     text = "<MRC=3>\nPOOL POP_NAME:HAPLOID_SAMPLE_SIZE b:20 a:30\n5 9 0 40\n1 9 1 9\n7 0 3 4\n"
     (tmp_path / "pools.snp").write_text(text)
     data, markers = {"file": str(tmp_path / "pools.snp")}, {"type": "pooled"}
-    simulated = simulate_data(model_of(data, markers=markers))
+    simulated = simulate_data(model_of(data, markers=markers)).sites
     assert simulated.depths.tolist() == [[40, 14], [7, 7]]
     assert simulated.minor_counts().min() >= 3
     with pytest.raises(InputError, match="set for pooled markers"):
@@ -193,4 +193,4 @@ def test_partly_lost_rare_alleles_are_filtered_on_both_sides(tmp_path, spectrum,
     records = [f"c{i} 10 A C . . " + "0/1 " * n + "0/0 " * (16 - n) for i, n in enumerate(counts)]
     model = model_of(write_vcf(tmp_path, records, names), markers=markers)
     assert model.design()["loci"] == n_kept
-    assert simulate_data(model).minor_counts().min() == (4 if n_kept == 70 else 1)
+    assert simulate_data(model).sites.minor_counts().min() == (4 if n_kept == 70 else 1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ import demes
 from abcrf_local.config.yaml_reader import read_yaml
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography import events as past
-from abcrf_local.popgen.demography.scenario import drawn_event, sampled_populations
-from abcrf_local.popgen.formulas import Evaluate, Formula, Formulas, as_text
+from abcrf_local.popgen.demography.scenario import DrawnEvent, Scenario
+from abcrf_local.popgen.formulas import Evaluate, Formula, Formulas
 from abcrf_local.popgen.options import MAX_POPULATIONS, CoalescentOptions
 
 _NUMERIC_KEYS = {
@@ -21,12 +22,11 @@ _NUMERIC_KEYS = {
 _INFINITY = ("infinity", "inf", ".inf")
 
 
-class DemesScenario:
+class DemesScenario(Scenario):
     def __init__(
         self, path: Path, options: CoalescentOptions, formulas: Formulas, place: str
     ) -> None:
         self.path = path
-        self.samples = list(options.samples.values())
         content = read_yaml(path)
         listed = content.get("demes") if isinstance(content, dict) else None
         if not isinstance(listed, list) or not 0 < len(listed) <= MAX_POPULATIONS:
@@ -39,8 +39,7 @@ class DemesScenario:
         )
         for key, part in self.template.items():
             formulas.add(part, f"{path}: {key}")
-        self.names = [str(deme["name"]) for deme in listed]
-        self.sampled = sampled_populations(options, self.names, place)
+        super().__init__(options, [str(deme["name"]) for deme in listed], place)
 
     def demography(self, value: Evaluate) -> past.Demography:
         try:
@@ -69,7 +68,7 @@ class DemesScenario:
         ]
         return past.arrange(self.names, events, migrations, [d.end_time for d in graph.demes])
 
-    def describe(self) -> dict[str, Any]:
+    def drawn_events(self) -> Iterator[DrawnEvent]:
         """Drawn from the file as written, so that times remain formulas."""
         defaults = self.template.get("defaults", {})
         listed = {each["name"]: defaults.get("deme", {}) | each for each in self.template["demes"]}
@@ -77,32 +76,23 @@ class DemesScenario:
             name: [defaults.get("epoch", {}) | each for each in deme.get("epochs", [{}])]
             for name, deme in listed.items()
         }
-        events = []
         for name, deme in listed.items():
             if sources := deme.get("ancestors"):
                 time = deme.get("start_time", epochs[sources[0]][-1].get("end_time", 0))
                 kind = "admixture" if len(sources) > 1 else "split"
-                label = ", ".join(map(as_text, deme.get("proportions", [])[:-1]))
-                events.append(drawn_event(kind, time, name, sources, label))
+                yield DrawnEvent(kind, time, name, sources, deme.get("proportions", [])[:-1])
             for epoch in epochs[name][:-1]:
-                size = as_text(epoch.get("end_size", epoch.get("start_size", "")))
-                events.append(drawn_event("size", epoch.get("end_time", 0), name, [], size))
+                size = epoch.get("end_size", epoch.get("start_size", ""))
+                yield DrawnEvent("size", epoch.get("end_time", 0), name, [], [size])
         for written in self.template.get("pulses", []):
             each = defaults.get("pulse", {}) | written
-            label = ", ".join(map(as_text, each["proportions"]))
-            events.append(
-                drawn_event("migration", each["time"], each["dest"], each["sources"], label)
-            )
+            sources, shares = each["sources"], each["proportions"]
+            yield DrawnEvent("migration", each["time"], each["dest"], sources, shares)
         for written in self.template.get("migrations", []):
             each = defaults.get("migration", {}) | written
-            group = each.get("demes") or []
-            pairs = [(a, b) for a in group for b in group if a != b]
-            events += [
-                drawn_event("migration", each.get("end_time", 0), b, [a], as_text(each["rate"]))
-                for a, b in pairs or [(each["source"], each["dest"])]
-            ]
-        populations = [{"name": name, "sampled": name in self.sampled} for name in self.names]
-        return {"populations": populations, "events": events}
+            pairs = list(permutations(each.get("demes") or [], 2))
+            for source, to in pairs or [(each["source"], each["dest"])]:
+                yield DrawnEvent("migration", each.get("end_time", 0), to, [source], [each["rate"]])
 
 
 def _with_numbers(node: Any, convert: Callable[[str], Any], numeric: bool = False) -> Any:

@@ -1,8 +1,9 @@
 """Scenarios written in the config: populations, events and migration."""
 
 import math
-from collections.abc import Iterator
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from abcrf_local.errors import InputError, unknown
 from abcrf_local.popgen.demography import events as past
@@ -10,41 +11,49 @@ from abcrf_local.popgen.formulas import Evaluate, Formulas, Quantity, as_text
 from abcrf_local.popgen.options import CoalescentOptions, Event
 
 
-class Scenario(Protocol):
+class DrawnEvent(NamedTuple):
+    """An event as it is written, for the report's drawing."""
+
+    kind: str
+    time: Quantity
+    population: str
+    sources: Sequence[str]
+    values: Sequence[Quantity]
+
+
+class Scenario(ABC):
+    """A demography whose numbers may be parameters."""
+
+    def __init__(self, options: CoalescentOptions, names: list[str], place: str) -> None:
+        self.names, self.samples = names, list(options.samples.values())
+        self.sampled = [sample.population or name for name, sample in options.samples.items()]
+        for name, population in zip(options.samples, self.sampled, strict=True):
+            if population not in names:
+                cause = unknown("population", population, names)
+                raise InputError(f"{place}.samples.{name}: {cause}")
+
+    @abstractmethod
     def demography(self, value: Evaluate) -> past.Demography:
-        """The demography at one draw of the parameters."""
+        """At one draw of the parameters."""
+
+    @abstractmethod
+    def drawn_events(self) -> Iterator[DrawnEvent]: ...
 
     def describe(self) -> dict[str, Any]:
-        """Populations and events, for the report's drawing."""
+        events = [
+            {"kind": kind, "time": as_text(time), "population": population}
+            | {"sources": list(sources), "label": ", ".join(map(as_text, values))}
+            for kind, time, population, sources, values in self.drawn_events()
+        ]
+        populations = [{"name": name, "sampled": name in self.sampled} for name in self.names]
+        return {"populations": populations, "events": events}
 
 
-def sampled_populations(options: CoalescentOptions, known: list[str], place: str) -> list[str]:
-    """The population of each sample."""
-    populations = [sample.population or name for name, sample in options.samples.items()]
-    for name, population in zip(options.samples, populations, strict=True):
-        if population not in known:
-            raise InputError(f"{place}.samples.{name}: {unknown('population', population, known)}")
-    return populations
-
-
-def drawn_event(
-    kind: str, time: Quantity, population: str, sources: list[str], label: str = ""
-) -> dict[str, Any]:
-    text = as_text(time)
-    return {
-        "kind": kind,
-        "time": text,
-        "population": population,
-        "sources": sources,
-        "label": label,
-    }
-
-
-class WrittenScenario:
+class WrittenScenario(Scenario):
     def __init__(self, options: CoalescentOptions, formulas: Formulas, place: str) -> None:
         self.options = options
         known = list(options.populations)
-        self.sampled = sampled_populations(options, known, place)
+        super().__init__(options, known, place)
         mentions = {
             f"events[{i}]": [*each.populations, *each.sources]
             for i, each in enumerate(options.events)
@@ -59,7 +68,7 @@ class WrittenScenario:
         # Populations that only other models use are left out, and their priors with them.
         used = set(self.sampled).union(*mentions.values())
         self.populations = {name: options.populations[name] for name in known if name in used}
-        self.index = {name: index for index, name in enumerate(self.populations)}
+        self.names = list(self.populations)
         for key in ("events", "migration"):
             formulas.add(getattr(options, key), f"{place}.{key}")
         formulas.add(self.populations, f"{place}.populations")
@@ -68,17 +77,15 @@ class WrittenScenario:
         } - set(self.sampled)
 
     def demography(self, value: Evaluate) -> past.Demography:
-        options, index = self.options, self.index
+        options, index = self.options, self.names.index
         until = {name: self._until(name, value) for name in self.populations}
         events: list[past.Event] = [
-            past.SizeChange(until[name], index[name], value(each.size), value(each.growth))
+            past.SizeChange(until[name], index(name), value(each.size), value(each.growth))
             for name, each in self.populations.items()
         ]
-        for number, (name, sample) in enumerate(
-            zip(self.sampled, options.samples.values(), strict=True)
-        ):
+        for number, (name, sample) in enumerate(zip(self.sampled, self.samples, strict=True)):
             time = until[name] if sample.time is None else value(sample.time)
-            events.append(past.Sampling(time, index[name], number))
+            events.append(past.Sampling(time, index(name), number))
         for event in options.events:
             events += self._steps(event, value)
         migrations = []
@@ -87,9 +94,9 @@ class WrittenScenario:
             for source, to in each.pairs:
                 end = max(value(each.until), min(max(until[source], until[to]), since))
                 migrations.append(
-                    past.MigrationPeriod(index[to], index[source], value(each.rate), end, since)
+                    past.MigrationPeriod(index(to), index(source), value(each.rate), end, since)
                 )
-        return past.arrange(list(index), events, migrations, list(until.values()))
+        return past.arrange(self.names, events, migrations, list(until.values()))
 
     def _until(self, name: str, value: Evaluate) -> float:
         if (until := self.populations[name].until) is not None:
@@ -102,7 +109,7 @@ class WrittenScenario:
         time = value(event.time)
         size = None if event.size is None else value(event.size)
         for name in event.populations:
-            population = self.index[name]
+            population = self.names.index(name)
             if event.resize:
                 yield past.SizeChange(time, population, size, value(event.growth))
             elif event.bottleneck:
@@ -111,34 +118,25 @@ class WrittenScenario:
                 yield past.SizeChange(time - duration, population, size)
                 yield past.SizeChange(time, population, value(self.populations[name].size))
             else:
-                sources = [self.index[source] for source in event.sources]
+                sources = [self.names.index(source) for source in event.sources]
                 yield from past.ancestry(time, population, sources, [*map(value, event.rate)])
 
-    def describe(self) -> dict[str, Any]:
-        events = [
-            drawn_event("growth", 0, name, [], as_text(each.growth))
-            for name, each in self.populations.items()
-            if each.growth
-        ]
+    def drawn_events(self) -> Iterator[DrawnEvent]:
+        for name, population in self.populations.items():
+            if population.growth:
+                yield DrawnEvent("growth", 0, name, [], [population.growth])
         for event in self.options.events:
-            events += [self._drawn(event, name) for name in event.populations]
+            yield from (_drawn(event, name) for name in event.populations)
         for each in self.options.migration:
-            events += [
-                drawn_event("migration", each.until, to, [source], as_text(each.rate))
-                for source, to in each.pairs
-            ]
-        populations = [{"name": name, "sampled": name in self.sampled} for name in self.populations]
-        return {"populations": populations, "events": events}
+            for source, to in each.pairs:
+                yield DrawnEvent("migration", each.until, to, [source], [each.rate])
 
-    @staticmethod
-    def _drawn(event: Event, name: str) -> dict[str, Any]:
-        if event.sources:
-            kind = "migration" if event.pulse else event.kind
-            label = ", ".join(map(as_text, event.rate))
-            return drawn_event(kind, event.time, name, event.sources, label)
-        if event.size is None:
-            return drawn_event("growth", event.time, name, [], as_text(event.growth))
-        time = event.time
-        if event.bottleneck:
-            time = f"{as_text(time)} - ({as_text(event.duration)})"
-        return drawn_event("size", time, name, [], as_text(event.size))
+
+def _drawn(event: Event, name: str) -> DrawnEvent:
+    if event.sources:
+        kind = "migration" if event.pulse else event.kind
+        return DrawnEvent(kind, event.time, name, event.sources, event.rate)
+    if event.size is None:
+        return DrawnEvent("growth", event.time, name, [], [event.growth])
+    end = f"{as_text(event.time)} - ({as_text(event.duration)})"
+    return DrawnEvent("size", end if event.bottleneck else event.time, name, [], [event.size])

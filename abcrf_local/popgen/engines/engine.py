@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -10,12 +11,11 @@ from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography.events import Demography
 
 
-@dataclass(frozen=True, eq=False)
-class SnpRequest:
+class SnpRequest(NamedTuple):
     """Independent SNPs, each with its own sample sizes. All arrays are int32."""
 
     copies: np.ndarray  # (loci, samples): gene copies called, or pooled
-    depths: np.ndarray | None  # (loci, samples): reads of pooled samples
+    depths: np.ndarray  # (loci, samples): reads of pools; without columns for individuals
     least: np.ndarray  # (loci,): the fewest copies, or reads, that the minor allele may have
     by_length: bool  # true segregating sites; otherwise one mutation on any genealogy
 
@@ -33,8 +33,6 @@ class StepwiseLoci:
 
 class Engine(ABC):
     """Simulates loci under a demography. `ploidy` converts its sizes to gene copies."""
-
-    name: str
 
     def __init__(self, ploidy: float) -> None:
         self.ploidy = ploidy

@@ -13,27 +13,23 @@ it is taken. The forward pass therefore ends with the sampled alleles in the las
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from abcrf_local.jit import kernel, step
-
-# Unsigned indices spare Numba's check for negative ones; `int64` keeps a literal from being
-# compiled as a type of its own.
-int64: Any = np.int64
-uint64: Any = np.uint64
+from abcrf_local.popgen.engines.draws import below, binomial, exponential, int64, uint64, uniform
+from abcrf_local.popgen.engines.engine import SnpRequest
 
 # Instructions of a schedule.
 DRIFT, MIGRATE, MOVE = range(3)
 # How generations are treated.
+GENERATIONS = "continuous", "auto", "diyabc"
 CONTINUOUS, DISCRETE, DIYABC = range(3)
 # Outcomes of a kernel.
 DONE, NO_ROOM, NO_SNP = range(3)
 # Records of a trace. One that is not negative names the population that lineages moved to.
 _COALESCED, _JOINED, _MIXED = -1, -2, -3
-# Counters of a workspace.
-_RECORDS, _LENGTHS, _ALIVE, _MUTATIONS = range(4)
 
 MAX_ROOM = 2**25  # records in one genealogy's trace, and mutations
 MAX_TRIES = 1_000_000  # genealogies for one SNP
@@ -43,6 +39,9 @@ INSTRUCTION = np.dtype(
     [(name, np.int64) for name in ("kind", "population", "target")]
     + [(name, np.float64) for name in ("duration", "copies", "growth", "proportion")]
 )
+RECORD = np.dtype([(name, np.int32) for name in ("what", "population", "count")], align=True)
+COUNTERS = np.dtype([(name, np.int64) for name in ("records", "lengths", "lineages", "mutations")])
+STEPWISE = np.dtype([(name, float) for name in ("indel_share", "multistep", "motif", "longest")])
 
 
 class Schedule(NamedTuple):
@@ -61,100 +60,47 @@ class Workspace(NamedTuple):
     """Everything that the kernels write to, since they allocate nothing."""
 
     seed: np.ndarray  # uint64 (1,)
-    counters: np.ndarray  # int64 (4,)
+    counters: Any  # one record of COUNTERS
     held: np.ndarray  # int64 (populations + samples,): lineages in each
     unrecorded: np.ndarray  # float64 (populations,): branch length not yet in the trace
-    records: np.ndarray  # int32 (room, 3): what, in which population, how many
+    records: np.ndarray  # RECORD (room,)
     lengths: np.ndarray  # float64 (2 * room,): the branch length so far, from 0, before each event
     derived: np.ndarray  # int64 (populations + samples,): lineages that carry a SNP's mutation
     alleles: np.ndarray  # int32 (populations + samples, gene copies)
     parents: np.ndarray  # int32 (room,): under infinite sites, the allele that each one arose on
+
+    @classmethod
+    def of_size(cls, seed: np.ndarray, n_populations: int, copies: np.ndarray, room: int) -> Self:
+        n_rows = n_populations + len(copies)
+        return cls(
+            seed=seed.copy(),
+            counters=np.zeros(1, COUNTERS)[0],
+            held=np.zeros(n_rows, np.int64),
+            unrecorded=np.zeros(n_populations),
+            records=np.empty(room, RECORD),
+            lengths=np.empty(2 * room),
+            derived=np.empty(n_rows, np.int64),
+            alleles=np.empty((n_rows, copies.sum()), np.int32),
+            parents=np.empty(room, np.int32),
+        )
 
 
 # The steps inherit both options: no reference counting, and no calls that copy a workspace.
 _kernel: Callable = partial(kernel, _nrt=False, forceinline=True)
 
 
-def _ziggurat_edges() -> np.ndarray:
-    """Right edges of 256 layers of equal area under exp(-x) (Marsaglia and Tsang 2000)."""
-    tail = 7.69711747013105
-    area = (tail + 1) * math.exp(-tail)
-    edges = [tail + 1, tail]
-    while len(edges) < 256:
-        edges.append(-math.log(area / edges[-1] + math.exp(-edges[-1])))
-    return np.array([*edges, 0.0])
-
-
-_EDGES = _ziggurat_edges()
-_HEIGHTS = np.exp(-_EDGES)
-_STRIDE = uint64(0x9E3779B97F4A7C15)
-
-
-@step
-def _scramble(z: int) -> int:
-    z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return z ^ (z >> uint64(31))
-
-
-@step
-def _bits(seed: np.ndarray) -> int:
-    """SplitMix64. Unlike a NumPy generator, it is inlined, and draws are most of the work."""
-    seed[0] += _STRIDE
-    return _scramble(seed[0])
-
-
-@step
-def _uniform(seed: np.ndarray) -> float:
-    return int64(_bits(seed) >> uint64(11)) * 2.0**-53
-
-
-@step
-def _below(seed: np.ndarray, bound: int) -> int:
-    return ((_bits(seed) >> uint64(24)) * uint64(bound)) >> uint64(40)
-
-
-@step
-def _exponential(seed: np.ndarray) -> float:
-    offset = 0.0
-    while True:
-        bits = _bits(seed)
-        layer = int64(bits & uint64(255))
-        x = int64(bits >> uint64(11)) * 2.0**-53 * _EDGES[layer]
-        if x < _EDGES[layer + 1]:
-            return offset + x
-        if layer == 0:
-            offset += _EDGES[1]
-        elif _uniform(seed) * (_HEIGHTS[layer + 1] - _HEIGHTS[layer]) < (
-            math.exp(-x) - _HEIGHTS[layer]
-        ):
-            return offset + x
-
-
-@step
-def _binomial(seed: np.ndarray, trials: int, chance: float) -> int:
-    threshold, start = uint64(chance * 2.0**53), seed[0]
-    successes = 0
-    for trial in range(trials):  # the same stream as `_bits`, in a form that vectorises
-        successes += (_scramble(start + uint64(trial + 1) * _STRIDE) >> uint64(11)) < threshold
-    seed[0] = start + uint64(trials) * _STRIDE
-    return successes
-
-
 @step
 def _record(work: Workspace, what: int, population: int, count: int) -> None:
-    row = work.counters[_RECORDS]
-    work.records[row, 0] = what
-    work.records[row, 1] = population
-    work.records[row, 2] = count
-    work.counters[_RECORDS] = row + 1
+    record = work.records[uint64(work.counters.records)]
+    record.what, record.population, record.count = what, population, count
+    work.counters.records += 1
 
 
 @step
 def _record_length(work: Workspace, length: float) -> None:
-    latest = work.counters[_LENGTHS]
+    latest = work.counters.lengths
     work.lengths[latest + 1] = work.lengths[latest] + length
-    work.counters[_LENGTHS] = latest + 1
+    work.counters.lengths = latest + 1
 
 
 @step
@@ -169,8 +115,8 @@ def _has_room(work: Workspace) -> bool:
     """Whether the trace can take the most that one generation or instruction writes."""
     most = work.alleles.shape[0] + work.alleles.shape[1] + 4
     return (
-        work.counters[_RECORDS] + most < work.records.shape[0]
-        and work.counters[_LENGTHS] + most < work.lengths.size
+        work.counters.records + most < work.records.shape[0]
+        and work.counters.lengths + most < work.lengths.size
     )
 
 
@@ -186,12 +132,12 @@ def _coalesce(
 ) -> None:
     """Kingman's coalescent. In a constant root, `smooth` writes each time's expectation."""
     start = held = work.held[population]
-    cursor = uint64(work.counters[_LENGTHS])
+    cursor = uint64(work.counters.lengths)
     length = work.lengths[cursor]
     smooth = smooth and duration == math.inf and growth == 0
     left = duration
     while held > 1:
-        wait = 2 * copies / (held * (held - 1)) * (1.0 if smooth else _exponential(work.seed))
+        wait = 2 * copies / (held * (held - 1)) * (1.0 if smooth else exponential(work.seed))
         if growth != 0:
             wait = _with_growth(wait, growth)
             copies *= math.exp(-growth * wait)
@@ -203,9 +149,9 @@ def _coalesce(
         left -= wait
         held -= 1
     work.held[population] = held
-    work.counters[_ALIVE] -= start - held
-    work.counters[_LENGTHS] = cursor
-    _record_length(work, left * held if work.counters[_ALIVE] > 1 else 0.0)
+    work.counters.lineages -= start - held
+    work.counters.lengths = cursor
+    _record_length(work, left * held if work.counters.lineages > 1 else 0.0)
     _record(work, int64(_COALESCED), population, start - held)
 
 
@@ -216,14 +162,14 @@ def _pick_parents(work: Workspace, population: int, copies: float) -> None:
     _record_wait(work, population, float(held))
     taken = int64(1)
     for _ in range(held - 1):
-        if _uniform(work.seed) * copies < taken:
+        if uniform(work.seed) * copies < taken:
             _record(work, int64(_JOINED), population, taken)
         else:
             taken += 1
     if taken < held:
         _record(work, int64(_MIXED), population, taken)
     work.held[population] = taken
-    work.counters[_ALIVE] -= held - taken
+    work.counters.lineages -= held - taken
 
 
 @step
@@ -249,7 +195,7 @@ def _bottleneck(
             break
         _pick_parents(work, population, copies)
         duration -= 1
-    if last > 0 and duration >= last and work.counters[_ALIVE] > 1:
+    if last > 0 and duration >= last and work.counters.lineages > 1:
         _record_wait(work, population, last * work.held[population])
         duration -= last
     return duration
@@ -297,39 +243,53 @@ def _steady_event(
 
 
 @step
+def _next_event(
+    schedule: Schedule, work: Workspace, period: int, elapsed: float, duration: float
+) -> tuple[float, int, int]:
+    """The wait, the population (-1 if the period ends first), and its source or itself."""
+    soonest, actor, source = duration - elapsed, int64(-1), int64(-1)
+    total = 0.0
+    for population in range(work.unrecorded.size):
+        total += _steady_rate(schedule, work, period, population)
+        held, copies = work.held[population], schedule.copies[period, population]
+        growth = schedule.growth[period, population]
+        if growth != 0 and held > 1 and copies > 0:  # such a coalescence has a wait of its own
+            wait = 2 * copies / (held * (held - 1)) * exponential(work.seed)
+            wait = _with_growth(wait * math.exp(-growth * elapsed), growth)
+            if wait < soonest:
+                soonest, actor, source = wait, population, population
+    wait = exponential(work.seed) / total
+    if wait < soonest:
+        soonest = wait
+        actor, source = _steady_event(schedule, work, period, total * uniform(work.seed))
+    return soonest, actor, source
+
+
+@step
+def _coalesce_pair(work: Workspace, population: int) -> None:
+    _record_length(work, work.unrecorded[population])
+    _record_length(work, 0.0)
+    _record(work, int64(_COALESCED), population, int64(1))
+    work.unrecorded[population] = 0
+    work.held[population] -= 1
+    work.counters.lineages -= 1
+
+
+@step
 def _migrate(schedule: Schedule, work: Workspace, period: int, duration: float) -> None:
-    """The structured coalescent. Coalescence under growth draws a waiting time of its own."""
+    """The structured coalescent."""
     n_populations = work.unrecorded.size
     elapsed = 0.0
-    while work.counters[_ALIVE] > 1 and _has_room(work):
-        soonest, actor, source = duration - elapsed, int64(-1), int64(-1)
-        total = 0.0
-        for population in range(n_populations):
-            total += _steady_rate(schedule, work, period, population)
-            held, copies = work.held[population], schedule.copies[period, population]
-            growth = schedule.growth[period, population]
-            if growth != 0 and held > 1 and copies > 0:
-                wait = 2 * copies / (held * (held - 1)) * _exponential(work.seed)
-                wait = _with_growth(wait * math.exp(-growth * elapsed), growth)
-                if wait < soonest:
-                    soonest, actor, source = wait, population, population
-        wait = _exponential(work.seed) / total
-        if wait < soonest:
-            soonest = wait
-            actor, source = _steady_event(schedule, work, period, total * _uniform(work.seed))
-        elapsed += soonest
+    while work.counters.lineages > 1 and _has_room(work):
+        wait, actor, source = _next_event(schedule, work, period, elapsed, duration)
+        elapsed += wait
         for population in range(n_populations):
             if schedule.copies[period, population] > 0:
-                work.unrecorded[population] += soonest * work.held[population]
+                work.unrecorded[population] += wait * work.held[population]
         if actor < 0:
             break
         if source == actor:
-            _record_length(work, work.unrecorded[actor])
-            _record_length(work, 0.0)
-            _record(work, int64(_COALESCED), actor, int64(1))
-            work.unrecorded[actor] = 0
-            work.held[actor] -= 1
-            work.counters[_ALIVE] -= 1
+            _coalesce_pair(work, actor)
         else:
             _record_unrecorded(work, actor)
             _record_unrecorded(work, source)
@@ -340,41 +300,55 @@ def _migrate(schedule: Schedule, work: Workspace, period: int, duration: float) 
 
 
 @step
-def _trace(schedule: Schedule, work: Workspace, sampled: np.ndarray, smooth: bool) -> float:
-    """The backward pass. Returns the total branch length, or -1 if the trace ran out of room."""
+def _start_trace(work: Workspace, sampled: np.ndarray) -> None:
     first_sample = work.unrecorded.size
-    work.counters[_RECORDS] = work.counters[_LENGTHS] = work.counters[_ALIVE] = 0
+    work.counters.records = work.counters.lengths = work.counters.lineages = 0
     work.lengths[0] = 0
     for row in range(work.held.size):
         work.held[row] = sampled[row - first_sample] if row >= first_sample else 0
-        work.counters[_ALIVE] += work.held[row]
+        work.counters.lineages += work.held[row]
+
+
+@step
+def _drift(schedule: Schedule, work: Workspace, todo: Any, smooth: bool) -> None:
+    duration = todo.duration
+    if schedule.generations != CONTINUOUS and todo.growth == 0 and duration < math.inf:
+        duration = _bottleneck(schedule, work, todo.population, duration, todo.copies)
+    if _has_room(work):
+        _coalesce(work, todo.population, duration, todo.copies, todo.growth, smooth)
+
+
+@step
+def _trace(schedule: Schedule, work: Workspace, sampled: np.ndarray, smooth: bool) -> float:
+    """The backward pass. Returns the total branch length, or -1 if the trace ran out of room."""
+    _start_trace(work, sampled)
     for index in range(schedule.instructions.size):
         todo = schedule.instructions[index]
-        population, duration = todo["population"], todo["duration"]
-        held = work.held[population]
-        if todo["kind"] == MIGRATE:
-            _migrate(schedule, work, todo["target"], duration)
-        elif todo["kind"] == MOVE and held:
-            if todo["proportion"] < 1:
-                held = _binomial(work.seed, held, todo["proportion"])
-            _move(work, population, todo["target"], held)
+        held = work.held[todo.population]
+        if todo.kind == MIGRATE:
+            _migrate(schedule, work, todo.target, todo.duration)
+        elif todo.kind == MOVE and held:
+            moving = binomial(work.seed, held, todo.proportion) if todo.proportion < 1 else held
+            _move(work, todo.population, todo.target, moving)
         elif held:
-            if schedule.generations != CONTINUOUS and todo["growth"] == 0 and duration < math.inf:
-                duration = _bottleneck(schedule, work, population, duration, todo["copies"])
-            if _has_room(work):
-                _coalesce(work, population, duration, todo["copies"], todo["growth"], smooth)
+            _drift(schedule, work, todo, smooth)
         if not _has_room(work):
             return -1.0
-        if work.counters[_ALIVE] == 1:
+        if work.counters.lineages == 1:
             break
-    return work.lengths[work.counters[_LENGTHS]]
+    return work.lengths[work.counters.lengths]
+
+
+@step
+def _read(record: Any) -> tuple[int, int, int]:
+    return int64(record.what), int64(record.population), int64(record.count)
 
 
 @step
 def _shuffle(work: Workspace, population: int) -> None:
     row = work.alleles[population]
     for last in range(work.held[population] - 1, 0, -1):
-        other = _below(work.seed, last + 1)
+        other = below(work.seed, last + 1)
         row[last], row[other] = row[other], row[last]
 
 
@@ -387,7 +361,7 @@ def _move_back(work: Workspace, population: int, source: int, count: int) -> Non
             into[at + index] = out_of[index]
     else:
         for index in range(uint64(count)):
-            chosen = _below(work.seed, left)
+            chosen = below(work.seed, left)
             left -= 1
             into[at + index] = out_of[chosen]
             out_of[chosen] = out_of[uint64(left)]
@@ -396,49 +370,48 @@ def _move_back(work: Workspace, population: int, source: int, count: int) -> Non
 
 
 @step
-def _mutate(work: Workspace, allele: int, stepwise: np.ndarray) -> int:
-    """A new allele under infinite sites, or if `stepwise` has values, a change of length."""
-    if stepwise.size == 0:
-        work.counters[_MUTATIONS] += 1
-        new = min(work.counters[_MUTATIONS], work.parents.size - 1)
+def _mutate(work: Workspace, allele: int, stepwise: Any) -> int:
+    """A change of length, by a STEPWISE record; without one, a new allele under infinite sites."""
+    if stepwise is None:
+        work.counters.mutations += 1
+        new = min(work.counters.mutations, work.parents.size - 1)
         work.parents[new] = allele
         return new
-    indel_share, multistep, motif, longest = stepwise[0], stepwise[1], stepwise[2], stepwise[3]
+    multistep = stepwise.multistep
     change = 1.0
-    if _uniform(work.seed) >= indel_share:
-        extra = _exponential(work.seed) / -math.log(multistep) if multistep > 0 else 0.0
-        change = motif * (1 + math.floor(extra))
-    if _uniform(work.seed) < 0.5:
+    if uniform(work.seed) >= stepwise.indel_share:
+        extra = exponential(work.seed) / -math.log(multistep) if multistep > 0 else 0.0
+        change = stepwise.motif * (1 + math.floor(extra))
+    if uniform(work.seed) < 0.5:
         change = -change
-    return int(min(max(allele + change, 1.0), longest))
+    return int(min(max(allele + change, 1.0), stepwise.longest))
 
 
 @step
-def _replay(work: Workspace, root: int, spacing: float, stepwise: np.ndarray) -> None:
+def _replay(work: Workspace, root: int, spacing: float, stepwise: Any) -> None:
     """The forward pass, with a mutation per `spacing` of branch length on average."""
     for population in range(work.held.size):
         work.alleles[population, 0] = root
-    cursor = uint64(work.counters[_LENGTHS])
-    next_mutation = work.lengths[cursor] - spacing * _exponential(work.seed)
-    for index in range(work.counters[_RECORDS] - 1, -1, -1):
-        what, population = int64(work.records[index, 0]), int64(work.records[index, 1])
-        count = int64(work.records[index, 2])
+    cursor = uint64(work.counters.lengths)
+    next_mutation = work.lengths[cursor] - spacing * exponential(work.seed)
+    for index in range(work.counters.records - 1, -1, -1):
+        what, population, count = _read(work.records[index])
         row, held = work.alleles[population], work.held[population]
         if what == _COALESCED:
             final = held + count
             while True:
                 cursor -= uint64(1)
                 while next_mutation > work.lengths[cursor]:
-                    chosen = _below(work.seed, held)
+                    chosen = below(work.seed, held)
                     row[chosen] = _mutate(work, row[chosen], stepwise)
-                    next_mutation -= spacing * _exponential(work.seed)
+                    next_mutation -= spacing * exponential(work.seed)
                 if held == final:
                     break
-                row[uint64(held)] = row[_below(work.seed, held)]
+                row[uint64(held)] = row[below(work.seed, held)]
                 held += 1
             work.held[population] = held
         elif what == _JOINED:
-            row[held] = row[_below(work.seed, count)]
+            row[held] = row[below(work.seed, count)]
             work.held[population] = held + 1
         elif what == _MIXED:
             _shuffle(work, population)
@@ -449,7 +422,7 @@ def _replay(work: Workspace, root: int, spacing: float, stepwise: np.ndarray) ->
 @step
 def _is_derived(seed: np.ndarray, derived: int, held: int) -> int:
     """1 if a random one of `held` lineages is among the `derived`."""
-    return int64(int64(_below(seed, held)) < derived)
+    return int64(int64(below(seed, held)) < derived)
 
 
 @step
@@ -478,11 +451,10 @@ def _replay_snp(work: Workspace, position: float) -> None:
     """The forward pass, with one mutation at `position` along the branch length."""
     for population in range(work.held.size):
         work.derived[population] = 0
-    cursor = work.counters[_LENGTHS]
+    cursor = work.counters.lengths
     parents = derived_parents = int64(0)
-    for index in range(work.counters[_RECORDS] - 1, -1, -1):
-        what, population = int64(work.records[index, 0]), int64(work.records[index, 1])
-        count = int64(work.records[index, 2])
+    for index in range(work.counters.records - 1, -1, -1):
+        what, population, count = _read(work.records[index])
         held, derived = work.held[population], work.derived[population]
         if what == _COALESCED:
             final, last = held + count, cursor - count - 1
@@ -516,7 +488,7 @@ def _count_derived(work: Workspace, depths: np.ndarray, counts: np.ndarray) -> i
         size, count = work.held[row], work.derived[row]
         if depths.size:
             frequency, size = count / size, int64(depths[sample])
-            count = _binomial(work.seed, size, frequency) if count else count
+            count = binomial(work.seed, size, frequency) if count else count
         counts[sample] = count
         derived += count
         total += size
@@ -525,18 +497,9 @@ def _count_derived(work: Workspace, depths: np.ndarray, counts: np.ndarray) -> i
 
 @_kernel
 def simulate_snps(
-    schedule: Schedule,
-    work: Workspace,
-    sampled: np.ndarray,
-    depths: np.ndarray,
-    least: np.ndarray,
-    by_length: bool,
-    counts: np.ndarray,
+    schedule: Schedule, work: Workspace, request: SnpRequest, counts: np.ndarray
 ) -> int:
-    """Fill `counts` (loci, samples) with SNPs whose minor allele has `least` copies or reads.
-
-    `by_length` accepts a genealogy in proportion to its length, relative to the longest seen.
-    """
+    """Fill `counts`. By length, a genealogy's chance is its length over the longest one seen."""
     locus = tries = n_traced = int64(0)
     longest = 0.0
     while locus < counts.shape[0]:
@@ -544,17 +507,17 @@ def simulate_snps(
         n_traced += 1
         if tries > MAX_TRIES:
             return NO_SNP
-        length = _trace(schedule, work, sampled[locus], by_length)
+        length = _trace(schedule, work, request.copies[locus], request.by_length)
         if length < 0:
             return NO_ROOM
-        if by_length:
+        if request.by_length:
             if length > 1.25 * longest:
                 locus = 0  # the earlier loci were drawn without such genealogies
             longest = max(longest, length)
-            if n_traced <= _PILOT or _uniform(work.seed) * longest > length:
+            if n_traced <= _PILOT or uniform(work.seed) * longest > length:
                 continue
-        _replay_snp(work, length * _uniform(work.seed))
-        if _count_derived(work, depths[locus], counts[locus]) >= least[locus]:
+        _replay_snp(work, length * uniform(work.seed))
+        if _count_derived(work, request.depths[locus], counts[locus]) >= request.least[locus]:
             locus += 1
             tries = 0
     return DONE
@@ -573,14 +536,14 @@ def simulate_sequences(
     for locus in range(spacings.size):
         if not 0 <= _trace(schedule, work, sampled, False) < spacings[locus] * work.parents.size:
             return NO_ROOM
-        _replay(work, int64(0), spacings[locus], work.lengths[:0])
-        ends[locus] = work.counters[_MUTATIONS]
+        _replay(work, int64(0), spacings[locus], None)
+        ends[locus] = work.counters.mutations
         if ends[locus] >= work.parents.size:
             return NO_ROOM
         for sample in range(sampled.size):
             for index in range(sampled[sample]):
                 counts[work.alleles[work.unrecorded.size + sample, index], sample] += 1
-    for mutation in range(work.counters[_MUTATIONS], 0, -1):
+    for mutation in range(work.counters.mutations, 0, -1):
         for sample in range(sampled.size):
             counts[work.parents[mutation], sample] += counts[mutation, sample]
     return DONE
@@ -599,7 +562,7 @@ def simulate_microsatellites(
     for locus in range(spacings.size):
         if not 0 <= _trace(schedule, work, sampled, False) < spacings[locus] * MAX_ROOM:
             return NO_ROOM
-        root = (int(stepwise[locus, 3]) + 1) // 2
+        root = (int(stepwise[locus].longest) + 1) // 2
         _replay(work, root, spacings[locus], stepwise[locus])
         column = 0
         for row in range(work.unrecorded.size, work.held.size):

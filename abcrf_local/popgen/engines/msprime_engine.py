@@ -10,13 +10,8 @@ import tskit
 from numpy.random import Generator
 
 from abcrf_local.jit import kernel
-from abcrf_local.popgen.demography.events import (
-    Demography,
-    MassMigration,
-    MigrationRateChange,
-    Sampling,
-    SizeChange,
-)
+from abcrf_local.popgen.demography import events as past
+from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines.engine import Engine, SnpRequest, StepwiseLoci, no_snp_found
 
 MAX_TRIES = 100_000  # genealogies for one SNP
@@ -24,8 +19,6 @@ _PILOT = 200  # genealogies that only show how long one can be
 
 
 class MsprimeEngine(Engine):
-    name = "msprime"
-
     def snps(self, demography: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
         full = request.copies.max(axis=0)
         counts = np.empty_like(request.copies)
@@ -43,7 +36,7 @@ class MsprimeEngine(Engine):
                     locus = 0  # the earlier loci were drawn without such genealogies
                 if outlying or n_drawn < _PILOT or rng.random() * longest > length:
                     continue
-            if request.depths is not None:
+            if request.depths.size:
                 counts[locus] = rng.binomial(request.depths[locus], counts[locus] / called)
                 called = request.depths[locus]
             derived = sum(counts[locus].tolist())
@@ -95,7 +88,7 @@ class MsprimeEngine(Engine):
         self, demography: Demography, copies: np.ndarray, count: int, rng: Generator, **genome: Any
     ) -> Iterator[tskit.TreeSequence]:
         """Gene copies are simulated as haploids, in the order of their samples."""
-        samples = sorted((e.index, e) for e in demography.events if isinstance(e, Sampling))
+        samples = sorted((e.index, e) for e in demography.events if isinstance(e, past.Sampling))
         return msprime.sim_ancestry(
             [msprime.SampleSet(int(copies[i]), e.population, e.time) for i, e in samples],
             demography=self._converted(demography),
@@ -109,12 +102,12 @@ class MsprimeEngine(Engine):
         converted = msprime.Demography.isolated_model([1.0] * len(demography.names))
         for event in demography.events:
             match event:
-                case SizeChange(time, population, size, growth):
+                case past.SizeChange(time, population, size, growth):
                     copies = None if size is None else size * self.ploidy
                     converted.add_population_parameters_change(
                         time, initial_size=copies, growth_rate=growth, population=population
                     )
-                case MassMigration(time, population, source, proportion, founding):
+                case past.MassMigration(time, population, source, proportion, founding):
                     converted.add_mass_migration(
                         time, source=population, dest=source, proportion=proportion
                     )
@@ -122,7 +115,7 @@ class MsprimeEngine(Engine):
                         converted.add_population_parameters_change(
                             time, initial_size=1, growth_rate=0, population=population
                         )
-                case MigrationRateChange(time, population, source, rate):
+                case past.MigrationRateChange(time, population, source, rate):
                     converted.add_migration_rate_change(
                         time, rate=rate, source=population, dest=source
                     )

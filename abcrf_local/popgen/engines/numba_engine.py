@@ -2,49 +2,32 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.demography.events import (
-    Demography,
-    MassMigration,
-    MigrationRateChange,
-    Sampling,
-    SizeChange,
-)
+from abcrf_local.popgen.demography import events as past
+from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines import lineages
+from abcrf_local.popgen.engines.draws import new_seed
 from abcrf_local.popgen.engines.engine import Engine, SnpRequest, StepwiseLoci, no_snp_found
 from abcrf_local.popgen.engines.lineages import MAX_ROOM, Schedule, Workspace
 
 _FIRST_ROOM = 2**12
-GENERATIONS = {
-    "continuous": lineages.CONTINUOUS,
-    "auto": lineages.DISCRETE,
-    "diyabc": lineages.DIYABC,
-}
 
 
 class NumbaEngine(Engine):
-    name = "numba"
-
     def __init__(self, ploidy: float, generations: str = "auto") -> None:
         super().__init__(ploidy)
-        self.generations = GENERATIONS[generations]
+        self.generations = lineages.GENERATIONS.index(generations)
         self.room = _FIRST_ROOM  # grows to what the data sets need; results do not depend on it
 
     def snps(self, demography: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
-        copies = request.copies
-        depths = np.empty((len(copies), 0), np.int32) if request.depths is None else request.depths
-        counts = np.empty_like(copies)
-        arguments = copies, depths, request.least, request.by_length, counts
-        self._run(
-            demography,
-            copies.max(axis=0),
-            rng,
-            lambda schedule, work: lineages.simulate_snps(schedule, work, *arguments),
-        )
+        counts = np.empty_like(request.copies)
+        attempt = partial(lineages.simulate_snps, request=request, counts=counts)
+        self._run(demography, request.copies.max(axis=0), rng, attempt)
         return counts
 
     def sequences(
@@ -56,8 +39,7 @@ class NumbaEngine(Engine):
         recombination_rate: float,
         rng: Generator,
     ) -> tuple[np.ndarray, np.ndarray]:
-        if recombination_rate:
-            raise ValueError("the Numba engine has no recombination")
+        assert not recombination_rate
         spacings = _spacings(mutation_rate * lengths)
         ends = np.empty(len(lengths), np.int64)
         counts = np.empty(0)
@@ -74,16 +56,14 @@ class NumbaEngine(Engine):
         self, demography: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
     ) -> np.ndarray:
         spacings = _spacings(loci.step_rate + loci.indel_rate)
-        indel_share = loci.indel_rate * spacings
-        stepwise = np.column_stack([indel_share, loci.multistep, loci.motif, loci.longest])
+        stepwise = np.empty(len(spacings), lineages.STEPWISE)
+        stepwise["indel_share"] = loci.indel_rate * spacings
+        for name in ("multistep", "motif", "longest"):
+            stepwise[name] = getattr(loci, name)
         alleles = np.empty((len(spacings), copies.sum()), np.int32)
-        arguments = copies, spacings, stepwise, alleles
-        self._run(
-            demography,
-            copies,
-            rng,
-            lambda schedule, work: lineages.simulate_microsatellites(schedule, work, *arguments),
-        )
+        arguments = {"sampled": copies, "spacings": spacings, "stepwise": stepwise}
+        attempt = partial(lineages.simulate_microsatellites, **arguments, alleles=alleles)
+        self._run(demography, copies, rng, attempt)
         return alleles
 
     def _run(
@@ -95,23 +75,10 @@ class NumbaEngine(Engine):
     ) -> None:
         """Repeat from the same seed with more room, so that long genealogies are not lost."""
         schedule = _Scheduler(demography, self.ploidy).schedule(self.generations)
-        seed = rng.integers(2**64, size=1, dtype=np.uint64)
-        n_populations, n_copies = len(demography.names), int(copies.sum())
-        n_rows = n_populations + len(copies)
-        self.room = max(self.room, 4 * (n_copies + n_rows))
+        seed, n_populations = new_seed(rng), len(demography.names)
+        self.room = max(self.room, 4 * (int(copies.sum()) + n_populations + len(copies)))
         while self.room <= MAX_ROOM:
-            work = Workspace(
-                seed.copy(),
-                np.zeros(4, np.int64),
-                np.zeros(n_rows, np.int64),
-                np.zeros(n_populations),
-                np.empty((self.room, 3), np.int32),
-                np.empty(2 * self.room),
-                np.empty(n_rows, np.int64),
-                np.empty((n_rows, n_copies), np.int32),
-                np.empty(self.room, np.int32),
-            )
-            outcome = attempt(schedule, work)
+            outcome = attempt(schedule, Workspace.of_size(seed, n_populations, copies, self.room))
             if outcome == lineages.DONE:
                 return
             if outcome == lineages.NO_SNP:
@@ -154,20 +121,20 @@ class _Scheduler:
             self._migrate_to(event.time)
             self._drift_to(event.time, population)
             match event:
-                case Sampling():
+                case past.Sampling():
                     self._move(count + event.index, population, 1.0)
-                case SizeChange():
+                case past.SizeChange():
                     if event.size is not None:
                         self.copies[population] = event.size * self.ploidy
                     self.growth[population] = event.growth
-                case MassMigration():
+                case past.MassMigration():
                     self._drift_to(event.time, event.source)
                     self._move(population, event.source, event.proportion)
                     if event.founding:
                         self.copies[population] = 0.0
-                case MigrationRateChange(rate=0):
+                case past.MigrationRateChange(rate=0):
                     del self.rates[population, event.source]
-                case MigrationRateChange():
+                case past.MigrationRateChange():
                     self._drift_to(event.time, event.source)
                     self.rates[population, event.source] = event.rate
         self._migrate_to(math.inf)

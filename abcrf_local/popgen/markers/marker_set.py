@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,17 +12,21 @@ from numpy.random import Generator
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines.engine import Engine
 from abcrf_local.popgen.filters.report import FilterReport
+from abcrf_local.popgen.filters.sites import MIN_COPIES
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.setup import Setup
+from abcrf_local.popgen.statistics.sets import Statistics
 
 
 class MarkerSet(ABC):
     """A sampling design with its statistics. It does not depend on the scenario.
 
-    Observed and simulated data pass through the same `summarize`.
+    A data set passes through five stages. The engine draws genealogies and their genotypes;
+    `simulate` then observes these as the real ones were observed, and ascertains loci by the
+    data's filters. Observed and simulated data end in the same `summarize`.
     """
 
-    statistic_names: list[str]
+    statistics: list[Statistics]
 
     def __init__(self, setup: Setup, copies: np.ndarray) -> None:
         self.setup = setup
@@ -45,19 +50,31 @@ class MarkerSet(ABC):
     ) -> Any:
         """One data set with this design."""
 
-    @abstractmethod
-    def summarize(self, data: Any) -> np.ndarray: ...
+    def summarize(self, data: Any) -> np.ndarray:
+        return np.concatenate([each.compute(data) for each in self.statistics])
+
+    @cached_property
+    def statistic_names(self) -> list[str]:
+        return [name for each in self.statistics for name in each.names]
 
     @abstractmethod
     def loci_design(self) -> dict[str, Any]: ...
+
+    def require_two_copies(self) -> None:
+        for name in np.array(self.setup.sample_names)[self.copies < MIN_COPIES]:
+            cause = f"a sample needs {MIN_COPIES} gene copies or more"
+            raise self.setup.fault(f"samples.{name}", cause)
 
     def check(self, value: Evaluate) -> None:
         """Raise `InputError` if the markers' rates cannot be simulated."""
         return
 
     @property
-    def males_per_female(self) -> float:
-        return self.setup.options.males_per_female or self.filter_report.males_per_female or 1.0
+    def copies_per_individual(self) -> float:
+        """What an individual adds to a population's effective number of gene copies."""
+        options = self.setup.options
+        ratio = options.males_per_female or self.filter_report.males_per_female or 1.0
+        return 8 * ratio / (1 + ratio) ** 2 if options.ploidy == 2 else 1.0
 
     def design(self) -> dict[str, Any]:
         options = self.setup.options

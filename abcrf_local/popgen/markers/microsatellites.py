@@ -1,5 +1,6 @@
 """Microsatellites under the generalised stepwise model."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, d
 from abcrf_local.popgen.options import Locus, LocusRate, MutationModel
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.microsatellite import MicrosatelliteStatistics
+from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
 
 _RATES = list(MutationModel.model_fields)
 _FIRST_GROUP = "1"  # the loci that name no other
@@ -47,21 +49,24 @@ class Microsatellites(MarkerSet):
             ]
             for group in self.members
         }
-        chosen = setup.statistics(["microsatellite", "diyabc"])
-        if len(chosen) > 1:
-            raise setup.fault("statistics", "diyabc is a variant of microsatellite; choose one")
-        diyabc = chosen == ["diyabc"]
-        self.statistics = [
+        offered = {
+            name: partial(self._moments, name == "diyabc") for name in ("microsatellite", "diyabc")
+        }
+        self.statistics = choose_statistics(setup, offered)
+
+    def _moments(self, diyabc: bool) -> Statistics:
+        """Each group of loci has its own."""
+        samples, named = self.setup.sample_names, diyabc or len(self.members) > 1
+        groups = {
             MicrosatelliteStatistics(
-                setup.sample_names,
-                self.individuals,
-                self.motifs[members],
-                group if diyabc or len(self.members) > 1 else "",
-                diyabc,
-            )
+                samples, self.individuals, self.motifs[members], group if named else "", diyabc
+            ): members
             for group, members in self.members.items()
-        ]
-        self.statistic_names = [name for part in self.statistics for name in part.names]
+        }
+        return Statistics(
+            [name for each in groups for name in each.names],
+            lambda data: np.concatenate([each(data[loci]) for each, loci in groups.items()]),
+        )
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:
@@ -122,10 +127,6 @@ class Microsatellites(MarkerSet):
         loci = StepwiseLoci(steps, indels, multistep.clip(max=1 - 1e-9), self.motifs, longest)
         alleles = engine.microsatellites(demography, self.copies, loci, rng)
         return alleles.reshape(*self.typed.shape, -1) * self.typed[..., None]
-
-    def summarize(self, data: np.ndarray) -> np.ndarray:
-        parts = zip(self.statistics, self.members.values(), strict=True)
-        return np.concatenate([part(data[members]) for part, members in parts])
 
     def loci_design(self) -> dict[str, Any]:
         starts = np.cumsum(self.individuals) - self.individuals

@@ -1,7 +1,6 @@
 """Unlinked loci of DNA sequence, with recombination within them."""
 
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,15 +21,10 @@ from abcrf_local.popgen.filters.sites import (
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
 from abcrf_local.popgen.setup import Setup
-from abcrf_local.popgen.statistics.projection import build_spectra, require_two_copies
 from abcrf_local.popgen.statistics.sequence import SequenceStatistics
-from abcrf_local.popgen.statistics.spectra import SPECTRA
-
-
-@dataclass(frozen=True, eq=False)
-class Variants:
-    sites: Sites
-    loci: np.ndarray  # of each site
+from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
+from abcrf_local.popgen.statistics.spectra import offered_spectra
+from abcrf_local.popgen.variants import Variants
 
 
 class Sequences(MarkerSet):
@@ -47,7 +41,7 @@ class Sequences(MarkerSet):
         calls: Variants | None = None,
     ) -> None:
         super().__init__(setup, copies)
-        require_two_copies(setup, copies)
+        self.require_two_copies()
         markers = setup.options.markers
         assert markers.mutation_rate
         if markers.mutation_rate.shape:
@@ -56,23 +50,20 @@ class Sequences(MarkerSet):
         self.lengths, self.rule = lengths, rule
         self.patterns = self.copies[None]
         self.spans = np.tile([[0], [1]], len(lengths))  # each locus's rows of `patterns`
-        if calls and (calls.sites.copies < copies).any():
+        if calls and calls.loci is not None and (calls.sites.copies < copies).any():
             self.patterns = calls.sites.copies[np.argsort(calls.loci, kind="stable")]
             counts = np.bincount(calls.loci, minlength=len(lengths))
             own = np.cumsum(counts) - [counts, 0 * counts]
             self.spans = np.where(counts > 0, own, [[0], [len(self.patterns)]])
-        chosen = setup.statistics(["sequence", *SPECTRA])
-        self.moments = []
-        if "sequence" in chosen:
-            sums = np.cumsum(np.vstack([0 * copies, self.patterns]), axis=0)[self.spans]
-            typical = np.rint((sums[1] - sums[0]) / np.diff(self.spans, axis=0).T).astype(int)
-            self.moments = [
-                SequenceStatistics(setup.sample_names, lengths, typical.clip(MIN_COPIES))
-            ]
-        called = self.patterns.clip(MIN_COPIES)
-        self.spectra = [build_spectra(setup, name, called) for name in chosen if name in SPECTRA]
-        self.statistic_names = [name for part in self.moments for name in part.names]
-        self.statistic_names += [name for part in self.spectra for name in part.names]
+        spectra = offered_spectra(setup, self.patterns.clip(MIN_COPIES), lengths.sum())
+        self.statistics = choose_statistics(setup, {"sequence": self._moments, **spectra})
+
+    def _moments(self) -> Statistics:
+        sums = np.cumsum(np.vstack([0 * self.copies, self.patterns]), axis=0)[self.spans]
+        typical = np.rint((sums[1] - sums[0]) / np.diff(self.spans, axis=0).T).astype(int)
+        names = self.setup.sample_names
+        moments = SequenceStatistics(names, self.lengths, typical.clip(MIN_COPIES))
+        return Statistics(moments.names, lambda data: moments(data.sites, data.loci))
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:
@@ -103,17 +94,19 @@ class Sequences(MarkerSet):
         counts, loci = engine.sequences(
             demography, self.copies, self.lengths, mutation, recombination, rng
         )
+        return self._ascertain(self._observe(counts, loci, rng))
+
+    def _observe(self, counts: np.ndarray, loci: np.ndarray, rng: Generator) -> Variants:
         called = self.patterns[rng.integers(*self.spans[:, loci])]
         if (called < self.copies).any():
             counts = rng.hypergeometric(counts, self.copies - counts, called)
-        sites, mask = Sites(counts, called), SiteMask(len(loci), Counter())
-        mask.require_calls(sites, self.copies, self.setup.options.data.max_missing)
-        mask.require_frequency(sites, self.rule)
-        return Variants(sites[mask.kept], loci[mask.kept])
+        return Variants(Sites(counts, called), loci)
 
-    def summarize(self, data: Variants) -> np.ndarray:
-        spectra = [part(data.sites) / self.lengths.sum() for part in self.spectra]
-        return np.concatenate([part(data.sites, data.loci) for part in self.moments] + spectra)
+    def _ascertain(self, variants: Variants) -> Variants:
+        mask = SiteMask(len(variants.sites), Counter())
+        mask.require_calls(variants.sites, self.copies, self.setup.options.data.max_missing)
+        mask.require_frequency(variants.sites, self.rule)
+        return variants[mask.kept]
 
     def loci_design(self) -> dict[str, Any]:
         return {

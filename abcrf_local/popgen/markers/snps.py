@@ -1,5 +1,6 @@
 """Unlinked SNPs, called in individuals or read from pools."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,9 +14,10 @@ from abcrf_local.popgen.filters.snps import read_snps
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
 from abcrf_local.popgen.setup import Setup
-from abcrf_local.popgen.statistics.projection import build_spectra, require_two_copies
+from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
 from abcrf_local.popgen.statistics.snp import SnpStatistics
-from abcrf_local.popgen.statistics.spectra import SPECTRA
+from abcrf_local.popgen.statistics.spectra import offered_spectra
+from abcrf_local.popgen.variants import Variants
 
 MAX_SAMPLES = 15  # for the statistics of every tuple; more would not fit in a table
 
@@ -30,29 +32,26 @@ class Snps(MarkerSet):
         rule: FrequencyFilter,
     ) -> None:
         super().__init__(setup, copies)
-        require_two_copies(setup, copies)
+        self.require_two_copies()
         self.rule = rule
-        called = np.ascontiguousarray(called, np.int32)
-        depths = None if depths is None else np.ascontiguousarray(depths, np.int32)
         totals = called if depths is None else depths
         least = rule.least(totals)
         if (2 * least > totals.sum(axis=1)).any():
             raise setup.fault("markers", f"no SNP can have minor allele {rule}; lower it")
-        self.request = SnpRequest(called, depths, least, setup.options.markers.rule != "diyabc")
-        pooled = setup.options.markers.type == "pooled"
-        chosen = setup.statistics(["snp", "diyabc", *(() if pooled else SPECTRA)])
-        if len(copies) > MAX_SAMPLES and chosen - SPECTRA.keys():
-            raise setup.fault("statistics", f"over {MAX_SAMPLES} samples can have only spectra")
-        if {"snp", "diyabc"} <= set(chosen):
-            raise setup.fault("statistics", "diyabc is a variant of snp; choose one of them")
-        self.moments = [
-            SnpStatistics(setup.sample_names, name == "diyabc")
-            for name in chosen
-            if name not in SPECTRA
-        ]
-        self.spectra = [build_spectra(setup, name, called) for name in chosen if name in SPECTRA]
-        self.statistic_names = [name for part in self.moments for name in part.names]
-        self.statistic_names += [name for part in self.spectra for name in part.names]
+        reads = called[:, :0] if depths is None else depths
+        arrays = (np.ascontiguousarray(each, np.int32) for each in (called, reads, least))
+        self.request = SnpRequest._make([*arrays, setup.options.markers.rule != "diyabc"])
+        self.called, self.depths = called, depths
+        offered = {"snp": partial(self._moments, False), "diyabc": partial(self._moments, True)}
+        spectra = offered_spectra(setup, called, len(called)) if depths is None else {}
+        self.statistics = choose_statistics(setup, offered | spectra)
+
+    def _moments(self, diyabc: bool) -> Statistics:
+        if len(self.copies) > MAX_SAMPLES:
+            cause = f"over {MAX_SAMPLES} samples can have only spectra"
+            raise self.setup.fault("statistics", cause)
+        moments = SnpStatistics(self.setup.sample_names, diyabc)
+        return Statistics(moments.names, lambda data: moments(data.sites))
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:
@@ -69,21 +68,16 @@ class Snps(MarkerSet):
         marker_set = cls(
             setup, data.copies, data.sites.copies, data.sites.depths, data.frequency_filter
         )
-        marker_set.observed, marker_set.filter_report = data.sites, data.report
+        marker_set.observed, marker_set.filter_report = Variants(data.sites), data.report
         return marker_set
 
     def simulate(
         self, engine: Engine, demography: Demography, value: Evaluate, rng: Generator
-    ) -> Sites:
-        request = self.request
-        return Sites(engine.snps(demography, request, rng), request.copies, request.depths)
-
-    def summarize(self, data: Sites) -> np.ndarray:
-        spectra = [part(data) / len(data) for part in self.spectra]
-        return np.concatenate([part(data) for part in self.moments] + spectra)
+    ) -> Variants:
+        return Variants(Sites(engine.snps(demography, self.request, rng), self.called, self.depths))
 
     def loci_design(self) -> dict[str, Any]:
-        called, depths = self.request.copies, self.request.depths
+        called, depths = self.called, self.depths
         design = {"loci": len(called), "minor_allele_filter": str(self.rule)}
         if depths is None:
             return design | {"missing_calls": describe_missing(called, self.copies)}

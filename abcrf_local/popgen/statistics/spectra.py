@@ -1,19 +1,23 @@
 """Site frequency spectra of single samples and pairs, projected to a common size."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import gammaln
 
 from abcrf_local.popgen.filters.sites import Sites
+from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.sample_tuples import Members, label, subsets
+from abcrf_local.popgen.statistics.sets import Statistics
+from abcrf_local.tables.limits import MAX_COLUMNS
 
 
-@dataclass(frozen=True)
-class SpectrumKind:
+class SpectrumKind(NamedTuple):
     prefix: str
     n_samples: int
     folded: bool
@@ -71,11 +75,31 @@ class Spectra:
         return np.concatenate(parts)
 
 
-def count_cells(kind: SpectrumKind, sizes: Sequence[int]) -> int:
-    """About how many statistics these spectra have, without building them."""
-    tuples = subsets(len(sizes), kind.n_samples)
-    cells = sum(int(np.prod([sizes[member] + 1 for member in each])) for each in tuples)
-    return cells // 2 if kind.folded else cells
+def offered_spectra(
+    setup: Setup, called: np.ndarray, total: float
+) -> dict[str, Callable[[], Statistics]]:
+    """Each kind of spectrum, as a share of `total` sites or bases."""
+    return {name: partial(_spectra, setup, name, called, total) for name in SPECTRA}
+
+
+def _spectra(setup: Setup, name: str, called: np.ndarray, total: float) -> Statistics:
+    """By default, each sample is projected to the size that nine in ten sites reach."""
+    given, kind = setup.options.projection, SPECTRA[name]
+    usual = np.quantile(called, 0.1, axis=0, method="lower").tolist()
+    sizes = []
+    for sample, default, most in zip(setup.sample_names, usual, called.max(axis=0), strict=True):
+        sizes.append(given if isinstance(given, int) else given.get(sample, default))
+        if sizes[-1] > most:
+            cause = f"no site has over {most} called gene copies in {sample}; project to fewer"
+            raise setup.fault("projection", cause)
+    if len(sizes) < kind.n_samples:
+        raise setup.fault("statistics", f"{name} needs two samples or more")
+    cells = sum(map(math.prod, combinations([size + 1 for size in sizes], kind.n_samples)))
+    if (cells := cells // (1 + kind.folded)) > MAX_COLUMNS // 2:
+        cause = f"{name} would have {cells:,} cells; project to fewer gene copies, such as 6"
+        raise setup.fault("projection", cause)
+    spectra = Spectra(kind, setup.sample_names, sizes)
+    return Statistics(spectra.names, lambda data: spectra(data.sites) / total)
 
 
 def _project(counts: np.ndarray, copies: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:

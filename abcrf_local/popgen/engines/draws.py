@@ -1,0 +1,86 @@
+"""Random numbers for kernels. A `seed` is an array of one uint64, which each draw advances.
+
+Numba's cache does not notice an edit here: delete the `__pycache__` folders after one.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.jit import step
+
+# Unsigned indices spare Numba's check for negative ones; `int64` keeps a literal from being
+# compiled as a type of its own.
+int64: Any = np.int64
+uint64: Any = np.uint64
+
+
+def new_seed(rng: np.random.Generator) -> np.ndarray:
+    return rng.integers(2**64, size=1, dtype=np.uint64)
+
+
+def _ziggurat_edges() -> np.ndarray:
+    """Right edges of 256 layers of equal area under exp(-x) (Marsaglia and Tsang 2000)."""
+    tail = 7.69711747013105
+    area = (tail + 1) * math.exp(-tail)
+    edges = [tail + 1, tail]
+    while len(edges) < 256:
+        edges.append(-math.log(area / edges[-1] + math.exp(-edges[-1])))
+    return np.array([*edges, 0.0])
+
+
+_EDGES = _ziggurat_edges()
+_HEIGHTS = np.exp(-_EDGES)
+_STRIDE = uint64(0x9E3779B97F4A7C15)
+
+
+@step
+def _scramble(z: int) -> int:
+    z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return z ^ (z >> uint64(31))
+
+
+@step
+def bits(seed: np.ndarray) -> int:
+    """SplitMix64. Unlike a NumPy generator, it is inlined, and draws are most of the work."""
+    seed[0] += _STRIDE
+    return _scramble(seed[0])
+
+
+@step
+def uniform(seed: np.ndarray) -> float:
+    return int64(bits(seed) >> uint64(11)) * 2.0**-53
+
+
+@step
+def below(seed: np.ndarray, bound: int) -> int:
+    return ((bits(seed) >> uint64(24)) * uint64(bound)) >> uint64(40)
+
+
+@step
+def exponential(seed: np.ndarray) -> float:
+    offset = 0.0
+    while True:
+        word = bits(seed)
+        layer = int64(word & uint64(255))
+        x = int64(word >> uint64(11)) * 2.0**-53 * _EDGES[layer]
+        if x < _EDGES[layer + 1]:
+            return offset + x
+        if layer == 0:
+            offset += _EDGES[1]
+        elif uniform(seed) * (_HEIGHTS[layer + 1] - _HEIGHTS[layer]) < (
+            math.exp(-x) - _HEIGHTS[layer]
+        ):
+            return offset + x
+
+
+@step
+def binomial(seed: np.ndarray, trials: int, chance: float) -> int:
+    threshold, start = uint64(chance * 2.0**53), seed[0]
+    successes = 0
+    for trial in range(trials):  # the same stream as `bits`, in a form that vectorises
+        successes += (_scramble(start + uint64(trial + 1) * _STRIDE) >> uint64(11)) < threshold
+    seed[0] = start + uint64(trials) * _STRIDE
+    return successes

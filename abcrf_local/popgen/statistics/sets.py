@@ -1,0 +1,31 @@
+"""The sets of statistics that a config can name, and choosing among them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from abcrf_local.errors import unknown
+from abcrf_local.popgen.setup import Setup
+
+
+class Statistics(NamedTuple):
+    """Some columns of a table."""
+
+    names: list[str]
+    compute: Callable[[Any], np.ndarray]  # of a marker set's data
+
+
+def choose_statistics(
+    setup: Setup, offered: Mapping[str, Callable[[], Statistics]]
+) -> list[Statistics]:
+    """Build the config's sets. The first that is offered is the marker's own, and the default."""
+    own = next(iter(offered))
+    chosen = list(dict.fromkeys(setup.options.statistics)) or [own]
+    for name in chosen:
+        if name not in offered:
+            kind = f"set for {setup.options.markers.type} markers"
+            raise setup.fault("statistics", unknown(kind, name, offered))
+    if own in chosen and "diyabc" in chosen:
+        raise setup.fault("statistics", f"diyabc is a variant of {own}; choose one of them")
+    return [offered[name]() for name in sorted(chosen, key=lambda n: n not in (own, "diyabc"))]
