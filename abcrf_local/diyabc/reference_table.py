@@ -15,9 +15,12 @@ from abcrf_local.errors import InputError, listing
 from abcrf_local.tables.limits import MAX_MODELS
 from abcrf_local.tables.sources import Block, Labels, Source
 from abcrf_local.tables.store import BLOCK_BYTES
+from abcrf_local.tables.text.cells import SPACES
+from abcrf_local.tables.text.layout import Layout
 
 HEADER_NAMES = ("headerRF.txt", "header.txt")
 _STATISTIC = re.compile(r"[A-Z][A-Z0-9]{1,3}[mvp]?_\d[\d_.&]*")
+_FIELD = 14  # characters in the text table, after about 5 for the scenario
 log = logging.getLogger(__name__)
 
 
@@ -35,9 +38,39 @@ def binary_source(stream: BinaryIO, path: Path, header_path: Path | None) -> Sou
     def read(_label_column: int | None, columns: Sequence[int]) -> Iterator[Block]:
         for labels, values in _records(stream, path, header, n_records):
             _check_priors(values, path, header)
-            yield Block(labels, values[list(columns)])
+            yield Block(labels, values.take(columns, axis=1))
 
     return _described(Source(str(path), names, read), header)
+
+
+def is_text_table(layout: Layout) -> bool:
+    """Whether the fields have DIYABC's fixed positions, so that an absent value is blank."""
+    end = len(layout.sample_text.partition("\n")[0].rstrip())
+    in_place = _field_at(end) == len(layout.names) - 1
+    return layout.separator == SPACES and layout.names[0] == "scenario" and in_place
+
+
+def fill_blanks(text: bytes, width: int) -> bytes:
+    return b"\n".join(_fill_line(line, width) for line in text.split(b"\n"))
+
+
+def _fill_line(line: bytes, width: int) -> bytes:
+    """Write NA in the blank fields of a line of DIYABC's, which are known by their position."""
+    n_blanks = width - len(line.split())
+    if not 0 < n_blanks < width or _field_at(len(line.rstrip())) < width - 1:
+        return line
+    fields: list[bytes] = []
+    for word in re.finditer(rb"\S+", line):
+        gap = max(0, _field_at(word.end()) - len(fields))
+        fields += [b"NA"] * gap + [word[0]]
+        n_blanks -= gap
+        if n_blanks <= 0:  # a long statistic further on may overflow its field
+            return b" ".join(fields) + line[word.end() :]
+    return line
+
+
+def _field_at(end: int) -> int:
+    return round((end - 5) / _FIELD)
 
 
 def described_text_source(source: Source, path: Path, header_path: Path | None) -> Source:
@@ -108,7 +141,7 @@ def _check_preamble(stream: BinaryIO, path: Path, header: Header) -> int:
 def _records(
     stream: BinaryIO, path: Path, header: Header, n_records: int
 ) -> Iterator[tuple[Labels, np.ndarray]]:
-    """Blocks of shape (columns, rows), with the columns of the header's column line."""
+    """Blocks of shape (rows, columns), with the columns of the header's column line."""
     columns = {name: place for place, name in enumerate(header.table_parameters(), 1)}
     statistics = range(1 + len(columns), 1 + len(columns) + len(header.statistic_names))
     targets = [
@@ -134,7 +167,7 @@ def _records(
             rows = np.flatnonzero(codes == code)
             fields = starts[rows, None] + np.arange(1, 1 + len(target))
             values[rows[:, None], target] = words.view("<f4")[fields]
-        yield Labels([scenario.name for scenario in header.scenarios], codes), values.T
+        yield Labels([scenario.name for scenario in header.scenarios], codes), values
         data = data[4 * end :]
     if data or stream.read(1):
         log.warning(f"warning: {path} goes on after the {n_records:,} records that it counts")
@@ -157,9 +190,8 @@ def _check_priors(values: np.ndarray, path: Path, header: Header) -> None:
     """Counts can agree by chance; a header of another run then shows in the parameters."""
     for column, (name, prior) in enumerate(header.varying_priors().items(), 1):
         slack = 0.5 if prior.kind in ("N", "T") else 1e-6 * prior.high
-        outside = (values[column] < prior.low - slack) | (values[column] > prior.high + slack)
-        if outside.any():
-            found = values[column][outside][0]
+        drawn = values[:, column]
+        for found in drawn[(drawn < prior.low - slack) | (drawn > prior.high + slack)]:
             cause = f"{name} is {found:g}, outside its prior [{prior.low:g}, {prior.high:g}]"
             raise _mismatch(path, header, cause)
 

@@ -16,12 +16,14 @@ import pyarrow.csv
 
 from abcrf_local.cores import resolve_jobs
 from abcrf_local.errors import InputError, listing
+from abcrf_local.forest.threads import ordered_map
 from abcrf_local.import_export.options import ImportOptions
 from abcrf_local.tables.atomic import replacing
+from abcrf_local.tables.selection import columns_by_name
 from abcrf_local.tables.store import TableHeader, read_blocks, read_header
 from abcrf_local.tables.table import Table
+from abcrf_local.tables.text.blocks import MAX_THREADS
 from abcrf_local.tables.text.delimited import format_rows, protect
-from abcrf_local.tables.text.pipeline import map_in_order
 
 log = logging.getLogger(__name__)
 
@@ -56,17 +58,17 @@ def export_table(
     others = ["model"] if statistics_only else ["model", *header.parameter_names]
     model, *parameters = _distinct(others, statistics)
     columns = [model, *parameters, *statistics]
-    wanted = set(statistics)
-    kept = [place for place, name in enumerate(header.statistic_names) if name in wanted]
+    n_threads = min(resolve_jobs(jobs), MAX_THREADS)
     pack = partial(gzip.compress, compresslevel=1, mtime=0) if name.endswith(".gz") else bytes
 
     def encode(block: Table) -> bytes:
-        values = np.vstack([block.parameters.T[: len(parameters)], block.statistics.T[kept]])
+        kept = columns_by_name(block.statistics, header.statistic_names, statistics)
+        values = np.vstack([block.parameters.T[: len(parameters)], kept.T])
         return pack(_format(block, np.ascontiguousarray(values), separator))
 
     with _output(out, force) as stream:
         stream.write(pack(format_rows([columns], separator).encode()))
-        stream.writelines(map_in_order(encode, read_blocks(table), resolve_jobs(jobs)))
+        stream.writelines(ordered_map(encode, read_blocks(table), n_threads))
     command = None if statistics_only else _import_command(header, model, parameters, out)
     return Exported(str(out), header.n_rows, columns, command)
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from abcrf_local.cores import resolve_jobs
 from abcrf_local.errors import InputError, listing
-from abcrf_local.import_export.importer import DATA_FRAME, TableImporter, open_source
+from abcrf_local.import_export.formats import DATA_FRAME, open_source
+from abcrf_local.import_export.importer import TableImporter
 from abcrf_local.import_export.options import ImportOptions, as_list, model_list, parse_weights
 from abcrf_local.import_export.roles import (
     Roles,
@@ -24,9 +24,8 @@ from abcrf_local.import_export.roles import (
 )
 from abcrf_local.import_export.spool import ColumnSummary, Spool
 from abcrf_local.tables.atomic import replacing
-from abcrf_local.tables.hdf5 import create_hdf5
 from abcrf_local.tables.selection import Patterns
-from abcrf_local.tables.store import FORMAT_VERSION, TableHeader, TableWriter, create_table
+from abcrf_local.tables.store import TableHeader, create_table
 from abcrf_local.tables.text.names import as_option
 
 log = logging.getLogger(__name__)
@@ -78,6 +77,7 @@ def import_table(
         model_prior=parse_weights(model_prior),
         header=Path(header) if header else None,
         objects=as_list(objects),
+        jobs=resolve_jobs(jobs),
     )
     single = isinstance(files, str | os.PathLike) or hasattr(files, "iloc")
     inputs = [
@@ -85,63 +85,58 @@ def import_table(
     ]
     places = [file if isinstance(file, str) else DATA_FRAME for file in inputs]
     _check_paths(places, out)
-    with (
-        replacing(out, force=force) as draft,
-        tempfile.TemporaryDirectory(".tmp", f".{Path(out).name}.", draft.parent) as folder,
-        tempfile.TemporaryFile(dir=folder) as scratch,
-    ):
-        guessed, corrected = Path(folder, "guessed.h5"), Path(folder, "corrected.h5")
-        with create_hdf5(guessed, "table", FORMAT_VERSION) as file:
-            gathered = TableImporter(places, options, Spool(file, scratch))
-            for each in inputs:
-                with open_source(each, options, resolve_jobs(jobs)) as source:
-                    gathered.add(source)
-            account, table, order = _settle(gathered, options, places, out)
-            guess_held = _write(file, corrected, table, gathered, order)
-        (guessed if guess_held else corrected).replace(draft)
+    with replacing(out, force=force) as draft, tempfile.TemporaryFile(dir=draft.parent) as scratch:
+        importer = TableImporter(places, options, Spool(scratch))
+        for each in inputs:
+            with open_source(each, options) as source:
+                importer.add(source)
+        account, table = _settle(importer, options, places, out)
+        new_codes = np.array([table.models.index(name) for name in importer.models.names])
+        with create_table(draft, table) as writer:
+            for codes, values in importer.spool.blocks(account.parameters + account.statistics):
+                writer.append(new_codes[codes], *np.hsplit(values, [len(account.parameters)]))
     for warning in account.warnings:
         log.warning(f"warning: {warning}")
     return account
 
 
 def _settle(
-    gathered: TableImporter, options: ImportOptions, places: list[str], out: str | Path
-) -> tuple[Imported, TableHeader, list[int]]:
+    importer: TableImporter, options: ImportOptions, places: list[str], out: str | Path
+) -> tuple[Imported, TableHeader]:
     """With every row seen, decide the columns' roles and the models' order."""
-    profile = gathered.spool.profile(len(gathered.models.names), len(gathered.names))
-    roles = assign_roles(gathered.names, profile, gathered.parameters, gathered.statistics)
-    gathered.check_complete(roles.statistics)
+    summary = importer.spool.summary(importer.names)
+    roles = assign_roles(summary, importer.parameters, importer.statistics)
+    importer.check_complete(roles.statistics)
     if not roles.statistics:
         raise InputError(
             f"{listing(places)}: no column is left as a statistic (parameters: "
             f"{listing(roles.parameters) or 'none'}); name them with --statistics"
         )
     suspects = {}
-    if not gathered.statistics:
-        suspects = suspected_parameters(gathered.names, profile, roles, not gathered.parameters)
-    order = gathered.models.final_order(profile.counts, listing(places))
-    counts = {gathered.models.names[code]: int(profile.counts[code]) for code in order}
+    if not importer.statistics:
+        suspects = suspected_parameters(summary, roles, not importer.parameters)
+    counts = importer.models.in_order(importer.spool.counts, listing(places))
     command = options.command(places, out)
     record = {"command": command, "files": places, "suspected_parameters": suspects}
     table = TableHeader(
         models=tuple(counts),
         statistic_names=tuple(roles.statistics),
         parameter_names=tuple(roles.parameters),
-        model_prior=_model_prior(options.model_prior, gathered, counts),
-        metadata={**_shared(source.metadata for source in gathered.sources), "import": record},
+        model_prior=_model_prior(options.model_prior, importer, counts),
+        metadata={**_shared(source.metadata for source in importer.sources), "import": record},
     )
     account = Imported(
         table=str(out),
         rows=sum(counts.values()),
         models=counts,
-        labels_from=gathered.label_origin,
+        labels_from=importer.label_origin,
         parameters=roles.parameters,
         statistics=roles.statistics,
-        left_out=gathered.left_out | roles.left_out,
+        left_out=importer.left_out | roles.left_out,
         suspected_parameters=suspects,
-        warnings=_warnings(roles, suspects, profile, counts, command),
+        warnings=_warnings(roles, suspects, summary, counts, command),
     )
-    return account, table, order
+    return account, table
 
 
 def by_reason(reasons: Mapping[str, str]) -> str:
@@ -168,9 +163,9 @@ def _shared(values: Iterable[Any]) -> Any:
 
 
 def _model_prior(
-    weights: Sequence[float], gathered: TableImporter, counts: dict[str, int]
+    weights: Sequence[float], importer: TableImporter, counts: dict[str, int]
 ) -> tuple[float, ...] | None:
-    stated = _shared(source.model_prior for source in gathered.sources)
+    stated = _shared(source.model_prior for source in importer.sources)
     if not weights and stated.keys() == counts.keys():
         weights = [stated[model] for model in counts]
     if not weights:
@@ -181,30 +176,10 @@ def _model_prior(
     return tuple(weight / total for weight in weights)
 
 
-def _write(
-    file: h5py.File, other_path: Path, table: TableHeader, gathered: TableImporter, order: list[int]
-) -> bool:
-    """Complete `file` if it holds the right statistics. If not, write the table elsewhere."""
-    places = {name: place for place, name in enumerate(gathered.names)}
-    parameters = [places[name] for name in table.parameter_names]
-    statistics = [places[name] for name in table.statistic_names]
-    new_codes = np.argsort(order)
-    if statistics == gathered.spool.expected:
-        writer = TableWriter(file, table)
-        for codes, values in gathered.spool.blocks(parameters):
-            writer.append(new_codes[codes], values.T, None)
-        writer.finish()
-        return True
-    with create_table(other_path, table) as writer:
-        for codes, values in gathered.spool.blocks(parameters + statistics):
-            writer.append(new_codes[codes], *np.hsplit(values.T, [len(parameters)]))
-    return False
-
-
 def _warnings(
     roles: Roles,
     suspects: dict[str, str],
-    profile: ColumnSummary,
+    summary: ColumnSummary,
     counts: dict[str, int],
     command: str,
 ) -> list[str]:
@@ -227,7 +202,7 @@ def _warnings(
         warnings.append(f"models with hardly any rows: {listing(rare)}. Is a label mistyped?")
     if len(counts) == 1:
         warnings.append("there is only one model, which serves `estimate` but not `choose`")
-    if (share := repeated_share(profile)) > 0.01:
+    if (share := repeated_share(summary)) > 0.01:
         warnings.append(
             f"about {share:.0%} of the rows repeat another, which makes errors look smaller than "
             "they are. Did several runs share a seed?"

@@ -2,17 +2,12 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from abcrf_local.diyabc import reference_table as diyabc_tables
 from abcrf_local.errors import InputError, listing
-from abcrf_local.import_export import text_tables
 from abcrf_local.import_export.labels import (
     LABEL_HEADINGS,
     ModelNames,
@@ -20,50 +15,14 @@ from abcrf_local.import_export.labels import (
     read_label_file,
 )
 from abcrf_local.import_export.options import ImportOptions, find_columns
-from abcrf_local.import_export.roles import assign_roles
-from abcrf_local.import_export.spool import Spool, block_profile
+from abcrf_local.import_export.spool import Spool
 from abcrf_local.tables.limits import MAX_COLUMNS, check_limit
-from abcrf_local.tables.sources import Block, Labels, Source, frame_source
-from abcrf_local.tables.text.input_files import (
-    is_r_file,
-    open_bytes,
-    open_text,
-    place_of,
-    refuse_project_file,
-)
-from abcrf_local.tables.text.names import folded, match_names
+from abcrf_local.tables.sources import Block, Labels, Source
+from abcrf_local.tables.text.cells import holds_text
+from abcrf_local.tables.text.names import casefolded, match_names
 
-DATA_FRAME = "the data frame"
 _ROW_NAME_HEADINGS = ("", "unnamed: 0", "row.names", "rownames", "rowname")
 _COMPARED_ROWS = 50
-_GUESS_ROWS = 2000
-
-
-@contextmanager
-def open_source(file: Any, options: ImportOptions, jobs: int) -> Iterator[Source]:
-    """Open a file with the reader that its name calls for."""
-    if not isinstance(file, str):
-        yield frame_source(file, DATA_FRAME)
-    elif is_r_file(file):
-        from abcrf_local.tables.r_files import (
-            read_r_frame,  # pandas takes a while to load
-        )
-
-        frame, parameters = read_r_frame(Path(file), options.objects)
-        yield frame_source(frame, file, parameters)
-    elif file.lower().endswith((".bin", ".bin.gz")):
-        with open_bytes(file) as stream:
-            yield diyabc_tables.binary_source(stream, Path(file), options.header)
-    else:
-        refuse_project_file(file)
-        named = options.model_column and not options.model_column.isdecimal()
-        known = [*LABEL_HEADINGS, *([folded(str(options.model_column))] if named else [])]
-        with open_text(file) as handle:
-            layout = text_tables.read_layout(handle, place_of(file), known)
-            source = text_tables.text_source(handle, layout, jobs)
-            if layout.fixed_width or options.header:
-                source = diyabc_tables.described_text_source(source, Path(file), options.header)
-            yield source
 
 
 class TableImporter:
@@ -92,20 +51,15 @@ class TableImporter:
         columns = self._numeric_columns(source, label_column)
         names = [source.names[column] for column in columns]
         self._columns.append(set(names))
-        places = {name: place for place, name in enumerate(dict.fromkeys([*self.names, *names]))}
-        self.names = list(places)
+        self.names = list(dict.fromkeys(self.names + names))
         check_limit(len(self.names), MAX_COLUMNS, "columns", source.place)
-        targets = [places[name] for name in names]
         n_rows = 0
-        for block in source.read(label_column, columns):
-            if block.values.shape[1]:
-                codes = self.models.encode(self._labels(block), source.place, n_rows)
-                if not n_rows:
-                    self._refuse_copy(source, codes, block.values)
-                if not self.spool.n_rows:
-                    self._guess_statistics(codes, block.values)
-                self.spool.append(codes, targets, block.values)
-                n_rows += len(codes)
+        for block in (block for block in source.read(label_column, columns) if len(block.values)):
+            codes = self.models.encode(self._labels(block), source.place, n_rows)
+            if not n_rows:
+                self._refuse_copy(source, codes, block.values)
+            self.spool.append(codes, names, block.values)
+            n_rows += len(codes)
         if not n_rows:
             raise InputError(f"{source.place} has no rows; it needs one per simulation")
 
@@ -146,11 +100,7 @@ class TableImporter:
         elif len(self._places) > 1 or len(self._options.models) == 1:
             origin = "one file each"
         else:
-            found = (
-                f"its columns are {listing(source.names)}"
-                if source.has_header
-                else "it has no header"
-            )
+            found = f"its columns are {listing(source.names)}" if source.has_header else "no header"
             raise InputError(
                 f"{source.place} has no column named 'model' ({found}); give the labels' column "
                 "with --model-column NAME or POSITION, their file with --labels, or one file per "
@@ -183,11 +133,11 @@ class TableImporter:
                 continue
             if name in dropped:
                 self.left_out[name or f"column {column + 1}"] = "--drop"
-            elif folded(name) in _ROW_NAME_HEADINGS:
+            elif casefolded(name) in _ROW_NAME_HEADINGS:
                 self.left_out[name or f"column {column + 1}"] = "no name" if column else "row names"
-            elif column in source.text_columns and name not in parameters:
+            elif name not in parameters and holds_text(source.first_cells(column)):
                 self.left_out[name] = "text"
-            elif self._label_file and folded(name) in LABEL_HEADINGS:
+            elif self._label_file and casefolded(name) in LABEL_HEADINGS:
                 self.left_out[name] = "labels"
             else:
                 columns.append(column)
@@ -196,7 +146,7 @@ class TableImporter:
         return columns
 
     def _labels(self, block: Block) -> Labels:
-        n_rows = block.values.shape[1]
+        n_rows = len(block.values)
         if block.labels:
             return block.labels
         if self._label_file:
@@ -216,13 +166,8 @@ class TableImporter:
             f"in {listing(self._places)}; give one label per row"
         )
 
-    def _guess_statistics(self, codes: np.ndarray, values: np.ndarray) -> None:
-        profile = block_profile(codes[:_GUESS_ROWS], values[:, :_GUESS_ROWS])
-        guess = set(assign_roles(self.names, profile, self.parameters, self.statistics).statistics)
-        self.spool.expect([place for place, name in enumerate(self.names) if name in guess])
-
     def _refuse_copy(self, source: Source, codes: np.ndarray, values: np.ndarray) -> None:
-        beginning = codes[:_COMPARED_ROWS].tobytes() + values[:, :_COMPARED_ROWS].tobytes()
+        beginning = codes[:_COMPARED_ROWS].tobytes() + values[:_COMPARED_ROWS].tobytes()
         digest = hashlib.sha256(beginning).digest()
         if digest in self._beginnings:
             raise InputError(

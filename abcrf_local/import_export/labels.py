@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from abcrf_local.errors import InputError, listing, unknown
-from abcrf_local.tables.limits import MAX_LINE_BYTES, MAX_MODELS, check_limit
-from abcrf_local.tables.sources import Labels, as_texts, encode_labels
+from abcrf_local.tables.limits import MAX_MODELS, check_limit
+from abcrf_local.tables.sources import Labels, encode_labels
 from abcrf_local.tables.text import cells
-from abcrf_local.tables.text.input_files import is_r_file, open_text
-from abcrf_local.tables.text.names import clean, folded
+from abcrf_local.tables.text.input_files import is_r_file, open_text, read_line
+from abcrf_local.tables.text.names import casefolded, clean
 
 #: What the column of labels is called, in order of preference.
 LABEL_HEADINGS = ("model", "scenario", "modindex", "models", "scenarios", "label", "labels")
@@ -36,14 +36,15 @@ class ModelNames:
             codes[code] = self._code(labels.texts[code], f"{place}, row {first_row + row + 1}")
         return codes[labels.codes]
 
-    def final_order(self, counts: np.ndarray, place: str) -> list[int]:
-        """The codes as declared, or else sorted by name with numbers by their value."""
+    def in_order(self, counts: Mapping[int, int], place: str) -> dict[str, int]:
+        """The rows of each model, as declared or else sorted by name with numbers by value."""
+        rows = {name: counts.get(code, 0) for code, name in enumerate(self.names)}
         if self._declared:
-            return list(range(len(self.names)))
-        for name, count in zip(self.names, counts, strict=True):
-            if count == 1 and folded(name) in _SUMMARY_ROWS:
+            return rows
+        for name, count in rows.items():
+            if count == 1 and casefolded(name) in _SUMMARY_ROWS:
                 raise InputError(f"{place}: the row {name!r} is no simulation; remove it")
-        return sorted(range(len(self.names)), key=lambda code: _natural(self.names[code]))
+        return {name: rows[name] for name in sorted(rows, key=_natural)}
 
     def _code(self, text: str, place: str) -> int:
         name = clean(text)
@@ -83,8 +84,8 @@ def read_label_file(path: Path) -> Labels:
     if is_r_file(path):
         from abcrf_local.tables.r_files import read_r_frame
 
-        frame, _ = read_r_frame(path)
-        return encode_labels(as_texts(frame.iloc[:, _label_place(list(map(str, frame.columns)))]))
+        frame = read_r_frame(path)
+        return encode_labels(frame.texts(_label_place(frame.names)))
     labels = encode_labels(_label_texts(path))
     if len(labels.codes) > 1 and np.count_nonzero(labels.codes == 0) == 1:  # a heading
         return Labels(labels.texts, labels.codes[1:])
@@ -93,7 +94,7 @@ def read_label_file(path: Path) -> Labels:
 
 def _label_texts(path: Path) -> Iterator[str]:
     with open_text(path) as handle:
-        lines = filter(str.strip, iter(lambda: handle.readline(MAX_LINE_BYTES), ""))
+        lines = filter(str.strip, iter(lambda: read_line(handle, str(path)), ""))
         head = list(islice(lines, 50))
         shared = (mark for mark in "\t;," if all(mark in line for line in head[1:] or head))
         separator = next(shared, cells.SPACES)
@@ -113,7 +114,7 @@ def _label_texts(path: Path) -> Iterator[str]:
 
 def _label_place(headings: Sequence[str]) -> int:
     """Counted from the end, where R's short header and its rows line up."""
-    places = (i for i, heading in enumerate(headings) if folded(heading) in LABEL_HEADINGS)
+    places = (i for i, heading in enumerate(headings) if casefolded(heading) in LABEL_HEADINGS)
     return next(places, len(headings) - 1) - len(headings)
 
 
@@ -126,7 +127,7 @@ def _without_zero_fraction(name: str) -> str:
 
 
 def _essence(name: str) -> str:
-    return folded(name).rstrip(". ")
+    return casefolded(name).rstrip(". ")
 
 
 def _natural(name: str) -> list[tuple[int, str]]:

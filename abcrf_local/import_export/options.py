@@ -3,13 +3,13 @@
 import re
 import shlex
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from abcrf_local.errors import InputError, listing, unknown
 from abcrf_local.import_export.labels import LABEL_HEADINGS
-from abcrf_local.tables.selection import Patterns, match_patterns, split_patterns
+from abcrf_local.tables.selection import Patterns, split_patterns
 from abcrf_local.tables.sources import Source
 from abcrf_local.tables.text.names import as_option, match_names
 
@@ -25,25 +25,17 @@ class ImportOptions:
     model_prior: Sequence[float] = ()
     header: Path | None = None
     objects: Sequence[str] = ()
+    jobs: int = 1
 
     def command(self, files: Sequence[str], out: str | Path) -> str:
         """The command line that does this import."""
-        words = ["abclocal import", shlex.join(files), as_option("--out", [str(out)])]
-        for flag, value in (
-            ("--model-column", self.model_column),
-            ("--labels", self.labels),
-            ("--header", self.header),
-            ("--model-prior", ",".join(map(repr, self.model_prior))),
-        ):
-            words += [f"{flag} {shlex.quote(str(value))}"] if value else []
-        for flag, values in (
-            ("--parameters", self.parameters),
-            ("--statistics", self.statistics),
-            ("--drop", self.drop),
-            ("--object", self.objects),
-        ):
-            words.append(as_option(flag, values))
-        return " ".join(filter(None, [*words, as_option("--models", self.models)]))
+        single = {"out": out, "model-column": self.model_column, "labels": self.labels}
+        single |= {"header": self.header, "model-prior": ",".join(map(repr, self.model_prior))}
+        lists = {"parameters": self.parameters, "statistics": self.statistics, "drop": self.drop}
+        lists |= {"object": self.objects, "models": self.models}
+        options = {flag: [str(value)] for flag, value in single.items() if value} | lists
+        words = [as_option(f"--{flag}", values) for flag, values in options.items() if values]
+        return " ".join(["abclocal import", shlex.join(files), *words])
 
     def label_column(self, source: Source) -> int | None:
         """The place of the source's column of labels, if it has one."""
@@ -98,8 +90,7 @@ def find_columns(
             matched = list(names[first - 1 : last]) if first >= 1 and last <= len(names) else []
         else:
             matched = [names[i] for i in match_names([pattern], names).get(pattern, [])]
-            with suppress(InputError):
-                matched = matched or match_patterns([pattern], names, "column")
+            matched = matched or [name for name in names if fnmatchcase(name, pattern)]
         if kind and not matched:
             raise InputError(f"{place}: {unknown(kind, pattern, filter(None, names))}")
         found += matched

@@ -30,26 +30,23 @@ class Roles:
 
 
 def assign_roles(
-    names: Sequence[str],
-    profile: ColumnSummary,
-    parameters: Collection[str],
-    statistics: Collection[str],
+    summary: ColumnSummary, parameters: Collection[str], statistics: Collection[str]
 ) -> Roles:
     """Declared roles stand. If any statistics are declared, no other column is one."""
     roles = Roles()
-    present = profile.present[profile.counts > 0]
-    for column, name in enumerate(names):
+    for name, values in summary.sample.items():
+        present = [name in columns for columns in summary.present]
         if name in parameters:
             roles.parameters.append(name)
         elif name in statistics:
             roles.statistics.append(name)
-        elif not present[:, column].any():
+        elif not any(present):
             roles.left_out[name] = "no values"
-        elif _numbers_rows(name, profile.sample[column], profile):
+        elif _numbers_rows(name, values, summary):
             roles.left_out[name] = "row numbers"
         elif statistics:
             roles.parameters.append(name)
-        elif not present[:, column].all():
+        elif not all(present):
             roles.parameters.append(name)
             roles.inferred.append(name)
         else:
@@ -57,42 +54,36 @@ def assign_roles(
     return roles
 
 
-def repeated_share(profile: ColumnSummary) -> float:
+def repeated_share(summary: ColumnSummary) -> float:
     """The share of rows that repeat another, where continuous values rule out chance."""
-    values = np.nan_to_num(profile.sample)
-    n_distinct = len({row.tobytes() for row in np.vstack([profile.labels, values]).T})
+    values = np.nan_to_num(np.array(list(summary.sample.values())))
+    n_distinct = len({row.tobytes() for row in np.vstack([summary.labels, values]).T})
     fractional = values[(values != np.round(values)).any(axis=1)]
     continuous = sum(len(np.unique(column)) > 0.9 * n_distinct for column in fractional[:50])
-    return 1 - n_distinct / len(profile.labels) if continuous > 1 else 0.0
+    return 1 - n_distinct / len(summary.labels) if continuous > 1 else 0.0
 
 
-def _numbers_rows(name: str, values: np.ndarray, profile: ColumnSummary) -> bool:
+def _numbers_rows(name: str, values: np.ndarray, summary: ColumnSummary) -> bool:
     if not (np.isfinite(values).all() and (values == np.round(values)).all()):
         return False
     if _INDEX_NAME.fullmatch(name):
         return True
-    n_rows = profile.counts.sum()
     if len(values) < _FEWEST_ROWS:
         return len(values) > 3 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-    by_model = values[np.argsort(profile.labels, kind="stable")]
+    by_model = values[np.argsort(summary.labels, kind="stable")]
     rising = max((np.diff(order) > 0).mean() for order in (values, by_model, values[::-1]))
     distinct = len(np.unique(values)) == len(values)
-    shuffled = distinct and (np.ptp(values) < 1.5 * n_rows or _R_INDEX_NAME.fullmatch(name))
+    shuffled = distinct and (np.ptp(values) < 1.5 * summary.n_rows or _R_INDEX_NAME.fullmatch(name))
     return bool(rising >= 0.88 or shuffled)
 
 
-def suspected_parameters(
-    names: Sequence[str], profile: ColumnSummary, roles: Roles, trust_names: bool
-) -> dict[str, str]:
+def suspected_parameters(summary: ColumnSummary, roles: Roles, trust_names: bool) -> dict[str, str]:
     """The statistics that look like parameters, with the reason."""
-    members = [np.flatnonzero(profile.labels == model) for model in np.unique(profile.labels)]
+    members = [np.flatnonzero(summary.labels == model) for model in np.unique(summary.labels)]
     members = [rows for rows in members if len(rows) >= _FEWEST_ROWS]
-    statistics = set(roles.statistics)
     reasons = {}
-    for column, name in enumerate(names):
-        if name not in statistics:
-            continue
-        groups = [profile.sample[column, rows] for rows in members]
+    for name in roles.statistics:
+        groups = [summary.sample[name][rows] for rows in members]
         constant = [bool((group == group[0]).all()) for group in groups]
         varying = [group for group, fixed in zip(groups, constant, strict=True) if not fixed]
         if len(groups) > 1 and not varying and len({group[0] for group in groups}) > 1:
@@ -103,7 +94,10 @@ def suspected_parameters(
             reasons[name] = "spread like a uniform or log-uniform prior"
         elif trust_names and _PARAMETER_NAME.fullmatch(name):
             reasons[name] = "named like a parameter"
-    return _neighbours(names, {*roles.parameters, *reasons}, statistics) | reasons
+    return (
+        _neighbours(list(summary.sample), {*roles.parameters, *reasons}, {*roles.statistics})
+        | reasons
+    )
 
 
 def _neighbours(names: Sequence[str], marked: set[str], statistics: set[str]) -> dict[str, str]:

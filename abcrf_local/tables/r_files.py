@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,13 @@ import xarray
 
 from abcrf_local.errors import InputError, listing
 from abcrf_local.tables.selection import Patterns, match_patterns
-from abcrf_local.tables.sources import numbered_names
+from abcrf_local.tables.sources import Frame, from_pandas
+from abcrf_local.tables.text.names import numbered_names
 
 _PARAMETER_OBJECT = re.compile(r"(par|params?|parameters?|priors?)([._].*)?", re.I)
 
 
-def read_r_frame(path: Path, objects: Patterns = None) -> tuple[pd.DataFrame, tuple[str, ...]]:
+def read_r_frame(path: Path, objects: Patterns = None) -> Frame:
     """The file's table, and those of its columns that came from an object named as parameters.
 
     abcrf and abc keep labels, parameters and statistics in separate objects or in a list, so the
@@ -38,7 +40,7 @@ def read_r_frame(path: Path, objects: Patterns = None) -> tuple[pd.DataFrame, tu
         raise InputError(f"{path}: the objects differ in their rows ({sizes}); choose others")
     frames = [(name, frame) for name, frame in frames if len(frame) == n_rows]
     if len(frames) == 1:
-        return frames[0][1], ()
+        return from_pandas(frames[0][1])
     table = pd.concat([frame.reset_index(drop=True) for _, frame in frames], axis=1)
     if max(Counter(table.columns).values()) > 1:
         raise InputError(
@@ -46,7 +48,7 @@ def read_r_frame(path: Path, objects: Patterns = None) -> tuple[pd.DataFrame, tu
             "choose one with `abclocal import --object NAME`"
         )
     parameters = [frame for name, frame in frames if _PARAMETER_OBJECT.fullmatch(name)]
-    return table, tuple(str(name) for frame in parameters for name in frame.columns)
+    return replace(from_pandas(table), parameters=tuple(str(n) for f in parameters for n in f))
 
 
 def _load(path: Path) -> Any:

@@ -1,7 +1,8 @@
-"""What every reader of other tools' tables hands to `import`."""
+"""What readers of other tools' tables hand over: a stream of rows, or columns in memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ class Labels(NamedTuple):
 
 class Block(NamedTuple):
     labels: Labels | None
-    values: np.ndarray  # float64 (columns, rows)
+    values: np.ndarray  # float64 (rows, columns)
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Source:
     names: list[str]  # "" for a column without one
     #: Given the column of labels, if any, and the columns of numbers, yields all rows.
     read: Callable[[int | None, Sequence[int]], Iterator[Block]]
-    text_columns: frozenset[int] = frozenset()
+    first_cells: Callable[[int], list[str]] = lambda column: []  # to tell columns of words
     has_header: bool = True
     #: What the format itself says.
     parameters: tuple[str, ...] = ()
@@ -45,35 +46,52 @@ def encode_labels(texts: Iterable[str]) -> Labels:
     return Labels(list(codes), coded)
 
 
-def numbered_names(count: int) -> list[str]:
-    """The names that R gives to the columns of a file without a header."""
-    return [f"V{number + 1}" for number in range(count)]
+@dataclass(frozen=True)
+class Frame:
+    """Columns in memory, each of numbers or of other objects."""
+
+    names: list[str]
+    columns: list[np.ndarray]
+    row_names: Sequence[str] = ()
+    parameters: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    def texts(self, column: int, rows: slice | list[int] = slice(None)) -> list[str]:
+        values = self.columns[column][rows].tolist()
+        return ["" if value is None else str(value).strip() for value in values]
+
+    def numbers(
+        self, columns: Sequence[int], place: str, rows: slice | list[int] = slice(None)
+    ) -> np.ndarray:
+        def convert(column: int) -> Any:
+            if self.columns[column].dtype.kind in "biuf":
+                return self.columns[column][rows]
+            texts = self.texts(column, rows)
+            return cells.parse_numbers(texts, [self.names[column]] * len(texts), ".", place)
+
+        return np.array([convert(column) for column in columns], float).T
+
+    def source(self, place: str) -> Source:
+        def read(label_column: int | None, columns: Sequence[int]) -> Iterator[Block]:
+            step = max(1, BLOCK_BYTES // (8 * len(self.names)))
+            for rows in (slice(start, start + step) for start in range(0, len(self), step)):
+                texts = None if label_column is None else self.texts(label_column, rows)
+                yield Block(
+                    encode_labels(texts) if texts else None, self.numbers(columns, place, rows)
+                )
+
+        first_cells = partial(self.texts, rows=slice(200))
+        return Source(place, self.names, read, first_cells, parameters=self.parameters)
 
 
-def frame_source(frame: Any, place: str, parameters: tuple[str, ...] = ()) -> Source:
-    """A pandas data frame as a source."""
-    names = [str(name).strip() for name in frame.columns]
-
-    def numbers(column: Any, name: str) -> Any:
-        if column.dtype.kind in "biuf":
-            return column.to_numpy(float, na_value=np.nan)
-        return cells.parse_numbers(as_texts(column), [name] * len(column), ".", place)
-
-    def read(label_column: int | None, columns: Sequence[int]) -> Iterator[Block]:
-        step = max(1, BLOCK_BYTES // (8 * len(names)))
-        for start in range(0, len(frame), step):
-            part = frame.iloc[start : start + step]
-            labels = None
-            if label_column is not None:
-                labels = encode_labels(as_texts(part.iloc[:, label_column]))
-            yield Block(labels, np.array([numbers(part.iloc[:, i], names[i]) for i in columns]))
-
-    text_columns = frozenset(
-        index for index in range(len(names)) if cells.holds_text(as_texts(frame.iloc[:200, index]))
-    )
-    return Source(place, names, read, text_columns, parameters=parameters)
-
-
-def as_texts(column: Any) -> list[str]:
-    """A pandas series as the cells of a text file."""
-    return [str(value).strip() for value in column.astype(object).where(column.notna(), "")]
+def from_pandas(data: Any) -> Frame:
+    columns = [
+        column.to_numpy(float, na_value=np.nan)
+        if column.dtype.kind in "iuf"
+        else column.astype(object).where(column.notna(), None).to_numpy()
+        for _, column in data.items()
+    ]
+    row_names = list(map(str, data.index)) if data.index.dtype.kind == "O" else ()
+    return Frame([str(name).strip() for name in data.columns], columns, row_names)

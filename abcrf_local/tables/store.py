@@ -46,7 +46,6 @@ class TableWriter:
         self._datasets = {
             name: hdf5.GrowingDataset(file, name, _DTYPES[name], shape[1:])
             for name, shape in _shapes(header, 0).items()
-            if name not in file  # `import` writes the statistics ahead of the rest
         }
 
     @property
@@ -57,7 +56,7 @@ class TableWriter:
         self,
         labels: np.ndarray,
         parameters: np.ndarray,
-        statistics: np.ndarray | None,
+        statistics: np.ndarray,
         indices: np.ndarray | None = None,
     ) -> None:
         """Add rows. Without `indices`, they are numbered by their place in the table."""

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from abcrf_local import InputError
-from abcrf_local.import_export import text_tables
+from abcrf_local.tables.text import blocks, layout
+
+pytestmark = pytest.mark.usefixtures("either_parser")
 
 CLEAN = "model,pi,fst\nb,0.5,-2\na,1.25,3e-05\nb,NA,7\n"
 VALUES = [[0.5, -2], [1.25, 3e-5], [np.nan, 7]]
@@ -98,7 +100,7 @@ def test_faults_are_named(imported, text, message):
 
 
 def test_a_fault_in_a_late_block_has_its_line(imported, monkeypatch):
-    monkeypatch.setattr(text_tables, "BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 500)
     with pytest.raises(InputError, match="line 3002, column pi"):
         imported("model,pi\n" + "a,1.5\n" * 3000 + "a,oops\n" + "a,1.5\n" * 300, jobs=2)
 
@@ -114,8 +116,8 @@ def test_a_fault_in_a_late_block_has_its_line(imported, monkeypatch):
 def test_any_numbers_read_back_exactly(
     imported, monkeypatch, rows, separator, quote, end, row_names, decimal_comma
 ):
-    monkeypatch.setattr(text_tables, "BLOCK_CHARACTERS", 40)
-    monkeypatch.setattr(text_tables, "_HEAD_LINES", 4)
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 40)
+    monkeypatch.setattr(layout, "_HEAD_LINES", 4)
     rows = [("a", 0.5, 0.25), *rows]
     mark = "," if decimal_comma and "," not in separator else "."
     lines = [[quote + name + quote for name in ("model", "x", "y")]]

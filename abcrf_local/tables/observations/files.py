@@ -1,9 +1,10 @@
 """Reading and writing observed statistics."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ import h5py
 
 from abcrf_local.errors import InputError, listing
 from abcrf_local.tables.limits import (
-    MAX_LINE_BYTES,
     MAX_OBSERVATION_BYTES,
     MAX_OBSERVATION_LINES,
     check_limit,
@@ -22,17 +22,19 @@ from abcrf_local.tables.observations.design import (
     read_design,
     write_design,
 )
-from abcrf_local.tables.observations.grid import Grid, MissingStatistics, find_observations, locate
+from abcrf_local.tables.observations.matching import MissingStatistics, locate
 from abcrf_local.tables.observations.observations import Observations, default_names
-from abcrf_local.tables.observations.records import container_grid, json_grid
+from abcrf_local.tables.observations.records import held_observations, json_observations
+from abcrf_local.tables.observations.text_forms import text_observations
 from abcrf_local.tables.store import read_table
 from abcrf_local.tables.table import Table
-from abcrf_local.tables.text import cells
 from abcrf_local.tables.text.delimited import write_tsv
 from abcrf_local.tables.text.input_files import is_r_file, open_text, place_of, refuse_project_file
 from abcrf_local.tables.text.names import as_option
 
 _IN_MEMORY = "the observed data"
+
+Reader = Callable[[Sequence[str]], Observations]  # given the statistics that are wanted
 
 
 def read_observations(
@@ -60,10 +62,10 @@ def read_observations(
             columns = locate(statistic_names, source.statistic_names, place)
             values = source.values[:, columns].astype(float)
             return replace(source, statistic_names=tuple(statistic_names), values=values)
-        grid = _file_grid(source) if is_file else container_grid(source, place)
-        record = _record_of(source, grid) if is_file else None
+        read = _reader(source) if is_file else partial(held_observations, source, place)
+        record = _record_of(source, read) if is_file else None
         check_design(record.design if record else None, design, place)
-        found = find_observations(grid, statistic_names)
+        found = read(statistic_names)
         return record.attached_to(found) if record else found
     except MissingStatistics as error:
         raise InputError(_lack(error, len(statistic_names), place, metadata or {})) from None
@@ -81,23 +83,21 @@ def write_observations(path: str | Path, observations: Observations) -> None:
         write_design(path, observations)
 
 
-def _file_grid(path: str | Path) -> Grid:
+def _reader(path: str | Path) -> Reader:
+    """The file is read once, since it may be a pipe."""
     place = place_of(path)
     if is_r_file(path):
         from abcrf_local.tables.r_files import read_r_frame
 
-        return container_grid(read_r_frame(Path(path))[0], place)
+        return partial(held_observations, read_r_frame(Path(path)), place)
     refuse_project_file(path)
     with open_text(path) as handle:
         text = handle.read(MAX_OBSERVATION_BYTES + 1)
     check_limit(len(text), MAX_OBSERVATION_BYTES, "characters of observations", place)
     if text.lstrip().startswith(("{", "[")) or Path(path).suffix.lower() == ".json":
-        return json_grid(text, place)
+        return partial(json_observations, text, place)
     check_limit(text.count("\n"), MAX_OBSERVATION_LINES, "lines of observations", place)
-    lines = text.split("\n")
-    check_limit(max(map(len, lines)), MAX_LINE_BYTES, "characters on a line", place)
-    separator = cells.choose_separator(lines)
-    return Grid(cells.split_rows(lines, separator, place), separator, place)
+    return partial(text_observations, text, place)
 
 
 def holds_only_recorded(path: str | Path) -> bool:
@@ -108,10 +108,10 @@ def holds_only_recorded(path: str | Path) -> bool:
     return False
 
 
-def _record_of(path: str | Path, grid: Grid) -> DesignRecord | None:
+def _record_of(path: str | Path, read: Reader) -> DesignRecord | None:
     if record := read_design(path):
         with suppress(InputError):  # other statistics: the record is about an earlier file
-            if any(record.describes(find_observations(grid, record.statistics).values)):
+            if any(record.describes(read(record.statistics).values)):
                 return record
     return None
 

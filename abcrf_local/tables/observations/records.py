@@ -1,16 +1,21 @@
-"""Observations held in JSON or in Python's containers, laid out as a grid."""
+"""Observations held in JSON, in Python's containers or in a data frame."""
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from abcrf_local.errors import InputError
-from abcrf_local.tables.observations.grid import Grid
-from abcrf_local.tables.text.cells import Row
+from abcrf_local.tables.observations import matching
+from abcrf_local.tables.observations.observations import Observations
+from abcrf_local.tables.sources import Frame, from_pandas
+from abcrf_local.tables.text.cells import is_value
+from abcrf_local.tables.text.names import match_names, numbered_names
 
 
-def json_grid(text: str, place: str) -> Grid:
+def json_observations(text: str, place: str, wanted: Sequence[str]) -> Observations:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(record := dict(pairs)) < len(pairs):
             [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
@@ -18,55 +23,77 @@ def json_grid(text: str, place: str) -> Grid:
         return record
 
     try:
-        return container_grid(
-            json.loads(text, object_pairs_hook=without_repeats, parse_int=str, parse_float=str),
-            place,
-        )
+        data = json.loads(text, object_pairs_hook=without_repeats, parse_int=str)
+        return held_observations(data, place, wanted)
     except json.JSONDecodeError as error:
         raise InputError(f"{place}, line {error.lineno}: invalid JSON ({error.msg})") from None
     except RecursionError:
         raise InputError(f"{place}: the JSON is nested too deeply to be observations") from None
 
 
-def container_grid(data: Any, place: str) -> Grid:
-    """Mappings, lists, arrays and pandas objects, as they would look in a text file."""
-    lines = _lines(data, place)
-    rows = [Row(n, [_cell(value) for value in line]) for n, line in enumerate(lines, 1)]
-    return Grid([row for row in rows if any(row.cells)], "\t", place)
+def held_observations(data: Any, place: str, wanted: Sequence[str]) -> Observations:
+    """The statistics may name the columns, the rows, or nothing."""
+    frame = _frame(data, place)
+    if not len(frame):
+        raise InputError(f"{place} is empty; it needs statistics' names and their values")
+    every = range(len(frame.names))
+    words = [i for i in every[: matching.NAME_COLUMNS] if frame.columns[i].dtype.kind not in "biuf"]
+    n_across = len(match_names(wanted, frame.names))
+    for titles in (frame.row_names, *map(frame.texts, words)) if n_across < len(wanted) else ():
+        if len(match_names(wanted, titles)) > n_across:
+            columns = [i for i in every if any(map(is_value, frame.texts(i)))] or every
+            rows = matching.locate(wanted, titles, place)
+            names = matching.names_from_headings([frame.names[i] for i in columns])
+            return matching.named(names, wanted, frame.numbers(columns, place, rows).T, place)
+    numbered = frame.names in (numbered_names(len(every)), list(map(str, every)))
+    if numbered and n_across < len(wanted):
+        return matching.unnamed(frame.numbers(every, place), wanted, place)
+    columns = matching.locate(wanted, frame.names, place)
+    column = matching.name_column(frame.names, frame.texts, columns)
+    row_names = frame.row_names or (() if column is None else frame.texts(column))
+    return matching.named(row_names, wanted, frame.numbers(columns, place), place)
 
 
-def _lines(data: Any, place: str) -> list[list[Any]]:
-    if hasattr(data, "itertuples"):  # a data frame
-        names = data.index if data.index.dtype.kind == "O" else [""] * len(data)
-        rows = zip(names, data.itertuples(index=False), strict=True)
-        return [["", *data.columns], *([name, *row] for name, row in rows)]
-    data = _plain(data)
+def _frame(data: Any, place: str) -> Frame:
+    if isinstance(data, Frame):
+        return data
+    if hasattr(data, "columns"):
+        return from_pandas(data)
+    if hasattr(data, "to_frame"):  # a series
+        return from_pandas(data.to_frame(0))
     if isinstance(data, Mapping):
-        return _mapping_lines({key: _plain(value) for key, value in data.items()}, place)
-    items = [_plain(item) for item in data] if _is_list(data) else [data]
-    if items and all(isinstance(item, Mapping) for item in items):
-        return _record_lines([("", item) for item in items], place)
-    return items if all(map(_is_list, items)) else [items]
+        lists = [value for value in data.values() if _is_list(value)]
+        if len(lists) == 1 and _all_mappings(lists[0]):  # {"observations": [...]}
+            return _from_records(lists[0], place)
+        if lists and len(lists) == len(data):
+            return _from_columns(list(data), lists, place)
+        if _all_mappings(data.values()):
+            return _from_records(data.values(), place, list(map(str, data)))
+        return _from_records([data], place)
+    rows = data if _is_list(data) else [data]
+    if _all_mappings(rows):
+        return _from_records(rows, place)
+    rows = rows if all(map(_is_list, rows)) else [rows]
+    if len(set(map(len, rows))) > 1:
+        raise InputError(f"{place}: the lists differ in length; give each all the statistics")
+    columns = list(rows.T if isinstance(rows, np.ndarray) else zip(*rows, strict=True))
+    return _from_columns(numbered_names(len(columns)), columns, place)
 
 
-def _mapping_lines(data: dict[Any, Any], place: str) -> list[list[Any]]:
-    if data and all(isinstance(value, Mapping) for value in data.values()):
-        return _record_lines(list(data.items()), place)
-    lists = {key: value for key, value in data.items() if _is_list(value)}
-    if len(lists) == 1 and all(isinstance(item, Mapping) for item in next(iter(lists.values()))):
-        return _lines(next(iter(lists.values())), place)  # {"observations": [...]}
-    if lists and len(lists) == len(data):
-        if len({len(value) for value in lists.values()}) > 1:
-            raise InputError(f"{place}: the lists differ in length; give one value per observation")
-        return [list(lists), *map(list, zip(*lists.values(), strict=True))]
-    return _record_lines([("", data)], place)
+def _from_records(records: Any, place: str, row_names: Sequence[str] = ()) -> Frame:
+    """The keys that only some records have are left out, and so found missing."""
+    flat = [_flattened(record, place) for record in records]
+    keys = [key for key in flat[0] if all(key in record for record in flat)]
+    return _from_columns(keys, [[record[key] for record in flat] for key in keys], place, row_names)
 
 
-def _record_lines(records: list[tuple[Any, Mapping[Any, Any]]], place: str) -> list[list[Any]]:
-    """One line per record. The keys that only some have are left out, and so found missing."""
-    flat = [(name, _flattened(record, place)) for name, record in records]
-    keys = [key for key in flat[0][1] if all(key in record for _, record in flat)]
-    return [["", *keys], *([name, *(record[key] for key in keys)] for name, record in flat)]
+def _from_columns(
+    keys: list[Any], columns: list[Any], place: str, row_names: Sequence[str] = ()
+) -> Frame:
+    if len(set(map(len, columns))) > 1:
+        raise InputError(f"{place}: the lists differ in length; give one value per observation")
+    arrays = [_array(column) for column in columns]
+    return Frame([str(key).strip() for key in keys], arrays, row_names)
 
 
 def _flattened(record: Mapping[Any, Any], place: str) -> dict[Any, Any]:
@@ -79,15 +106,14 @@ def _flattened(record: Mapping[Any, Any], place: str) -> dict[Any, Any]:
     return flat
 
 
-def _plain(data: Any) -> Any:
-    if hasattr(data, "to_dict"):  # a series
-        return data.to_dict() if data.index.dtype.kind == "O" else data.tolist()
-    return data.tolist() if hasattr(data, "tolist") else data
+def _array(column: Any) -> np.ndarray:
+    numeric = getattr(column, "ndim", 0) == 1 or all(isinstance(item, float) for item in column)
+    return np.asarray(column) if numeric else np.fromiter(column, object)
 
 
 def _is_list(data: Any) -> bool:
-    return isinstance(data, list | tuple)
+    return isinstance(data, list | tuple) or getattr(data, "ndim", 0) > 0
 
 
-def _cell(value: Any) -> str:
-    return "NA" if value is None else str(value).strip()
+def _all_mappings(items: Any) -> bool:
+    return len(items) > 0 and all(isinstance(item, Mapping) for item in items)

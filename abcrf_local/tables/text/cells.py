@@ -82,11 +82,10 @@ def choose_separator(lines: Sequence[str]) -> str:
         if line.strip() and not is_comment([line.strip()]):
             sample.append(line[:_SAMPLE_CHARACTERS].strip("\n"))
             size += len(line)
-    with_commas = [line for line in sample if "," in line]
-    if len(with_commas) < len(sample) and all(is_number(line.strip()) for line in with_commas):
-        separators = ["\t", ";", SPACES]  # any comma is the decimal mark of a single column
-    else:
-        separators = ["\t", ";", ",", SPACES]
+    separators = ["\t", ";", ",", SPACES]
+    with_commas = [line.strip() for line in sample if "," in line]
+    if len(with_commas) < len(sample) and all(map(is_number, with_commas)):
+        separators.remove(",")  # it is the decimal mark of a single column
     scores = {mark: sum(_score(split_line(line, mark)) for line in sample) for mark in separators}
     # Splitting at spaces finds extra numbers in names such as "model 1".
     enough = max(1, max(scores.values()) / 3)
@@ -104,18 +103,10 @@ def _score(cells: list[str]) -> int:
 
 def choose_decimal(rows: Sequence[Row], separator: str, place: str) -> str:
     """The decimal mark of these rows' numbers. It settles what 1,234 and 1.234 mean."""
-    commas = [
-        (row.line, cell)
-        for row in rows
-        if "," in "".join(row.cells)
-        for cell in row.cells
-        if "," in cell and is_number(cell)
-    ]
+    commas = [(row.line, c) for row in rows for c in row.cells if "," in c and is_number(c)]
     if not commas:
         return "."
-    if not all(_THOUSANDS_OR_DECIMAL.fullmatch(cell) for _, cell in commas):
-        return ","
-    if separator == ";":  # the mark that goes with semicolons
+    if separator == ";" or not all(_THOUSANDS_OR_DECIMAL.fullmatch(cell) for _, cell in commas):
         return ","
     line, cell = commas[0]
     raise InputError(
@@ -163,33 +154,6 @@ def uncommented(cells: list[str]) -> list[str]:
     if not cells[0].startswith("#"):
         return cells
     return ([cells[0][1:].strip()] if cells[0] != "#" else []) + cells[1:]
-
-
-def align_header(header: Row, body: Sequence[Row], place: str) -> list[str]:
-    """The header's names, one per column. R leaves out the one above its row names."""
-    names = uncommented(header.cells)
-    one_short = all(len(row.cells) == len(names) + 1 for row in body)
-    names = without_padding(names)
-    if not one_short or all(len(without_padding(row.cells)) <= len(names) for row in body):
-        return names
-    if not _start_with_row_names(body):
-        raise InputError(
-            f"{place}, line {header.line}: {len(names)} names stand above {len(names) + 1} "
-            "columns, and the first column does not look like row names; name every column"
-        )
-    return ["", *names]
-
-
-def _start_with_row_names(rows: Sequence[Row]) -> bool:
-    firsts = [row.cells[0] for row in rows]
-    if all(row.quoted or is_text(row.cells[0]) for row in rows):
-        return True
-    if not all(map(str.isdecimal, firsts)) or len(set(firsts)) < len(firsts):
-        return False
-    if len(rows) == 1:  # 1,5,2 may hold a decimal comma
-        return firsts == ["1"] and "." in "".join(rows[0].cells)
-    counting = [[str(first + number) for number in range(len(rows))] for first in (0, 1)]
-    return len(rows) >= 20 or firsts in counting
 
 
 def fit_width(row: Row, width: int, separator: str, place: str) -> list[str]:

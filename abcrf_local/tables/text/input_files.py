@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from abcrf_local.errors import InputError
+from abcrf_local.tables.limits import MAX_LINE_BYTES, check_limit
 
+R_SUFFIXES = (".rds", ".rdata", ".rda")
 _GZIP = b"\x1f\x8b"
 _NOT_TEXT = {
     b"PK\x03\x04": "a workbook or a zip archive; save the table in it as CSV",
@@ -27,7 +29,7 @@ def place_of(path: str | Path) -> str:
 
 
 def is_r_file(path: str | Path) -> bool:
-    return Path(path).suffix.lower() in (".rds", ".rdata", ".rda")
+    return str(path).lower().endswith(R_SUFFIXES)
 
 
 def refuse_project_file(path: str | Path) -> None:
@@ -78,3 +80,9 @@ def open_text(path: str | Path) -> Iterator[TextIO]:
             raise InputError(f"{place_of(path)} is not UTF-8 text; save it as UTF-8") from None
         finally:
             text.detach()
+
+
+def read_line(handle: TextIO, place: str) -> str:
+    line = handle.readline(MAX_LINE_BYTES + 1)
+    check_limit(len(line), MAX_LINE_BYTES, "characters on a line", place)
+    return line

@@ -14,13 +14,18 @@ def clean(cell: str) -> str:
     return unicodedata.normalize("NFC", unprotect(cell.strip()))
 
 
-def folded(name: str) -> str:
+def numbered_names(count: int) -> list[str]:
+    """The names that R gives to the columns of a file without a header."""
+    return [f"V{number + 1}" for number in range(count)]
+
+
+def casefolded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
-def mangled(name: str) -> str:
+def r_make_names(name: str) -> str:
     """What R's `make.names` makes of a name, in lower case."""
-    name = folded(name)
+    name = casefolded(name)
     prefix = "" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "x"
     return prefix + re.sub(r"[^\w.]", ".", name) if name else ""
 
@@ -33,7 +38,7 @@ def match_names(wanted: Sequence[str], offered: Sequence[str]) -> dict[str, list
     """
     matches: dict[str, list[int]] = {}
     spelling: Callable[[str], str]
-    for spelling in (str, folded, mangled):
+    for spelling in (str, casefolded, r_make_names):
         taken = {place for places in matches.values() for place in places}
         free = defaultdict(list)
         for place, name in enumerate(offered):
@@ -42,8 +47,8 @@ def match_names(wanted: Sequence[str], offered: Sequence[str]) -> dict[str, list
         for name in (name for name in wanted if name not in matches):
             key = spelling(name)
             places = free.get(key, [])
-            if spelling is mangled and key != folded(name):  # a+b is not a-b
-                places = [place for place in places if folded(offered[place]) == key]
+            if spelling is r_make_names and key != casefolded(name):  # a+b is not a-b
+                places = [place for place in places if casefolded(offered[place]) == key]
             if places:
                 matches[name] = places
         if len(matches) == len(wanted):
