@@ -43,7 +43,8 @@ class Snps(MarkerSet):
         self.request = SnpRequest._make([*arrays, setup.options.markers.rule != "diyabc"])
         self.called, self.depths = called, depths
         offered = {"snp": partial(self._moments, False), "diyabc": partial(self._moments, True)}
-        spectra = offered_spectra(setup, called, len(called)) if depths is None else {}
+        pooled = setup.options.markers.type == "pooled"
+        spectra = {} if pooled else offered_spectra(setup, called, len(called))
         self.statistics = choose_statistics(setup, offered | spectra)
 
     def _moments(self, diyabc: bool) -> Statistics:
