@@ -128,13 +128,15 @@ def _build_model(config: Config, name: str, shared: _Entries, finder: PluginFind
     context = Context(name, place, config.folder, (*marginals, *derived))
     simulator = _instantiate(plugin.target, options, context)
 
+    defaults = {n: v for n, v in simulator.default_priors().items() if n not in marginals | derived}
+    marginals |= {n: parse_marginal(v, f"{place}: {n}", finder) for n, v in defaults.items()}
     used = simulator.used_parameters()
     needed = [*(marginals if used is None else sorted(used)), *own.marginals, *own.derived]
     needed += [each for condition in own.conditions for each in condition.names]
     visible = _Entries(marginals, derived, shared.conditions + own.conditions)
     prior = _restrict(visible, needed, place)
 
-    written = document.priors | section.priors
+    written = defaults | document.priors | section.priors
     definition = {
         "weight": section.weight,
         "simulator": plugin_name,

@@ -48,6 +48,10 @@ class Simulator(ABC):
         """The names that this model reads, if known; other shared priors are then left out."""
         return None
 
+    def default_priors(self) -> dict[str, Any]:
+        """Priors, written as in a config, for parameters that the config need not define."""
+        return {}
+
     def check(self, parameters: Parameters) -> None:
         """Raise `InputError` if these values cannot be simulated. Tried on many prior draws."""
         return
