@@ -39,6 +39,9 @@ class Formulas:
                     raise InputError(f"{where}: {cause}; give it an entry under `priors`")
             self.used.update(expression.names)
 
+    def names_in(self, text: str) -> tuple[str, ...]:
+        return tuple(self.expressions[text].names) if text in self.expressions else (str(text),)
+
     def at(self, parameters: Parameters) -> Evaluate:
         return partial(self._evaluate, parameters)
 

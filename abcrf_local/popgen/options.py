@@ -227,6 +227,8 @@ class CoalescentOptions(Options):
     ploidy: Literal[1, 2] = 2
     males_per_female: float | None = Field(default=None, gt=0)
     """An uneven sex ratio lowers the effective size. A DIYABC data file supplies it."""
+    generation_time: float | None = Field(default=None, gt=0)
+    """Years per generation, with which `estimate` also gives times in years."""
     markers: Markers = Markers()
     data: Annotated[Data, short_for("file")] = Data()
     statistics: Names = Field(default=[])

@@ -19,6 +19,7 @@ from abcrf_local.popgen.formulas import Formulas
 from abcrf_local.popgen.markers.marker_set import MarkerSet
 from abcrf_local.popgen.options import MARKER_TYPES, CoalescentOptions
 from abcrf_local.popgen.setup import Setup
+from abcrf_local.popgen.units import fixes_scale, parameter_units
 
 log = logging.getLogger(__name__)
 
@@ -139,6 +140,20 @@ class Coalescent(Simulator):
             "generations": self.settings.generations if is_numba else "continuous",
             **({"snp_rule": markers.rule} if markers.type in ("snp", "pooled") else {}),
             "scenario": self.scenario.describe(),
+            "units": self._units(),
+        }
+
+    def _units(self) -> dict[str, Any]:
+        settings, scenario = self.settings, self.scenario
+        written = scenario.written | {
+            "samples": [{"time": sample.time} for sample in settings.samples.values()],
+            "markers": settings.markers.model_dump(),
+        }
+        return {
+            "parameters": parameter_units(written, self.formulas, scenario.time_unit),
+            "scale_fixed": fixes_scale(written),
+            "generation_time": settings.generation_time or scenario.generation_time,
+            "nuisance": list(self.default_priors()),
         }
 
     def design(self) -> dict[str, Any]:

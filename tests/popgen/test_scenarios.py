@@ -65,6 +65,31 @@ def test_migration_with_an_ancestor_begins_only_before_its_split():
     assert {event.time for event in model.demography({}).events if hasattr(event, "rate")} == {70}
 
 
+def test_units_follow_from_where_a_parameter_stands():
+    def units(**changes):
+        options = {
+            "populations": {"a": "N", "b": {"size": "2 * N", "growth": "g"}, "unused": 50},
+            "events": [
+                {"time": "t", "bottleneck": "b", "size": 5, "duration": 3},
+                {"time": "t", "pulse": "b", "from": "a", "rate": "r"},
+                JOIN | {"time": "t + gap"},
+            ],
+            "migration": [{"between": ["a", "b"], "rate": "m", "since": "share * t"}],
+        }
+        names = ["N", "g", "t", "r", "gap", "m", "share"]
+        return coalescent(parameters=names, **(BASE | options | changes)).describe()["units"]
+
+    found = units(generation_time=2.5)
+    assert found["parameters"] == {
+        "N": "individuals",
+        **dict.fromkeys(["t", "gap"], "generations"),
+        **dict.fromkeys(["g", "m"], "per generation"),
+    }
+    assert found["generation_time"] == 2.5 and not found["scale_fixed"]
+    assert units(populations={"a": "N", "b": 900})["scale_fixed"]
+    assert units(markers={"type": "microsatellite", "mutation_rate": 1e-4})["scale_fixed"]
+
+
 def test_overlapping_time_priors_stop_a_run_at_once(tmp_path):
     events = [JOIN | {"time": "t1", "from": "c"}, JOIN | {"time": "t2", "split": "c"}]
     priors = {name: {"uniform": [10, 100]} for name in ("t1", "t2")}

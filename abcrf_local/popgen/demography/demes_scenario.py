@@ -34,27 +34,30 @@ class DemesScenario(Scenario):
         if not all(isinstance(deme, dict) and "name" in deme for deme in listed):
             raise InputError(f"{path}: each of the `demes` needs a `name`")
         content.pop("metadata", None)
-        self.template = _with_numbers(
+        self.written = _with_numbers(
             content, lambda text: math.inf if text.lower() in _INFINITY else Formula(text)
         )
-        for key, part in self.template.items():
+        for key, part in self.written.items():
             formulas.add(part, f"{path}: {key}")
         super().__init__(options, [str(deme["name"]) for deme in listed], place)
+        self.time_unit = str(content.get("time_units", "generations"))
+        if self.time_unit == "years" and isinstance(content.get("generation_time"), int | float):
+            self.generation_time = content["generation_time"]
 
     def demography(self, value: Evaluate) -> past.Demography:
         try:
-            written = demes.Graph.fromdict(_with_numbers(self.template, value))
+            given = demes.Graph.fromdict(_with_numbers(self.written, value))
         except (KeyError, TypeError, ValueError) as error:
             cause = f" ({error.__cause__})" if error.__cause__ else ""
             raise InputError(f"{self.path} is no valid Demes model: {error}{cause}") from None
-        graph, index = written.in_generations(), self.names.index
+        graph, index = given.in_generations(), self.names.index
         events: list[past.Event] = []
         for deme in graph.demes:
             events += _epochs(deme, index(deme.name))
         for number, (name, sample) in enumerate(zip(self.sampled, self.samples, strict=True)):
             time = graph[name].end_time
             if sample.time is not None:
-                time = value(sample.time) / (written.generation_time or 1)
+                time = value(sample.time) / (given.generation_time or 1)
             events.append(past.Sampling(time, index(name), number))
         for pulse in reversed(graph.pulses):
             sources = [*map(index, pulse.sources)]
@@ -70,8 +73,8 @@ class DemesScenario(Scenario):
 
     def drawn_events(self) -> Iterator[DrawnEvent]:
         """Drawn from the file as written, so that times remain formulas."""
-        defaults = self.template.get("defaults", {})
-        listed = {each["name"]: defaults.get("deme", {}) | each for each in self.template["demes"]}
+        defaults = self.written.get("defaults", {})
+        listed = {each["name"]: defaults.get("deme", {}) | each for each in self.written["demes"]}
         epochs = {
             name: [defaults.get("epoch", {}) | each for each in deme.get("epochs", [{}])]
             for name, deme in listed.items()
@@ -84,11 +87,11 @@ class DemesScenario(Scenario):
             for epoch in epochs[name][:-1]:
                 size = epoch.get("end_size", epoch.get("start_size", ""))
                 yield DrawnEvent("size", epoch.get("end_time", 0), name, [], [size])
-        for written in self.template.get("pulses", []):
+        for written in self.written.get("pulses", []):
             each = defaults.get("pulse", {}) | written
             sources, shares = each["sources"], each["proportions"]
             yield DrawnEvent("migration", each["time"], each["dest"], sources, shares)
-        for written in self.template.get("migrations", []):
+        for written in self.written.get("migrations", []):
             each = defaults.get("migration", {}) | written
             pairs = list(permutations(each.get("demes") or [], 2))
             for source, to in pairs or [(each["source"], each["dest"])]:

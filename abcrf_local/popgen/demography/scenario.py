@@ -24,6 +24,10 @@ class DrawnEvent(NamedTuple):
 class Scenario(ABC):
     """A demography whose numbers may be parameters."""
 
+    written: dict[str, Any]  # its populations, events and migration, in plain values
+    time_unit = "generations"
+    generation_time: float | None = None
+
     def __init__(self, options: CoalescentOptions, names: list[str], place: str) -> None:
         self.names, self.samples = names, list(options.samples.values())
         self.sampled = [sample.population or name for name, sample in options.samples.items()]
@@ -72,6 +76,9 @@ class WrittenScenario(Scenario):
         for key in ("events", "migration"):
             formulas.add(getattr(options, key), f"{place}.{key}")
         formulas.add(self.populations, f"{place}.populations")
+        self.written = options.model_dump(
+            include={"populations": set(self.names), "events": True, "migration": True}
+        )
         self.ancestors = {
             event.sources[0] for event in options.events if len(event.populations) > 1
         } - set(self.sampled)
