@@ -7,7 +7,7 @@ from abcrf_local.diyabc.header import Group, Header, Locus
 from abcrf_local.diyabc.layout import OneLine, number
 from abcrf_local.diyabc.scenarios import count_samples
 from abcrf_local.errors import InputError, listing
-from abcrf_local.popgen.filters.sites import FrequencyFilter
+from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
 from abcrf_local.popgen.markers.microsatellites import states_spanned
 from abcrf_local.popgen.readers.genepop import read_genepop
 from abcrf_local.popgen.readers.snp_file import read_snp_file
@@ -22,7 +22,7 @@ def snp_options(header: Header, path: Path, notes: list[str]) -> dict[str, Any]:
         notes.append("Joined the groups of SNPs into one, which starts where the first did.")
     rule = file.frequency_filter or FrequencyFilter()
     markers = OneLine(type="snp", count=sum(each.count for each in loci), rule="diyabc")
-    if file.sites.depths is None:
+    if not isinstance(file.content, Sites):
         markers["maf"] = number(rule.maf)
     else:
         markers.update(type="pooled", min_count=rule.min_count)

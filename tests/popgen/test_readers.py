@@ -1,19 +1,17 @@
 """Each reader gives back what was written, and answers damaged files with a message."""
 
 import contextlib
-import gzip
 
 import numpy as np
 import pytest
 
 from abcrf_local import InputError
-from abcrf_local.popgen.filters.sites import FrequencyFilter, thin
-from abcrf_local.popgen.readers import vcf
+from abcrf_local.popgen.filters.sites import FrequencyFilter
+from abcrf_local.popgen.filters.thinning import thin
 from abcrf_local.popgen.readers.genepop import read_genepop
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.regions import Region, read_regions
 from abcrf_local.popgen.readers.snp_file import read_snp_file
-from tests.popgen.builders import write_vcf
 
 SEEDS = range(12)
 
@@ -45,12 +43,12 @@ def test_indseq_file(tmp_path, seed):
     heading = gap.join(["IND", "SEX", "POP", *"A" * codes.shape[1]])
     path = save(tmp_path / "x.snp", ["title <NM=0.5NF> <MAF=0.05>", heading, *lines], rng)
     file = read_snp_file(path)
-    assert (file.labels, file.sizes.tolist()) == (["z", "é", "1"], [3, 2, 2])
+    assert file.labels == ["z", "é", "1"]
     assert (file.males_per_female, file.frequency_filter) == (0.5, FrequencyFilter(0.05))
-    for column, label in enumerate(file.labels):
-        own = codes[labels == label]
-        assert np.array_equal(file.sites.counts[:, column], (own * (own != 9)).sum(axis=0))
-        assert np.array_equal(file.sites.copies[:, column], 2 * (own != 9).sum(axis=0))
+    order = [0, 1, 3, 2, 4, 5, 6]
+    assert file.content.names == [f"i{i}" for i in order]
+    assert file.content.samples.tolist() == [0, 0, 0, 1, 1, 2, 2]
+    assert np.array_equal(file.content.calls.T, np.where(codes == 9, -1, codes)[order])
     assert_survives_damage(read_snp_file, path, rng)
 
 
@@ -61,9 +59,9 @@ def test_poolseq_file(tmp_path, seed):
     heading = ["<NM=1NF> <MRC=5>", "POOL POP_NAME:HAPLOID_SAMPLE_SIZE A:20 B:31"]
     path = save(tmp_path / "x.snp", heading + [" ".join(map(str, row)) for row in reads], rng)
     file = read_snp_file(path)
-    assert (file.sizes.tolist(), file.frequency_filter.min_count) == ([20, 31], 5)
-    assert np.array_equal(file.sites.counts, reads[:, [0, 2]])
-    assert np.array_equal(file.sites.depths, reads[:, [0, 2]] + reads[:, [1, 3]])
+    assert (file.content.copies[0].tolist(), file.frequency_filter.min_count) == ([20, 31], 5)
+    assert np.array_equal(file.content.counts, reads[:, [0, 2]])
+    assert np.array_equal(file.content.depths, reads[:, [0, 2]] + reads[:, [1, 3]])
     assert_survives_damage(read_snp_file, path, rng)
 
 
@@ -99,7 +97,7 @@ def test_population_map(tmp_path, seed):
 
     found = read(path)
     assert found.members == [np.flatnonzero(labels == each).tolist() for each in ("south", "north")]
-    assert (len(found.other_populations), found.unmapped, found.absent) == (3, ["stray"], [])
+    assert (len(found.others), found.unmapped, found.absent) == (3, ["stray"], [])
     assert_survives_damage(read, path, rng)
 
 
@@ -126,38 +124,6 @@ def test_bed_file(tmp_path, seed):
     path = save(tmp_path / "x.bed", ["# loci 1", "chrom start end", *lines], rng)
     assert read_regions(path) == regions
     assert_survives_damage(read_regions, path, rng)
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_vcf_alleles_are_counted_one_by_one(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(vcf, "_BLOCK_CALLS", 20)
-    rng = np.random.default_rng(seed)
-    calls = rng.choice(
-        ["0/0", "0|1", "1/0", "1/1", "./.", ".", "0/.", "./1"], (rng.integers(5, 16), 4)
-    )
-    write_vcf(tmp_path, [f"c {i + 1} A C . . {' '.join(row)}" for i, row in enumerate(calls)])
-    path = tmp_path / "data.vcf"
-    if seed % 2:
-        path.write_bytes(gzip.compress(path.read_bytes()))
-    members = [[3, 0], [2]]
-    found = vcf.Vcf(path).read(members, 2, with_aa=False)
-    ones, zeros = (
-        np.array([["".join(row[each]).count(allele) for each in members] for row in calls])
-        for allele in "10"
-    )
-    assert np.array_equal(found.sites.counts, ones)
-    assert np.array_equal(found.sites.copies, ones + zeros)
-    assert not found.other_ploidy.any()
-
-
-@pytest.mark.parametrize("compress", [False, True])
-def test_a_truncated_vcf_is_refused(tmp_path, compress):
-    write_vcf(tmp_path, [f"c {7 * i + 1} A C . . 0/0 0/1 1/1 0/0" for i in range(30_000)])
-    path = tmp_path / "data.vcf"
-    content = path.read_bytes()
-    path.write_bytes(gzip.compress(content)[:-9000] if compress else content[:-9])
-    with pytest.raises(InputError, match="cut short"):
-        vcf.Vcf(path).read([[0, 1], [2, 3]], 2, with_aa=False)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

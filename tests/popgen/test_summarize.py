@@ -13,6 +13,7 @@ from abcrf_local.cli import main
 from tests.popgen.builders import coalescent, config_with, simulate_data, write_vcf
 
 CALLS = "0/0 0/1 1/1 0/0"
+UNSCREENED = {"individuals": {"screen": False}}
 AA = '##INFO=<ID=AA,Number=1,Type=String,Description="Ancestral allele">'
 
 
@@ -46,7 +47,7 @@ def test_the_command_says_what_it_kept_and_skipped(tmp_path, monkeypatch):
     assert "kept 2 SNPs" in text and "thinned to loci 100,000 bases apart" in text
     result = json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout)
     reasons = [
-        "linked to",
+        "thinning",
         "multiallelic",
         "not SNPs",
         "FILTER",
@@ -63,8 +64,12 @@ def test_the_command_says_what_it_kept_and_skipped(tmp_path, monkeypatch):
 
 def test_a_file_of_the_users_is_not_replaced(tmp_path):
     data = write_vcf(tmp_path, [f"1 10 A C . . {CALLS}"])
+    (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match="--force"):
-        summarize(data["file"], config_with(data=data), out=data["population_map"])
+        summarize(data["file"], config_with(data=data), out=tmp_path / "notes.txt")
+    for own in data.values():
+        with pytest.raises(InputError, match="is an input"):
+            summarize(data["file"], config_with(data=data), out=own, force=True)
 
 
 @pytest.mark.parametrize(
@@ -127,9 +132,10 @@ def test_choose_refuses_data_of_another_design(tmp_path, fitted, calls, names, m
 
 def test_simulations_copy_missing_calls_and_an_unstated_filter(tmp_path):
     rows = ["0/1 0/1 0/0 ./.", "0/0 ./1 1/1 0/0"] * 40
-    model = model_of(write_vcf(tmp_path, [f"c{i} 1 A C . . {row}" for i, row in enumerate(rows)]))
+    data = write_vcf(tmp_path, [f"c{i} 1 A C . . {row}" for i, row in enumerate(rows)])
+    model = model_of(data | UNSCREENED)
     simulated = simulate_data(model).sites
-    assert simulated.copies.tolist() == [[4, 2], [3, 4]] * 40
+    assert simulated.copies.tolist() == [[4, 2], [2, 4]] * 40
     assert simulated.minor_counts().min() >= 2
     assert "seems to be filtered" in " ".join(model.marker_set.report())
 
@@ -191,6 +197,6 @@ def test_partly_lost_rare_alleles_are_filtered_on_both_sides(tmp_path, spectrum,
     names = [f"{population}{i}" for population in "ab" for i in range(8)]
     counts = np.repeat([1, 2, 3, 4], spectrum)
     records = [f"c{i} 10 A C . . " + "0/1 " * n + "0/0 " * (16 - n) for i, n in enumerate(counts)]
-    model = model_of(write_vcf(tmp_path, records, names), markers=markers)
+    model = model_of(write_vcf(tmp_path, records, names) | UNSCREENED, markers=markers)
     assert model.design()["loci"] == n_kept
     assert simulate_data(model).sites.minor_counts().min() == (4 if n_kept == 70 else 1)

@@ -2,6 +2,42 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class LeftOut(NamedTuple):
+    name: str
+    sample: str
+    reason: str
+
+
+class SampleQuality(NamedTuple):
+    sample: str
+    individuals: int
+    missing: float  # share of the calls
+    fis: float | None  # None for haploids, and without variation
+    depth: float | None  # mean, if the file has depths
+
+    @classmethod
+    def from_sums(
+        cls,
+        sample: str,
+        individuals: int,
+        n_loci: int,
+        n_calls: float,
+        heterozygotes: float,
+        expected_heterozygotes: float,
+        reads: float = 0,
+        calls_with_reads: float = 0,
+    ) -> "SampleQuality":
+        fis = 1 - heterozygotes / expected_heterozygotes if expected_heterozygotes else None
+        depth = reads / calls_with_reads if calls_with_reads else None
+        return cls(sample, individuals, 1 - n_calls / (individuals * n_loci), fis, depth)
+
+    def __str__(self) -> str:
+        fis = "" if self.fis is None else f", FIS {self.fis:.3f}"
+        depth = "" if self.depth is None else f", mean depth {self.depth:.1f}"
+        return f"{self.sample}: {self.missing:.1%} of calls missing{fis}{depth}"
 
 
 @dataclass
@@ -10,7 +46,22 @@ class FilterReport:
 
     kept: str = ""
     skipped: Counter[str] = field(default_factory=Counter)
+    left_out: list[LeftOut] = field(default_factory=list)
+    samples: list[SampleQuality] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     males_per_female: float | None = None
     announced: bool = False
+
+    def provenance(self, lines: list[str]) -> dict[str, Any]:
+        """What travels with the observation. `lines` are the marker set's account for a person."""
+        return {
+            "report": [*lines, *self.warnings],
+            "skipped": dict(self.skipped),
+            "left_out": [each._asdict() for each in self.left_out],
+            "samples": [each._asdict() for each in self.samples],
+        }
+
+    def describe_samples(self, samples: list[SampleQuality]) -> None:
+        self.samples = samples
+        self.notes += map(str, samples)

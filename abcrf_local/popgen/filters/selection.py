@@ -1,13 +1,17 @@
 """From a VCF or `.snp` file to the sites that SNP and sequence studies choose among."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.filters.genotypes import MISSING, Genotypes, blocks
+from abcrf_local.popgen.filters.individuals import NO_SAMPLE, assign, renumber, screen
 from abcrf_local.popgen.filters.report import FilterReport
+from abcrf_local.popgen.filters.screening import Panel
 from abcrf_local.popgen.filters.sites import (
     FrequencyFilter,
     SiteMask,
@@ -15,61 +19,97 @@ from abcrf_local.popgen.filters.sites import (
     depleted_filter,
     earlier_filter,
     stated_filter,
-    thin,
 )
+from abcrf_local.popgen.filters.thinning import thin, thin_evenly
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
 from abcrf_local.popgen.readers.text import INHERITANCE, find_labels
-from abcrf_local.popgen.readers.vcf import Vcf, VcfSites
+from abcrf_local.popgen.readers.vcf import Vcf, VcfSites, is_vcf
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.spectra import SPECTRA
 
+MIN_AFTER_THINNING = 30  # loci, unless that is over a tenth of them
+_SCREENED_SITES, _SCREENED_CALLS = 20_000, 5_000_000
 UNKNOWN_ANCESTOR = "without a known ancestral allele"
 
 
 @dataclass(eq=False)
 class SiteSelection:
-    """All sites of a file, with a column for each sample of the config."""
+    """All sites of a file, with the config's samples in order, and then any outgroup."""
 
     setup: Setup
     path: Path
     sites: Sites
-    copies: np.ndarray
+    genotypes: Genotypes | None  # pools have none
     mask: SiteMask
     report: FilterReport
     frequency_filter: FrequencyFilter | None = None  # as the file states it
-    ancestral: np.ndarray | None = None  # by the AA tag
     vcf: VcfSites | None = None
-    contig_lengths: dict[str, int] | None = None
+
+    @property
+    def copies(self) -> np.ndarray:
+        """Of each sample, when no call is missing."""
+        copies = self.sites.copies[0] if self.genotypes is None else self.genotypes.copies
+        return copies[: len(self.setup.labels)]
+
+    @property
+    def distance(self) -> float:
+        """Between unlinked loci."""
+        thin = self.setup.options.data.thin
+        return np.inf if thin == "locus" else thin
+
+    def screen_individuals(self) -> None:
+        if self.genotypes is None:
+            return
+        rows = np.flatnonzero(self.mask.kept & (self.sites.minor_counts() > 0))
+        if self.vcf and not self.setup.options.data.unlinked:
+            positions = self.vcf.positions[rows]
+            rows = rows[thin(self.vcf.contigs[rows], positions, positions, self.distance)]
+        most = min(_SCREENED_SITES, _SCREENED_CALLS // len(self.genotypes.names))
+        sampled = self.genotypes.samples < len(self.copies)
+        few = self.genotypes[rows[_spread(len(rows), most)]].of_individuals(sampled)
+        names = self.setup.sample_names
+        panel = Panel(few.calls, np.arange(len(few)), few.ploidy, few.samples, few.names, names)
+        stays = np.ones_like(sampled)
+        stays[sampled] = screen(self.setup, panel, self.report)
+        if not stays.all():
+            self.genotypes = self.genotypes.of_individuals(stays)
+            self.sites = self.genotypes.sites()
 
     def polarise(self) -> None:
         """Count derived alleles if the statistics need them, and set an outgroup aside."""
-        data, sites, n_samples = self.setup.options.data, self.sites, len(self.copies)
-        if not _needs_ancestor(self.setup):
+        data, genotypes = self.setup.options.data, self.genotypes
+        if genotypes is None or not _needs_ancestor(self.setup):
             return
         if data.outgroup:
-            count, called = sites.counts[:, -1], sites.copies[:, -1]
+            count, called = self.sites.counts[:, -1], self.sites.copies[:, -1]
             ancestral = np.select([called == 0, count == 0, count == called], [-1, 0, 1], -1)
             rule = f"the allele for which {data.outgroup} is fixed"
         elif data.ancestral == "reference":
-            ancestral, rule = np.zeros(len(sites)), "the reference allele, as the config states"
-        elif self.ancestral is not None and (self.ancestral >= 0).any():
-            ancestral, rule = self.ancestral, "the AA tag"
+            ancestral, rule = np.zeros(len(genotypes)), "the reference allele, as the config states"
+        elif self.vcf and (self.vcf.ancestral >= 0).any():
+            ancestral, rule = self.vcf.ancestral, "the AA tag"
         else:
             raise InputError(
                 f"{self.path} has no AA tag, and unfolded spectra need the ancestral allele; use "
                 "folded ones, name a `data.outgroup`, or if REF truly is ancestral, write "
                 "`data.ancestral: reference`"
             )
-        counts, copies = sites.counts[:, :n_samples], sites.copies[:, :n_samples]
-        self.sites = Sites(np.where(ancestral[:, None] == 1, copies - counts, counts), copies)
+        self.genotypes = genotypes = genotypes.of_individuals(genotypes.samples < len(self.copies))
+        for rows in blocks(genotypes.calls):
+            calls = genotypes.calls[rows]
+            flipped = (ancestral[rows, None] == 1) & (calls != MISSING)
+            np.subtract(genotypes.ploidy, calls, out=calls, where=flipped)
+        self.sites = genotypes.sites()
         self.mask.require(self.sites.minor_counts() > 0, "monomorphic")
         self.mask.require(ancestral >= 0, UNKNOWN_ANCESTOR)
         self.report.notes.append(f"ancestral allele: {rule}")
 
-    def apply_filters(self) -> FrequencyFilter:
-        """Drop poorly called and rare sites. Returns the filter that simulations must copy."""
+    def require_calls(self) -> None:
         self.mask.require_calls(self.sites, self.copies, self.setup.options.data.max_missing)
+
+    def require_frequency(self) -> FrequencyFilter:
+        """Drop rare alleles. Returns the filter that simulations must copy."""
         stated = stated_filter(self.setup.options.markers)
         rule = stated or self.frequency_filter or FrequencyFilter()
         self.mask.require_frequency(self.sites, rule)
@@ -95,15 +135,29 @@ class SiteSelection:
             rule = safer
         return rule
 
-    def unlinked(self, contigs: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Which of these loci to keep so that they are unlinked."""
-        data = self.setup.options.data
+    def unlinked(
+        self, contigs: np.ndarray, starts: np.ndarray, ends: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Which of these SNPs, or of these loci with ends, to keep so that they are unlinked."""
+        data, markers = self.setup.options.data, self.setup.options.markers
         if data.unlinked:
             self.report.notes.append("linkage: the config declares all loci unlinked")
             return np.arange(len(contigs))
         rule = "one locus per contig" if data.thin == "locus" else f"loci {data.thin:,} bases apart"
+        thinning = data.thinning or ("first" if markers.rule == "diyabc" else "even")
+        if ends is None and thinning == "even":
+            kept = thin_evenly(contigs, starts, self.distance)
+            rule += ", with the same chance for every SNP"
+        else:
+            kept = thin(contigs, starts, starts if ends is None else ends, self.distance)
+        if len(kept) < MIN_AFTER_THINNING and 10 * len(kept) < len(contigs):
+            raise InputError(
+                f"{self.path}: {len(kept)} of {len(contigs):,} loci are left after thinning to "
+                f"{rule}; lower `data.thin` if linkage is shorter in your species, or, if the "
+                "positions are arbitrary and the loci independent, write `data.unlinked: true`"
+            )
         self.report.notes.append(f"linkage: thinned to {rule} (`data.thin`)")
-        return thin(contigs, starts, ends, np.inf if data.thin == "locus" else data.thin)
+        return kept
 
     def chosen(self, n_available: int) -> np.ndarray:
         """Which of the usable loci make up `markers.count`."""
@@ -114,29 +168,31 @@ class SiteSelection:
                 f"{self.path}: no locus is left to use (skipped: {self.mask.reasons()}); check "
                 "the options under `data` and `markers`"
             )
-        if first or count is None or count >= len(available):
-            return available[:count]
-        return np.arange(count) * len(available) // count
+        return available[:count] if first or not count else _spread(len(available), count)
 
 
-def is_excluded(setup: Setup, contig: str) -> bool:
-    excluded = {name.lower().removeprefix("chr") for name in setup.options.data.exclude_contigs}
-    return contig.lower().removeprefix("chr") in excluded
+def _spread(n: int, most: int) -> np.ndarray:
+    return np.arange(n) if n <= most else np.arange(most) * n // most
+
+
+def excluded_contigs(setup: Setup, names: Iterable[str]) -> set[str]:
+    excluded = {plain_contig(name) for name in setup.options.data.exclude_contigs}
+    return {name for name in names if plain_contig(name) in excluded}
+
+
+def plain_contig(name: str) -> str:
+    return name.lower().removeprefix("chr")
 
 
 def select_sites(setup: Setup, path: Path) -> SiteSelection:
-    try:
-        with path.open("rb") as file:
-            is_vcf = file.read(3).startswith((b"##", b"\x1f\x8b", b"BCF"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the data file's name") from None
+    """Read a file, and leave out the individuals and the kinds of site that cannot be used."""
     outgroup = setup.options.data.outgroup
     labels = setup.labels + ([outgroup] if outgroup and _needs_ancestor(setup) else [])
     if len(set(labels)) < len(labels):
         raise setup.fault("samples", "each sample, and the outgroup, needs a label of its own")
-    if is_vcf or ".vcf" in path.suffixes:
-        return _from_vcf(setup, path, labels)
-    return _from_snp_file(setup, path, labels)
+    selection = (_from_vcf if is_vcf(path) else _from_snp_file)(setup, path, labels)
+    selection.screen_individuals()
+    return selection
 
 
 def _needs_ancestor(setup: Setup) -> bool:
@@ -150,48 +206,76 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
     if options.data.population_map is None:
         raise setup.fault("data.population_map", f"{path} is a VCF, so name its population map")
     file = Vcf(path)
-    lengths = file.contig_lengths()  # before reading adds the undeclared ones
     groups = read_population_map(
         setup.folder / options.data.population_map, file.individuals, labels
     )
     report = FilterReport()
-    for names, remarks, what in (
-        (groups.other_populations, report.notes, "in other populations"),
-        (groups.unmapped, report.warnings, "not in the population map"),
+    samples = np.full(len(file.individuals), NO_SAMPLE)
+    for sample, members in enumerate(groups.members):
+        samples[members] = sample
+    columns, samples = assign(setup, path, file.individuals, samples, report)
+    names = [file.individuals[column] for column in columns]
+    named = {*options.data.individuals.relabel, *options.data.individuals.drop}
+    others = [f"{name} ({label})" for name, label in groups.others.items() if name not in named]
+    unmapped = [name for name in groups.unmapped if name not in named]
+    for skipped, remarks, what in (
+        (others, report.notes, "in other populations"),
+        (unmapped, report.warnings, "not in the population map"),
         (groups.absent, report.warnings, "in the population map but not in the VCF"),
     ):
-        if names:
-            remarks.append(f"individuals skipped, {what}: {len(names)} ({listing(names, 5)})")
-    vcf = file.read(groups.members, options.ploidy, with_aa=_needs_ancestor(setup))
-    mask = SiteMask(len(vcf.sites), vcf.skipped)
-    for index, name in enumerate(vcf.contig_names):
-        if is_excluded(setup, name):
-            why = f"on {name}, taken as sex-linked or an organelle's (`data.exclude_contigs`)"
-            mask.require(vcf.contigs != index, why)
+        if skipped:
+            remarks.append(f"individuals skipped, {what}: {len(skipped)} ({listing(skipped, 5)})")
+    vcf = file.read(columns, options.ploidy, options.data)
+    report.notes += vcf.notes
+    genotypes = Genotypes(vcf.calls, vcf.depths, names, samples, options.ploidy)
+    mask = SiteMask(len(genotypes), vcf.skipped)
+    _require_autosomes(setup, path, vcf, mask)
+    mask.require(~vcf.split, "lines of multiallelic sites")
+    mask.require(~vcf.repeated, "repeating an earlier line")
     mask.require(~vcf.other_ploidy, f"with calls that are not of `ploidy: {options.ploidy}`")
-    copies = np.array([len(each) for each in groups.members[: len(setup.labels)]]) * options.ploidy
-    return SiteSelection(
-        setup, path, vcf.sites, copies, mask, report, None, vcf.ancestral, vcf, lengths
-    )
+    return SiteSelection(setup, path, genotypes.sites(), genotypes, mask, report, vcf=vcf)
+
+
+def _require_autosomes(setup: Setup, path: Path, vcf: VcfSites, mask: SiteMask) -> None:
+    excluded = excluded_contigs(setup, vcf.contig_names)
+    numbers = [int(name) for name in vcf.contig_names if name.isdecimal() and len(name) < 9]
+    stated = "exclude_contigs" in setup.options.data.model_fields_set
+    # PLINK has at most 95 autosomes, and numbers X, Y, XY and MT after the last one.
+    if vcf.from_plink and not (stated or excluded) and 23 <= max(numbers, default=0) <= 99:
+        raise setup.fault(
+            "data.exclude_contigs",
+            f"PLINK wrote {path}, and numbers X, Y and MT after the autosomes (23, 24 and 26 in "
+            f"humans); list those of {listing(sorted(n for n in numbers if n >= 23))} that are "
+            "not autosomes here, or write [] if all are",
+        )
+    why = f"on {listing(sorted(excluded), 5)}, taken as sex-linked or an organelle's"
+    indices = [index for index, name in enumerate(vcf.contig_names) if name in excluded]
+    mask.require(~np.isin(vcf.contigs, indices), f"{why} (`data.exclude_contigs`)")
 
 
 def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
     file, ploidy = read_snp_file(path), setup.options.ploidy
-    everyone = file.sites
-    kind = "snp" if everyone.depths is None else "pooled"
+    content, report = file.content, FilterReport(males_per_female=file.males_per_female)
+    kind = "pooled" if isinstance(content, Sites) else "snp"
     if setup.options.markers.type != kind:
         raise setup.fault("markers.type", f"{path} holds markers of type {kind}; write that here")
+    for key in setup.options.data.call_filters:
+        raise setup.fault(f"data.{key}", f"only a VCF has this, and {path} is none; remove it")
     columns = find_labels(labels, file.labels, path)
-    depths = None if everyone.depths is None else everyone.depths[:, columns]
-    sites = Sites(everyone.counts[:, columns], everyone.copies[:, columns], depths)
-    mask = SiteMask(len(sites), Counter())
+    mask = SiteMask(len(content), Counter())
     wanted = "H" if ploidy == 1 and kind == "snp" else "A"
-    for letter in INHERITANCE.keys() - {wanted}:
+    for letter in sorted(INHERITANCE.keys() - {wanted}):
         why = f"not of `ploidy: {ploidy}`" if letter in "AH" else "which is not simulated"
         mask.require(file.inheritance != letter, f"{INHERITANCE[letter]}, {why}")
-    report = FilterReport(males_per_female=file.males_per_female)
     report.notes.append("linkage: a .snp file declares its loci unlinked")
     if others := [label for index, label in enumerate(file.labels) if index not in columns]:
         report.notes.append(f"populations skipped, not in the config: {listing(others)}")
-    copies = file.sizes[columns[: len(setup.labels)]] * (ploidy if kind == "snp" else 1)
-    return SiteSelection(setup, path, sites, copies, mask, report, file.frequency_filter)
+    if isinstance(content, Sites):
+        assign(setup, path, [], np.zeros(0, int), report)  # refuses any name
+        pools = (each[:, columns] for each in (content.counts, content.copies, content.totals))
+        return SiteSelection(setup, path, Sites(*pools), None, mask, report, file.frequency_filter)
+    used, samples = assign(setup, path, content.names, renumber(content.samples, columns), report)
+    names = [content.names[each] for each in used]
+    genotypes = Genotypes(content.calls.take(used, axis=1), None, names, samples, ploidy)
+    sites = genotypes.sites()
+    return SiteSelection(setup, path, sites, genotypes, mask, report, file.frequency_filter)

@@ -6,16 +6,19 @@ from pathlib import Path
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.selection import (
     UNKNOWN_ANCESTOR,
     SiteSelection,
-    is_excluded,
+    excluded_contigs,
+    plain_contig,
     select_sites,
 )
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
 from abcrf_local.popgen.options import MAX_LOCUS_LENGTH
 from abcrf_local.popgen.readers.regions import Region, read_regions
+from abcrf_local.popgen.readers.vcf import MAX_POSITION, VcfSites
 from abcrf_local.popgen.setup import Setup
 
 MAX_UNPOLARISED = 0.05  # share of the sites; they are missing from the observed diversity
@@ -24,6 +27,7 @@ MAX_UNPOLARISED = 0.05  # share of the sites; they are missing from the observed
 @dataclass(frozen=True, eq=False)
 class ObservedSequences:
     sites: Sites  # all that vary
+    genotypes: Genotypes  # at the same sites
     loci: np.ndarray  # of each site
     kept: np.ndarray  # whether a site passes the filters on calls and allele frequency
     lengths: np.ndarray  # of each locus
@@ -34,8 +38,9 @@ class ObservedSequences:
 
 def read_sequences(setup: Setup, path: Path) -> ObservedSequences:
     selection = select_sites(setup, path)
-    mask, regions = selection.mask, _regions(selection)
-    loci = _locate(selection, regions)
+    assert selection.vcf
+    mask, regions = selection.mask, _regions(selection, selection.vcf)
+    loci = _locate(setup, selection.vcf, regions)
     mask.require(loci >= 0, "outside the loci")
     selection.polarise()
     mask.require(selection.sites.minor_counts() > 0, "monomorphic")
@@ -45,7 +50,8 @@ def read_sequences(setup: Setup, path: Path) -> ObservedSequences:
             "out would understate diversity; use folded spectra"
         )
     variable = mask.kept.copy()
-    rule = selection.apply_filters()
+    selection.require_calls()
+    rule = selection.require_frequency()
     if not mask.kept.any():
         raise InputError(
             f"{path}: no variable site is left (skipped: {mask.reasons()}); check `ploidy` "
@@ -55,23 +61,31 @@ def read_sequences(setup: Setup, path: Path) -> ObservedSequences:
     report = selection.report
     report.kept = f"{mask.kept.sum():,} variable sites in {len(regions):,} loci"
     report.skipped = mask.skipped
-    sites, kept = selection.sites[variable], mask.kept[variable]
-    return ObservedSequences(sites, loci[variable], kept, lengths, selection.copies, rule, report)
+    assert selection.genotypes
+    sites, genotypes = selection.sites[variable], selection.genotypes[variable]
+    report.describe_samples(genotypes.quality(setup.sample_names))
+    return ObservedSequences(
+        sites,
+        genotypes,
+        loci[variable],
+        mask.kept[variable],
+        lengths,
+        selection.copies,
+        rule,
+        report,
+    )
 
 
-def _regions(selection: SiteSelection) -> list[Region]:
+def _regions(selection: SiteSelection, vcf: VcfSites) -> list[Region]:
     """The loci. They cannot be taken from the records, which lack those without variation."""
-    setup, options = selection.setup, selection.setup.options
-    if options.data.regions:
-        regions = sorted(read_regions(setup.folder / options.data.regions))
+    setup, bed = selection.setup, selection.setup.options.data.regions
+    if bed:
+        regions = sorted(read_regions(setup.folder / bed))
+        _check_regions(regions, vcf, setup.folder / bed, selection.path)
     else:
-        declared = selection.contig_lengths or {}
-        regions = [Region(c, 0, n or options.markers.length or 0) for c, n in declared.items()]
-        if not regions or not all(region.end for region in regions):
-            cause = f"{selection.path} does not declare its contigs and their lengths"
-            raise setup.fault("data.regions", f"{cause}; name a BED file of the loci here")
-        _require_contigs(selection, regions)
-    regions = [region for region in regions if not is_excluded(setup, region.contig)]
+        regions = _declared_contigs(setup, vcf, selection.path)
+    excluded = excluded_contigs(setup, {region.contig for region in regions})
+    regions = [region for region in regions if region.contig not in excluded]
     for region in regions:
         if region.end - region.start > MAX_LOCUS_LENGTH:
             cause = f"a locus on {region.contig} is over {MAX_LOCUS_LENGTH:,} bases long"
@@ -88,19 +102,53 @@ def _regions(selection: SiteSelection) -> list[Region]:
     return chosen
 
 
-def _require_contigs(selection: SiteSelection, regions: list[Region]) -> None:
-    assert selection.vcf
-    if undeclared := sorted(
-        set(selection.vcf.contig_names) - {region.contig for region in regions}
-    ):
-        cause = f"{selection.path} does not declare the contigs {listing(undeclared, 3)}"
-        raise selection.setup.fault("data.regions", f"{cause}; name a BED file of the loci here")
+def _header_fault(vcf: VcfSites) -> str | None:
+    """Why the header is no list of all contigs that were surveyed."""
+    lengths = vcf.contig_lengths
+    if undeclared := [name for name in vcf.contig_names if name not in lengths]:
+        return f"does not declare the contigs {listing(undeclared, 3)}"
+    last = np.zeros(len(vcf.contig_names), np.int64)
+    np.maximum.at(last, vcf.contigs, vcf.positions + 1)
+    beyond = np.array([lengths[name] for name in vcf.contig_names]) - last
+    if vcf.from_plink or 2 * np.isin(beyond[last > 0], (0, 1)).sum() > max(len(lengths), 4):
+        return "ends each contig at its last SNP and lacks the invariant ones, as PLINK does"
+    return None if lengths else "declares no contigs"
 
 
-def _locate(selection: SiteSelection, regions: list[Region]) -> np.ndarray:
+def _declared_contigs(setup: Setup, vcf: VcfSites, path: Path) -> list[Region]:
+    length = setup.options.markers.length or 0
+    regions = [Region(name, 0, declared or length) for name, declared in vcf.contig_lengths.items()]
+    cause = _header_fault(vcf)
+    if cause or not all(region.end for region in regions):
+        cause = cause or "does not declare its contigs' lengths"
+        raise setup.fault("data.regions", f"{path} {cause}; name a BED file of the loci here")
+    return regions
+
+
+def _check_regions(regions: list[Region], vcf: VcfSites, bed: Path, path: Path) -> None:
+    """A locus that is not in the VCF would pass for an invariant one."""
+    complete = _header_fault(vcf) is None
+    known = {*vcf.contig_names, *vcf.contig_lengths}
+    spellings = {plain_contig(name): name for name in sorted(known)}
+    none_known = not any(region.contig in known for region in regions)
+    for contig, _, end in regions:
+        similar = spellings.get(plain_contig(contig))
+        if contig not in known and (complete or similar or none_known):
+            hint = f"write {similar!r}" if similar else f"it has {listing(sorted(known), 3)}"
+            raise InputError(
+                f"{bed}: {path} has no contig {contig!r} ({hint}); correct the name or, if the "
+                "locus is invariant, declare it in the VCF's header"
+            )
+        if end > (length := (complete and vcf.contig_lengths[contig]) or MAX_POSITION):
+            raise InputError(
+                f"{bed}: a locus ends at {end:,}, but {contig} has only {length:,} bases in "
+                f"{path}; use the coordinates of the same assembly"
+            )
+
+
+def _locate(setup: Setup, vcf: VcfSites, regions: list[Region]) -> np.ndarray:
     """The locus of each site, or -1."""
-    vcf, loci = selection.vcf, np.full(len(selection.sites), -1)
-    assert vcf
+    loci = np.full(len(vcf.positions), -1)
     contigs = {name: index << 40 for index, name in enumerate(vcf.contig_names)}
     places = (vcf.contigs << 40) + vcf.positions
     order = np.argsort(places)
@@ -110,6 +158,6 @@ def _locate(selection: SiteSelection, regions: list[Region]) -> np.ndarray:
             first, last = np.searchsorted(places, [offset + region.start, offset + region.end])
             if (loci[order[first:last]] >= 0).any():
                 cause = f"two loci overlap on {region.contig}; merge them"
-                raise selection.setup.fault("data.regions", cause)
+                raise setup.fault("data.regions", cause)
             loci[order[first:last]] = locus
     return loci

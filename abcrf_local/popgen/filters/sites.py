@@ -114,15 +114,3 @@ class SiteMask:
 
     def reasons(self) -> str:
         return "; ".join(f"{count:,} {why}" for why, count in self.skipped.items()) or "none"
-
-
-def thin(contigs: np.ndarray, starts: np.ndarray, ends: np.ndarray, distance: float) -> np.ndarray:
-    """Indices of loci that lie `distance` apart or on different contigs, taken from the left."""
-    order = np.lexsort((starts, contigs))
-    kept, current, free_from = [], None, 0.0
-    columns = (each[order].tolist() for each in (contigs, starts, ends))
-    for index, contig, start, end in zip(order.tolist(), *columns, strict=True):
-        if contig != current or start >= free_from:
-            kept.append(index)
-            current, free_from = contig, end + distance
-    return np.sort(np.array(kept, np.int64))

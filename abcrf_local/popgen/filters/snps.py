@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.report import FilterReport
-from abcrf_local.popgen.filters.selection import select_sites
+from abcrf_local.popgen.filters.selection import UNKNOWN_ANCESTOR, select_sites
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
 from abcrf_local.popgen.setup import Setup
 
@@ -14,21 +15,31 @@ from abcrf_local.popgen.setup import Setup
 @dataclass(frozen=True, eq=False)
 class ObservedSnps:
     sites: Sites
+    genotypes: Genotypes | None  # pools have none
     copies: np.ndarray  # of each sample, when no call is missing
     frequency_filter: FrequencyFilter  # which the simulations must copy
     n_before_thinning: int  # SNPs that passed every other filter
+    called_share: float  # of the autosomal SNPs: those with enough calls, and an ancestor if needed
     report: FilterReport
 
 
 def read_snps(setup: Setup, path: Path) -> ObservedSnps:
     selection = select_sites(setup, path)
+    mask, report = selection.mask, selection.report
     selection.polarise()
-    rule, mask, report = selection.apply_filters(), selection.mask, selection.report
-    n_before_thinning = int(mask.kept.sum())
+    variable = selection.sites.minor_counts() > 0
+    n_variable = int(variable[mask.kept].sum()) + mask.skipped[UNKNOWN_ANCESTOR]
+    selection.require_calls()
+    called_share = int(variable[mask.kept].sum()) / max(n_variable, 1)
+    rule = selection.require_frequency()
+    n_snps = int(mask.kept.sum())
     if vcf := selection.vcf:
         contigs, positions = vcf.contigs[mask.kept], vcf.positions[mask.kept]
-        mask.choose(selection.unlinked(contigs, positions, positions), "linked to one kept")
+        mask.choose(selection.unlinked(contigs, positions), "by thinning")
     mask.choose(selection.chosen(int(mask.kept.sum())), "beyond `markers.count`")
-    sites = selection.sites[mask.kept]
+    sites, genotypes = selection.sites[mask.kept], selection.genotypes
+    if genotypes is not None:
+        genotypes = genotypes[mask.kept]
+        report.describe_samples(genotypes.quality(setup.sample_names))
     report.kept, report.skipped = f"{len(sites):,} SNPs", mask.skipped
-    return ObservedSnps(sites, selection.copies, rule, n_before_thinning, report)
+    return ObservedSnps(sites, genotypes, selection.copies, rule, n_snps, called_share, report)

@@ -1,13 +1,14 @@
 """Genepop files of microsatellite lengths, with DIYABC's marks for inheritance."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.readers.text import INHERITANCE, numbered_lines, tag
+from abcrf_local.popgen.readers.text import INHERITANCE, numbered_lines, tag, unique_names
 
 _POP = re.compile(r"pop(\s+[^,]*)?", re.I)
 _TYPE = re.compile(r"(.*?)\s*<\s*(\w)\s*>\s*")
@@ -17,6 +18,7 @@ _TYPE = re.compile(r"(.*?)\s*<\s*(\w)\s*>\s*")
 class Genepop:
     loci: list[str]
     kinds: list[str]  # a value of INHERITANCE, or "DNA sequence"
+    individuals: list[str]
     sizes: list[int]  # individuals after each POP
     genotypes: np.ndarray  # (loci, individuals, 2): 0 if untyped; a haploid's allele stands twice
     males_per_female: float | None
@@ -25,21 +27,28 @@ class Genepop:
 def read_genepop(path: Path) -> Genepop:
     lines = numbered_lines(path)
     title_number, title = next(lines, (0, ""))
+    # After a blank first line, only the number of genotypes tells a title from names of loci.
+    first_names = _names(title) if title_number > 1 else []
     names: list[str] = []
+    individuals: list[str] = []
     sizes: list[int] = []
     rows: list[tuple[int, list[str]]] = []
     for number, line in lines:
         if _POP.fullmatch(line.rstrip(",\t ")):
             sizes.append(0)
         elif not sizes:
-            names += [name.strip() for name in line.split(",") if name.strip()]
+            names += _names(line)
         elif "," in line:
-            rows.append((number, line.split(",", 1)[1].replace(",", " ").split()))
+            individual, _, calls = line.partition(",")
+            individuals.append(individual.strip())
+            rows.append((number, calls.replace(",", " ").split()))
             sizes[-1] += 1
-        elif sizes[-1] and len(rows[-1][1]) < len(names):
+        elif sizes[-1] and len(rows[-1][1]) < len(first_names) + len(names):
             rows[-1][1].extend(line.split())  # an individual may run over several lines
         else:
             raise InputError(f"{path}, line {number}: a comma must follow the individual's name")
+    if first_names and rows and len(rows[0][1]) == len(first_names) + len(names):
+        title_number, title, names = 1, "", first_names + names
     if not names or not sizes or 0 in sizes:
         raise InputError(
             f"{path}: a Genepop file has a title, the names of the loci, and then for each sample "
@@ -53,7 +62,7 @@ def read_genepop(path: Path) -> Genepop:
             )
     loci, kinds = zip(*(_locus(name, path) for name in names), strict=True)
     if len(set(loci)) < len(loci):
-        twice = next(name for index, name in enumerate(loci) if name in loci[:index])
+        twice = Counter(loci).most_common(1)[0][0]
         raise InputError(f"{path}: two loci are named {twice!r}; rename one")
     genotypes = np.zeros((len(loci), len(rows), 2), np.int32)
     found = list(kinds)
@@ -63,7 +72,12 @@ def read_genepop(path: Path) -> Genepop:
             found[locus] = "DNA sequence"
         elif found[locus] in ("autosomal", "haploid"):
             genotypes[locus], found[locus] = _lengths(column, found[locus], f"{path}, locus {name}")
-    return Genepop(list(loci), found, sizes, genotypes, tag(title, "NM", path, "NF"))
+    individuals = unique_names(individuals, [number for number, _ in rows])
+    return Genepop(list(loci), found, individuals, sizes, genotypes, tag(title, "NM", path, "NF"))
+
+
+def _names(line: str) -> list[str]:
+    return [name.strip() for name in line.split(",") if name.strip()]
 
 
 def _locus(text: str, path: Path) -> tuple[str, str]:

@@ -16,7 +16,7 @@ _HEADINGS = ("pop", "population", "populations", "deme", "strata")
 @dataclass(frozen=True)
 class Membership:
     members: list[list[int]]  # for each wanted population, its individuals' places in the VCF
-    other_populations: list[str]  # individuals of the map that were not wanted
+    others: dict[str, str]  # individuals that were not wanted, with their populations
     unmapped: list[str]  # individuals of the VCF that the map lacks
     absent: list[str]  # wanted individuals of the map that the VCF lacks
 
@@ -33,11 +33,21 @@ def read_population_map(
     rows, name_column = _split(path, places)
     known = [row for row in rows.values() if places(row[name_column]) is not None]
     label_column = _label_column(path, rows, known, name_column, populations)
+    model = next(row for row in known if populations(row[label_column]) is not None)
     assigned: dict[int, tuple[int, str, int | None]] = {}
     absent = []
     for number, row in rows.items():
         label = row[label_column]
         place, population = places(row[name_column]), populations(label)
+        if place is not None and population is None:
+            stray = [i for i, cell in enumerate(row) if populations(cell) is not None]
+            if any(i != name_column and not (label and model[i]) for i in stray):
+                raise InputError(
+                    f"{path}, line {number}: the population of {individuals[place]} is not in "
+                    f"column {label_column + 1}, as on the other lines; give all the same columns"
+                )
+            if not label:
+                continue
         if place is None:
             absent += [row[name_column]] if population is not None else []
             continue
@@ -50,7 +60,7 @@ def read_population_map(
     members: dict[int | None, list[int]] = {each: [] for each in (*range(len(labels)), None)}
     for place in sorted(assigned):
         members[assigned[place][2]].append(place)
-    others = [f"{individuals[place]} ({assigned[place][1]})" for place in members.pop(None)]
+    others = {individuals[place]: assigned[place][1] for place in members.pop(None)}
     unmapped = [name for place, name in enumerate(individuals) if place not in assigned]
     return Membership(list(members.values()), others, unmapped, absent)
 
@@ -65,6 +75,9 @@ def _split(path: Path, places: Lookup) -> tuple[dict[int, list[str]], int]:
     best: tuple[int, dict[int, list[str]], int] = (0, {}, 0)
     for separator in "\t,;| ":
         rows = {number: _fields(line, separator) for number, line in lines.items()}
+        filled = {number: [cell for cell in row if cell] for number, row in rows.items()}
+        if all(len(row) <= 2 for row in filled.values()):  # repeated separators only align
+            rows = filled
         width = max(map(len, rows.values()), default=0)
         for column in range(width):
             names = {row[column] for row in rows.values() if len(row) > max(column, 1)}

@@ -1,14 +1,13 @@
 """BED files, which say where the sequence loci lie."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.readers.text import numbered_lines
 
 
-@dataclass(frozen=True, order=True)
-class Region:
+class Region(NamedTuple):
     contig: str
     start: int  # from 0
     end: int  # excluded

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from abcrf_local.errors import InputError
+from abcrf_local.popgen.filters.genotypes import MISSING, Genotypes
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
-from abcrf_local.popgen.readers.text import INHERITANCE, numbered_lines, tag
+from abcrf_local.popgen.readers.text import INHERITANCE, numbered_lines, tag, unique_names
 
 HEADING = re.compile(r"IND\s+SEX\s+POP\b|POOL\s+POP_NAME", re.I)
 MAX_TITLE_LINES = 10
@@ -19,9 +21,8 @@ _MISSING = 9
 @dataclass(frozen=True, eq=False)
 class SnpFile:
     labels: list[str]
-    sizes: np.ndarray  # of each population: individuals, or gene copies if pooled
-    inheritance: np.ndarray  # a letter per locus; only A and H loci have meaningful counts
-    sites: Sites
+    inheritance: np.ndarray  # a letter per locus; only A and H loci have meaningful calls
+    content: Genotypes | Sites  # of individuals, whose samples index `labels`, or of pools
     frequency_filter: FrequencyFilter | None
     males_per_female: float | None
 
@@ -34,6 +35,8 @@ def read_snp_file(path: Path) -> SnpFile:
             pooled = line.upper().startswith("POOL")
             parts = (_pools if pooled else _individuals)(path, number, line.split(), lines)
             floor = tag(title, "MRC" if pooled else "MAF", path)
+            if not pooled and (floor or 0) > 0.5:
+                raise InputError(f"{path}, title: a MAF is at most 0.5, as in <MAF=0.05>")
             stated = None
             if floor is not None:
                 stated = (
@@ -47,7 +50,7 @@ def read_snp_file(path: Path) -> SnpFile:
     )
 
 
-_Parts = tuple[list[str], np.ndarray, np.ndarray, Sites]
+_Parts = tuple[list[str], np.ndarray, Genotypes | Sites]
 
 
 def _individuals(
@@ -58,8 +61,7 @@ def _individuals(
         raise InputError(f"{path}, line {start}: {min(odd)!r} is no locus type (A, H, X, Y or M)")
     inheritance = np.array(letters, "U1")
     ploidy = np.where(inheritance == "H", 1, 2).astype(np.int32)
-    tallies: dict[str, np.ndarray] = {}
-    sizes: dict[str, int] = {}
+    members: dict[str, list[tuple[str, int, np.ndarray]]] = {}
     for number, line in lines:
         words = line.split()
         if len(words) != len(heading):
@@ -76,14 +78,14 @@ def _individuals(
                 f"{path}, line {number}, locus {locus + 1}: {words[3 + locus]!r:.20} is no "
                 "genotype; write 0, 1, 2 if diploid, or 9 if missing"
             )
-        label, called = words[2], codes != _MISSING
-        sizes[label] = sizes.get(label, 0) + 1
-        tally = tallies.setdefault(label, np.zeros((2, len(letters)), np.int32))
-        tally += [codes * called, ploidy * called]
-    if not tallies or not letters:
+        calls = np.where(codes == _MISSING, MISSING, codes.view(np.int8))
+        members.setdefault(words[2], []).append((words[0], number, calls))
+    if not members or not letters:
         raise InputError(f"{path} holds no genotypes; is it complete?")
-    counts, copies = np.stack(list(tallies.values()), axis=-1)
-    return list(sizes), np.array(list(sizes.values())), inheritance, Sites(counts, copies)
+    names, numbers, columns = zip(*chain(*members.values()), strict=True)
+    samples = np.repeat(np.arange(len(members)), [len(each) for each in members.values()])
+    genotypes = Genotypes(np.stack(columns, axis=1), None, unique_names(names, numbers), samples, 2)
+    return list(members), inheritance, genotypes
 
 
 def _pools(path: Path, start: int, heading: list[str], lines: Iterator[tuple[int, str]]) -> _Parts:
@@ -109,4 +111,4 @@ def _pools(path: Path, start: int, heading: list[str], lines: Iterator[tuple[int
     reads = np.loadtxt(rows, np.int32, ndmin=2)
     copies = np.array(list(sizes.values()), np.int32)
     sites = Sites(reads[:, ::2], np.tile(copies, (len(reads), 1)), reads[:, ::2] + reads[:, 1::2])
-    return list(sizes), copies, np.full(len(reads), "A"), sites
+    return list(sizes), np.full(len(reads), "A"), sites

@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from io import TextIOWrapper
 from pathlib import Path
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.tables.text.input_files import open_bytes
 
 INHERITANCE = {
     "A": "autosomal",
@@ -18,15 +21,20 @@ INHERITANCE = {
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, stripped, with their numbers."""
-    try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            for number, line in enumerate(file, 1):
-                if "\0" in line:
-                    raise InputError(f"{path} is not UTF-8 text; save it as such, uncompressed")
-                if stripped := line.strip():
-                    yield number, stripped
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the file's name") from None
+    # Titles and comments are often in an older encoding, and do not matter.
+    with open_bytes(path) as stream, TextIOWrapper(stream, "utf-8-sig", "replace") as file:
+        for number, line in enumerate(file, 1):
+            if "\0" in line:
+                raise InputError(f"{path} is not UTF-8 text; save it as such")
+            if stripped := line.strip():
+                yield number, stripped
+
+
+def unique_names(names: Sequence[str], lines: Sequence[int]) -> list[str]:
+    """An individual without a name of its own goes by its line, as in `north@12`."""
+    counts = Counter(names)
+    numbered = zip(names, lines, strict=True)
+    return [name if name and counts[name] == 1 else f"{name or 'line'}@{n}" for name, n in numbered]
 
 
 def tag(title: str, name: str, path: Path, unit: str = "") -> float | None:

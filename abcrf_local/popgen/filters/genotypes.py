@@ -1,0 +1,78 @@
+"""Individuals' genotypes at biallelic sites."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from abcrf_local.popgen.filters.report import SampleQuality
+from abcrf_local.popgen.filters.sites import Sites
+
+MISSING = -1
+MAX_DEPTH = 255  # deeper calls are recorded as this
+_BLOCK_CALLS = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Genotypes:
+    """Arrays are (sites, individuals). Individuals stand in the order of their samples."""
+
+    calls: np.ndarray  # int8: copies of one allele, the derived one if known, or MISSING
+    depths: np.ndarray | None  # uint8: reads, or 0 where that is not known
+    names: list[str]
+    samples: np.ndarray  # of each individual
+    ploidy: int
+
+    def __len__(self) -> int:
+        return len(self.calls)
+
+    def __getitem__(self, rows: np.ndarray) -> "Genotypes":
+        depths = None if self.depths is None else self.depths[rows]
+        return replace(self, calls=self.calls[rows], depths=depths)
+
+    def of_individuals(self, wanted: np.ndarray) -> "Genotypes":
+        if wanted.all():
+            return self
+        depths = None if self.depths is None else self.depths.compress(wanted, axis=1)
+        names = [self.names[each] for each in np.flatnonzero(wanted)]
+        calls = self.calls.compress(wanted, axis=1)
+        return Genotypes(calls, depths, names, self.samples[wanted], self.ploidy)
+
+    @property
+    def copies(self) -> np.ndarray:
+        """Of each sample, when no call is missing."""
+        return np.bincount(self.samples) * self.ploidy
+
+    def sites(self) -> Sites:
+        counts, copies = np.empty((2, len(self), len(self.copies)), np.int32)
+        for rows in blocks(self.calls):
+            counts[rows] = self.sum_by_sample(self.calls[rows].clip(0))
+            copies[rows] = self.sum_by_sample(self.calls[rows] != MISSING) * self.ploidy
+        return Sites(counts, copies)
+
+    def quality(self, sample_names: list[str]) -> list[SampleQuality]:
+        sums = np.zeros((5, len(sample_names)))
+        for rows in blocks(self.calls):
+            calls = self.calls[rows]
+            n, count = self.sum_by_sample(calls != MISSING), self.sum_by_sample(calls.clip(0))
+            observed = self.sum_by_sample(calls == 1) * (n > 1)
+            expected = count * (2.0 * n - count) / (2 * n - 1) * (n > 1) * (self.ploidy == 2)
+            sums[:3] += [each.sum(axis=0) for each in (n, observed, expected)]
+            if self.depths is not None:
+                depths = self.depths[rows]
+                sums[3:] += [self.sum_by_sample(each).sum(axis=0) for each in (depths, depths > 0)]
+        sizes = np.bincount(self.samples).tolist()
+        return [
+            SampleQuality.from_sums(name, size, len(self), *totals)
+            for name, size, totals in zip(sample_names, sizes, sums.T.tolist(), strict=True)
+        ]
+
+    def sum_by_sample(self, values: np.ndarray) -> np.ndarray:
+        starts = np.flatnonzero(np.diff(self.samples, prepend=-1))
+        return np.add.reduceat(values, starts, axis=1, dtype=np.int32)
+
+
+def blocks(calls: np.ndarray) -> Iterator[slice]:
+    """Runs of rows, so that temporary arrays stay small."""
+    size = max(_BLOCK_CALLS // calls.shape[1], 1)
+    return (slice(start, start + size) for start in range(0, len(calls), size))

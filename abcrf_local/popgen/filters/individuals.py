@@ -1,0 +1,94 @@
+"""Which individuals are used: the config's choices, and then the screening's."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from abcrf_local.errors import listing, unknown
+from abcrf_local.popgen.filters import screening
+from abcrf_local.popgen.filters.report import FilterReport, LeftOut
+from abcrf_local.popgen.filters.screening import Finding, Panel
+from abcrf_local.popgen.setup import Setup
+
+NO_SAMPLE = -1
+_KEY = "data.individuals"
+
+
+def renumber(populations: np.ndarray, wanted: Sequence[int]) -> np.ndarray:
+    """Each individual's sample, given its population in the file and each sample's."""
+    samples = np.full(populations.max() + 1, NO_SAMPLE)
+    samples[wanted] = np.arange(len(wanted))
+    return samples[populations]
+
+
+def assign(
+    setup: Setup, path: Path, names: Sequence[str], samples: np.ndarray, report: FilterReport
+) -> tuple[np.ndarray, np.ndarray]:
+    """Drop and relabel as the config says. Returns who is used, by sample, and their samples."""
+    chosen, sample_names = setup.options.data.individuals, setup.sample_names
+    places, samples = {name: place for place, name in enumerate(names)}, samples.copy()
+    for name in (*chosen.keep, *chosen.drop, *chosen.relabel):
+        if name not in places:
+            raise setup.fault(_KEY, unknown(f"individual of {path}", name, names))
+    before = np.unique(samples[samples != NO_SAMPLE])
+    for name, sample in chosen.relabel.items():
+        if sample not in sample_names:
+            raise setup.fault(f"{_KEY}.relabel", unknown("sample", sample, sample_names))
+        samples[places[name]] = sample_names.index(sample)
+        report.notes.append(f"relabelled {name} as {sample}, as the config says")
+    for name in chosen.drop:
+        if (sample := samples[places[name]]) != NO_SAMPLE:
+            label = sample_names[sample] if sample < len(sample_names) else "the outgroup"
+            report.left_out.append(LeftOut(name, label, "the config drops it"))
+            report.notes.append(f"left out {name} of {label}, as the config says")
+            samples[places[name]] = NO_SAMPLE
+    for emptied in np.setdiff1d(before, samples):
+        label = [*sample_names, "the outgroup"][emptied]
+        raise setup.fault(_KEY, f"nobody is left in {label}; keep someone, or remove the sample")
+    order = np.argsort(samples, kind="stable")[np.count_nonzero(samples == NO_SAMPLE) :]
+    return order, samples[order]
+
+
+def screen(setup: Setup, panel: Panel, report: FilterReport) -> np.ndarray:
+    """Whether each individual stays. Every test sees only those who passed the ones before it."""
+    chosen, stays = setup.options.data.individuals, np.ones(len(panel.names), bool)
+    if not chosen.screen:
+        report.notes.append(f"individuals were not screened (`{_KEY}.screen`)")
+    if not chosen.screen or not len(panel.starts):
+        return stays
+    spared = np.isin(panel.names, chosen.keep)
+    doubts: list[str] = []
+
+    def decide(findings: Iterable[Finding], present: np.ndarray) -> None:
+        for place, reason, certain in findings:
+            each = present[place]
+            name, sample = panel.names[each], panel.sample_names[panel.samples[each]]
+            if spared[each]:
+                report.notes.append(f"kept {name} of {sample} as the config says, though {reason}")
+            elif certain and np.count_nonzero(stays & (panel.samples == panel.samples[each])) > 1:
+                stays[each] = False
+                report.left_out.append(LeftOut(name, sample, reason))
+                report.warnings.append(f"left out {name} of {sample}: {reason} (`{_KEY}`)")
+            else:
+                doubts.append(f"{name} of {sample} ({reason})")
+
+    for test in (screening.poorly_called, screening.misplaced, screening.odd_heterozygosity):
+        present = np.flatnonzero(stays)
+        decide(test(panel.of_individuals(present)), present)
+    present = np.flatnonzero(stays)
+    if len(present) <= screening.MAX_FOR_KINSHIP:
+        decide(screening.related(panel.of_individuals(present), spared[present]), present)
+    else:
+        limit = f"{screening.MAX_FOR_KINSHIP:,} individuals"
+        report.warnings.append(f"duplicates and relatives are not sought among over {limit}")
+    if doubts:
+        report.warnings.append(
+            f"kept, though no simulation has such individuals: {listing(doubts, 20)}; check them, "
+            f"and name them under `{_KEY}.drop` or `.keep`"
+        )
+    report.notes.append(
+        f"screened {len(stays):,} individuals at {len(panel.starts):,} loci for duplicates, close "
+        "relatives, wrong labels, and extreme missingness or heterozygosity"
+    )
+    return stays

@@ -1,0 +1,256 @@
+"""Tests for individuals that are no random draw from their sample's population.
+
+Each asks for a large effect as well as significance: against the noise of unlinked loci, and
+against the spread among the sample's other members. docs/genotypes.md gives the rules.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import bdtr, ndtri
+
+from abcrf_local.popgen.filters.genotypes import MISSING
+
+FALSE_ALARMS = 1e-3  # for each test, over all individuals or pairs
+MIN_MEMBERS = 4  # of a sample whose members are compared with each other
+MAX_FOR_KINSHIP = 3000  # individuals; time and memory grow with the number of pairs
+LOW_CALL_RATE = 0.3  # times the sample's median
+HETEROZYGOSITY_RANGE = 0.4, 1.5  # times the sample's median
+FOREIGN, MIXED = 0.75, 0.3  # share of the way to another sample
+DUPLICATE, FIRST_DEGREE, SECOND_DEGREE = 0.354, 0.177, 0.125  # kinship
+MIN_Z = 5.0
+
+
+class Finding(NamedTuple):
+    individual: int
+    reason: str
+    certain: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Unlinked loci. A SNP has a row for one of its alleles, and a microsatellite for each."""
+
+    calls: np.ndarray  # (alleles, individuals): copies, or MISSING
+    starts: np.ndarray  # each locus's first row
+    ploidy: int
+    samples: np.ndarray  # of each individual
+    names: list[str]
+    sample_names: list[str]
+
+    def of_individuals(self, wanted: np.ndarray) -> "Panel":
+        names = [self.names[each] for each in wanted]
+        calls, samples = self.calls[:, wanted], self.samples[wanted]
+        return Panel(calls, self.starts, self.ploidy, samples, names, self.sample_names)
+
+    def members(self, at_least: int = 1) -> Iterator[np.ndarray]:
+        everyone = (np.flatnonzero(self.samples == each) for each in range(len(self.sample_names)))
+        return (each for each in everyone if len(each) >= at_least)
+
+    def by_locus(self, values: np.ndarray) -> np.ndarray:
+        return values if len(self.starts) == len(values) else np.add.reduceat(values, self.starts)
+
+    @property
+    def typed(self) -> np.ndarray:
+        return self.calls[self.starts] != MISSING
+
+    @property
+    def heterozygous(self) -> np.ndarray:
+        return self.by_locus(self.calls == 1) > 0
+
+
+def poorly_called(panel: Panel) -> Iterator[Finding]:
+    n_loci, n_typed = len(panel.starts), panel.typed.sum(axis=0)
+    for members in panel.members(at_least=2):
+        usual = np.median(n_typed[members]) / n_loci
+        for each in members[n_typed[members] < LOW_CALL_RATE * usual * n_loci]:
+            if bdtr(n_typed[each], n_loci, min(usual, 0.9)) < FALSE_ALARMS / len(n_typed):
+                missing = f"{1 - n_typed[each] / n_loci:.0%} of its calls are missing"
+                yield Finding(each, f"{missing}, against {1 - usual:.0%} in its sample")
+
+
+def misplaced(panel: Panel) -> Iterator[Finding]:
+    """Individuals that lie much nearer to another sample than their sample's other members do."""
+    groups = list(panel.members(at_least=2))
+    alleles = [_Alleles(panel.calls[:, members]) for members in groups]
+    for members, own in zip(groups, alleles, strict=True):
+        if len(members) < MIN_MEMBERS:
+            continue
+        nearest: dict[int, tuple[float, Finding]] = {}
+        for others, other in zip(groups, alleles, strict=True):
+            if other is own:
+                continue
+            name = panel.sample_names[panel.samples[others[0]]]
+            for each, share, gain, few in _drawn_toward(panel, own, other):
+                certain = few and share > FOREIGN
+                reason = f"its genotypes lie {share:.0%} of the way to {name}"
+                if certain:
+                    reason = f"its genotypes belong to {name}"
+                if gain > nearest.get(each, (-np.inf,))[0]:
+                    nearest[each] = gain, Finding(members[each], reason, certain)
+        yield from (finding for _, finding in nearest.values())
+
+
+class _Alleles:
+    """A sample's mean copies of each allele and their squared error; also without each member."""
+
+    def __init__(self, calls: np.ndarray) -> None:
+        self.called = calls != MISSING
+        self.copies = calls.clip(0).astype(np.float32)
+        terms = self.called.astype(np.float32), self.copies, self.copies**2
+        sums = [term.sum(axis=1, keepdims=True) for term in terms]
+        self.n = sums[0]
+        self.mean, self.error = self._estimate(*sums)
+        rest = (total - term for total, term in zip(sums, terms, strict=True))
+        self.mean_of_rest, self.error_of_rest = self._estimate(*rest)
+
+    @staticmethod
+    def _estimate(
+        n: np.ndarray, total: np.ndarray, squares: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        n = n.clip(2)
+        return total / n, (squares / n - (total / n) ** 2) / (n - 1)
+
+
+def _drawn_toward(
+    panel: Panel, own: _Alleles, other: _Alleles
+) -> Iterator[tuple[int, float, float, bool]]:
+    """Outliers on the line to the other sample: who, the share of the way, how much nearer it is
+    to the other sample, and whether the outliers are few enough to be told from the rest."""
+    used = own.called & (own.n > 2) & (other.n > 1)
+    direction = (other.mean - own.mean_of_rest) * used
+    # Without the errors of the means, a member expects 0 and one of the other sample `lengths`.
+    steps = (own.copies - own.mean_of_rest) * direction - own.error_of_rest * used
+    lengths = direction**2 - (own.error_of_rest + other.error) * used
+    steps, lengths, used = panel.by_locus(steps), panel.by_locus(lengths), panel.by_locus(used) > 0
+    length = lengths.sum(axis=0)
+    if np.median(length) <= 0:
+        return
+    length = length.clip(np.median(length) * 1e-3)
+    raw = steps.sum(axis=0) / length
+    centre = np.median(raw)
+    if centre >= FOREIGN:
+        return
+    shares = (raw - centre) / (1 - centre)
+    rest = shares <= MIXED
+    locus_variances = (steps[:, rest] ** 2).sum(axis=1) / used[:, rest].sum(axis=1).clip(1)
+    variances = np.maximum(locus_variances @ used, ((steps - raw * lengths) ** 2).sum(axis=0))
+    noise = np.sqrt(variances) / length
+    few = bool(3 * np.count_nonzero(~rest) <= len(rest))
+    for each in np.flatnonzero(~rest).tolist():
+        nearer = raw[~(shares > FOREIGN)] if shares[each] > FOREIGN else raw[rest]
+        if raw[each] - centre > MIN_Z * max(noise[each], nearer.std(ddof=1)):
+            yield each, shares[each], (2 * raw[each] - 1) * length[each], few
+
+
+def odd_heterozygosity(panel: Panel) -> Iterator[Finding]:
+    """Far too many heterozygotes, as from mixed DNA, or far too few."""
+    if panel.ploidy == 1:
+        return
+    low, high = HETEROZYGOSITY_RANGE
+    all_typed, all_heterozygous = panel.typed, panel.heterozygous
+    for members in panel.members(at_least=MIN_MEMBERS + 1):
+        typed, heterozygous = all_typed[:, members], all_heterozygous[:, members]
+        rates = heterozygous.sum(axis=1) / typed.sum(axis=1).clip(1)
+        expected = (rates @ typed).clip(1e-9)
+        ratios = heterozygous.sum(axis=0) / expected
+        if not (usual := np.median(ratios)):
+            continue
+        ratios, noise = ratios / usual, 1 / np.sqrt(expected * usual)
+        rest = (low <= ratios) & (ratios <= high)
+        if 3 * np.count_nonzero(~rest) > len(rest):
+            continue
+        for each in np.flatnonzero(~rest):
+            ratio = ratios[each]
+            spread = max(noise[each] * np.sqrt(max(ratio, 1)), ratios[rest].std(ddof=1))
+            if abs(ratio - 1) > MIN_Z * spread:
+                reason = f"it has {ratio:.2f} times its sample's heterozygosity"
+                yield Finding(members[each], reason)
+
+
+def related(panel: Panel, spared: np.ndarray) -> Iterator[Finding]:
+    """The fewest individuals, found greedily, without whom no duplicates or close kin remain."""
+    typed = panel.typed.astype(np.float32)
+    shared = (typed.T @ typed).clip(1)
+    distances = _squared_distances(panel)
+    identical = _identical(panel, typed, distances)
+    kinship, significant = _kinship(panel, typed, distances)
+    kin = significant & (kinship > SECOND_DEGREE)
+    # Hybrids share heterozygous sites as kin do, but are no closer than two pure individuals.
+    # Lost heterozygotes lower all kinships, and leave this ratio of distances nearly as it was.
+    closest = _closest_unrelated(panel, distances / shared, kin | identical)
+    linked = identical | (kin & (distances / shared < 0.7 * np.minimum.outer(closest, closest)))
+    doubtful = kin & (kinship > FIRST_DEGREE) & ~linked
+
+    def describe(each: int, partners: np.ndarray) -> str:
+        partner = partners[np.argmin((distances[each] / shared[each])[partners])]
+        if identical[each, partner] or kinship[each, partner] > DUPLICATE:
+            return f"a duplicate of {panel.names[partner]}"
+        return f"a close relative of {panel.names[partner]} (kinship {kinship[each, partner]:.2f})"
+
+    n_links, n_typed = linked.sum(axis=1), typed.sum(axis=0)
+    present = np.ones(len(n_links), bool)
+    while (candidates := np.flatnonzero(present & ~spared & (n_links > 0))).size:
+        each = candidates[np.lexsort((-n_typed[candidates], n_links[candidates]))[-1]]
+        yield Finding(each, f"it is {describe(each, np.flatnonzero(linked[each] & present))}")
+        present[each] = False
+        n_links -= linked[each]
+    doubtful &= np.outer(present, present)
+    for each in np.flatnonzero(doubtful.any(axis=1)).tolist():
+        reason = f"it is a hybrid or {describe(each, np.flatnonzero(doubtful[each]))}"
+        yield Finding(each, reason, certain=False)
+
+
+def _squared_distances(panel: Panel) -> np.ndarray:
+    """Between individuals, over the loci typed in both. One differing allele counts 1."""
+    called = (panel.calls != MISSING).astype(np.float32)
+    copies = panel.calls.clip(0).astype(np.float32)
+    squares = (copies**2).T @ called
+    distances = squares + squares.T - 2 * (copies.T @ copies)
+    return distances if len(panel.starts) == len(copies) else distances / 2
+
+
+def _kinship(
+    panel: Panel, typed: np.ndarray, distances: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """KING's robust estimate (Manichaikul et al. 2010), and whether it is clearly above 0."""
+    heterozygous = panel.heterozygous.astype(np.float32).T @ typed * (panel.ploidy == 2)
+    heterozygous = (heterozygous + heterozygous.T).clip(1)
+    kinship = (1 - distances / heterozygous) / 2
+    error = np.sqrt(0.75 / heterozygous)  # at its greatest, when all alleles are common
+    significant = kinship > -ndtri(2 * FALSE_ALARMS / max(len(kinship), 4) ** 2) * error
+    np.fill_diagonal(significant, False)
+    return kinship, significant
+
+
+def _identical(panel: Panel, typed: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """Pairs with under a tenth of the expected mismatches, beyond chance by Chernoff's bound.
+
+    This needs no heterozygotes and few loci, so it serves haploids, selfers and microsatellites.
+    """
+    weights = np.random.default_rng(0).integers(1, 2**40, (len(panel.calls), 1))
+    chances = np.zeros_like(typed)  # that two members of an individual's sample differ
+    for members in panel.members():
+        codes = np.sort(panel.by_locus(panel.calls[:, members] * weights), axis=1)
+        places = np.arange(len(members))
+        run_starts = np.maximum.accumulate(places * (codes != np.roll(codes, 1, axis=1)), axis=1)
+        matches = ((2 * (places - run_starts) + 1) * (codes >= 0)).sum(axis=1)
+        chances[:, members] = 1 - (matches / (codes >= 0).sum(axis=1).clip(1) ** 2)[:, None]
+    chances *= typed
+    expected = chances.T @ typed
+    log_chance = 3 * distances + np.log1p(chances * np.expm1(-3, dtype=np.float32)).T @ typed
+    found = (distances <= expected / 10) & (log_chance < np.log(2 * FALSE_ALARMS / expected.size))
+    np.fill_diagonal(found, False)
+    return found & found.T
+
+
+def _closest_unrelated(panel: Panel, distances: np.ndarray, kin: np.ndarray) -> np.ndarray:
+    """For each individual, the lowest decile of the distances between its sample's non-kin."""
+    closest = np.zeros(len(kin))
+    for members in panel.members():
+        within = np.ix_(members, members)
+        if (others := distances[within][np.triu(~kin[within], 1)]).size:
+            closest[members] = np.quantile(others, 0.1)
+    return closest

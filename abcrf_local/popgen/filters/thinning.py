@@ -1,0 +1,34 @@
+"""Choosing loci that lie far enough apart to be unlinked."""
+
+import numpy as np
+
+_STRIDE_GROWTH = 1.05
+
+
+def thin(contigs: np.ndarray, starts: np.ndarray, ends: np.ndarray, distance: float) -> np.ndarray:
+    """Indices of loci that lie `distance` apart or on different contigs, taken from the left."""
+    order = np.lexsort((starts, contigs))
+    kept, current, free_from = [], None, 0.0
+    columns = (each[order].tolist() for each in (contigs, starts, ends))
+    for index, contig, start, end in zip(order.tolist(), *columns, strict=True):
+        if contig != current or start >= free_from:
+            kept.append(index)
+            current, free_from = contig, end + distance
+    return np.sort(np.array(kept, np.int64))
+
+
+def thin_evenly(contigs: np.ndarray, positions: np.ndarray, distance: float) -> np.ndarray:
+    """Indices of SNPs that lie `distance` apart, and have the expected spectrum of them all.
+
+    One SNP from each locus would favour short genealogies, which have more rare alleles. Every
+    k-th SNP favours none. Of those n SNPs, the ones still too close are dropped; k is the least
+    for which they are at most the root of n, which keeps their effect below the sampling error.
+    """
+    order = np.lexsort((positions, contigs))
+    stride = 1.0
+    while True:
+        taken = order[np.arange(0, len(order), stride).astype(np.int64).clip(max=len(order) - 1)]
+        apart = thin(contigs[taken], positions[taken], positions[taken], distance)
+        if len(taken) - len(apart) <= np.sqrt(len(taken)):
+            return np.sort(taken[apart])
+        stride = max(stride * _STRIDE_GROWTH, len(order) / (len(apart) + np.sqrt(len(taken))))
