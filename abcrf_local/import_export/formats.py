@@ -9,6 +9,7 @@ from typing import Any
 from abcrf_local.diyabc import reference_table as diyabc
 from abcrf_local.import_export.labels import LABEL_HEADINGS
 from abcrf_local.import_export.options import ImportOptions
+from abcrf_local.tables.r_files import read_r_frame
 from abcrf_local.tables.sources import Source, from_pandas
 from abcrf_local.tables.text import input_files
 from abcrf_local.tables.text.blocks import read_rows
@@ -19,8 +20,6 @@ DATA_FRAME = "the data frame"
 
 
 def _open_r(file: str, options: ImportOptions) -> Iterator[Source]:
-    from abcrf_local.tables.r_files import read_r_frame
-
     yield read_r_frame(Path(file), options.objects).source(file)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from abcrf_local.errors import InputError, listing, unknown
 from abcrf_local.tables.limits import MAX_MODELS, check_limit
+from abcrf_local.tables.r_files import read_r_frame
 from abcrf_local.tables.sources import Labels, encode_labels
 from abcrf_local.tables.text import cells
 from abcrf_local.tables.text.input_files import is_r_file, open_text, read_line
@@ -82,8 +83,6 @@ def labels_from_paths(paths: Sequence[str]) -> list[str]:
 def read_label_file(path: Path) -> Labels:
     """One label per line or all on one line, perhaps with a heading and R's row names."""
     if is_r_file(path):
-        from abcrf_local.tables.r_files import read_r_frame
-
         frame = read_r_frame(path)
         return encode_labels(frame.texts(_label_place(frame.names)))
     labels = encode_labels(_label_texts(path))

@@ -10,7 +10,14 @@ import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 
-from abcrf_local import InputError, export_table, import_table, read_table, write_table
+from abcrf_local import (
+    InputError,
+    export_table,
+    import_table,
+    read_observations,
+    read_table,
+    write_table,
+)
 from abcrf_local.cli import main
 
 DATA = Path(__file__).with_name("data")
@@ -123,6 +130,7 @@ def test_a_mistyped_parameter_is_refused(imported):
     [
         ("frame.rds", {"parameters": "N"}),
         ("list.RData", {}),
+        ("workspace.RData", {"parameters": "N"}),
         ("two_frames.RData", {"parameters": "N", "objects": "frame"}),
     ],
 )
@@ -133,12 +141,31 @@ def test_r_files(imported, file, options):
     assert_array_equal(table.statistics.T, [[0.125, np.nan, 0.5, np.inf], [0.25, 0.75, -0.5, 1e-7]])
 
 
+def test_64_bit_integers_from_r(imported):
+    table, _ = imported(DATA / "integer64.rds", parameters="N")
+    assert_array_equal(table.parameters.ravel(), [3000000999, -2, np.nan, 0])
+
+
+def test_matrices_among_the_columns_of_an_r_frame(imported):
+    table, account = imported(DATA / "matrix_columns.rds", parameters="N")
+    assert table.statistic_names == ("pi", "sfs.one", "sfs.two")
+    assert table.statistics[[0, 2]].tolist() == [[0.125, 0.25, 4], [0.5, -0.5, 2]]
+    assert account.left_out == {"notes": "text"}
+
+
 def test_r_files_that_cannot_be_used(imported, tmp_path):
+    with pytest.raises(InputError, match="2 columns are named 'pi'"):
+        imported(DATA / "same_names.rds")
+    with pytest.raises(InputError, match="pi is given 2 times"):
+        read_observations(DATA / "same_names.rds", ["pi"])
     with pytest.raises(InputError, match="--object"):
         imported(DATA / "two_frames.RData")
     (tmp_path / "cut.rds").write_bytes((DATA / "frame.rds").read_bytes()[:60])
-    with pytest.raises(InputError, match="as an R file"):
+    with pytest.raises(InputError, match="cut short"):
         imported(tmp_path / "cut.rds")
+    (tmp_path / "text.rds").write_text("model,pi\n")
+    with pytest.raises(InputError, match=r"as an R file \(\w"):
+        imported(tmp_path / "text.rds")
 
 
 def test_import_replaces_a_table_only_with_force(tmp_path):

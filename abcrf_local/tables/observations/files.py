@@ -26,6 +26,7 @@ from abcrf_local.tables.observations.matching import MissingStatistics, locate
 from abcrf_local.tables.observations.observations import Observations, default_names
 from abcrf_local.tables.observations.records import held_observations, json_observations
 from abcrf_local.tables.observations.text_forms import text_observations
+from abcrf_local.tables.r_files import read_r_frame
 from abcrf_local.tables.store import read_table
 from abcrf_local.tables.table import Table
 from abcrf_local.tables.text.delimited import write_tsv
@@ -87,8 +88,6 @@ def _reader(path: str | Path) -> Reader:
     """The file is read once, since it may be a pipe."""
     place = place_of(path)
     if is_r_file(path):
-        from abcrf_local.tables.r_files import read_r_frame
-
         return partial(held_observations, read_r_frame(Path(path)), place)
     refuse_project_file(path)
     with open_text(path) as handle:
