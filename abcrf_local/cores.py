@@ -53,9 +53,13 @@ def cgroup_quotas(root: Path = Path("/")) -> Iterator[int]:
         if controllers and "cpu" not in controllers.split(","):
             continue
         files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+        # CentOS 7 lists "cpuacct,cpu" and mounts "cpu,cpuacct", so the order cannot be trusted.
+        top = root / "sys/fs/cgroup"
+        mounts = (path for path in top.glob("*cpu*") if "cpu" in path.name.split(","))
+        mount = next(mounts, top) if controllers else top
         own = PurePosixPath(group.lstrip("/"))
         for level in (own, *own.parents):
-            folder = root / "sys/fs/cgroup" / controllers / level
+            folder = mount / level
             with suppress(OSError, ValueError):  # no such file, or the word "max"
                 quota, period = " ".join((folder / file).read_text() for file in files).split()
                 if int(quota) > 0:

@@ -31,6 +31,15 @@ def test_affinity_limits_the_default(monkeypatch):
             },
             [4],
         ),
+        (
+            "4:cpuacct,cpu:/",
+            {
+                "cpuset/cpuset.cpus": "0-7",
+                "cpu,cpuacct/cpu.cfs_quota_us": "200000",
+                "cpu,cpuacct/cpu.cfs_period_us": "100000",
+            },
+            [2],
+        ),
         ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, []),
     ],
 )
