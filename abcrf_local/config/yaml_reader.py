@@ -16,6 +16,7 @@ MAX_CHARACTERS = 10 * MAX_BYTES  # likewise
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}(_[0-9]{3}){0,9}")
 _FLOAT = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_COMMAND_KEYS = ("command", "then")  # options of the `external` simulator
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 
 
@@ -110,6 +111,14 @@ def _convert(node: yaml.Node) -> Any:
     return _WORDS.get(text.lower(), text)
 
 
+def _as_typed(node: yaml.Node, value: Any) -> Any:
+    """A program's arguments: `2.10`, `007` and `true` stay text, as printing would alter them."""
+    if isinstance(node, yaml.SequenceNode):
+        return list(map(_as_typed, node.value, value))
+    unchanged = type(value) in (int, float) and str(value) == node.value
+    return value if unchanged or isinstance(node, yaml.MappingNode) else node.value
+
+
 def _convert_mapping(node: yaml.MappingNode) -> dict[str, Any]:
     own: dict[str, Any] = {}
     for key, value in node.value:
@@ -118,6 +127,8 @@ def _convert_mapping(node: yaml.MappingNode) -> dict[str, Any]:
         if key.value in own:
             raise _RefusalError(f"the key {key.value!r} appears twice; remove one", key)
         own[key.value] = _convert(value)
+        if key.value.lower() in _COMMAND_KEYS and isinstance(value, yaml.SequenceNode):
+            own[key.value] = _as_typed(value, own[key.value])
     merged = own.pop("<<", [])
     inherited: dict[str, Any] = {}
     for parent in reversed(merged) if isinstance(merged, list) else [merged]:

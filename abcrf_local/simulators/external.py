@@ -1,6 +1,5 @@
 """A model that another program simulates, such as SLiM or fastsimcoal."""
 
-import logging
 import os
 import re
 import shlex
@@ -19,11 +18,10 @@ from abcrf_local.config.validation import Options, parse_options
 from abcrf_local.errors import AbclocalError, InputError, unknown
 from abcrf_local.simulators.program_output import read_statistics
 
-log = logging.getLogger(__name__)
-
 _PLACEHOLDER = re.compile(r"\{(\{[^\W\d][\w.]*\})\}|\{([^\W\d][\w.]*)\}")  # {{text}} or {name}
 _OWN_NAMES = ("seed", "model", "folder")
 _SCRIPTS = (".py", ".r", ".sh", ".slim", ".pl", ".jl", ".jar")
+_FASTSIMCOAL = re.compile(r"\b(fsc(\d|\b)|fastsimcoal)", re.I)
 
 Command = Annotated[list[str | int | float], Field(min_length=1)]
 
@@ -38,7 +36,9 @@ class ExternalOptions(Options):
     output: str | None = None
     """The file that holds the statistics. By default, the last command's standard output."""
     statistics: list[str] | None = None
-    """Their names, if the output is bare numbers."""
+    """Their names: needed for bare numbers, and otherwise picks them out of the output."""
+    max_seed: Annotated[int, Field(ge=1000, lt=2**63)] | None = None
+    """The largest {seed}: by default 2³¹ − 1, or the 10⁶ of fastsimcoal where that is called."""
     inputs: list[str] = Field(default_factory=list)
     """Other files that the results depend on."""
 
@@ -65,6 +65,9 @@ class External(Simulator):
         self.placeholders = {
             name for text in texts for _, name in _PLACEHOLDER.findall(text) if name
         }
+        scripts = [f.read_text("latin-1") for f in self.files if f.suffix.lower() in _SCRIPTS]
+        calls_fastsimcoal = any(map(_FASTSIMCOAL.search, texts + scripts))
+        self.max_seed = self.parsed.max_seed or (10**6 if calls_fastsimcoal else 2**31 - 1)
         known = [*context.parameter_names, *_OWN_NAMES]
         for name in sorted(self.placeholders - set(known)):
             raise InputError(
@@ -102,8 +105,6 @@ class External(Simulator):
         if self._checked:
             return
         self._checked = True
-        if "seed" not in self.placeholders:
-            log.warning(f"warning: {self.place}: no {{seed}} is passed, so rows cannot be repeated")
         for command in self.commands:
             program = command[0].replace("{folder}", str(self.context.folder))
             if "{" not in program and not shutil.which(program):
@@ -120,7 +121,7 @@ class External(Simulator):
 
     def simulate(self, parameters: Parameters, rng: np.random.Generator) -> Mapping[str, float]:
         values = {name: _format(value) for name, value in parameters.items()}
-        values |= {"seed": str(rng.integers(1, 2**31)), "model": self.context.model}
+        values |= {"seed": str(rng.integers(1, self.max_seed + 1)), "model": self.context.model}
         values["folder"] = str(self.context.folder)
 
         def fill(text: str) -> str:

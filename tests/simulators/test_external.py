@@ -1,5 +1,7 @@
 import json
 import math
+import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -89,11 +91,69 @@ def test_any_output_is_read_or_refused(text):
     try:
         assert all(isinstance(value, float) for value in read_statistics(text).values())
     except AbclocalError as error:
-        assert "must end with" in str(error)
+        assert "the output" in str(error)
 
 
 def test_missing_and_misshapen_values():
     assert math.isnan(read_statistics("a b\n1 NA")["b"])
-    for text in ("a b c\n1 2", "a 1\na 2", "a b\n1,5 2,5", "1 2", ""):
+    for text in ("a b c\n1 2", "a 1\na 2", "a 1,234", "1 2", "", "step: 9\na 1"):
         with pytest.raises(AbclocalError):
             read_statistics(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "elapsed: 0.53\ns1 0.5\ns2 2",
+        "Run time (s) = 3\nseed = 12\ns1 = 0.5\ns2 = 2",
+        "s1: 0.5\ns2: 2\nelapsed: 0.53",
+        "finished generation 100\ns1 0.5\ns2 2",
+        "s1 0,5\ns2 2",
+        "s1 s2\n0,5 2",
+        "s1;s2\n0,5;2",
+    ],
+)
+def test_reports_on_the_run_and_decimal_commas_make_no_statistic(text):
+    assert read_statistics(text) == {"s1": 0.5, "s2": 2}
+
+
+def test_listed_statistics_are_picked_out():
+    assert read_statistics("step: 9\ns1 0.5\ntime 2", ["s1", "time"]) == {"s1": 0.5, "time": 2}
+
+
+def test_arguments_arrive_as_typed():
+    typed = "1e5 2.10 007 true null 1_000 +3 12 0.5"
+    Path("run.sh").write_text(f'test "$*" = "{typed}" && echo same 1')
+    command = f"[sh, run.sh, {typed.replace(' ', ', ')}]"
+    Path("abclocal.yaml").write_text(
+        f"models:\n  a: {{simulator: external, options: {{command: {command}, then: [{command}]}}}}"
+    )
+    assert replay("abclocal.yaml", row=1)["statistics"] == {"same": 1}
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "limit"),
+    [("", {}, 2**31), ("# ./fsc28 -r $1", {}, 10**6), ("", {"max_seed": 30_000}, 30_000)],
+)
+def test_seeds_stay_within_what_the_program_takes(script, options, limit):
+    Path("run.sh").write_text(f"echo drawn $1 {script}")
+    settings = config(command=["sh", "run.sh", "{seed}"], **options)
+    seeds = [replay(settings, row=row)["statistics"]["drawn"] for row in range(1, 9)]
+    assert limit / 4 < max(seeds) <= limit
+
+
+@pytest.mark.skipif(not shutil.which("slim"), reason="SLiM is not installed")
+def test_the_manuals_slim_example():
+    manual = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+    section = manual.partition("## Another program")[2]
+    settings, script = re.findall(r"```\w*\n(.*?)```", section, re.DOTALL)[:2]
+    Path("abclocal.yaml").write_text(settings)
+    Path("model.slim").write_text(script)
+    first, again, other = (replay("abclocal.yaml", row=row)["statistics"] for row in (1, 1, 2))
+    assert first == again != other and first["pi"] > 0
+
+
+def test_bare_numbers_with_decimal_commas():
+    assert read_statistics("0,5 1,5", ["a", "b"]) == {"a": 0.5, "b": 1.5}
+    with pytest.raises(AbclocalError):
+        read_statistics("0,5\n1,5", ["a", "b"])
