@@ -3,14 +3,20 @@
 Names are imported on first use, so that each command loads only the libraries it needs.
 """
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from abcrf_local.errors import check_keywords
 
 if TYPE_CHECKING:
     from abcrf_local.api import choose as choose
     from abcrf_local.api import estimate as estimate
     from abcrf_local.api import evaluate as evaluate
     from abcrf_local.api import fit as fit
+    from abcrf_local.api import read_fit as read_fit
     from abcrf_local.api import run as run
     from abcrf_local.config.document import load_config as load_config
     from abcrf_local.config.priors.distributions import Prior as Prior
@@ -21,7 +27,6 @@ if TYPE_CHECKING:
     from abcrf_local.errors import InputError as InputError
     from abcrf_local.import_export.export_table import export_table as export_table
     from abcrf_local.import_export.import_table import import_table as import_table
-    from abcrf_local.inference.choice.fit_file import read_fit as read_fit
     from abcrf_local.inference.choice.fitting import Fit as Fit
     from abcrf_local.inference.choice.verdicts import Choice as Choice
     from abcrf_local.inference.estimation.estimates import Estimates as Estimates
@@ -47,7 +52,7 @@ _HOMES = {
     "estimate": "api",
     "run": "api",
     "Fit": "inference.choice.fitting",
-    "read_fit": "inference.choice.fit_file",
+    "read_fit": "api",
     "Choice": "inference.choice.verdicts",
     "Estimates": "inference.estimation.estimates",
     "FitSettings": "settings",
@@ -81,4 +86,20 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    found = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    globals()[name] = _with_checked_keywords(found) if inspect.isfunction(found) else found
+    return globals()[name]
+
+
+def _with_checked_keywords(function: Callable) -> Callable:
+    """A function that takes `**options` checks them itself."""
+    if inspect.getfullargspec(function).varkw:
+        return function
+
+    @wraps(function)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        check_keywords(keywords, inspect.signature(function).parameters, function.__name__)
+        return function(*arguments, **keywords)
+
+    checked.__module__ = __name__  # where pickle finds it
+    return checked

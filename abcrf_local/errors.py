@@ -19,6 +19,13 @@ def listing(names: Iterable[object], limit: int = 12) -> str:
     return ", ".join(words[:limit]) + rest
 
 
+def check_keywords(given: Iterable[str], valid: Iterable[str], function: str) -> None:
+    names = list(valid)
+    for name in given:
+        if name not in names:
+            raise InputError(f"{function}: {unknown('option', name, names)}")
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     """Say that `name` is no known `kind`, with the nearest and the valid choices."""
     valid = list(choices)

@@ -1,9 +1,12 @@
 """The options of `fit` and `estimate`, named once for YAML, flags and Python."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
-from abcrf_local.errors import InputError, unknown
+from abcrf_local.errors import InputError, check_keywords, unknown
+
+DEFAULT_CONFIG, DEFAULT_TABLE, DEFAULT_FIT = "abclocal.yaml", "reference.h5", "fit.h5"
+DEFAULT_OBSERVATIONS = "obs.txt"
 
 METHODS = (
     "local-logit",
@@ -31,8 +34,23 @@ _COUNTS = (
 _SHARES = ("alpha", "tree_share")
 
 
+class _Settings:
+    def __new__(cls, *_: Any, **given: Any) -> Self:
+        check_keywords(given, cls.__annotations__, cls.__name__.removesuffix("Settings").lower())
+        return super().__new__(cls)
+
+    @classmethod
+    def layered(cls, *layers: dict[str, Any]) -> Self:
+        """Later layers override earlier ones; `None` leaves an option as it was."""
+        given = {
+            key: value for layer in layers for key, value in layer.items() if value is not None
+        }
+        cls.__new__(cls, **{key: None for layer in layers for key in layer})
+        return cls(**given)
+
+
 @dataclass(frozen=True)
-class FitSettings:
+class FitSettings(_Settings):
     """Everything that decides a fit, apart from the table. docs/methods.md explains each."""
 
     method: str = "local-logit"
@@ -68,20 +86,9 @@ class FitSettings:
         if self.seed < 0:
             raise InputError(f"seed is {self.seed}; it must not be negative")
 
-    @classmethod
-    def layered(cls, *layers: dict[str, Any]) -> "FitSettings":
-        """Later layers override earlier ones; `None` leaves an option as it was."""
-        given = {
-            key: value for layer in layers for key, value in layer.items() if value is not None
-        }
-        names = [field.name for field in fields(cls)]
-        for key in given.keys() - names:
-            raise InputError(unknown("fit option", key, names))
-        return cls(**given)
-
 
 @dataclass(frozen=True)
-class EstimateSettings:
+class EstimateSettings(_Settings):
     method: str = "adjusted"
     n_trees: int = 500
     seed: int = 1

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections import Counter
 from typing import Any
 
 import click
@@ -12,6 +13,19 @@ from abcrf_local.errors import AbclocalError, InputError
 
 class _Commands(click.Group):
     """Turns failures that explain themselves into one message and an exit status."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """Refuse an option that is given twice, of which click would silently keep the last."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            inner = click.Context(command, ctx, name)
+            given = command.make_parser(inner).parse_args(list(rest))[2]
+            for option, count in Counter(given).items():
+                harmless = getattr(option, "is_flag", False) and not option.secondary_opts
+                if count > 1 and not (option.multiple or harmless):
+                    flags = " / ".join([max(option.opts, key=len), *option.secondary_opts])
+                    raise InputError(f"{flags} is given {count} times; give it once")
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -65,7 +65,10 @@ settings = _several(
     _setting("--n-branches", "lazy: the most branches followed per tree.", type=_COUNT),
     _setting("--tree-share", "Voting methods: the share of best trees that vote.", type=_SHARE),
 )
-common = _several(options.seed, options.jobs, options.quiet, options.as_json)
+allow_stale = click.option(
+    "--allow-stale", is_flag=True, help="Go on with files that no longer match their sources."
+)
+common = _several(allow_stale, options.seed, options.jobs, options.quiet, options.as_json)
 report = click.option("--report/--no-report", default=True, help="Write report.html.")
 full_report = click.option(
     "--full-report", is_flag=True, help="Add the checks that need further fits."
@@ -218,6 +221,7 @@ def run(config: Path, out: Path, as_json: bool, **given: Any) -> None:
     """Simulate, fit and choose in one go.
 
     It writes reference.h5 and fit.h5 too, and a rerun resumes the table.
+    --force replaces the fit and the results, but never the table.
 
     \b
     Example:

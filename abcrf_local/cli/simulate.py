@@ -58,6 +58,8 @@ def init(
 
         if folder is not None:
             raise click.UsageError("--from-diyabc takes the place of TEMPLATE; give only DIR")
+        if seed is not None:
+            raise click.UsageError("--from-diyabc simulates nothing; leave out --seed")
         folder = Path(template or ".")
         notes = convert_project(header, folder, force=force)
         lines = [f"Converted {header} to {folder / 'abclocal.yaml'}.", *(f"- {n}" for n in notes)]
@@ -120,6 +122,8 @@ def simulate(config: Path, row: int | None, as_json: bool, **settings: Any) -> N
       abclocal simulate --shard $SLURM_ARRAY_TASK_ID/100
     """
     if row is not None:
+        if unused := [key for key in ("out", "shard", "scheduler", "force") if settings[key]]:
+            raise click.UsageError(f"--replay only prints one row; leave out --{unused[0]}")
         _replay(config, row, settings["seed"], settings["model"], as_json)
         return
     from abcrf_local.simulation import runner

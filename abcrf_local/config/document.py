@@ -10,10 +10,10 @@ from pydantic import BeforeValidator, Field, create_model, field_validator, mode
 from abcrf_local.config.validation import Options, parse_options
 from abcrf_local.config.yaml_reader import read_yaml
 from abcrf_local.errors import InputError, unknown
-from abcrf_local.settings import FitSettings
+from abcrf_local.json_values import merged
+from abcrf_local.settings import DEFAULT_CONFIG, FitSettings
 from abcrf_local.tables.limits import MAX_MODELS
 
-DEFAULT_CONFIG = "abclocal.yaml"
 MAX_SIMULATIONS = 10**10
 
 
@@ -131,7 +131,7 @@ class Config:
         return self.document.models[model].simulator or self.document.simulator or ""
 
     def options_of(self, model: str) -> dict[str, Any]:
-        return _merge(self.document.options, self.document.models[model].options)
+        return merged(self.document.options, self.document.models[model].options)
 
     def resolved(self) -> dict[str, Any]:
         """The config with its defaults filled in, which `parse_config` reads back."""
@@ -170,11 +170,3 @@ def parse_config(content: Any, name: str, path: Path) -> Config:
     except InputError as error:
         raise InputError(f"{name}: fit: {error}") from None
     return config
-
-
-def _merge(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(shared)
-    for key, value in own.items():
-        both_nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = _merge(merged[key], value) if both_nested else value
-    return merged

@@ -1,14 +1,14 @@
 """Finding a plugin by built-in name, by `file.py:name`, or by entry point."""
 
+import ast
 import hashlib
 import inspect
 import sys
 import traceback
-from collections.abc import Mapping
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Mapping
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from importlib.util import module_from_spec, spec_from_file_location
-from modulefinder import ModuleFinder
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
@@ -43,7 +43,7 @@ class PluginFinder:
 
     def _from_file(self, path: Path, attribute: str, place: str) -> Plugin:
         if path not in self._modules:
-            self._modules[path] = _run_file(path, place), _with_neighbours(path)
+            self._modules[path] = _run_file(path, place), _with_imports(path)
         module, sources = self._modules[path]
         if not callable(getattr(module, attribute, None)):
             own = [
@@ -92,15 +92,36 @@ def _run_file(path: Path, place: str) -> ModuleType:
     return module
 
 
-def _with_neighbours(path: Path) -> tuple[Path, ...]:
-    """The file, and the modules beside it that it imports, directly or not."""
-    finder = ModuleFinder(path=[str(path.parent)])
-    try:
-        finder.run_script(str(path))
-    except (AttributeError, SyntaxError):  # a folder without __init__.py, or an unused broken file
-        return tuple(sorted(path.parent.rglob("*.py")))
-    files = (getattr(module, "__file__", None) for module in finder.modules.values())
-    return tuple(sorted({Path(file) for file in files if file}))
+def _with_imports(path: Path) -> tuple[Path, ...]:
+    """The file, and the user's own modules that it imports, directly or not."""
+    searched = (Path(each).absolute() for each in sys.path if not each.startswith(sys.base_prefix))
+    folders = [each for each in searched if not any(each.glob("*.dist-info"))]  # not installed
+    found = [path]
+    for file in found:  # grows as it is read
+        for level, module in _imports(file):
+            roots = file.parents[level - 1 : level] if level else [path.parent, *folders]
+            for root in roots:
+                if sources := _module_files(root, module):
+                    found += [source for source in sources if source not in found]
+                    break
+    return tuple(sorted(found))
+
+
+def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
+    """The leading dots and the parts of each name that may be a module."""
+    with suppress(SyntaxError):  # such a file is never reached
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                for alias in node.names:
+                    parts = f"{getattr(node, 'module', None) or ''}.{alias.name}".strip(".")
+                    if not parts.startswith("abcrf_local"):
+                        yield getattr(node, "level", 0), parts.split(".")
+
+
+def _module_files(root: Path, parts: list[str]) -> list[Path]:
+    stems = [root.joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
+    files = (file for stem in stems for file in (stem / "__init__.py", stem.with_suffix(".py")))
+    return [file for file in files if file.is_file()]
 
 
 def _from_entry_point(kind: str, name: str, built_in: Mapping[str, str], place: str) -> Plugin:

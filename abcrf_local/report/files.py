@@ -1,12 +1,15 @@
 """The result files that programs read: JSON and TSV."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from abcrf_local.errors import InputError
 from abcrf_local.tables.atomic import write_text
+from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.text.delimited import write_tsv
 
 if TYPE_CHECKING:
@@ -14,28 +17,53 @@ if TYPE_CHECKING:
 
 POSTERIOR, ESTIMATES = "posterior.tsv", "estimates.tsv"
 RESULT, REPORT, FIGURES = "result.json", "report.html", "figures"
-_PREDICTIVE = "predictive.tsv"
+_SAMPLES, _PREDICTIVE = "samples.tsv", "predictive.tsv"
 FIGURE_PREFIX = "abclocal-"
+CHOICE_FILES, ESTIMATE_FILES = (POSTERIOR, RESULT), (ESTIMATES, RESULT, _SAMPLES, _PREDICTIVE)
+
+# How each of our files begins, which tells it from a user's file of the same name.
+_BEGINNINGS = {
+    POSTERIOR: rb"observation\tmodel\tposterior_",
+    ESTIMATES: rb"observation\tparameter\tmean\tmedian\t",
+    _SAMPLES: rb"observation\tparameter\tvalue\tweight",
+    _PREDICTIVE: rb"observation\tstatistic\tobserved\t",
+    RESULT: rb'\{\s+"format_version": \d+,\s+"(method|model)":',
+    REPORT: rb"(?s)<!doctype html>.*<title>abclocal: ",
+}
 
 
-def check_folder(folder: str | Path | None, own_file: str, force: bool) -> None:
-    """A command replaces its own earlier results, but not the other command's."""
-    for other in {POSTERIOR, ESTIMATES} - {own_file}:
-        if folder is not None and not force and (Path(folder) / other).exists():
+def check_folder(
+    folder: str | Path, names: Sequence[str], report: bool, inputs: Sequence[object], force: bool
+) -> None:
+    """A command replaces its own earlier results; anything else needs `force`."""
+    for name in [*names, *[REPORT] * report]:
+        check_output(Path(folder, name), inputs, force or _is_ours(Path(folder, name)))
+    for other in {POSTERIOR, ESTIMATES} - set(names):
+        if not force and _is_ours(Path(folder, other)):
             raise InputError(
                 f"{folder} holds {other} from another command, whose {RESULT} and {REPORT} would "
                 "be replaced; give another --out, or --force"
             )
 
 
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.match(_BEGINNINGS[path.name], file.read(1000)))
+
+
 def _start(folder: Path, result: dict[str, Any]) -> None:
-    """Write the result, and remove any report of an earlier one, which might contradict it."""
-    for stale in [
-        folder / REPORT,
-        folder / _PREDICTIVE,
-        *folder.glob(f"{FIGURES}/{FIGURE_PREFIX}*"),
-    ]:
-        stale.unlink(missing_ok=True)
+    """Write the result, and remove our report of an earlier one, which might contradict it."""
+    if _is_ours(folder / REPORT):
+        page = (folder / REPORT).read_bytes()
+        for figure in folder.glob(f"{FIGURES}/{FIGURE_PREFIX}*.svg"):
+            numbers = figure.with_suffix(".tsv")
+            if numbers.exists() and b'base64,%b"' % b64encode(figure.read_bytes()) in page:
+                figure.unlink()
+                numbers.unlink()
+    for earlier in filter(_is_ours, (folder / REPORT, folder / _PREDICTIVE)):
+        earlier.unlink()
     write_text(folder / RESULT, json.dumps(result, indent=2, allow_nan=False) + "\n")
 
 
@@ -84,7 +112,7 @@ def write_estimates(folder: Path, estimates: "Estimates") -> None:
     ]
     write_tsv(folder / ESTIMATES, list(summaries[0]), (summary.values() for summary in summaries))
     write_tsv(
-        folder / "samples.tsv", ["observation", "parameter", "value", "weight"], _samples(estimates)
+        folder / _SAMPLES, ["observation", "parameter", "value", "weight"], _samples(estimates)
     )
     if estimates.predictive:
         header = ["observation", "statistic", "observed", "q02.5", "median", "q97.5", "share_below"]

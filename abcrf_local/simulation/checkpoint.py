@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.errors import AbclocalError, InputError
+from abcrf_local.json_values import describe_changes
+from abcrf_local.settings import DEFAULT_OBSERVATIONS
 from abcrf_local.simulation.journal import Journal, read_headers
 from abcrf_local.simulation.plan import SimulationPlan
-from abcrf_local.simulation.provenance import describe_changes, metadata_of
+from abcrf_local.simulation.provenance import definition_changes, metadata_of
 from abcrf_local.simulation.shards.shard import WHOLE, Shard
+from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header
 
 log = logging.getLogger(__name__)
 
-_REMEDY = "give --force to replace it, or another --out"
+_REMEDY = "replace it with `abclocal simulate --force`, or simulate to another --out"
 
 
 class Checkpoint:
@@ -24,6 +27,9 @@ class Checkpoint:
     def __init__(self, path: Path, experiment: SimulationPlan, shard: Shard, force: bool) -> None:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a file; name the table to write")
+        config = experiment.config
+        observed = config.observed or config.folder / DEFAULT_OBSERVATIONS
+        check_output(path, [config.path, observed, *experiment.files], force=True, kind="table")
         self.path = path.resolve() if path.is_symlink() else path
         self.experiment, self.force = experiment, force
         self.rows = shard.rows(experiment.config.n_simulations)
@@ -70,7 +76,7 @@ class Checkpoint:
         try:
             header = read_header(self.path)
         except InputError as error:
-            raise InputError(f"{error}; or give --force to replace it") from None
+            raise InputError(f"{error}; or {_REMEDY}") from None
         if "runs" not in header.metadata:
             raise InputError(f"{self.path} was imported, so it cannot be extended; {_REMEDY}")
         if len(header.metadata["runs"]) > 1:
@@ -144,4 +150,4 @@ def _changes(earlier: dict[str, Any], now: dict[str, Any]) -> str | None:
         shard = Shard(*metadata.get("shard", WHOLE))
         return {"seed": metadata["seed"], "--shard": str(shard), **metadata["definition"]}
 
-    return describe_changes(identity(earlier), identity(now))
+    return definition_changes(identity(earlier), identity(now))

@@ -8,7 +8,6 @@ import errno
 import fcntl
 import json
 import os
-import shutil
 import struct
 import time
 import uuid
@@ -140,7 +139,10 @@ class Journal:
         if not needed and not any(
             _has_rows(p) for p in set(self.folder.glob("*.rows")) - self._own
         ):
-            shutil.rmtree(self.folder, ignore_errors=True)
+            for pattern in ("*.rows", "*.draft*", "lock"):
+                for path in self.folder.glob(pattern):
+                    with suppress(OSError):
+                        path.unlink()
         self._lock.close()
         with suppress(OSError):  # on NFS the open lock file kept the folder from going
             self.folder.rmdir()

@@ -30,6 +30,7 @@ class SimulationPlan:
         self.config, self.seed, self.only, self.purpose = config, seed, only, purpose
         self.all_models = build_models(config)
         self.models = [model for model in self.all_models if only in (None, model.name)]
+        self.files = list(dict.fromkeys(file for model in self.models for file in model.files))
         names = dict.fromkeys(name for model in self.models for name in model.prior.names)
         self.parameter_names = tuple(names)
         column_of = {name: column for column, name in enumerate(names, start=1)}

@@ -58,6 +58,14 @@ def init(
         with replacing(copy) as draft:
             shutil.copyfile(original, draft)
     values = np.array([list(statistics.values())])
-    observations = Observations(("example",), tuple(statistics), values, design_of(experiment))
+    provenance = {"report": ["This observation is the template's example, not real data."]}
+    observations = Observations(
+        ("example",),
+        tuple(statistics),
+        values,
+        design_of(experiment),
+        provenance,
+        {"example": True},
+    )
     write_observations(folder / _OBSERVED, observations)
     return {"files": [str(file) for file in files], **truth}

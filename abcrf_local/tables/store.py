@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -109,7 +109,8 @@ def read_header(path: str | Path) -> TableHeader:
 def read_table(path: str | Path) -> Table:
     """Load a whole table, verifying its checksums."""
     with hdf5.open_hdf5(path, "table", FORMAT_VERSION) as file:
-        return _read_rows(file, _read_header(file), slice(None))
+        table = _read_rows(file, _read_header(file), slice(None))
+    return replace(table, path=Path(path).resolve())
 
 
 def read_blocks(path: str | Path, block_rows: int | None = None) -> Iterator[Table]:

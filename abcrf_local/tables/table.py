@@ -1,9 +1,12 @@
 """A reference table in memory."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+TableMetadata = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,7 @@ class Table:
     model_prior: tuple[float, ...] | None = None  # None: the rows' frequencies
     metadata: dict[str, Any] = field(default_factory=dict)  # JSON values; see docs/formats.md
     indices: np.ndarray | None = None  # int64 (rows,): which simulation of its run each row is
+    path: Path | None = None  # the file that it was read from, absolute
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,46 +9,11 @@ import time
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 import abcrf_local
-from abcrf_local.cli import main
+from tests.cli.study import CONFIG, PLUGIN, run
 
-CONFIG = """
-n_simulations: 900
-simulator: model.py:simulate
-priors: {mean: {uniform: [-2, 2]}}
-models: {narrow: {priors: {sd: 1}}, wide: {priors: {sd: {log_uniform: [1.5, 3]}}}}
-fit: {n_trees: 30}
-"""
-PLUGIN = """
-def simulate(parameters, rng):
-    x = rng.normal(parameters["mean"], parameters["sd"], 30)
-    return {"average": x.mean(), "spread": x.std(), "top": x.max()}
-"""
-
-
-def run(line, status=0, **options):
-    result = CliRunner().invoke(main, line.split(), catch_exceptions=False, **options)
-    assert result.exit_code == status, result.output
-    return result
-
-
-@pytest.fixture(scope="module")
-def fitted(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("study")
-    (folder / "abclocal.yaml").write_text(CONFIG)
-    (folder / "model.py").write_text(PLUGIN)
-    (folder / "obs.txt").write_text("top\tspread\taverage\n5.5\t2.2\t1\n")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        run("run -j 1 --no-report")
-    return folder
-
-
-@pytest.fixture(autouse=True)
-def study(fitted, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(fitted, tmp_path / "study"))
+pytestmark = pytest.mark.usefixtures("study")
 
 
 def test_the_three_commands_and_their_files():
@@ -95,7 +59,7 @@ def test_a_flag_overrides_the_config_as_it_now_stands():
 
 def test_nothing_else_is_overwritten():
     table = Path("reference.h5").read_bytes()
-    assert "--force" in run("fit --out reference.h5", 2).stderr
+    assert "an input" in run("fit --out reference.h5", 2).stderr
     assert Path("reference.h5").read_bytes() == table
     assert "another command" in run("estimate obs.txt --model wide --out results", 2).stderr
 
@@ -135,7 +99,7 @@ def test_estimate_with_a_predictive_check():
 
     misfit = run("estimate obs.txt --model narrow --n-trees 50 --n-predictive 200 --no-report -j 1")
     assert "predictive-misfit" in misfit.stderr
-    Path("model.py").write_text(PLUGIN.replace("30", "31"))
+    Path("model.py").write_text(PLUGIN.replace("x.max", "x.min"))
     assert "has changed" in run("estimate obs.txt --model wide --n-predictive 200", 2).stderr
 
 
@@ -173,16 +137,3 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_old_one():
         finally:
             process.kill()
     assert Path("fit.h5").read_bytes() == before
-
-
-def test_edited_weights_apply_and_other_edits_are_pointed_out():
-    Path("abclocal.yaml").write_text(CONFIG.replace("narrow: {", "narrow: {weight: 3, "))
-    result = run("fit --json --axes none")
-    assert json.loads(result.stdout)["model_prior"] == {"narrow": 0.75, "wide": 0.25}
-    assert "warning" not in result.stderr
-    Path("abclocal.yaml").write_text(CONFIG.replace("[-2, 2]", "[-5, 5]"))
-    assert (
-        "has changed since reference.h5 was simulated (priors.mean" in run("fit --axes none").stderr
-    )
-    Path("abclocal.yaml").unlink()
-    assert json.loads(run("fit --json --axes none").stdout)["n_trees"] == 30

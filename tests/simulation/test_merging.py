@@ -77,7 +77,7 @@ def test_runs_with_different_seeds_add_up_once(project, instant):
         merge([first], out=joined)
     with pytest.raises(InputError, match="several seeds"):
         simulate(instant, out=joined)
-    assert merge([joined, simulate(instant, seed=3)], out=joined, force=True).n_rows == 150
+    assert merge([joined, simulate(instant, seed=3)], out="all.h5").n_rows == 150
 
 
 @pytest.mark.parametrize("text", ["0/3", "4/3", "3", "/3", "1/0", "a/b", "-1/3"])

@@ -24,7 +24,7 @@ from abcrf_local.cores import SINGLE_THREADED
 from abcrf_local.errors import AbclocalError, InputError
 from abcrf_local.simulation.execution.batches import Batch, BatchSimulator, Failure, Task
 from abcrf_local.simulation.plan import SimulationPlan
-from abcrf_local.simulation.provenance import definition_of, describe_changes
+from abcrf_local.simulation.provenance import definition_changes, definition_of
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class Recipe:
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / name).write_bytes(content)
         experiment = SimulationPlan(parse_config(self.content, self.name, path), *self.arguments)
-        if changes := describe_changes(self.definition, definition_of(experiment)):
+        if changes := definition_changes(self.definition, definition_of(experiment)):
             raise InputError(
                 f"{self.name}: a worker on {socket.gethostname()} sees other models than this "
                 f"run started with ({changes}); leave the files alone while a run lasts"

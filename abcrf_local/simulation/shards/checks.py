@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.json_values import describe_changes
 from abcrf_local.simulation import journal
 from abcrf_local.simulation.execution.batches import differing_statistics
-from abcrf_local.simulation.provenance import describe_changes
+from abcrf_local.simulation.provenance import definition_changes
 from abcrf_local.simulation.shards.shard import WHOLE, Shard, format_indices
 from abcrf_local.tables.store import read_header
 
@@ -132,7 +133,9 @@ def _keep_usual_config(sources: list[Source], faults: list[str]) -> list[Source]
     kept = []
     for source in sources:
         if source.definition != usual:
-            change = describe_changes(json.loads(source.definition), json.loads(usual))
+            change: str | None = definition_changes(
+                json.loads(source.definition), json.loads(usual)
+            )
         else:
             change = differing_statistics(source.statistic_names or names, names)
         if change:

@@ -13,7 +13,7 @@ from abcrf_local.simulation.checkpoint import arrange
 from abcrf_local.simulation.outcome import TableOutcome
 from abcrf_local.simulation.shards.checks import Source, survey
 from abcrf_local.simulation.shards.shard import DEFAULT_TABLE
-from abcrf_local.tables.atomic import refuse_existing
+from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header
 
 _WINDOW_VALUES = 1_000_000  # numbers held at once
@@ -24,8 +24,9 @@ def merge(
 ) -> TableOutcome:
     """Join all shards of a run into exactly that run's table. Runs follow in order of seed."""
     out = Path(out)
-    runs = survey([Path(table) for table in tables])
-    refuse_existing(out, force)
+    paths = [Path(tables)] if isinstance(tables, str | os.PathLike) else [*map(Path, tables)]
+    runs = survey(paths)
+    check_output(out, paths, force, kind="table")
     header = _merged_header(runs, out)
     first = 2 + len(header.parameter_names)
     with create_table(out, header, force=force) as writer:

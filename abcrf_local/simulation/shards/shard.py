@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from abcrf_local.errors import InputError
+from abcrf_local.settings import DEFAULT_TABLE
 
-DEFAULT_TABLE = "reference.h5"
 MAX_SHARDS = 1_000_000
 
 

@@ -1,0 +1,30 @@
+"""Comparing and merging JSON values."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from abcrf_local.errors import listing
+
+
+def differences(first: Any, second: Any, place: str = "") -> Iterator[str]:
+    """Each innermost entry that differs, as in "priors.N: 1 against 2"."""
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        for key in {**first, **second}:
+            yield from differences(first.get(key), second.get(key), f"{place}.{key}".lstrip("."))
+    elif json.loads(json.dumps(first)) != json.loads(json.dumps(second)):  # tuples equal lists
+        yield f"{place}: {json.dumps(first):.70} against {json.dumps(second):.70}"
+
+
+def describe_changes(first: Any, second: Any) -> str:
+    """The first few differences; empty if there is none."""
+    return listing(differences(first, second), 3)
+
+
+def merged(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """`own` over `shared`, key by key at every depth."""
+    result = dict(shared)
+    for key, value in own.items():
+        both_nested = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = merged(result[key], value) if both_nested else value
+    return result

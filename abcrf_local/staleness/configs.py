@@ -1,0 +1,150 @@
+"""From a simulated table back to its config, which may have been edited since."""
+
+import os
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from abcrf_local.errors import InputError, listing
+from abcrf_local.json_values import differences, merged
+from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_TABLE
+from abcrf_local.stamps import Stamp, has_content
+from abcrf_local.tables.table import TableMetadata
+
+if TYPE_CHECKING:
+    from abcrf_local.config.document import Config
+
+# What the coalescent did in the release whose tables record no `inputs`. Writing these options
+# into such a table's config changes nothing.
+_FIRST_COALESCENT = {
+    "markers": {"errors": "none"},
+    "data": {"thinning": "first", "min_depth": 0, "individuals": {"screen": False}},
+}
+
+
+@dataclass(frozen=True)
+class TableConfig:
+    """The config behind a table. An imported table has none."""
+
+    stored: dict[str, Any] = field(default_factory=dict)  # as the table recorded it
+    current: "Config | None" = None  # if it is still there
+    files: list[Path] = field(default_factory=list)  # the config, its plugins and its data
+    stale: list[str] = field(default_factory=list)  # why the table no longer matches them
+    unreadable: InputError | None = None
+
+    @property
+    def content(self) -> dict[str, Any]:
+        """The config whose `fit:` section and weights apply."""
+        return self.current.resolved() if self.current else self.stored
+
+    def fit_section(self) -> tuple[str, dict[str, Any]]:
+        """Where the `fit:` section comes from, and its keys. Faults elsewhere are no obstacle."""
+        if self.current:
+            return self.current.name, self.current.fit
+        if self.unreadable:
+            from abcrf_local.config.document import parse_config
+            from abcrf_local.config.yaml_reader import read_yaml
+
+            path, content = self.files[0], None
+            with suppress(InputError):
+                content = read_yaml(path)
+            if isinstance(content, dict):
+                readable = self.stored | {"fit": content.get("fit")}
+                return shown(path), parse_config(readable, shown(path), path).fit
+        return "the config stored in the table", self.stored.get("fit", {})
+
+
+def config_of(metadata: TableMetadata, table: Path | None) -> TableConfig:
+    """Find the config of the table that is, or was, at this path. No plugin is run."""
+    if "config_path" not in metadata:
+        return TableConfig(metadata.get("config", {}))
+    first_place = Path(metadata["config_location"]) if "config_location" in metadata else None
+    if table is not None:
+        path = Path(os.path.normpath(table.parent.resolve() / metadata["config_path"]))
+        if path == first_place or path.is_file():
+            found = _compared(metadata, table, path)
+            # A table that was moved may lie beside the config of another study.
+            models = found.content["models"].keys()
+            if path == first_place or models & metadata["config"]["models"].keys():
+                return found
+    if first_place is not None:
+        found = _compared(metadata, table or Path(DEFAULT_TABLE), first_place)
+        if not found.stale:
+            return found
+    return TableConfig(metadata["config"])
+
+
+def shown(path: Path) -> str:
+    return os.path.relpath(path)
+
+
+def command(*words: object) -> str:
+    return f"`{shlex.join(['abclocal', *map(str, words)])}`"
+
+
+def _compared(metadata: TableMetadata, table: Path, path: Path) -> TableConfig:
+    from abcrf_local.config.document import load_config
+
+    config, unreadable = None, None
+    try:
+        config = load_config(shown(path)) if path.is_file() else None
+    except InputError as error:
+        unreadable = error
+    inputs = {path.parent / file["path"]: file for file in _inputs(metadata)}
+    changes = [
+        f"the content of {shown(file)} has changed"
+        for file, recorded in inputs.items()
+        if file.is_file() and not has_content(file, recorded)
+    ]
+    if config is not None:
+        then, now = (_models(each, metadata) for each in (metadata["config"], config.resolved()))
+        if edits := listing(differences(then, now, "models"), 3):
+            changes.insert(0, f"{config.name} has changed ({edits})")
+    stale = (
+        f"{listing(changes, 3)} since {shown(table)} was simulated; "
+        f"run {_simulate_command(metadata, table, path)}"
+    )
+    return TableConfig(
+        metadata["config"], config, [path, *inputs], [stale] if changes else [], unreadable
+    )
+
+
+def _inputs(metadata: TableMetadata) -> list[Stamp]:
+    digests = metadata["definition"]["content of"].items()
+    return metadata.get("inputs") or [Stamp(path=name, sha256=digest) for name, digest in digests]
+
+
+def _models(config: dict[str, Any], metadata: TableMetadata) -> dict[str, Any]:
+    """What each model's entries say, as written, so that new defaults are no change."""
+    definition, models = metadata["definition"], {}
+    for name, own in config["models"].items():
+        if definition["--model"] not in (None, name):
+            continue
+        simulator = own["simulator"] or config["simulator"]
+        options = merged(config["options"], own["options"])
+        if "inputs" not in metadata and str(simulator).lower() == "coalescent":
+            options = merged(_FIRST_COALESCENT, options)
+        used = definition["models"].get(name, {}).get("priors", {})
+        unused = metadata["config"]["priors"].keys() - used.keys()
+        shared = {key: prior for key, prior in config["priors"].items() if key not in unused}
+        models[name] = {
+            "simulator": simulator,
+            "options": options,
+            "priors": shared | own["priors"],
+            "derived": config["derived"] | own["derived"],
+            "conditions": sorted(config["conditions"] + own["conditions"]),
+        }
+    return models
+
+
+def _simulate_command(metadata: TableMetadata, table: Path, config: Path) -> str:
+    model = metadata["definition"]["--model"]
+    return command(
+        "simulate",
+        *([] if shown(config) == DEFAULT_CONFIG else [shown(config)]),
+        "--force",
+        *([] if model is None else ["--model", model]),
+        *([] if shown(table) == DEFAULT_TABLE else ["--out", shown(table)]),
+    )

@@ -1,0 +1,50 @@
+"""No option is silently dropped."""
+
+import inspect
+import pickle
+
+import pytest
+
+import abcrf_local
+from abcrf_local.cli import main
+from tests.cli.study import run
+
+SINGLE = [
+    f"{name} {option.opts[0]} 1 {option.opts[-1]} 2"
+    for name, command in main.commands.items()
+    for option in command.params
+    if option.param_type_name == "option" and not (option.multiple or option.is_flag)
+]
+FUNCTIONS = [name for name in abcrf_local.__all__ if inspect.isfunction(getattr(abcrf_local, name))]
+
+
+@pytest.fixture(autouse=True)
+def _empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_repeated_option_is_refused():
+    assert "estimate --model 1 --model 2" in SINGLE
+    for line in [*SINGLE, "choose obs.txt --report --no-report"]:
+        assert "give it once" in run(line, 2).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("simulate --replay 3 --shard 1/2", "leave out --shard"),
+        ("run --no-report --full-report", "contradict"),
+    ],
+)
+def test_an_option_without_effect_is_refused(line, words):
+    run("init gaussian")
+    assert words in run(line, 2).stderr
+
+
+@pytest.mark.parametrize("name", [*FUNCTIONS, "FitSettings"])
+def test_a_wrong_keyword_gets_our_message(name):
+    run("init gaussian")
+    function = getattr(abcrf_local, name)
+    with pytest.raises(abcrf_local.InputError, match="unknown option 'n_tres'"):
+        function(n_tres=None)
+    assert pickle.loads(pickle.dumps(function)) is function  # as process pools need

@@ -1,0 +1,206 @@
+"""No command answers an old question without a word."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import abcrf_local
+from abcrf_local import stamps
+from tests.cli.study import edit, run
+
+pytestmark = pytest.mark.usefixtures("study")
+
+CHOOSE = "choose obs.txt --no-report --json"
+FIT = "fit --axes none --json"
+ESTIMATE = "estimate obs.txt --model wide --method forest --n-trees 10 --no-report --json"
+
+
+def answer(line):
+    return json.loads(run(line).stdout)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("abclocal.yaml", "[-2, 2]", "[-5, 5]"),
+        ("abclocal.yaml", "models: {", "models: {third: {priors: {sd: 9}}, "),
+        ("model.py", "x.max", "x.min"),
+        ("lib/sizes.py", "30", "40"),
+    ],
+)
+def test_an_edit_to_the_models_stops_every_command(file, old, new):
+    edit(file, old, new)
+    for line in (FIT, ESTIMATE, CHOOSE, "evaluate", "run"):
+        message = run(line, 2).stderr
+        assert file in message and "`abclocal simulate --force`" in message
+    assert file in answer(f"{ESTIMATE} --allow-stale")["stale"][0]
+    edit(file, new, old)
+    assert "stale" not in answer(CHOOSE)
+
+
+def test_going_on_is_recorded_even_after_the_config_has_gone():
+    edit("abclocal.yaml", "[-2, 2]", "[-5, 5]")
+    run("run --allow-stale --axes none")
+    assert "priors.mean.uniform" in Path("results/report.html").read_text()
+    Path("abclocal.yaml").unlink()
+    assert "priors.mean.uniform" in answer(CHOOSE)["stale"][0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("narrow: {", "narrow: {weight: 3, "), ("n_trees: 30", "model_prior: '3,1'")]
+)
+def test_new_weights_need_a_new_fit_and_no_new_table(old, new):
+    edit("abclocal.yaml", old, new)
+    assert "run `abclocal fit`" in run(CHOOSE, 2).stderr
+    run("run --axes none --n-trees 10 --no-report")
+    assert answer(CHOOSE)["model_prior"] == pytest.approx({"narrow": 0.75, "wide": 0.25})
+
+
+def test_a_table_may_grow_but_not_be_replaced():
+    edit("abclocal.yaml", "n_simulations: 900", "# more rows\nn_simulations: 950")
+    run("simulate -j 1")
+    assert "stale" not in answer(CHOOSE)
+    run("simulate -j 1 --seed 0 --out other.h5")
+    run("merge reference.h5 other.h5 --out both.h5")
+    Path("both.h5").replace("reference.h5")
+    assert "stale" not in answer(CHOOSE)
+    Path("other.h5").replace("reference.h5")
+    assert "reference.h5 has been replaced" in run(CHOOSE, 2).stderr
+    with pytest.raises(abcrf_local.InputError, match="has been replaced"):
+        abcrf_local.choose("obs.txt", abcrf_local.read_fit("fit.h5"))
+
+
+def test_one_corrected_value_of_an_imported_table_shows():
+    values = np.random.default_rng(0).normal(size=(1500, 3))
+    lines = [f"{i % 2},{a},{b},{c}\n" for i, (a, b, c) in enumerate(values)]
+
+    def import_rows(rows):
+        Path("t.csv").write_text("model,top,spread,average\n" + "".join(rows))
+        run("import t.csv --force")
+
+    import_rows(lines[:1400])
+    run(f"{FIT} --n-trees 10")
+    import_rows(lines)
+    assert "stale" not in answer(CHOOSE)
+    import_rows([*lines[:1301], "1,0.5,0.5,0.5\n", *lines[1302:]])
+    assert "has been replaced" in run(CHOOSE, 2).stderr
+
+
+def test_moved_files_stand_alone(tmp_path):
+    (tmp_path / "away").mkdir()
+    for name in ("fit.h5", "reference.h5"):
+        shutil.copy(name, tmp_path / "away")
+    edit("abclocal.yaml", "[-2, 2]", "[-5, 5]")
+    assert "stale" not in answer(f"{CHOOSE} --fit ../away/fit.h5")
+    run("init gaussian ../away")  # another study
+    assert answer(f"{FIT} ../away/reference.h5 --out new.h5")["n_trees"] == 30
+    run("simulate ../away/abclocal.yaml -n 20 --out ../away/reference.h5 --force")
+    assert "stale" not in answer(f"{CHOOSE} --fit ../away/fit.h5")
+
+
+def test_the_check_runs_no_plugin():
+    edit("model.py", "def simulate", "open('ran', 'w')\ndef simulate")
+    run(f"{CHOOSE} --allow-stale")
+    run(FIT, 2)
+    assert not Path("ran").exists()
+
+
+def test_a_large_file_is_read_only_once_it_was_touched(monkeypatch):
+    monkeypatch.setattr(stamps, "_LARGE_BYTES", 1)
+    file = Path("model.py")
+    recorded = stamps.stamp(file)
+    assert stamps.has_content(file, recorded | {"sha256": "not consulted"})
+    os.utime(file, (1, 1))
+    assert stamps.has_content(file, recorded)
+    edit(file, "x.max", "x.min")
+    assert not stamps.has_content(file, recorded)
+
+
+def test_the_same_settings_apply_to_a_table_wherever_it_is(tmp_path):
+    abcrf_local.simulate(out="new.h5", n_simulations=200, jobs=1)
+    edit("abclocal.yaml", "n_trees: 30", "n_trees: 7")
+    shutil.copy("new.h5", tmp_path / "copy.h5")
+    result = run(f"{FIT} ../copy.h5")
+    assert json.loads(result.stdout)["n_trees"] == 7
+    assert "n_trees=7 from abclocal.yaml; axes=none from the command" in result.stderr
+    abcrf_local.fit(abcrf_local.read_table("reference.h5"), axes="none")
+    assert answer(CHOOSE)["n_trees"] == 7
+
+
+def test_estimate_leaves_out_what_the_fit_did():
+    run("run --drop top --axes none --no-report")
+    Path("obs.txt").write_text("spread\taverage\n2.2\t1\n")
+    assert "from fit.h5" in run(ESTIMATE).stderr
+    assert "lacks 1" in run(f"{ESTIMATE} --keep *", 2).stderr
+
+
+def test_a_broken_config_blocks_nothing_unless_the_fault_is_in_its_fit_section():
+    edit("abclocal.yaml", "n_trees: 30}", "n_trees: 30")
+    result = run(FIT)
+    assert json.loads(result.stdout)["n_trees"] == 30 and "abclocal.yaml" in result.stderr
+    run(CHOOSE)
+    edit("abclocal.yaml", "n_trees: 30", "n_tres: 30}")
+    assert "n_tres" in run(FIT, 2).stderr
+
+
+def test_the_example_is_no_answer_about_other_data():
+    run("init gaussian --force")
+    run("run -n 300 --n-trees 10 --axes none --no-report", 2)  # the table is of the old config
+    Path("reference.h5").unlink()
+    run("run -n 300 --n-trees 10 --axes none")
+    assert "not real data" in Path("results/report.html").read_text()
+    text = Path("abclocal.yaml").read_text().replace("observed: obs.txt", "")
+    Path("abclocal.yaml").write_text(f"{text}\nobserved: mine.txt\n")
+    assert "the template's example" in run(CHOOSE, 2).stderr
+
+
+SNPS = """
+simulator: coalescent
+n_simulations: 120
+options:
+  samples: [A]
+  markers: {type: snp}
+  data: {file: a.vcf, population_map: map.txt, unlinked: true}
+  populations: {A: N}
+priors: {N: {uniform: [100, 200]}}
+models: {constant: , growth: {options: {events: [{time: 20, resize: A, size: 10}]}}}
+fit: {n_trees: 10, axes: none}
+"""
+
+
+def write_vcf(name, seed):
+    rng = np.random.default_rng(seed)
+    individuals = "\t".join(f"i{i}" for i in range(6))
+    lines = ["##fileformat=VCFv4.2", "##contig=<ID=1>"]
+    lines += ['##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">']
+    lines += [f"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t{individuals}"]
+    for position in range(1, 41):
+        others = rng.choice(["0/0", "0/1", "1/1"], 4, p=[0.7, 0.2, 0.1])
+        calls = rng.permutation(["0/1", "0/0", *others])
+        lines.append(f"1\t{position}\t.\tA\tC\t.\t.\t.\tGT\t" + "\t".join(calls))
+    Path(name).write_text("\n".join(lines) + "\n")
+
+
+def test_a_summary_of_other_genotypes():
+    for name in ("reference.h5", "obs.txt"):
+        Path(name).unlink()
+    Path("abclocal.yaml").write_text(SNPS)
+    Path("map.txt").write_text("".join(f"i{i} A\n" for i in range(6)))
+    write_vcf("a.vcf", 1)
+    write_vcf("b.vcf", 2)
+    run("run -j 1 --no-report")
+    assert "stale" not in answer(CHOOSE)
+    edit("abclocal.yaml", "a.vcf", "b.vcf")
+    run("simulate -j 1 --force")
+    run("fit")
+    for line in (CHOOSE, "estimate obs.txt --model growth"):
+        assert "`abclocal summarize b.vcf`" in run(line, 2).stderr
+    run("summarize b.vcf")
+    run("summarize a.vcf --out second.txt")
+    assert "stale" not in answer(CHOOSE) | answer("choose second.txt --no-report --json")
+    write_vcf("b.vcf", 3)
+    assert "the content of b.vcf has changed" in run("fit", 2).stderr
