@@ -35,7 +35,9 @@ def _columns(flag: str, text: str) -> Any:
     help="The models in order; with one file per model, the model of each file.",
 )
 @click.option(
-    "--model-prior", metavar="WEIGHTS", help="One weight per model.  [default: shares of the rows]"
+    "--model-prior",
+    metavar="WEIGHTS",
+    help="uniform, a=1,b=3, or weights in the order of --models.  [default: shares of the rows]",
 )
 @click.option("--header", type=options.FILE, help="DIYABC's header, if not beside its table.")
 @click.option("--object", "objects", multiple=True, metavar="NAMES", help="What to take of RData.")

@@ -19,6 +19,8 @@ from abcrf_local.errors import InputError, listing
 from abcrf_local.forest.threads import ordered_map
 from abcrf_local.import_export.options import ImportOptions
 from abcrf_local.tables.atomic import replacing
+from abcrf_local.tables.model_prior import as_text
+from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import columns_by_name
 from abcrf_local.tables.store import TableHeader, read_blocks, read_header
 from abcrf_local.tables.table import Table
@@ -50,8 +52,8 @@ def export_table(
     `statistics_only` gives a table that abcrf can use as it is.
     """
     header = read_header(table)
-    if Path(out).resolve() == Path(table).resolve():
-        raise InputError(f"{out} is the table itself; give another --out")
+    if str(out) != "-":
+        check_output(out, [table], force)
     name = str(out).lower()
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     statistics = _finite_statistics(table, header) if statistics_only else header.statistic_names
@@ -131,7 +133,7 @@ def _import_command(header: TableHeader, model: str, parameters: list[str], out:
         parameters=parameters,
         statistics=["*"],
         models=list(header.models),
-        model_prior=list(header.model_prior or ()),
+        model_prior=as_text(header.model_prior or ()),
     )
     if str(out) == "-":
         return options.command(["FILE"], "imported.h5")

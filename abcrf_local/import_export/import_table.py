@@ -4,7 +4,7 @@ import logging
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,16 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.cores import resolve_jobs
+from abcrf_local.diyabc.reference_table import HEADER_NAMES
 from abcrf_local.errors import InputError, listing
 from abcrf_local.import_export.formats import DATA_FRAME, open_source
-from abcrf_local.import_export.importer import TableImporter
-from abcrf_local.import_export.options import ImportOptions, as_list, model_list, parse_weights
-from abcrf_local.import_export.roles import (
-    Roles,
-    assign_roles,
-    repeated_share,
-    suspected_parameters,
-)
-from abcrf_local.import_export.spool import ColumnSummary, Spool
+from abcrf_local.import_export.importer import BY_FILE, TableImporter
+from abcrf_local.import_export.options import ImportOptions, as_list, model_list
+from abcrf_local.import_export.roles import Roles, assign_roles
+from abcrf_local.import_export.spool import Spool
 from abcrf_local.tables.atomic import replacing
+from abcrf_local.tables.model_prior import ModelPrior, as_text, parse_model_prior
+from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import Patterns
 from abcrf_local.tables.store import TableHeader, create_table
 from abcrf_local.tables.text.names import as_option
@@ -42,6 +40,7 @@ class Imported:
     parameters: list[str]
     statistics: list[str]
     left_out: dict[str, str]  # with the reason
+    inferred_parameters: dict[str, str]  # those that nobody declared, with the reason
     suspected_parameters: dict[str, str]  # statistics that look like parameters, with the reason
     warnings: list[str]
 
@@ -56,7 +55,7 @@ def import_table(
     drop: Patterns = None,
     labels: str | Path | None = None,
     models: Patterns = None,
-    model_prior: str | Iterable[float] | None = None,
+    model_prior: ModelPrior | None = None,
     header: str | Path | None = None,
     objects: Patterns = None,
     jobs: int | None = None,
@@ -74,7 +73,7 @@ def import_table(
         drop=as_list(drop),
         labels=Path(labels) if labels else None,
         models=model_list(models),
-        model_prior=parse_weights(model_prior),
+        model_prior=None if model_prior is None else as_text(model_prior),
         header=Path(header) if header else None,
         objects=as_list(objects),
         jobs=resolve_jobs(jobs),
@@ -84,7 +83,7 @@ def import_table(
         file if hasattr(file, "iloc") else str(file) for file in ([files] if single else files)
     ]
     places = [file if isinstance(file, str) else DATA_FRAME for file in inputs]
-    _check_paths(places, out)
+    _check_paths(places, options, out, force)
     with replacing(out, force=force) as draft, tempfile.TemporaryFile(dir=draft.parent) as scratch:
         importer = TableImporter(places, options, Spool(scratch))
         for each in inputs:
@@ -112,17 +111,20 @@ def _settle(
             f"{listing(places)}: no column is left as a statistic (parameters: "
             f"{listing(roles.parameters) or 'none'}); name them with --statistics"
         )
-    suspects = {}
-    if not importer.statistics:
-        suspects = suspected_parameters(summary, roles, not importer.parameters)
     counts = importer.models.in_order(importer.spool.counts, listing(places))
     command = options.command(places, out)
-    record = {"command": command, "files": places, "suspected_parameters": suspects}
+    record: dict[str, Any] = {
+        "command": command,
+        "files": places,
+        "suspected_parameters": roles.doubtful,
+    }
+    if not importer.sources[0].has_header:  # an observation may be one more such line
+        record["columns"] = importer.sources[0].names
     table = TableHeader(
         models=tuple(counts),
         statistic_names=tuple(roles.statistics),
         parameter_names=tuple(roles.parameters),
-        model_prior=_model_prior(options.model_prior, importer, counts),
+        model_prior=_model_prior(options.model_prior, importer, list(counts)),
         metadata={**_shared(source.metadata for source in importer.sources), "import": record},
     )
     account = Imported(
@@ -133,8 +135,9 @@ def _settle(
         parameters=roles.parameters,
         statistics=roles.statistics,
         left_out=importer.left_out | roles.left_out,
-        suspected_parameters=suspects,
-        warnings=_warnings(roles, suspects, summary, counts, command),
+        inferred_parameters=roles.inferred,
+        suspected_parameters=roles.doubtful,
+        warnings=_warnings(roles, counts, command),
     )
     return account, table
 
@@ -147,11 +150,11 @@ def by_reason(reasons: Mapping[str, str]) -> str:
     return "; ".join(f"{listing(names, 30)} ({reason})" for reason, names in groups.items())
 
 
-def _check_paths(places: list[str], out: str | Path) -> None:
+def _check_paths(places: list[str], options: ImportOptions, out: str | Path, force: bool) -> None:
     if not places:
         raise InputError("no file to import; name at least one")
-    if Path(out).resolve() in {Path(place).resolve() for place in places}:
-        raise InputError(f"{out} is both read and written; give another --out")
+    headers = [Path(place).parent / name for place in places for name in HEADER_NAMES]
+    check_output(out, [*places, *headers, options.labels, options.header], force, "table")
     if Path(out).exists() and not Path(out).is_file():
         raise InputError(f"{out} is no regular file, which a table must be; give another --out")
 
@@ -163,48 +166,43 @@ def _shared(values: Iterable[Any]) -> Any:
 
 
 def _model_prior(
-    weights: Sequence[float], importer: TableImporter, counts: dict[str, int]
+    given: str | None, importer: TableImporter, models: list[str]
 ) -> tuple[float, ...] | None:
     stated = _shared(source.model_prior for source in importer.sources)
-    if not weights and stated.keys() == counts.keys():
-        weights = [stated[model] for model in counts]
-    if not weights:
+    if given is not None:
+        stated = parse_model_prior(given, models)
+        if importer.label_origin == BY_FILE and stated != parse_model_prior(
+            given, importer.models.names
+        ):
+            raise InputError(
+                f"--model-prior {given} may follow the files or the sorted models; name each "
+                f"weight's model, as in {models[0]}=1,{models[1]}=3, or give --models"
+            )
+    if stated.keys() != set(models):
         return None
-    if len(weights) != len(counts):
-        raise InputError(f"--model-prior has {len(weights)} weights for models {listing(counts)}")
+    weights = [stated[model] for model in models]
     total = 1 if abs(sum(weights) - 1) < 1e-12 else sum(weights)  # an exported prior stays exact
     return tuple(weight / total for weight in weights)
 
 
-def _warnings(
-    roles: Roles,
-    suspects: dict[str, str],
-    summary: ColumnSummary,
-    counts: dict[str, int],
-    command: str,
-) -> list[str]:
+def _warnings(roles: Roles, counts: dict[str, int], command: str) -> list[str]:
     warnings = []
     if roles.inferred:
-        remedy = f"--statistics '*' {as_option('--drop', roles.left_out)}".strip()
+        declared = [name for name in roles.parameters if name not in roles.inferred]
+        options = {"--statistics": ["*"], "--parameters": declared, "--drop": list(roles.left_out)}
+        remedy = " ".join(as_option(flag, names) for flag, names in options.items() if names)
         warnings.append(
-            f"taken as parameters, since whole models have no value there: "
-            f"{listing(roles.inferred, 30)}. If any is a statistic, declare the real parameters "
-            f"with --parameters and add {remedy}"
+            f"taken as parameters: {by_reason(roles.inferred)}. If any is a statistic, run this, "
+            f"with --parameters for the others:\n  {command} --force {remedy}"
         )
-    if suspects:
-        names = [name for name in roles.statistics if name in suspects]
+    if roles.doubtful:
         warnings.append(
-            f"kept as statistics, but they look like parameters: {by_reason(suspects)}. "
-            f"If they are, run\n  {command} {as_option('--parameters', names)} --force"
+            f"kept as statistics, but they could be parameters: {by_reason(roles.doubtful)}. If "
+            f"they are, run\n  {command} {as_option('--parameters', roles.doubtful)} --force"
         )
     most = max(counts.values())
     if rare := [f"{name!r} ({n})" for name, n in counts.items() if n < 5 and most > 2 * n]:
         warnings.append(f"models with hardly any rows: {listing(rare)}. Is a label mistyped?")
     if len(counts) == 1:
         warnings.append("there is only one model, which serves `estimate` but not `choose`")
-    if (share := repeated_share(summary)) > 0.01:
-        warnings.append(
-            f"about {share:.0%} of the rows repeat another, which makes errors look smaller than "
-            "they are. Did several runs share a seed?"
-        )
     return warnings

@@ -22,6 +22,7 @@ from abcrf_local.tables.text.cells import holds_text
 from abcrf_local.tables.text.names import casefolded, match_names
 
 _ROW_NAME_HEADINGS = ("", "unnamed: 0", "row.names", "rownames", "rowname")
+BY_FILE = "one file each"
 _COMPARED_ROWS = 50
 
 
@@ -98,13 +99,13 @@ class TableImporter:
         elif self._label_file:
             origin = f"the labels in {self._options.labels}"
         elif len(self._places) > 1 or len(self._options.models) == 1:
-            origin = "one file each"
+            origin = BY_FILE
         else:
             found = f"its columns are {listing(source.names)}" if source.has_header else "no header"
             raise InputError(
                 f"{source.place} has no column named 'model' ({found}); give the labels' column "
                 "with --model-column NAME or POSITION, their file with --labels, or one file per "
-                "model"
+                "model. If all rows come from one model, name it with --models NAME"
             )
         if self.label_origin and origin.split()[0] != self.label_origin.split()[0]:
             raise InputError(

@@ -22,7 +22,7 @@ class ImportOptions:
     drop: Sequence[str] = ()
     labels: Path | None = None
     models: Sequence[str] = ()
-    model_prior: Sequence[float] = ()
+    model_prior: str | None = None
     header: Path | None = None
     objects: Sequence[str] = ()
     jobs: int = 1
@@ -30,7 +30,7 @@ class ImportOptions:
     def command(self, files: Sequence[str], out: str | Path) -> str:
         """The command line that does this import."""
         single = {"out": out, "model-column": self.model_column, "labels": self.labels}
-        single |= {"header": self.header, "model-prior": ",".join(map(repr, self.model_prior))}
+        single |= {"header": self.header, "model-prior": self.model_prior}
         lists = {"parameters": self.parameters, "statistics": self.statistics, "drop": self.drop}
         lists |= {"object": self.objects, "models": self.models}
         options = {flag: [str(value)] for flag, value in single.items() if value} | lists
@@ -58,18 +58,6 @@ def model_list(models: Patterns) -> list[str]:
     """One comma-separated list, or several names that are taken as they are."""
     entries = as_list(models)
     return list(split_patterns(entries, ())) if len(entries) == 1 else entries
-
-
-def parse_weights(prior: str | Iterable[float] | None) -> list[float]:
-    try:
-        weights = [
-            float(word) for word in (prior.split(",") if isinstance(prior, str) else prior or ())
-        ]
-    except ValueError:
-        weights = [-1.0]
-    if not all(0 < weight < float("inf") for weight in weights):
-        raise InputError(f"--model-prior is {prior!r}; give positive weights, such as 0.25,0.75")
-    return weights
 
 
 def find_columns(

@@ -1,7 +1,7 @@
 """Which columns are statistics, which are parameters, and which only number the rows."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,9 +15,10 @@ _INDEX_NAME = re.compile(
 )
 _R_INDEX_NAME = re.compile(r"X(\.\d+)?|\.\.\.\d+")
 _PARAMETER_NAME = re.compile(
-    r"N(e|anc|bot)?_?\d*b?|[tT](_?\d+|_?(div|split|adm|mig|bot)\w*)|mu|m_?\d+|mig\w*"
-    r"|(par|param|prior)[._\d].*"
+    r"N(e|anc|bot)?_?\d*b?|[tT]_?(div|split|adm|mig|bot)\w*|mu|mig\w*|(par|param|prior)[._\d].*"
 )
+_SHORT_NAME = re.compile(r"[tTm]_?\d+")  # a time or a rate, but statistics are called so too
+_MOST_COMPARED = 30
 _FEWEST_ROWS = 20  # below this, patterns arise by chance
 
 
@@ -25,42 +26,100 @@ _FEWEST_ROWS = 20  # below this, patterns arise by chance
 class Roles:
     statistics: list[str] = field(default_factory=list)
     parameters: list[str] = field(default_factory=list)
-    inferred: list[str] = field(default_factory=list)  # parameters, since some models lack them
+    inferred: dict[str, str] = field(default_factory=dict)  # undeclared parameters, and why
+    doubtful: dict[str, str] = field(default_factory=dict)  # statistics like parameters, and why
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason
 
 
 def assign_roles(
     summary: ColumnSummary, parameters: Collection[str], statistics: Collection[str]
 ) -> Roles:
-    """Declared roles stand. If any statistics are declared, no other column is one."""
+    """Declared roles stand. If any statistics are declared, no other column is one.
+
+    Otherwise a column that looks like a parameter is taken for one. Without a statistic the
+    posterior is vaguer but still right, whereas a parameter among them gives the model away.
+    """
     roles = Roles()
     for name, values in summary.sample.items():
         present = [name in columns for columns in summary.present]
-        if name in parameters:
-            roles.parameters.append(name)
-        elif name in statistics:
-            roles.statistics.append(name)
-        elif not any(present):
+        if name in parameters or name in statistics:
+            continue
+        if not any(present):
             roles.left_out[name] = "no values"
         elif _numbers_rows(name, values, summary):
             roles.left_out[name] = "row numbers"
-        elif statistics:
-            roles.parameters.append(name)
-        elif not all(present):
-            roles.parameters.append(name)
-            roles.inferred.append(name)
-        else:
-            roles.statistics.append(name)
+        elif not statistics and not all(present):
+            roles.inferred[name] = "whole models have no value there"
+    kept = [name for name in summary.sample if name not in roles.left_out]
+    if not statistics:
+        _find_parameters(roles, kept, summary, parameters)
+    for name in kept:
+        implied = name not in statistics if statistics else name in roles.inferred
+        (roles.parameters if name in parameters or implied else roles.statistics).append(name)
     return roles
 
 
-def repeated_share(summary: ColumnSummary) -> float:
-    """The share of rows that repeat another, where continuous values rule out chance."""
-    values = np.nan_to_num(np.array(list(summary.sample.values())))
-    n_distinct = len({row.tobytes() for row in np.vstack([summary.labels, values]).T})
-    fractional = values[(values != np.round(values)).any(axis=1)]
-    continuous = sum(len(np.unique(column)) > 0.9 * n_distinct for column in fractional[:50])
-    return 1 - n_distinct / len(summary.labels) if continuous > 1 else 0.0
+def _find_parameters(
+    roles: Roles, names: list[str], summary: ColumnSummary, declared: Collection[str]
+) -> None:
+    members = [np.flatnonzero(summary.labels == model) for model in np.unique(summary.labels)]
+    members = [rows for rows in members if len(rows) >= _FEWEST_ROWS]
+    by_model = {name: [summary.sample[name][rows] for rows in members] for name in names}
+    known = [name for name in names if name in declared or name in roles.inferred]
+    undecided = [name for name in names if name not in known]
+    found: dict[str, str] = {}
+
+    def judge(name: str, reason: str) -> None:
+        """Priors are drawn apart, so what closely follows a parameter may well measure it."""
+        others = [*known, *found][:_MOST_COMPARED]
+        follows = any(_follows(by_model[name], by_model[other]) for other in others)
+        (roles.doubtful if follows else found)[name] = reason
+
+    for name in undecided:
+        if not declared and _PARAMETER_NAME.fullmatch(name):
+            found[name] = "named like a parameter"
+        elif reason := _drawn_like_a_parameter(by_model[name]):
+            judge(name, reason)
+    for name in undecided:
+        if not declared and name not in found and _SHORT_NAME.fullmatch(name):
+            beside = names[max(0, names.index(name) - 1)] in {*known, *found}
+            (found if beside else roles.doubtful)[name] = "named like a parameter"
+    for name in _among(names, {*known, *found}):
+        judge(name, "among the parameters")
+    tells_apart = len(found) < len(undecided)  # a table does hold some statistic
+    (roles.inferred if tells_apart else roles.doubtful).update(found)
+    roles.doubtful = {n: why for n, why in roles.doubtful.items() if n not in roles.inferred}
+
+
+def _drawn_like_a_parameter(groups: list[np.ndarray]) -> str | None:
+    varying = [group for group in groups if not (group == group[0]).all()]
+    if not varying:
+        return "constant within each model" if len({group[0] for group in groups}) > 1 else None
+    if len(varying) < len(groups) and len(np.unique(varying[0])) > len(varying[0]) / 4:
+        return "fixed under some models only"
+    return "spread like a uniform or log-uniform prior" if all(map(_is_flat, varying)) else None
+
+
+def _follows(groups: list[np.ndarray], others: list[np.ndarray]) -> bool:
+    """Whether two columns have a high rank correlation under some model."""
+    for pair in (np.array([a[:500], b[:500]]) for a, b in zip(groups, others, strict=True)):
+        if np.isfinite(pair).all() and np.ptp(pair, axis=1).all():
+            ranks = [np.searchsorted(np.sort(values), values) for values in pair]
+            if np.abs(np.corrcoef(ranks)).min() > 0.7:
+                return True
+    return False
+
+
+def _among(names: list[str], parameters: set[str]) -> list[str]:
+    """Parameters stand together at one end, so the odd column among them is probably another."""
+    for order in (names, names[::-1]):
+        n_before = np.cumsum([name in parameters for name in order])
+        ends = [i for i, n in enumerate(order) if n in parameters and 3 * n_before[i] > 2 * (i + 1)]
+        if ends and order[0] in parameters:
+            among = [name for name in order[: ends[-1]] if name not in parameters]
+            if 0 < len(among) < len(order) - len(parameters) - len(among):
+                return among
+    return []
 
 
 def _numbers_rows(name: str, values: np.ndarray, summary: ColumnSummary) -> bool:
@@ -74,42 +133,11 @@ def _numbers_rows(name: str, values: np.ndarray, summary: ColumnSummary) -> bool
     rising = max((np.diff(order) > 0).mean() for order in (values, by_model, values[::-1]))
     distinct = len(np.unique(values)) == len(values)
     shuffled = distinct and (np.ptp(values) < 1.5 * summary.n_rows or _R_INDEX_NAME.fullmatch(name))
-    return bool(rising >= 0.88 or shuffled)
-
-
-def suspected_parameters(summary: ColumnSummary, roles: Roles, trust_names: bool) -> dict[str, str]:
-    """The statistics that look like parameters, with the reason."""
-    members = [np.flatnonzero(summary.labels == model) for model in np.unique(summary.labels)]
-    members = [rows for rows in members if len(rows) >= _FEWEST_ROWS]
-    reasons = {}
-    for name in roles.statistics:
-        groups = [summary.sample[name][rows] for rows in members]
-        constant = [bool((group == group[0]).all()) for group in groups]
-        varying = [group for group, fixed in zip(groups, constant, strict=True) if not fixed]
-        if len(groups) > 1 and not varying and len({group[0] for group in groups}) > 1:
-            reasons[name] = "constant within each model, so it gives the model away"
-        elif varying and any(constant) and len(np.unique(varying[0])) > len(varying[0]) / 4:
-            reasons[name] = "fixed under some models only"
-        elif varying and all(map(_is_flat, varying)):
-            reasons[name] = "spread like a uniform or log-uniform prior"
-        elif trust_names and _PARAMETER_NAME.fullmatch(name):
-            reasons[name] = "named like a parameter"
-    return (
-        _neighbours(list(summary.sample), {*roles.parameters, *reasons}, {*roles.statistics})
-        | reasons
-    )
-
-
-def _neighbours(names: Sequence[str], marked: set[str], statistics: set[str]) -> dict[str, str]:
-    """Parameters stand together at one end, so a column among them is probably another."""
-    reasons: dict[str, str] = {}
-    for order in (list(names), list(reversed(names))):
-        n_marked = np.cumsum([name in marked for name in order])
-        ends = [i for i, name in enumerate(order) if name in marked and 2 * n_marked[i] >= i + 1]
-        if ends and ends[-1] < len(order) - 1:
-            among = (name for name in order[: ends[-1]] if name in statistics - marked)
-            reasons |= dict.fromkeys(among, "among the parameters")
-    return reasons
+    # The number of a batch or a draw rises after equal runs of rows.
+    steps = np.flatnonzero(np.diff(values))
+    runs = np.diff(steps)
+    stairs = len(runs) >= 8 and (np.diff(values)[steps] > 0).mean() >= 0.88
+    return bool(rising >= 0.88 or shuffled or (stairs and (runs == np.median(runs)).mean() > 0.8))
 
 
 def _is_flat(values: np.ndarray) -> bool:

@@ -8,6 +8,13 @@ from abcrf_local.errors import InputError, listing
 ModelPrior = str | Mapping[str, float] | Iterable[float]
 
 
+def as_text(prior: ModelPrior) -> str:
+    """The prior as `--model-prior` takes it."""
+    if isinstance(prior, Mapping):
+        return ",".join(f"{name}={weight}" for name, weight in prior.items())
+    return prior if isinstance(prior, str) else ",".join(map(str, prior))
+
+
 def parse_model_prior(prior: ModelPrior, *choices: Sequence[str]) -> dict[str, float]:
     """Weights by name, from `uniform`, `a=1,b=3`, `1/4,3/4`, a mapping or a list.
 

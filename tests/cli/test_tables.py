@@ -43,7 +43,7 @@ def test_export_can_be_piped_into_import(run):
 
 
 def test_a_parameter_taken_for_a_statistic_is_caught_and_the_remedy_works(run):
-    assert "--parameters N" in run("import t.csv").stderr
+    run("import t.csv --statistics N,pi,D")
     fit, choose = "fit --method global --n-trees 20 -j 1", "choose - --no-report --json -j 1"
     run(fit)
     message = run(choose, status=2, input="D pi\n0 6\n").stderr

@@ -79,6 +79,7 @@ def test_labels_in_their_own_file(imported, tmp_path, text):
         lambda rng, model: np.arange(len(model)),
         lambda rng, model: rng.permutation(len(model)),
         lambda rng, model: np.arange(len(model)) % 50,
+        lambda rng, model: np.arange(len(model)) // 10,
         lambda rng, model: np.cumsum(rng.integers(1, 9, len(model))),
         lambda rng, model: pd.Series(model).groupby(model).cumcount(),
     ],
@@ -98,10 +99,33 @@ def test_row_numbers_under_any_name_are_left_out(imported, make):
         lambda rng, model: np.where(model == 1, 0, rng.beta(2, 2, len(model))),
     ],
 )
-def test_columns_like_parameters_are_pointed_out(imported, make):
-    _, account = imported(simulations(k=make))
-    assert list(account.suspected_parameters) == ["k"]
-    assert "--parameters k --force" in account.warnings[0]
+def test_columns_like_parameters_are_no_statistics_unless_declared(imported, tmp_path, make):
+    table, account = imported(simulations(k=make).to_csv())
+    assert (table.parameter_names, table.statistic_names) == (("k",), ("pi", "S", "D"))
+    assert CliRunner().invoke(main, shlex.split(account.warnings[0].split("\n")[1])[1:]).stdout
+    assert read_table(tmp_path / "imported.h5").statistic_names == ("pi", "S", "D", "k")
+
+
+def test_parameters_are_told_by_their_names_and_their_company(imported):
+    rng = np.random.default_rng(1)
+    names = ["Ne", "t1", "mu", "ta", "N2"]
+    drawn = pd.DataFrame(rng.gamma(3, size=(600, 5)), columns=names)
+    assert imported(drawn.join(simulations()))[0].parameter_names == tuple(names)
+    moments = simulations().rename(columns={"pi": "m1", "S": "m2"})
+    assert imported(moments)[0].statistic_names == ("m1", "m2", "D")
+
+
+@pytest.mark.parametrize("declared", ["theta", None])
+def test_a_precise_measure_of_a_uniform_parameter_stays_a_statistic(imported, declared):
+    frame = simulations(theta=lambda rng, model: rng.uniform(size=len(model)))
+    frame["mean"] = frame["theta"] + np.random.default_rng(1).normal(0, 0.005, len(frame))
+    table, account = imported(frame, parameters=declared)
+    assert (table.parameter_names, list(account.suspected_parameters)) == (("theta",), ["mean"])
+
+
+def test_uniform_statistics_stay_where_there_are_no_others(imported):
+    frame = simulations(u=lambda rng, model: rng.uniform(0, model))[["model", "u"]]
+    assert imported(frame)[0].statistic_names == ("u",)
 
 
 def test_absence_from_a_model_makes_a_parameter_but_frequent_gaps_do_not(imported):
@@ -117,7 +141,7 @@ def test_absence_from_a_model_makes_a_parameter_but_frequent_gaps_do_not(importe
 
 def test_warnings_come_only_with_cause(imported):
     assert imported(simulations())[1].warnings == []
-    assert "50% of the rows repeat" in imported(pd.concat([simulations()] * 2))[1].warnings[0]
+    assert "mistyped" in imported(simulations().to_csv() + "600,11,0.5,7,1.5\n")[1].warnings[0]
 
 
 def test_a_mistyped_parameter_is_refused(imported):
@@ -210,3 +234,54 @@ def test_roles_that_show_only_in_later_rows(imported, tmp_path):
     assert_array_equal(table.parameters, frame[["r"]])
     assert_array_equal(table.statistics, frame[["pi", "S", "D"]])
     assert [path.name for path in tmp_path.iterdir()] == ["imported.h5"]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"models": "b,a", "model_prior": "0.9,0.1"}, {"a": 0.1, "b": 0.9}),
+        ({"model_prior": "uniform"}, {"a": 0.5, "b": 0.5}),
+        ({"model_prior": "b=3,a=1"}, {"a": 0.25, "b": 0.75}),
+        ({"model_prior": {"b": 3, "a": 1}}, {"a": 0.25, "b": 0.75}),
+    ],
+)
+def test_the_model_prior(imported, options, expected):
+    table, _ = imported("model,pi\na,0.5\nb,0.7\nb,0.2\n", **options)
+    assert dict(zip(table.models, table.model_prior, strict=True)) == expected
+
+
+def test_weights_that_may_follow_the_files_or_the_alphabet_are_refused(imported, tmp_path):
+    files = [tmp_path / "split.txt", tmp_path / "admixed.txt"]
+    for number, file in enumerate(files):
+        file.write_text(f"pi\n{number}.5\n")
+    with pytest.raises(InputError, match="name each weight's model"):
+        imported(*files, model_prior="0.9,0.1")
+    table, _ = imported(*files, models="split,admixed", model_prior="0.9,0.1")
+    assert table.model_prior[table.models.index("split")] == 0.9
+
+
+def test_a_file_of_one_model_is_offered_its_option(imported):
+    with pytest.raises(InputError, match="--models NAME"):
+        imported("N,pi\n5,0.5\n", parameters="N")
+
+
+def test_no_input_is_overwritten_even_with_force(tmp_path, table):
+    data, labels, link, stored = (tmp_path / name for name in ("t.csv", "m.txt", "link", "t.h5"))
+    data.write_text("pi\n0.5\n0.7\n")
+    labels.write_text("a\na\n")
+    link.hardlink_to(data)
+    for out in (data, labels, link):
+        with pytest.raises(InputError, match="is an input"):
+            import_table(data, out, labels=labels, force=True)
+    for path in (stored, tmp_path / "other.h5"):
+        write_table(path, table)
+        with pytest.raises(InputError, match="another --out"):
+            export_table(stored, path, force=True)
+
+
+@pytest.mark.parametrize("line", ["1,42.5,0.25,7", "split,NA,0.25,7", "0.25,7"])
+def test_an_observation_in_the_layout_of_a_table_without_a_header(imported, tmp_path, line):
+    table, _ = imported("2,70.5,0.5,3\n1,30.5,0.75,9\n", model_column=1, parameters="2")
+    (tmp_path / "obs.csv").write_text(line)
+    observed = read_observations(tmp_path / "obs.csv", ["V3", "V4"], metadata=table.metadata)
+    assert observed.values.tolist() == [[0.25, 7]]

@@ -50,6 +50,7 @@ def read_observations(
     array or a data frame. Data known to have another design than `design` are refused. The
     table's `metadata` lets a message repeat the command that imported it.
     """
+    imported = (metadata or {}).get("import", {})
     is_file = isinstance(source, str | os.PathLike)
     place = place_of(source) if is_file else _IN_MEMORY
     try:
@@ -63,7 +64,11 @@ def read_observations(
             columns = locate(statistic_names, source.statistic_names, place)
             values = source.values[:, columns].astype(float)
             return replace(source, statistic_names=tuple(statistic_names), values=values)
-        read = _reader(source) if is_file else partial(held_observations, source, place)
+        read = (
+            _reader(source, imported.get("columns", ()))
+            if is_file
+            else partial(held_observations, source, place)
+        )
         record = _record_of(source, read) if is_file else None
         check_design(record.design if record else None, design, place)
         found = read(statistic_names)
@@ -84,7 +89,7 @@ def write_observations(path: str | Path, observations: Observations) -> None:
         write_design(path, observations)
 
 
-def _reader(path: str | Path) -> Reader:
+def _reader(path: str | Path, own_columns: Sequence[str]) -> Reader:
     """The file is read once, since it may be a pipe."""
     place = place_of(path)
     if is_r_file(path):
@@ -96,7 +101,7 @@ def _reader(path: str | Path) -> Reader:
     if text.lstrip().startswith(("{", "[")) or Path(path).suffix.lower() == ".json":
         return partial(json_observations, text, place)
     check_limit(text.count("\n"), MAX_OBSERVATION_LINES, "lines of observations", place)
-    return partial(text_observations, text, place)
+    return partial(text_observations, text, place, own_columns)
 
 
 def holds_only_recorded(path: str | Path) -> bool:

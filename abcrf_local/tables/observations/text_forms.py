@@ -19,7 +19,10 @@ from abcrf_local.tables.text.names import clean, match_names
 _TITLE_ROWS = 50  # how far down a line of names is sought
 
 
-def text_observations(text: str, place: str, wanted: Sequence[str]) -> Observations:
+def text_observations(
+    text: str, place: str, own_columns: Sequence[str], wanted: Sequence[str]
+) -> Observations:
+    """`own_columns` are those of the file without a header that the table was imported from."""
     handle = io.StringIO(text)
     head = read_head(handle, place)
     numeric_names = any(map(cells.is_number, wanted))
@@ -32,6 +35,12 @@ def text_observations(text: str, place: str, wanted: Sequence[str]) -> Observati
     for row in head.rows[:_TITLE_ROWS]:
         across.append(0 if len(wanted) in across else n_named(cells.uncommented(row.cells)))
     header = int(np.argmax(across))
+    first = next((row.cells for row in head.rows if not cells.is_comment(row.cells)), [])
+    in_own_layout = len(cells.without_padding(first, len(own_columns))) == len(own_columns) > 0
+    if in_own_layout and not any(across) and any(map(cells.is_number, first)):
+        layout = replace(layout_from(head, 0, False), names=list(own_columns))
+        columns = matching.locate(wanted, own_columns, place)
+        return matching.named([], wanted, _values(handle, layout, columns), place)
     in_comment = cells.is_comment(head.rows[header].cells) and any(across)
     if max(across) < len(wanted) and not in_comment and not any(map(_has_words, head.rows)):
         return _bare(handle, layout_from(head, 0, False), wanted)
@@ -64,8 +73,11 @@ def _names_in_line(handle: TextIO, layout: Layout, wanted: Sequence[str]) -> Obs
 def _bare(handle: TextIO, layout: Layout, wanted: Sequence[str]) -> Observations:
     width = max(len(layout.names), min(len(wanted), len(layout.sample[0].cells)))  # last ones empty
     layout = replace(layout, names=[""] * width)
-    values = np.vstack([block.values for block in read_rows(handle, layout, None, range(width))])
-    return matching.unnamed(values, wanted, layout.place)
+    return matching.unnamed(_values(handle, layout, range(width)), wanted, layout.place)
+
+
+def _values(handle: TextIO, layout: Layout, columns: Sequence[int]) -> np.ndarray:
+    return np.vstack([block.values for block in read_rows(handle, layout, None, columns)])
 
 
 def _names_in_column(
