@@ -90,6 +90,8 @@ class Document(_Section):
     """Seconds after which one simulation counts as hung."""
     on_failure: Literal["stop", "missing"] = "stop"
     """Whether a failed simulation stops the run, or gives a row of missing statistics."""
+    check_noise: bool = True
+    """Whether to stop a simulator whose noise is the same in every row."""
     fit: FitSection = Field(default_factory=FitSection)  # type: ignore[valid-type]
     """Defaults for the options of `abclocal fit`."""
 

@@ -38,6 +38,11 @@ class Model:
     definition: dict[str, Any]  # the config's entries that decide this model's rows
     files: tuple[Path, ...]  # plugin sources and data that decide them too
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether no code of the user's makes its data."""
+        return self.definition["simulator"].lower() in BUILT_IN_SIMULATORS.keys() - {"external"}
+
 
 def build_simulators(config: ConfigSource) -> dict[str, Simulator]:
     """Each model's simulator, by name."""

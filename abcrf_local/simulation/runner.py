@@ -15,6 +15,7 @@ from abcrf_local.simulation.execution.batches import Batch, differing_statistics
 from abcrf_local.simulation.execution.dispatch import Dispatcher
 from abcrf_local.simulation.execution.executors import open_executor
 from abcrf_local.simulation.execution.progress import Progress
+from abcrf_local.simulation.noise import check_noise, is_external, takes_seed
 from abcrf_local.simulation.outcome import TableOutcome
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, default_output, parse_shard
@@ -85,7 +86,11 @@ class _Run:
         self.pending = output.missing()
         self.n_earlier = len(output.rows) - sum(map(len, self.pending))
         self.n_simulated = self.n_failed = 0
-        self.warned_of_rng = False
+        self.unchecked = {
+            label
+            for label, model in enumerate(self.experiment.models)
+            if self.settings.check_noise and not model.is_built_in
+        }
 
     def fill(self, jobs: int | None, scheduler: str | None) -> None:
         output, total = self.output, len(self.output.rows)
@@ -104,8 +109,8 @@ class _Run:
                 before = self.n_simulated
                 if len(batch.values):
                     self.check_names(start, batch.statistic_names)
+                    self.check_noise(batch)
                     self.keep(start, batch.statistic_names, batch.values)
-                    self.check_rng(batch)
                 if batch.failure is not None:
                     self.fail(start + batch.failure.offset, batch.failure.cause)
                 progress.advance(self.n_simulated - before)
@@ -118,14 +123,17 @@ class _Run:
         self.output.journal.append(position, names, values)
         self.n_simulated += len(values)
 
-    def check_rng(self, batch: Batch) -> None:
-        if batch.ignored_rng and not self.warned_of_rng:
-            self.warned_of_rng = True
-            log.warning(
-                f"warning: model {self.experiment.models[int(batch.values[-1, 0])].name} drew "
-                "nothing from `rng`. If it has a generator of its own, seed that from `rng` in "
-                "each call; otherwise rows cannot be repeated, or repeat each other."
-            )
+    def check_noise(self, batch: Batch) -> None:
+        """Test each suspect model once, before any of its rows is kept."""
+        is_first_shard = self.output.rows.start == 0
+        for label in self.unchecked & {*np.unique(batch.values[:, 0]).astype(int).tolist()}:
+            model = self.experiment.models[label]
+            # Whether a program heeds its {seed} shows only by trial, for which one shard is enough.
+            opaque = is_external(model) and (is_first_shard or not takes_seed(model))
+            if opaque or batch.generator_states or label in batch.ignored_rng:
+                self.unchecked.remove(label)
+                definition = self.output.metadata["definition"]
+                check_noise(self.experiment, definition, label, batch.longest)
 
     def check_names(self, position: int, names: tuple[str, ...]) -> None:
         if not self.names:

@@ -90,14 +90,6 @@ def test_global_generators_are_made_repeatable(project):
     assert len(np.unique(read_table("one.h5").statistics[:, 0])) == 600
 
 
-def test_a_plugin_with_its_own_generator_gets_a_warning(project, warnings):
-    simulate(n_simulations=3, jobs=1)
-    assert not warnings
-    project.edit("plugin.py", "rng.normal", "__import__('numpy').random.default_rng(1).normal")
-    simulate(n_simulations=30, jobs=1, force=True)
-    assert len(warnings) == 1 and "drew nothing from `rng`" in warnings[0]
-
-
 def test_simulating_at_given_parameters(instant):
     means = np.repeat([-50.0, 50.0], 2000)
     table = simulate_at(instant, "b", {"mu": means, "v": np.full(4000, 4.0), "other": means})

@@ -11,6 +11,7 @@ import numpy as np
 from abcrf_local.config.lookup import describe_exception
 from abcrf_local.config.simulator import Parameters, Simulator
 from abcrf_local.errors import AbclocalError, listing
+from abcrf_local.simulation.execution.generators import Generators, global_states
 from abcrf_local.simulation.plan import SimulationPlan
 
 MAX_SECONDS = 5.0  # a batch returns what it has by then, which bounds the work that a kill loses
@@ -41,7 +42,8 @@ class Batch:
     seconds: float = 0.0
     longest: float = 0.0  # seconds of the slowest row
     failure: Failure | None = None
-    ignored_rng: bool = False  # its last row drew on no generator that we seed
+    ignored_rng: frozenset[int] = frozenset()  # the models whose first row drew nothing from it
+    generator_states: frozenset[bytes] = frozenset()  # where it left other generators that it used
 
 
 class BatchSimulator:
@@ -53,18 +55,19 @@ class BatchSimulator:
         self.experiment = experiment
         self.marker: MutableSequence[int] = [0] if marker is None else marker
         self.seeds_globals = seeds_globals
+        self.generators: Generators | None = None
 
     def run(self, task: Task) -> Batch:
-        if self.seeds_globals or all(model.simulator.instant for model in self.experiment.models):
+        if all(model.is_built_in for model in self.experiment.models):
             return self._run(task)
-        before = _global_states()
+        self.generators = self.generators or Generators(self.experiment.row_streams.at(0))
+        before, global_before = self.generators.states(), global_states()
         batch = self._run(task)
         # A plugin that draws on `random` or `np.random` is made repeatable, at a cost per row.
-        self.seeds_globals = _global_states() != before
-        if self.seeds_globals:
-            return self._run(task)
-        streams, last_row = self.experiment.row_streams, task.rows[len(batch.values) - 1]
-        return replace(batch, ignored_rng=not batch.failure and streams.is_untouched(last_row))
+        if not self.seeds_globals and global_states() != global_before:
+            self.seeds_globals = True
+            batch = self._run(task)
+        return replace(batch, generator_states=frozenset(self.generators.states() - before))
 
     def _run(self, task: Task) -> Batch:
         start = time.perf_counter()
@@ -72,6 +75,7 @@ class BatchSimulator:
         drawn = experiment.draw(task.rows) if task.drawn is None else task.drawn
         sheet = _Sheet(len(drawn))
         failure, longest, last = None, 0.0, time.perf_counter()
+        ignored: dict[int, bool] = {}
         for offset, (label, parameters) in enumerate(experiment.unpack(drawn)):
             self.marker[0] = offset
             simulator = experiment.models[label].simulator
@@ -81,12 +85,15 @@ class BatchSimulator:
                 explained = isinstance(error, AbclocalError)
                 failure = Failure(offset, str(error) if explained else describe_exception(error))
                 break
+            if label not in ignored:
+                ignored[label] = experiment.row_streams.is_untouched(task.rows[offset])
             now = time.perf_counter()
             longest, last = max(longest, now - last), now
             if now - start > MAX_SECONDS:
                 break
         values = np.hstack([drawn[: sheet.filled], sheet.values[: sheet.filled]])
-        return Batch(sheet.names, values, time.perf_counter() - start, longest, failure)
+        ignoring = frozenset(filter(ignored.get, ignored))
+        return Batch(sheet.names, values, time.perf_counter() - start, longest, failure, ignoring)
 
     def simulate(self, simulator: Simulator, parameters: Parameters, row: int) -> Any:
         if self.seeds_globals:
@@ -115,11 +122,6 @@ def unlike_other_rows(difference: str) -> str:
         f"compared with other rows it {difference}; "
         "every model must return the same statistics, with NaN for an undefined one"
     )
-
-
-def _global_states() -> tuple[Any, ...]:
-    _, keys, *position = np.random.get_state()
-    return random.getstate(), bytes(keys), position  # type: ignore[arg-type]
 
 
 class _Sheet:

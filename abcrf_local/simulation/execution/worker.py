@@ -45,7 +45,9 @@ class Recipe:
     content: dict[str, Any]
     name: str
     path: Path
-    arguments: tuple[int, str | None, str]  # of `Experiment`, after the config
+    seed: int
+    only: str | None
+    purpose: str
     definition: dict[str, Any]
     files: dict[Path, bytes]  # plugins and small inputs, for machines without the config's folder
 
@@ -59,7 +61,7 @@ class Recipe:
             and file.stat().st_size <= _MAX_SHIPPED_BYTES
         }
         arguments = experiment.seed, experiment.only, experiment.purpose
-        return cls(config.resolved(), config.name, config.path, arguments, definition, files)
+        return cls(config.resolved(), config.name, config.path, *arguments, definition, files)
 
     def build(self, scratch: Path) -> SimulationPlan:
         path = self.path
@@ -68,7 +70,9 @@ class Recipe:
             for name, content in self.files.items():
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / name).write_bytes(content)
-        experiment = SimulationPlan(parse_config(self.content, self.name, path), *self.arguments)
+        experiment = SimulationPlan(
+            parse_config(self.content, self.name, path), self.seed, self.only, self.purpose
+        )
         if changes := definition_changes(self.definition, definition_of(experiment)):
             raise InputError(
                 f"{self.name}: a worker on {socket.gethostname()} sees other models than this "

@@ -1,0 +1,123 @@
+"""Stopping a simulator whose noise does not come from the row's seed.
+
+Rows that share their noise look far more informative than they are, and since their parameters
+differ, nothing in the finished table shows it. So a suspect model is run in two fresh processes,
+at the same parameters but with other seeds. Honest noise tells them apart at the first row.
+"""
+
+import logging
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.config.models import Model
+from abcrf_local.errors import InputError
+from abcrf_local.simulation.execution.batches import Batch, Task
+from abcrf_local.simulation.execution.worker import Recipe, Worker
+from abcrf_local.simulation.plan import SimulationPlan
+
+log = logging.getLogger(__name__)
+
+_CONTINUOUS_TRIALS, _DISCRETE_TRIALS = 8, 64  # whole numbers often agree by chance
+# From outside, a fixed seed looks just like no noise at all. Only the code tells them apart.
+_GENERATOR = re.compile(
+    rb"(?i:seed|default_rng|random_?state|prng)|Random\(|(?<![.\w])rand\(|"
+    rb"MT19937|PCG64|Philox|SFC64|subprocess|ctypes"
+)
+_HARMLESS = re.compile(rb"(?m)(^|\s)#.*|(^|;)[^;\n]*\brng\.[^;\n]*")  # comments, and uses of `rng`
+_PLAIN_PROGRAM = re.compile(r"python[\d.]*|Rscript|julia|perl|g?awk|(ba)?sh|echo|printf|cat")
+_SCRIPT_BYTES = 1_000_000
+
+
+def check_noise(
+    plan: SimulationPlan, definition: dict[str, Any], label: int, seconds: float
+) -> None:
+    """Raise `InputError` if this model's rows, which take about `seconds`, would share noise."""
+    model, recipe = plan.models[label], Recipe.of(plan, definition)
+    first, second = (Worker(replace(recipe, purpose=f"noise {number}")) for number in (1, 2))
+    timeout = plan.config.document.timeout or max(60, 100 * seconds)
+    agreed: list[tuple[Task, Batch]] = []
+    n_failed = 0
+    with ThreadPoolExecutor(2) as threads, closing(first), closing(second):
+        for task in _trials(plan, label, timeout):
+            one, other = threads.map(Worker.run, (first, second), (task, task))
+            if one.failure or other.failure:  # the run itself reports failures
+                if (n_failed := n_failed + 1) > len(agreed) + 2:
+                    return
+                continue
+            if one.generator_states & other.generator_states:
+                raise _shared_noise(model, "draws on a generator with a fixed seed")
+            if not _same(one, other):
+                unseeded = not takes_seed(model) if is_external(model) else one.ignored_rng
+                if unseeded and not _same(one, first.run(task)):
+                    log.warning(f"warning: the rows of model {model.name} cannot be repeated")
+                return
+            agreed.append((task, one))
+            n_distinct, whole = _variety([batch for _, batch in agreed])
+            if not whole and n_distinct >= _CONTINUOUS_TRIALS:
+                break
+        if whole and n_distinct == 1:  # as for a rare event
+            return
+        task, before = agreed[0]
+        if not (again := first.run(task)).failure and not _same(before, again):
+            raise _shared_noise(model, "repeats the same noise in different processes")
+    if _may_be_random(model):
+        raise _shared_noise(model, "gives the same statistics whatever the seed")
+
+
+def _trials(plan: SimulationPlan, label: int, timeout: float) -> list[Task]:
+    drawn = np.full((_DISCRETE_TRIALS, 1 + len(plan.parameter_names)), np.nan)
+    drawn[:, 0] = label
+    rng = np.random.default_rng(plan.seed)
+    drawn[:, plan.columns[label]] = plan.models[label].prior.draw(rng, len(drawn))
+    return [Task(range(row, row + 1), drawn[[row]], timeout) for row in range(len(drawn))]
+
+
+def _variety(batches: list[Batch]) -> tuple[int, bool]:
+    """How many different results there are, and whether all are whole numbers."""
+    results = np.nan_to_num([each.values[0, -len(each.statistic_names) :] for each in batches])
+    return len(np.unique(results, axis=0)), not (results % 1).any()
+
+
+def is_external(model: Model) -> bool:
+    return model.definition["simulator"].lower() == "external"
+
+
+def takes_seed(model: Model) -> bool:
+    return "seed" in getattr(model.simulator, "placeholders", ())
+
+
+def _same(one: Batch, other: Batch) -> bool:
+    return np.array_equal(one.values, other.values, equal_nan=True)
+
+
+def _may_be_random(model: Model) -> bool:
+    """False only if all of the model's code can be read, and none of it names a generator."""
+    code = [file.read_bytes() for file in model.files if file.stat().st_size < _SCRIPT_BYTES]
+    code = [_HARMLESS.sub(b"", text) for text in code]
+    if is_external(model):
+        options = model.definition["options"]
+        commands = [options["command"], *options.get("then", ())]
+        if not all(_PLAIN_PROGRAM.fullmatch(Path(str(words[0])).name) for words in commands):
+            return True
+        code += [str(word).encode() for words in commands for word in words[1:]]
+    return any(map(_GENERATOR.search, code))
+
+
+def _shared_noise(model: Model, finding: str) -> InputError:
+    remedy = (
+        "Pass {seed} to the program, and have it seed its generator with that"
+        if is_external(model)
+        else "Draw on `rng`, or seed the generator from it in each call, as in "
+        "seed=int(rng.integers(1, 2**32))"
+    )
+    return InputError(
+        f"{model.prior.place}: the simulator {finding}, so the rows would share their noise and "
+        f"the probabilities would be overconfident. {remedy}. If all its randomness is meant to "
+        "come from the priors, write `check_noise: false` in the config"
+    )
