@@ -150,7 +150,7 @@ def evaluate(
         )
         for name in map(str.lower, _as_list(methods))
     }
-    tested = test if test is None or isinstance(test, Table) else read_table(test)
+    tested = None if test is None else _open_table(test, allow_stale)[0]
     simulators = {}
     if config.current and not stale:
         with suppress(InputError):  # they only add the exact posterior's line

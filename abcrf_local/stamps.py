@@ -26,6 +26,12 @@ def stamp(path: str | Path, folder: Path = Path()) -> Stamp:
     return made
 
 
+def changed_files(stamps: list[Stamp], folder: Path = Path()) -> list[Path]:
+    """Those that are still there, but with other content."""
+    files = ((folder / recorded["path"], recorded) for recorded in stamps)
+    return [file for file, recorded in files if file.is_file() and not has_content(file, recorded)]
+
+
 def has_content(file: Path, recorded: Stamp) -> bool:
     quick, known = size_and_time(file), recorded.get("size_and_time")
     if quick and known and (quick == known or quick[0] != known[0]):

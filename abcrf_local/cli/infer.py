@@ -100,7 +100,10 @@ def fit(table: Path, out: Path, as_json: bool, **given: Any) -> None:
     """
     from abcrf_local.inference.choice.verdicts import describe_fit
 
-    result = describe_fit(abcrf_local.fit(table, out=out, **given))
+    fitted = abcrf_local.fit(table, out=out, **given)
+    result = describe_fit(fitted)
+    if stale := fitted.provenance["stale"]:
+        result["stale"] = stale
     _conclude(result, summaries.fit_summary(result), as_json, out)
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -75,18 +76,19 @@ def check_models(config: Config, models: list[Model], whole: bool = True) -> Non
         place = f"{config.name}: conditions[{index}]"
         condition = parse_condition(text, place)
         _require_defined(condition.names, defined, place)
-        _warn_if_ignored(condition, models, place, whole)
+        _check_reach(condition, models, place, whole)
 
 
-def _warn_if_ignored(condition: Expression, models: list[Model], place: str, whole: bool) -> None:
+def _check_reach(condition: Expression, models: list[Model], place: str, whole: bool) -> None:
     unbound = [model for model in models if condition not in model.prior.conditions]
     nearly = [m.name for m in unbound if len(set(condition.names) & set(m.prior.names)) > 1]
-    if nearly:
-        log.warning(
-            f"warning: {place}: {condition.text} does not apply to {listing(nearly)}, which use "
-            "only some of its names; split it into separate conditions if it should"
+    if nearly and len(re.findall(r"[<>]=?|[=!]=", condition.text)) > 1:
+        raise InputError(
+            f"{place}: no part of {condition.text} would apply to {listing(nearly)}, which use "
+            "only some of its names; split it into separate conditions, or move it into the "
+            "models that it is meant for"
         )
-    elif whole and len(unbound) == len(models):
+    if whole and len(unbound) == len(models):
         log.warning(
             f"warning: {place}: {condition.text} has no effect: no model uses all its names"
         )

@@ -13,6 +13,7 @@ from abcrf_local.simulation.journal import Journal, read_headers
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.provenance import definition_changes, metadata_of
 from abcrf_local.simulation.shards.shard import WHOLE, Shard
+from abcrf_local.stamps import changed_files
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header
 
@@ -85,6 +86,9 @@ class Checkpoint:
                 "with a new --seed and --out, and merge again"
             )
         self._require_same_run(header.metadata, self.path)
+        folder = self.experiment.config.folder
+        for file in changed_files(header.metadata.get("inputs", []), folder):
+            raise InputError(f"{file} has changed since {self.path} was simulated; {_REMEDY}")
         return header
 
     def _adopt_journal(self) -> None:
@@ -108,6 +112,10 @@ class Checkpoint:
     def write_table(self) -> None:
         """Draft in the journal's folder, where a kill leaves no stray file, and then rename."""
         experiment, names = self.experiment, self.statistic_names()
+        # A file that changed during the run is a plugin's log, not its input.
+        inputs, folder = self.metadata["inputs"], experiment.config.folder
+        written = set(changed_files(inputs, folder)) - set(experiment.files)
+        self.metadata["inputs"] = [file for file in inputs if folder / file["path"] not in written]
         header = TableHeader(
             tuple(model.name for model in experiment.models),
             names,

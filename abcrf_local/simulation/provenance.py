@@ -55,7 +55,7 @@ def metadata_of(experiment: SimulationPlan, out: Path, shard: Shard) -> dict[str
         "config_location": str(config.path.resolve()),
         "inputs": [
             stamp(file.relative_to(folder) if file.is_relative_to(folder) else file, folder)
-            for file in experiment.files
+            for file in dict.fromkeys([*experiment.files, *_files_in_options(experiment)])
         ],
         "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
         "seed": experiment.seed,
@@ -79,6 +79,14 @@ def definition_changes(then: dict[str, Any], now: dict[str, Any]) -> str:
     ]
     others = differences(then | {"content of": None}, now | {"content of": None})
     return listing([*others, *edited], 3)
+
+
+def _files_in_options(experiment: SimulationPlan) -> list[Path]:
+    """A plugin need not declare the files that its options name."""
+    plugins = [model for model in experiment.models if not model.is_built_in]
+    values = (value for model in plugins for value in model.definition["options"].values())
+    paths = (experiment.config.folder / value for value in values if isinstance(value, str))
+    return [*filter(os.path.isfile, paths)]  # unlike Path.is_file, it bears an overlong name
 
 
 def _file_name(file: Path, folder: Path) -> str:

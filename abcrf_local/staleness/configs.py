@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any
 from abcrf_local.errors import InputError, listing
 from abcrf_local.json_values import differences, merged
 from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_TABLE
-from abcrf_local.stamps import Stamp, has_content
+from abcrf_local.stamps import Stamp, changed_files
 from abcrf_local.tables.table import TableMetadata
 
 if TYPE_CHECKING:
     from abcrf_local.config.document import Config
 
-# What the coalescent did in the release whose tables record no `inputs`. Writing these options
-# into such a table's config changes nothing.
+# Writing these former defaults into the config of an old table changes nothing.
 _FIRST_COALESCENT = {
     "markers": {"errors": "none"},
     "data": {"thinning": "first", "min_depth": 0, "individuals": {"screen": False}},
@@ -92,12 +91,8 @@ def _compared(metadata: TableMetadata, table: Path, path: Path) -> TableConfig:
         config = load_config(shown(path)) if path.is_file() else None
     except InputError as error:
         unreadable = error
-    inputs = {path.parent / file["path"]: file for file in _inputs(metadata)}
-    changes = [
-        f"the content of {shown(file)} has changed"
-        for file, recorded in inputs.items()
-        if file.is_file() and not has_content(file, recorded)
-    ]
+    inputs = _inputs(metadata)
+    changes = [f"the content of {shown(f)} has changed" for f in changed_files(inputs, path.parent)]
     if config is not None:
         then, now = (_models(each, metadata) for each in (metadata["config"], config.resolved()))
         if edits := listing(differences(then, now, "models"), 3):
@@ -106,9 +101,8 @@ def _compared(metadata: TableMetadata, table: Path, path: Path) -> TableConfig:
         f"{listing(changes, 3)} since {shown(table)} was simulated; "
         f"run {_simulate_command(metadata, table, path)}"
     )
-    return TableConfig(
-        metadata["config"], config, [path, *inputs], [stale] if changes else [], unreadable
-    )
+    files = [path, *(path.parent / file["path"] for file in inputs)]
+    return TableConfig(metadata["config"], config, files, [stale] if changes else [], unreadable)
 
 
 def _inputs(metadata: TableMetadata) -> list[Stamp]:
@@ -124,8 +118,8 @@ def _models(config: dict[str, Any], metadata: TableMetadata) -> dict[str, Any]:
             continue
         simulator = own["simulator"] or config["simulator"]
         options = merged(config["options"], own["options"])
-        if "inputs" not in metadata and str(simulator).lower() == "coalescent":
-            options = merged(_FIRST_COALESCENT, options)
+        if "inputs" not in metadata:
+            options = _as_first_released(str(simulator).lower(), options)
         used = definition["models"].get(name, {}).get("priors", {})
         unused = metadata["config"]["priors"].keys() - used.keys()
         shared = {key: prior for key, prior in config["priors"].items() if key not in unused}
@@ -137,6 +131,23 @@ def _models(config: dict[str, Any], metadata: TableMetadata) -> dict[str, Any]:
             "conditions": sorted(config["conditions"] + own["conditions"]),
         }
     return models
+
+
+def _as_first_released(simulator: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Options as the release whose tables record no `inputs` understood them."""
+    if simulator == "coalescent":
+        return merged(_FIRST_COALESCENT, options)
+    if simulator == "external":
+        return options | {key: _as_numbers(options.get(key)) for key in ("command", "then")}
+    return options
+
+
+def _as_numbers(words: Any) -> Any:
+    if isinstance(words, list):
+        return [*map(_as_numbers, words)]
+    with suppress(TypeError, ValueError):
+        return float({"true": 1, "false": 0}.get(words, words))
+    return words
 
 
 def _simulate_command(metadata: TableMetadata, table: Path, config: Path) -> str:

@@ -8,7 +8,7 @@ from abcrf_local.config.data_files import data_files, data_filters, data_options
 from abcrf_local.json_values import describe_changes
 from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_OBSERVATIONS
 from abcrf_local.staleness.configs import command, shown
-from abcrf_local.stamps import has_content
+from abcrf_local.stamps import changed_files, has_content
 from abcrf_local.tables.observations.observations import Observations, Origin
 
 if TYPE_CHECKING:
@@ -46,10 +46,9 @@ def check_observations(
             if not _was_summarized(file, observed):
                 reason = f"{path} was not made from {shown(file)} as it is now"
                 return stale(f"{reason}, which {config.name} names", named[0])
-    for recorded in summarized:
-        if (file := Path(recorded["path"])).is_file() and not has_content(file, recorded):
-            reason = f"{shown(file)} has changed since {path} was made"
-            return stale(reason, Path(summarized[0]["path"]))
+    for file in changed_files(summarized):
+        reason = f"{shown(file)} has changed since {path} was made"
+        return stale(reason, Path(summarized[0]["path"]))
     if (
         config
         and summarized

@@ -75,12 +75,11 @@ def test_models_take_the_shared_entries_that_concern_them(instant):
     assert second["conditions"] == ["gap > 0", "twice < 1"]
 
 
-def test_a_condition_that_half_applies_gets_a_warning(project, instant, warnings):
+def test_a_condition_that_half_applies_is_refused(project, instant):
     simulate(instant)
-    assert not warnings
     instant |= {"derived": {"half": "mu / 2"}, "conditions": ["half < mu < v"]}
-    simulate(instant, force=True)
-    assert "does not apply to a" in warnings[0]
+    with pytest.raises(InputError, match=r"would apply to a, .* split it"):
+        simulate(instant, force=True)
 
 
 def test_the_schema_accepts_the_templates_and_rejects_mistakes():

@@ -98,3 +98,17 @@ def test_simulating_at_given_parameters(instant):
     assert len(simulate_at(instant, "a", [{"mu": 1}, {"mu": 2}])) == 2
     with pytest.raises(InputError, match="no values were given for v"):
         simulate_at(instant, "b", {"mu": means})
+
+
+def test_a_file_that_the_options_name_is_watched_unless_the_plugin_writes_it(project):
+    project.edit("abclocal.yaml", "pause: 0.004", "pause: 0, rates: rates.txt, log: log.txt")
+    project.edit(
+        "plugin.py", "order=1):", "order=1, *, rates, log):\n    open(log, 'a').write('.')"
+    )
+    for name in ("rates.txt", "log.txt"):
+        project.write(name, "1")
+    simulate(n_simulations=5, jobs=1)
+    simulate(n_simulations=6, jobs=1)
+    project.write("rates.txt", "2")
+    with pytest.raises(InputError, match=r"rates\.txt has changed"):
+        simulate(n_simulations=7, jobs=1)
