@@ -4,21 +4,19 @@ Each takes files or objects. With `out=None` nothing is written.
 """
 
 import logging
-from collections.abc import Container, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, which can only be limited once loaded)
-from threadpoolctl import threadpool_limits
 
-from abcrf_local.cores import resolve_jobs
 from abcrf_local.errors import InputError, listing, unknown
-from abcrf_local.inference.choice import fit_file
+from abcrf_local.inference import fit_file
 from abcrf_local.inference.choice.fitting import Fit, fit_table
 from abcrf_local.inference.choice.verdicts import Choice, choose_models
+from abcrf_local.inference.threads import threads
 from abcrf_local.report import files
 from abcrf_local.settings import (
     DEFAULT_CONFIG,
@@ -73,7 +71,7 @@ def fit(
         check_output(out, [loaded.path, *config.files], force, kind="fit")
     settings = _settings(config.fit_section(), ("the command", options))
     origin = origin_of_fit(loaded, config, options, None if out is None else Path(out))
-    with _threads(jobs) as count:
+    with threads(jobs) as count:
         fitted = fit_table(_weighted(loaded, config), settings, count)
     fitted = replace(fitted, provenance=fitted.provenance | {"origin": origin, "stale": stale})
     if out is not None:
@@ -105,22 +103,22 @@ def choose(
     """
     fitted = fit if isinstance(fit, Fit) else read_fit(fit)
     if seed is not None:
-        basis = replace(fitted.basis, settings=replace(fitted.basis.settings, seed=seed))
-        fitted = replace(fitted, basis=basis)
+        fitted = fitted.reseeded(seed)
     config, reasons = check_fit(fitted.provenance)
     stale = _accept(reasons, allow_stale, config) or fitted.provenance.get("stale", [])
-    metadata, names = fitted.provenance["table"], fitted.basis.features.statistic_names
+    metadata, names = fitted.provenance["table"], fitted.table.statistic_names
     observed, outdated = _open_observations(observations, names, metadata, config, allow_stale)
     _check_choice_folder(out, report, full_report, [observations, fit, *config.files], force)
-    with _threads(jobs) as count:
+    with threads(jobs) as count:
         choice = _recorded(choose_models(fitted, observed, count), observed, stale + outdated)
         if out is not None:
             result = choice.to_json()
             files.write_choice(Path(out), result)
             if report:
+                from abcrf_local.inference.choice.explanation import explain
                 from abcrf_local.report.choice_page import write_choice_report
 
-                write_choice_report(Path(out), choice, result, full_report, count)
+                write_choice_report(Path(out), choice, result, explain(choice, full_report, count))
     return choice
 
 
@@ -155,7 +153,7 @@ def evaluate(
     if config.current and not stale:
         with suppress(InputError):  # they only add the exact posterior's line
             simulators = build_simulators(config.current)
-    with _threads(jobs) as count:
+    with threads(jobs) as count:
         return compare_methods(_weighted(loaded, config), tested, variants, simulators, count)
 
 
@@ -192,7 +190,7 @@ def estimate(
         inputs = [observations, whole.path, *config.files]
         files.check_folder(out, files.ESTIMATE_FILES, report, inputs, force)
     replay = _replay(config, rows, settings.seed, jobs) if settings.n_predictive else None
-    with _threads(jobs) as count:
+    with threads(jobs) as count:
         found = estimate_parameters(rows, observed, _as_list(parameters), settings, replay, count)
     estimates = _recorded(found, observed, stale + outdated)
     if out is not None:
@@ -237,13 +235,6 @@ def run(
     shared: dict[str, Any] = {"jobs": jobs, "force": force, "allow_stale": allow_stale}
     fitted = fit(**shared, **options)
     return choose(observations, fitted, out=out, report=report, full_report=full_report, **shared)
-
-
-@contextmanager
-def _threads(jobs: int | None) -> Iterator[int]:
-    """Our threads do the parallel work. BLAS gets one each, so results cannot depend on `jobs`."""
-    with threadpool_limits(1):
-        yield resolve_jobs(jobs)
 
 
 def _as_list(names: str | Sequence[str]) -> list[str]:
@@ -319,7 +310,7 @@ def _options_of_fit(table: Table) -> dict[str, Any]:
     if table.path is not None:
         with suppress(InputError):
             path = table.path.with_name(DEFAULT_FIT)
-            origin = relocated(fit_file.read_fit(path).provenance, path)["origin"]
+            origin = relocated(fit_file.read_provenance(path), path)["origin"]
             if origin.get("table") == str(table.path) and "options" in origin:
                 same = origin["header"]["statistic_names"] == list(table.statistic_names)
                 return origin["options"] if same else {}

@@ -3,10 +3,11 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,42 +19,78 @@ def kernel(function: Function, **options: Any) -> Function:
     live in one module.
     """
     options = {"nogil": True, "error_model": "numpy", **options}
-    compiled: Any = numba.njit(**options)(function)
-    with suppress(RuntimeError):  # no cache directory is writable
-        compiled._cache = _SharedCache(function)
+    try:
+        compiled: Any = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no cache directory is writable
+        return cast(Function, numba.njit(**options)(function))
+    with suppress(Exception):  # Numba has changed within; its own cache stays in place
+        compiled._cache = _shared_cache_class()(function)
     return cast(Function, compiled)
 
 
-def step(function: Function) -> Function:
+def step(function: Function, **options: Any) -> Function:
     """A part of a kernel that Python never calls, which spares compiling its wrappers."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **options}
+    return cast(Function, numba.njit(error_model="numpy", **_known(options))(function))
 
 
-class _SharedCache(FunctionCache):
-    """A cache that many jobs may fill at once, and whose faults only cost a compilation.
+def inlined(function: Function) -> Function:
+    """A step of an inner loop, where counting references to its arrays would cost a tenth."""
+    return step(function, forceinline=True)
 
-    Numba numbers a function's compiled versions in one unlocked index, so racing jobs can file
-    one CPU's or signature's code under another's key. Here each key has files of its own.
-    """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._stamp = self._impl.locator.get_source_stamp()  # of the source as it was imported
+@intrinsic
+def trailing_zeros(_typing: Any, word: Any) -> tuple:
+    """The position of the lowest set bit, in one instruction."""
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        self._select(sig, target_context.codegen())
-        with suppress(Exception):  # an unreadable or damaged file
-            return super().load_overload(sig, target_context)
-        return None
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        self._select(sig, data.codegen)
-        with suppress(Exception):  # a full disk or quota, or a damaged index
-            self._cache_file.flush()
-            super().save_overload(sig, data)
+    return word(word), build
 
-    def _select(self, sig: Any, codegen: Any) -> None:
-        key = repr((self._index_key(sig, codegen), self._stamp, numba.__version__))
-        name = f"{self._impl.filename_base}.{hashlib.sha256(key.encode()).hexdigest()[:16]}"
-        self._cache_file = IndexDataCacheFile(self.cache_path, name, self._stamp)
+
+def _known(options: dict[str, Any]) -> dict[str, Any]:
+    """Without the undocumented options, should this Numba lack them."""
+    with suppress(Exception):
+        from numba.core.cpu import CPUTargetOptions
+
+        if all(hasattr(CPUTargetOptions, name) for name in options):
+            return options
+    return {name: options[name] for name in options.keys() & {"fastmath"}}
+
+
+@cache
+def _shared_cache_class() -> type:
+    from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+    class SharedCache(FunctionCache):
+        """A cache that many jobs may fill at once, and whose faults only cost a compilation.
+
+        Numba numbers a function's compiled versions in one unlocked index, so racing jobs can
+        file one CPU's or signature's code under another's key. Here each key has its own files.
+        """
+
+        def __init__(self, function: Callable[..., Any]) -> None:
+            super().__init__(function)
+            self._stamp = self._impl.locator.get_source_stamp()  # of the source as imported
+
+        def load_overload(self, sig: Any, target_context: Any) -> Any:
+            with suppress(Exception):
+                self._select(sig, target_context.codegen())
+            with suppress(Exception):  # an unreadable or damaged file
+                return super().load_overload(sig, target_context)
+            return None
+
+        def save_overload(self, sig: Any, data: Any) -> None:
+            with suppress(Exception):
+                self._select(sig, data.codegen)
+                self._cache_file.flush()  # the index may be damaged
+            with suppress(Exception):  # a full disk or quota
+                super().save_overload(sig, data)
+
+        def _select(self, sig: Any, codegen: Any) -> None:
+            key = repr((self._index_key(sig, codegen), self._stamp, numba.__version__))
+            name = f"{self._impl.filename_base}.{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+            self._cache_file = IndexDataCacheFile(self.cache_path, name, self._stamp)
+
+    return SharedCache

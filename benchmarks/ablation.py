@@ -10,7 +10,7 @@ import abcrf_local
 from abcrf_local.inference.choice import fitting
 from abcrf_local.inference.learners import axes
 from abcrf_local.inference.learners import stacking as blending
-from abcrf_local.inference.learners import standardizer as taming
+from abcrf_local.inference.learners import standardizer as standardizer
 from benchmarks.problems import PROBLEMS, cross_validation, draw
 
 LEARNERS = {"discriminant": [0], "network": [2], "forest": [3]}
@@ -42,9 +42,11 @@ def ablate(table):
     ):
         whole = log_loss(table)
     rises = {}
-    with patch.object(taming, "MAX_SKEWNESS", np.inf):
-        rises["taming"] = log_loss(table) - whole
-    with patch.object(axes, "informative", lambda tamed, *_: np.arange(tamed.shape[1])):
+    with patch.object(standardizer, "MAX_SKEWNESS", np.inf):
+        rises["standardizer"] = log_loss(table) - whole
+    with patch.object(
+        axes, "informative", lambda standardized, *_: np.arange(standardized.shape[1])
+    ):
         rises["screening"] = log_loss(table) - whole
     fit_logit = axes.fit_sparse_logit
     with patch.object(axes, "fit_sparse_logit", lambda x, y, columns: fit_logit(x, y, columns[:0])):

@@ -6,7 +6,7 @@ from abcrf_local.forest import reading
 from abcrf_local.forest.binning import Binned, some_rows
 from abcrf_local.forest.tally import tree_votes
 from abcrf_local.forest.threads import ordered_map
-from abcrf_local.forest.trees import Plan, Queries
+from abcrf_local.forest.trees import ForestSpec, Queries
 
 _SAMPLE = 10_000  # rows that set a bandwidth or a scale
 
@@ -57,7 +57,13 @@ class LeafMates:
     """Which of `rows` share each query's leaf, and how each tree classifies them out of bag."""
 
     def __init__(
-        self, plan: Plan, queries: Queries, rows: np.ndarray, n_trees: int, judged: bool, jobs: int
+        self,
+        spec: ForestSpec,
+        queries: Queries,
+        rows: np.ndarray,
+        n_trees: int,
+        judged: bool,
+        jobs: int,
     ) -> None:
         """With `judged`, trees are grown whole, to fill `margins`."""
         self.query_leaves = np.empty((n_trees, len(queries.rows)), np.int32)
@@ -66,18 +72,18 @@ class LeafMates:
         self.margins = np.zeros((n_trees, len(rows) * judged), np.float32)
         n_queries = len(queries.rows)
         if judged:
-            others = Queries.held_out(plan.codes, rows)
+            others = Queries.held_out(spec.codes, rows)
             queries = Queries(*(np.hstack(pair) for pair in zip(queries, others, strict=True)))
-            onehot = np.eye(plan.n_classes, dtype=np.float32)[plan.labels]
+            onehot = np.eye(spec.n_classes, dtype=np.float32)[spec.labels]
 
         def read(number: int) -> None:
-            tree = plan.tree(number, queries)
+            tree = spec.tree(number, queries)
             self.query_leaves[number] = tree.leaves[:n_queries]
-            self.row_leaves[number] = reading.descend(tree.nodes, plan.codes, rows)
+            self.row_leaves[number] = reading.descend(tree.nodes, spec.codes, rows)
             if judged:
                 votes = tree_votes(number, tree, onehot)[n_queries:]
                 self.margins[number] = 2 * votes[
-                    np.arange(len(rows)), plan.labels[rows]
+                    np.arange(len(rows)), spec.labels[rows]
                 ] - votes.sum(1)
 
         list(ordered_map(read, range(n_trees), jobs))

@@ -8,13 +8,13 @@ import numpy as np
 from abcrf_local.forest import reading
 from abcrf_local.forest.grower import END, LEFT, START, STATISTIC
 from abcrf_local.forest.threads import ordered_map
-from abcrf_local.forest.trees import Plan, Queries, Tree
+from abcrf_local.forest.trees import ForestSpec, Queries, Tree
 
 BLOCK = 10  # trees per task
 
 
 class Tally(NamedTuple):
-    """Sums over trees. From `tally`, each has a leading axis: one entry per stage."""
+    """Sums over trees. From `tally`, each has a leading axis: one entry per count of trees."""
 
     sums: np.ndarray  # (queries, sizes, values): node means
     votes: np.ndarray  # (queries, classes)
@@ -24,12 +24,18 @@ class Tally(NamedTuple):
         """Mean values in each neighbourhood; zero for a query that every tree drew."""
         return self.sums / np.where(self.totals > 0, self.totals, 1)[..., None, None]
 
-    def stage(self, number: int) -> "Tally":
-        return Tally(*(array[number] for array in self))
+    def after(self, count: int) -> "Tally":
+        """The sums at this position among the counts of trees."""
+        return Tally(*(array[count] for array in self))
+
+    @staticmethod
+    def joined(parts: Sequence["Tally"]) -> "Tally":
+        """The parts' queries, one after another."""
+        return Tally(*(np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)))
 
 
 def _running_sums(
-    plan: Plan,
+    spec: ForestSpec,
     queries: Queries,
     ends: Sequence[int],
     shapes: Sequence[tuple[int, ...]],
@@ -42,7 +48,7 @@ def _running_sums(
     def sum_block(block: int) -> list[np.ndarray]:
         arrays = [np.zeros(shape, np.float32) for shape in shapes]
         for number in range(edges[block], edges[block + 1]):
-            add(number, plan.tree(number, queries), *arrays)
+            add(number, spec.tree(number, queries), *arrays)
         return arrays
 
     running = [np.zeros(shape, np.float32) for shape in shapes]
@@ -55,15 +61,15 @@ def _running_sums(
 
 
 def tally(
-    plan: Plan,
+    spec: ForestSpec,
     queries: Queries,
-    stages: Sequence[int],
+    tree_counts: Sequence[int],
     values: np.ndarray,
     sizes: Sequence[int] = (1,),
     tree_weights: np.ndarray | None = None,
     jobs: int = 1,
 ) -> Tally:
-    """Average `values` (float32 per row) around each query, after each stage's count of trees.
+    """Average `values` (float32 per row) around each query, after each count of trees.
 
     A query's neighbourhood of a given size is the last node on its path that holds that many
     rows. For votes, the first size is 1 and `values` begins with the one-hot labels.
@@ -76,9 +82,9 @@ def tally(
         shares = equal if tree_weights is None else tree_weights[number]
         _add_tree(number, tree, values, node_sizes, shares, *arrays)
 
-    shapes = [(n_queries, len(sizes), values.shape[1]), (n_queries, plan.n_classes), (n_queries,)]
-    by_stage = _running_sums(plan, queries, stages, shapes, add, jobs)
-    return Tally(*(np.stack(arrays) for arrays in zip(*by_stage, strict=True)))
+    shapes = [(n_queries, len(sizes), values.shape[1]), (n_queries, spec.n_classes), (n_queries,)]
+    by_count = _running_sums(spec, queries, tree_counts, shapes, add, jobs)
+    return Tally(*(np.stack(arrays) for arrays in zip(*by_count, strict=True)))
 
 
 def tree_votes(number: int, tree: Tree, onehot: np.ndarray) -> np.ndarray:
@@ -93,12 +99,12 @@ def _add_tree(number: int, tree: Tree, *arguments: np.ndarray) -> None:
     reading.add_means(number, tree.nodes, tree.rows, tree.weights, tree.leaves, *arguments)
 
 
-def leaf_shares(plan: Plan, queries: Queries, n_trees: int, jobs: int = 1) -> np.ndarray:
+def leaf_shares(spec: ForestSpec, queries: Queries, n_trees: int, jobs: int = 1) -> np.ndarray:
     """(queries, rows): the sum over trees of each row's share of the query's leaf."""
-    shares = np.zeros((len(queries.rows), plan.codes.shape[1]), np.float32)
+    shares = np.zeros((len(queries.rows), spec.codes.shape[1]), np.float32)
 
     def grow_block(first: int) -> list[Tree]:
-        return [plan.tree(number, queries) for number in range(first, min(first + BLOCK, n_trees))]
+        return [spec.tree(number, queries) for number in range(first, min(first + BLOCK, n_trees))]
 
     for trees in ordered_map(grow_block, range(0, n_trees, BLOCK), jobs):
         for tree in trees:
@@ -107,7 +113,7 @@ def leaf_shares(plan: Plan, queries: Queries, n_trees: int, jobs: int = 1) -> np
 
 
 def path_uses(
-    plan: Plan, queries: Queries, n_trees: int, by_gain: bool = False, jobs: int = 1
+    spec: ForestSpec, queries: Queries, n_trees: int, by_gain: bool = False, jobs: int = 1
 ) -> np.ndarray:
     """(queries, statistics): the splits on each query's paths, counted or summed by gain."""
 
@@ -119,11 +125,11 @@ def path_uses(
             credits = np.where(tree.nodes[:, LEFT] >= 0, tree.gains, 0) * np.log(sizes)
         reading.add_paths(tree.nodes, credits, tree.leaves, uses)
 
-    shapes = [(len(queries.rows), len(plan.codes))]
-    return next(_running_sums(plan, queries, [n_trees], shapes, add, jobs))[0]
+    shapes = [(len(queries.rows), len(spec.codes))]
+    return next(_running_sums(spec, queries, [n_trees], shapes, add, jobs))[0]
 
 
-def importance(plan: Plan, queries: Queries, n_trees: int, jobs: int = 1) -> np.ndarray:
+def importance(spec: ForestSpec, queries: Queries, n_trees: int, jobs: int = 1) -> np.ndarray:
     """Each statistic's share of the fall in impurity, over the splits that the queries reach."""
 
     def add(_number: int, tree: Tree, gains: np.ndarray) -> None:
@@ -132,5 +138,5 @@ def importance(plan: Plan, queries: Queries, n_trees: int, jobs: int = 1) -> np.
         falls = tree.gains[inner] * (splits[:, END] - splits[:, START])
         gains += np.bincount(splits[:, STATISTIC], falls, len(gains))
 
-    gains = next(_running_sums(plan, queries, [n_trees], [(len(plan.codes),)], add, jobs))[0]
+    gains = next(_running_sums(spec, queries, [n_trees], [(len(spec.codes),)], add, jobs))[0]
     return gains / max(gains.sum(), 1e-30)

@@ -1,4 +1,4 @@
-"""Forests as recipes: a plan and a seed, from which any tree is grown when it is needed."""
+"""Forests as recipes: settings and a seed, from which any tree is grown when it is needed."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +14,7 @@ MAX_DRAWS = 100_000  # rows drawn per tree, as in abcrf
 
 
 def favouring(n_statistics: int, favoured: np.ndarray, extra: int = 10) -> np.ndarray:
-    """Tickets for a plan: one per statistic, and `extra` more for the favoured ones."""
+    """A feature pool that holds each statistic once, and the favoured ones `extra` more times."""
     return np.append(np.arange(n_statistics), np.repeat(favoured, extra))
 
 
@@ -46,7 +46,7 @@ class Tree(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class ForestSpec:
     """How to grow each tree of a forest. The defaults give Breiman's classification forest."""
 
     codes: np.ndarray  # uint16 (statistics, rows)
@@ -56,10 +56,10 @@ class Plan:
     #: Regression: C-ordered float32 (rows, outputs) of about unit scale. With several outputs,
     #: each tree fits one random combination of them.
     targets: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
-    population: np.ndarray | None = None  # rows to draw from; repeat one to favour it
-    n_draws: int | None = None  # default: as many as the population holds
+    row_pool: np.ndarray | None = None  # rows to draw from; repeat one to favour it
+    n_draws: int | None = None  # default: as many as the pool holds
     row_weights: np.ndarray = field(default_factory=lambda: np.empty(0))  # in gains and votes
-    tickets: np.ndarray | None = None  # statistics to draw from; repeat one to favour it
+    feature_pool: np.ndarray | None = None  # statistics to draw from; repeat one to favour it
     n_candidates: int | None = None  # default: the square root of the number of statistics
     min_split: int = 2  # nodes with fewer draws are leaves
     min_leaf: float = 0.0  # the least weight of a child
@@ -71,28 +71,31 @@ class Plan:
     @cached_property
     def _arguments(self) -> tuple:
         n_statistics, n_rows = self.codes.shape
-        population = np.arange(n_rows) if self.population is None else self.population
-        tickets = np.arange(n_statistics) if self.tickets is None else self.tickets
+        row_pool = np.arange(n_rows) if self.row_pool is None else self.row_pool
+        feature_pool = np.arange(n_statistics) if self.feature_pool is None else self.feature_pool
+        n_draws = min(self.n_draws or len(row_pool), MAX_DRAWS)
+        n_candidates = self.n_candidates or isqrt(n_statistics)
         return (
-            population.astype(np.uint32),
-            min(self.n_draws or len(population), MAX_DRAWS),
-            self.row_weights,
-            tickets.astype(np.uint32),
-            self.n_candidates or isqrt(n_statistics),
-            self.min_split,
-            float(self.min_leaf),
-            self.rule,
-            self.closeness,
+            self.codes,
+            grower.Responses(self.labels, self.n_classes, self.targets),
+            grower.Sampling(
+                row_pool.astype(np.uint32),
+                n_draws,
+                self.row_weights,
+                feature_pool.astype(np.uint32),
+            ),
+            grower.Splitting(
+                self.rule, n_candidates, self.min_split, float(self.min_leaf), self.closeness
+            ),
         )
 
     def tree(self, number: int, queries: Queries) -> Tree:
         """Grow tree `number` as far as the queries need it."""
         check_cancelled()
         seed = np.uint64((self.seed * 0xD1342543DE82EF95 + number * 0xAF251AF3B0F025B5) % 2**64)
-        response = (self.codes, self.labels, self.n_classes, self.targets, self._direction(seed))
-        branches = []
+        direction, branches = self._direction(seed), []
         for variant in range(self.n_branches):
-            arguments: tuple = (*response, *self._arguments, variant, *queries, seed)
+            arguments: tuple = (*self._arguments, *queries, direction, variant, seed)
             branch = Tree(*grower.grow(*arguments))
             if branch.variants_left:
                 break

@@ -6,36 +6,36 @@ from dataclasses import dataclass
 import numpy as np
 
 from abcrf_local.errors import listing
-from abcrf_local.inference.choice.comparison import Question
+from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.prediction import Prediction
 from abcrf_local.inference.features import Features
-from abcrf_local.inference.goodness_of_fit import Placement, Support
+from abcrf_local.inference.goodness_of_fit import GoodnessOfFitTest, Placement
 
-_STEADY = 0.9  # the share of other tables that must make the same choice
+_STABLE = 0.9  # the share of other tables that must make the same choice
 _WIDE = 0.4  # an interval wider than this says little
 _GAP = 0.35  # between the winner's probability and its share of the votes
 
 
 @dataclass(frozen=True)
-class Caution:
+class Diagnostic:
     code: str
     message: str
 
 
 @dataclass(frozen=True)
-class Goodness:
+class GoodnessOfFit:
     p_value: float  # the share of simulations at least as far from their nearest model
     by_model: dict[str, float]
     statistics: list[str]  # those responsible, if the observation is outside the simulations
 
 
-Judgement = tuple[Goodness, list[Caution]]
+Judgement = tuple[GoodnessOfFit, list[Diagnostic]]
 
 
 def goodness(
-    support: Support,
+    goodness_of_fit: GoodnessOfFitTest,
     placement: Placement,
-    tamed: np.ndarray,
+    standardized: np.ndarray,
     statistics: np.ndarray,
     features: Features,
     models: Sequence[str],
@@ -50,28 +50,28 @@ def goodness(
             p_value, by_model = 0.0, 0 * by_model
             reason = f"no simulation has such a value of {listing(blamed, 5)}"
         elif outside[i]:
-            culprits = support.clouds[placement.nearest[i]].culprits(tamed[i])
-            blamed = [names[j] for j, _, _ in culprits]
-            described = listing((f"{names[j]} ({z:+.1f} SD)" for j, z, _ in culprits), 5)
+            cloud = goodness_of_fit.clouds[placement.nearest[i]]
+            z_scores, is_extreme = cloud.outlying_statistics(standardized[i])
+            blamed = [names[j] for j in z_scores]
+            described = listing((f"{names[j]} ({z:+.1f} SD)" for j, z in z_scores.items()), 5)
             reason = (
-                f"{'extreme' if culprits[0][2] else 'at odds with the other statistics'}: "
-                f"{described}"
+                f"{'extreme' if is_extreme else 'at odds with the other statistics'}: {described}"
             )
-        caution = Caution(
+        diagnostic = Diagnostic(
             "outside-simulations",
             f"The observation is unlike {fault} (p = {p_value:.2g}; {reason}). "
             "Check that data and simulations were summarised alike, "
             "then widen the priors or add models.",
         )
-        found = Goodness(p_value, dict(zip(models, by_model.tolist(), strict=True)), blamed)
-        judgements.append((found, [caution] if reason else []))
+        found = GoodnessOfFit(p_value, dict(zip(models, by_model.tolist(), strict=True)), blamed)
+        judgements.append((found, [diagnostic] if reason else []))
     return judgements
 
 
-def indistinguishable(question: Question, pairs: list[list[int]]) -> list[Caution]:
+def indistinguishable(comparison: ModelComparison, pairs: list[list[int]]) -> list[Diagnostic]:
     if not pairs:
         return []
-    names = question.names
+    names = comparison.names
     cluster = np.arange(len(names))
     for a, b in pairs:
         cluster[cluster == cluster[b]] = cluster[a]
@@ -83,21 +83,23 @@ def indistinguishable(question: Question, pairs: list[list[int]]) -> list[Cautio
     advice = "Add statistics or data that tell them apart, or simulate more"
     if len(clusters) > 1:
         groups = ";".join(
-            ",".join(model for name in members for model in question.groups[name])
+            ",".join(model for name in members for model in comparison.groups[name])
             for members in clusters
         )
         advice += f'; or compare groups with --groups "{groups}"'
-    return [Caution("indistinguishable", f"{subject} separated no better than chance. {advice}.")]
+    return [
+        Diagnostic("indistinguishable", f"{subject} separated no better than chance. {advice}.")
+    ]
 
 
-def unstable(prediction: Prediction, i: int, names: Sequence[str]) -> list[Caution]:
+def unstable(prediction: Prediction, i: int, names: Sequence[str]) -> list[Diagnostic]:
     p, shares = prediction.posterior[i], prediction.reweighted_votes[i]
     best = p.argmax()
     low, high = prediction.low[i, best], prediction.high[i, best]
     reasons = []
-    if prediction.steadiness[i] < _STEADY:
+    if prediction.stability[i] < _STABLE:
         reasons.append(
-            f"about {1 - prediction.steadiness[i]:.0%} of reruns with new simulations and trees "
+            f"about {1 - prediction.stability[i]:.0%} of reruns with new simulations and trees "
             "would choose another model"
         )
     if high - low > _WIDE:
@@ -113,4 +115,4 @@ def unstable(prediction: Prediction, i: int, names: Sequence[str]) -> list[Cauti
         f"The choice of {names[best]} is unstable: {'; '.join(reasons)}. "
         "Simulate more, or use more trees, before relying on it."
     )
-    return [Caution("unstable", message)] if reasons else []
+    return [Diagnostic("unstable", message)] if reasons else []

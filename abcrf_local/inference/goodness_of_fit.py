@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abcrf_local.inference.learners.axes import in_blocks
+from abcrf_local.inference.learners.cross_fitting import in_blocks
 
 LEVEL = 0.01
 _EXTREME_Z = 4.0
@@ -26,9 +26,9 @@ class _Cloud:
     ridge: float
     whitened: np.ndarray  # (simulations, components)
 
-    def scores(self, tamed: np.ndarray) -> np.ndarray:
-        """(2, points), on a log scale."""
-        deviations = tamed - self.centre
+    def scores(self, standardized: np.ndarray) -> np.ndarray:
+        """(points, 2), on a log scale: the distance, and the largest z-score."""
+        deviations = standardized - self.centre
         along = deviations @ self.axes
         whitened = along / np.sqrt(self.variances)
         nearest = ((self.whitened**2).sum(axis=1) - 2 * whitened @ self.whitened.T).min(axis=1)
@@ -36,11 +36,12 @@ class _Cloud:
         if self.axes.shape[1] < len(self.centre):
             squares += ((deviations**2).sum(axis=1) - (along**2).sum(axis=1)) / self.ridge
         return np.log(
-            0.25 + np.array([np.sqrt(squares.clip(0)), abs(deviations / self.sd).max(axis=1)])
+            0.25
+            + np.column_stack([np.sqrt(squares.clip(0)), abs(deviations / self.sd).max(axis=1)])
         )
 
-    def culprits(self, point: np.ndarray) -> list[tuple[int, float, bool]]:
-        """(statistic, z-score, whether it is extreme alone and not just given the others)."""
+    def outlying_statistics(self, point: np.ndarray) -> tuple[dict[int, float], bool]:
+        """Their z-scores, and whether they are extreme alone and not just given the others."""
         deviation = point - self.centre
         alone = deviation / self.sd
         change = 1 / self.variances.astype(float) - 1 / self.ridge
@@ -49,17 +50,19 @@ class _Cloud:
         is_extreme = bool(abs(alone).max() > _EXTREME_Z)
         z = alone if is_extreme else given_others
         worst = np.argsort(-abs(z))[: np.clip((abs(z) > _EXTREME_Z).sum(), 1, 20)]
-        return [(int(j), float(z[j]), is_extreme) for j in worst]
+        return {int(j): float(z[j]) for j in worst}, is_extreme
 
 
-def _fit_cloud(tamed: np.ndarray) -> _Cloud:
-    n_rows, n_statistics = tamed.shape
-    centre = tamed.mean(axis=0)
-    _, sizes, axes = np.linalg.svd(tamed - centre, full_matrices=False)
+def _fit_cloud(standardized: np.ndarray) -> _Cloud:
+    n_rows, n_statistics = standardized.shape
+    centre = standardized.mean(axis=0)
+    _, sizes, axes = np.linalg.svd(standardized - centre, full_matrices=False)
     ridge = 1e-4 + 0.1 * min(n_statistics / n_rows, 2) ** 2
     variances = sizes**2 / n_rows + ridge
-    whitened = (tamed - centre) @ axes.T / np.sqrt(variances)
-    return _Cloud(centre, np.sqrt(tamed.var(axis=0) + ridge), axes.T, variances, ridge, whitened)
+    whitened = (standardized - centre) @ axes.T / np.sqrt(variances)
+    return _Cloud(
+        centre, np.sqrt(standardized.var(axis=0) + ridge), axes.T, variances, ridge, whitened
+    )
 
 
 @dataclass(frozen=True)
@@ -69,66 +72,68 @@ class Placement:
     p_values: np.ndarray  # (points,): of being this far from the nearest model
     model_p_values: np.ndarray  # (points, models)
     nearest: np.ndarray  # (points,): that model
-    trust: np.ndarray  # 1 among the simulations, falling toward 0 beyond the farthest
+    shrinkage: np.ndarray  # 1 among the simulations, falling toward 0 beyond the farthest
 
     @property
     def outside(self) -> np.ndarray:
-        return (self.p_values <= LEVEL) | (self.trust < 0.25)  # few rows allow no small p-value
+        return (self.p_values <= LEVEL) | (self.shrinkage < 0.25)  # few rows allow no small p-value
 
 
 @dataclass(frozen=True, eq=False)
-class Support:
+class GoodnessOfFitTest:
     clouds: list[_Cloud]
-    typical: np.ndarray  # (models, 2, 1): median scores of the model's held-out simulations
+    typical: np.ndarray  # (models, 1, 2): median scores of the model's held-out simulations
     spread: np.ndarray
-    own: list[np.ndarray]  # per model, ascending: its held-out simulations' oddness under it
+    own: list[np.ndarray]  # per model, ascending: its held-out simulations' outlier_score under it
     least: list[np.ndarray]  # and under the model that suits each of them best
     prior: np.ndarray
 
-    def place(self, tamed: np.ndarray) -> Placement:
-        """`tamed` must not be clamped."""
-        oddness = _oddness(_scores(self.clouds, tamed), self.typical, self.spread)
-        least = oddness.min(axis=0)
+    def place(self, standardized: np.ndarray) -> Placement:
+        """`standardized` must not be clamped."""
+        outlier_score = _outlier_score(
+            _scores(self.clouds, standardized), self.typical, self.spread
+        )
+        least = outlier_score.min(axis=0)
         beyond = np.array([_share_beyond(scores, least) for scores in self.least])
         n_effective = 1 / sum(w**2 / len(s) for w, s in zip(self.prior, self.least, strict=True))
         by_model = [
             _p_value(_share_beyond(own, scores), len(own))
-            for own, scores in zip(self.own, oddness, strict=True)
+            for own, scores in zip(self.own, outlier_score, strict=True)
         ]
         excess = (least - max(scores[-1] for scores in self.least)).clip(0)
         return Placement(
             _p_value(self.prior @ beyond, n_effective),
             np.transpose(by_model),
-            oddness.argmin(axis=0),
+            outlier_score.argmin(axis=0),
             (1 + excess) ** -2.0,
         )
 
 
-def fit_support(
-    tamed: np.ndarray, labels: np.ndarray, prior: np.ndarray, rng: np.random.Generator
-) -> Support:
+def fit_test(
+    standardized: np.ndarray, labels: np.ndarray, prior: np.ndarray, rng: np.random.Generator
+) -> GoodnessOfFitTest:
     most = int(np.clip(4000 // len(prior), 250, 1500))
     samples = [rng.permutation(np.flatnonzero(labels == m))[: 2 * most] for m in range(len(prior))]
-    clouds = [_fit_cloud(tamed[rows[::2]]) for rows in samples]
-    scores = [_scores(clouds, tamed[rows[1::2]]) for rows in samples]
+    clouds = [_fit_cloud(standardized[rows[::2]]) for rows in samples]
+    scores = [_scores(clouds, standardized[rows[1::2]]) for rows in samples]
     typical, high = np.stack(
-        [np.quantile(held[m], [0.5, 0.9], axis=1, keepdims=True) for m, held in enumerate(scores)],
+        [np.quantile(held[m], [0.5, 0.9], axis=0, keepdims=True) for m, held in enumerate(scores)],
         1,
     )
     spread = np.maximum(high - typical, 0.05)
-    oddness = [_oddness(held, typical, spread) for held in scores]
-    own = [np.sort(held[m]) for m, held in enumerate(oddness)]
-    return Support(
-        clouds, typical, spread, own, [np.sort(held.min(axis=0)) for held in oddness], prior
+    outlier_score = [_outlier_score(held, typical, spread) for held in scores]
+    own = [np.sort(held[m]) for m, held in enumerate(outlier_score)]
+    return GoodnessOfFitTest(
+        clouds, typical, spread, own, [np.sort(held.min(axis=0)) for held in outlier_score], prior
     )
 
 
-def _scores(clouds: list[_Cloud], tamed: np.ndarray) -> np.ndarray:
-    return np.array([in_blocks(cloud.scores, tamed) for cloud in clouds])
+def _scores(clouds: list[_Cloud], standardized: np.ndarray) -> np.ndarray:
+    return np.array([in_blocks(cloud.scores, standardized) for cloud in clouds])
 
 
-def _oddness(scores: np.ndarray, typical: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    return ((scores - typical) / spread).max(axis=1)
+def _outlier_score(scores: np.ndarray, typical: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    return ((scores - typical) / spread).max(axis=2)
 
 
 def _share_beyond(ascending: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -17,14 +17,14 @@ _MAX_STARS = 100  # more observations would hide the simulations
 def view_chart(
     kind: str, view: View, names: Sequence[str], observation_names: Sequence[str]
 ) -> Chart:
-    is_line, few = len(view.simulations) == 1, len(observation_names) <= 5
+    is_line, few = view.simulations.shape[1] == 1, len(observation_names) <= 5
     legend_columns = int(np.clip(44 // (max(len(short(name)) for name in names) + 5), 1, 5))
 
     def draw(axes: Axes) -> None:
         handles = []
-        edges = np.histogram_bin_edges(view.simulations[0], 35)
+        edges = np.histogram_bin_edges(view.simulations[:, 0], 35)
         for number in range(len(names)):
-            points, style = view.simulations[:, view.answers == number], look(number)
+            points, style = view.simulations[view.groups == number].T, look(number)
             if is_line:
                 axes.stairs(
                     np.histogram(points[0], edges)[0],
@@ -39,7 +39,7 @@ def view_chart(
         heights = (
             np.full(len(observation_names), axes.get_ylim()[1] / 20)
             if is_line
-            else view.observations[1]
+            else view.observations[:, 1]
         )
         star: dict = {
             "marker": "*",
@@ -48,10 +48,10 @@ def view_chart(
             "mew": 0.8 if few else 0.2,
         }
         handles += axes.plot(
-            view.observations[0, :_MAX_STARS], heights[:_MAX_STARS], ls="", color="black", **star
+            view.observations[:_MAX_STARS, 0], heights[:_MAX_STARS], ls="", color="black", **star
         )
         if few and len(observation_names) > 1:
-            for name, x, y in zip(observation_names, view.observations[0], heights, strict=True):
+            for name, x, y in zip(observation_names, view.observations[:, 0], heights, strict=True):
                 box = {"fc": "white", "ec": "none", "alpha": 0.7, "pad": 1}
                 axes.annotate(short(name), (x, y), (7, 7), textcoords="offset points", bbox=box)
         axes.set(xlabel=f"{kind} axis 1", ylabel="simulations" if is_line else f"{kind} axis 2")
@@ -81,14 +81,14 @@ def view_chart(
     rows = [
         *(
             ["simulation", names[a], *point]
-            for a, point in zip(view.answers, view.simulations.T.tolist(), strict=True)
+            for a, point in zip(view.groups, view.simulations.tolist(), strict=True)
         ),
         *(
             ["observation", name, *point]
-            for name, point in zip(observation_names, view.observations.T.tolist(), strict=True)
+            for name, point in zip(observation_names, view.observations.tolist(), strict=True)
         ),
     ]
-    header = ["kind", "name", *(f"axis_{i + 1}" for i in range(len(view.simulations)))]
+    header = ["kind", "name", *(f"axis_{i + 1}" for i in range(view.simulations.shape[1]))]
     height = 3.4 + 0.22 * -(-(len(names) + 1) // legend_columns)
     return Chart(
         kind.lower(), f"Among the simulations: {kind}", captions[kind], header, rows, draw, height
@@ -178,11 +178,11 @@ def trees_chart(held_out: HeldOut) -> Chart:
 
     def draw(axes: Axes) -> None:
         for number, (name, errors) in enumerate(curves.items()):
-            axes.plot(held_out.stages, 100 * np.array(errors), label=name, **look(number))
-        _error_axes(axes, held_out.stages, "trees")
+            axes.plot(held_out.tree_counts, 100 * np.array(errors), label=name, **look(number))
+        _error_axes(axes, held_out.tree_counts, "trees")
         axes.legend(loc="lower left")
 
-    rows = zip(held_out.stages, *curves.values(), strict=True)
+    rows = zip(held_out.tree_counts, *curves.values(), strict=True)
     caption = "If the curve is still falling at its right end, fit with a larger --n-trees."
     return Chart("trees", "Error against trees", caption, ["n_trees", *curves], rows, draw)
 
@@ -218,12 +218,10 @@ def table_size_chart(curve: list[tuple[int, float, float]]) -> Chart:
 
 
 def importance_chart(
-    name: str, title: str, caption: str, shares: np.ndarray, names: Sequence[str], top: int = _TOP
+    name: str, title: str, caption: str, real: np.ndarray, noise: np.ndarray, names: Sequence[str]
 ) -> Chart:
-    """Entries of `shares` beyond `names` belong to added noise."""
-    real, noise = shares[: len(names)], shares[len(names) :]
     order = np.argsort(-real, kind="stable")
-    shown = order[:top]
+    shown = order[:_TOP]
 
     def draw(axes: Axes) -> None:
         axes.barh(range(len(shown)), 100 * real[shown], color=BLUE)

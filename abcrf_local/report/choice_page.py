@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from abcrf_local.inference.choice import explanation
+from abcrf_local.inference.choice.explanation import N_DETAILED, Explanation
 from abcrf_local.inference.choice.verdicts import Choice
 from abcrf_local.report import choice_charts
 from abcrf_local.report.charts import write_page
@@ -12,28 +12,24 @@ from abcrf_local.report.scenario_chart import scenario_chart
 from abcrf_local.report.wording import tally_sentence
 from abcrf_local.settings import FitSettings
 
-N_DETAILED = 4  # observations shown in full; the others get a line each
 MAX_LISTED = 2000
 _MAX_SCENARIOS = 30
 _ALWAYS_SHOWN = ("method", "axes", "n_trees", "seed")  # other settings only if they were changed
 
 
 def write_choice_report(
-    folder: Path, choice: Choice, result: dict[str, Any], full: bool, jobs: int
+    folder: Path, choice: Choice, result: dict[str, Any], explanation: Explanation
 ) -> None:
     fit = choice.fit
-    names, features = fit.basis.question.names, fit.basis.features.names
+    names, features = fit.comparison.names, fit.features.names
     observations = [verdict.name for verdict in choice.observations]
-    table, medians = fit.provenance["table"], fit.provenance["median_parameters"]
+    table, medians = fit.provenance["table"], explanation.median_parameters
     described = table.get("simulators") or {}
     drawn = [model for model in medians if "scenario" in described.get(model, {})][:_MAX_SCENARIOS]
-
-    overall = explanation.global_importance(fit, explanation.N_NOISE * full, jobs)
-    local = explanation.local_importance(choice, N_DETAILED, jobs)
     charts = {
         "views": [
             choice_charts.view_chart(kind, view, names, observations)
-            for kind, view in explanation.views(choice).items()
+            for kind, view in explanation.views.items()
         ],
         "quality": [
             choice_charts.confusion_chart(fit.held_out.scores.confusion, names),
@@ -45,7 +41,8 @@ def write_choice_report(
                 "importance",
                 "Over the whole table",
                 "The statistics that tell the models apart in general.",
-                overall,
+                explanation.importance,
+                explanation.noise_importance,
                 features,
             ),
             *(
@@ -54,9 +51,10 @@ def write_choice_report(
                     f"For {observations[i]}",
                     "The statistics that settled the model along this observation's own branches.",
                     shares,
+                    shares[:0],
                     features,
                 )
-                for i, shares in enumerate(local)
+                for i, shares in enumerate(explanation.local_importance)
             ),
         ],
         "scenarios": [
@@ -64,13 +62,11 @@ def write_choice_report(
             for i, model in enumerate(drawn)
         ],
     }
-    if full:
-        charts["quality"].append(
-            choice_charts.table_size_chart(explanation.learning_curve(fit, jobs))
-        )
+    if explanation.learning_curve:
+        charts["quality"].append(choice_charts.table_size_chart(explanation.learning_curve))
     settings = {
         key: value
-        for key, value in vars(fit.basis.settings).items()
+        for key, value in vars(fit.settings).items()
         if key in _ALWAYS_SHOWN or value != getattr(FitSettings, key)
     }
     write_page(
@@ -81,7 +77,7 @@ def write_choice_report(
         tally=tally_sentence(result),
         n_detailed=N_DETAILED,
         max_listed=MAX_LISTED,
-        standard=explanation.standard_answer(choice, jobs).to_json() if full else None,
+        standard=explanation.standard and explanation.standard.to_json(),
         settings={
             key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             for key, value in settings.items()

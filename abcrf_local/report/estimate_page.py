@@ -1,6 +1,5 @@
 """`report.html` for parameter estimates."""
 
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,8 @@ from matplotlib.axes import Axes
 
 from abcrf_local.inference.estimation.estimates import Estimates
 from abcrf_local.inference.estimation.forests import Marginal
-from abcrf_local.inference.estimation.samples import Sample
+from abcrf_local.inference.estimation.samples import WeightedSample
+from abcrf_local.inference.versions import versions
 from abcrf_local.report.charts import GREY, Chart, look, short, write_page
 
 N_DETAILED = 4
@@ -35,14 +35,12 @@ def write_estimate_report(folder: Path, estimates: Estimates) -> None:
         n_detailed=N_DETAILED,
         misfits=misfits,
         settings={key: str(value) for key, value in vars(estimates.settings).items() if value},
-        versions={
-            package: version(package) for package in ("abclocal", "numpy", "numba", "scikit-learn")
-        },
+        versions=versions(),
         table=estimates.metadata,
     )
 
 
-def _density(sample: Sample, grid: np.ndarray) -> np.ndarray:
+def _density(sample: WeightedSample, grid: np.ndarray) -> np.ndarray:
     """A Gaussian kernel estimate, reflected at the ends of the grid, where the prior ends."""
     bandwidth = max(1.06 * sample.sd * (sample.weights**2).sum() ** 0.2, grid[1] - grid[0])
     weights, edges = np.histogram(
@@ -62,8 +60,13 @@ def _density_chart(
         logged = prior.min() > 0 and np.median(prior) < 0.15 * prior.max()
     scale = np.log10 if logged else np.asarray
     grid = np.linspace(scale(prior.min()), scale(prior.max()), 300)
-    samples = [Sample.of(prior, np.ones(len(prior))), *marginal.posteriors[: len(observations)]]
-    densities = [_density(Sample(scale(sample.values), sample.weights), grid) for sample in samples]
+    samples = [
+        WeightedSample.of(prior, np.ones(len(prior))),
+        *marginal.posteriors[: len(observations)],
+    ]
+    densities = [
+        _density(WeightedSample(scale(sample.values), sample.weights), grid) for sample in samples
+    ]
     values = 10**grid if logged else grid
 
     def draw(axes: Axes) -> None:

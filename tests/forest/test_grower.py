@@ -10,7 +10,7 @@ from abcrf_local.forest import grower, reading
 from abcrf_local.forest.binning import bin_columns
 from abcrf_local.forest.grower import END, LEFT, START, STATISTIC, THRESHOLD
 from abcrf_local.forest.tally import leaf_shares, tally
-from abcrf_local.forest.trees import Plan, Queries
+from abcrf_local.forest.trees import ForestSpec, Queries
 
 
 def small_problem(seed, n=150, d=4, k=3):
@@ -49,20 +49,20 @@ def assert_every_split_is_best(tree, codes, score):
 @pytest.mark.parametrize("kind", ["gini", "weighted", "kernel", "regression"])
 def test_splits_are_the_best_ones(kind, seed):
     rng, codes, labels = small_problem(seed)
-    plan, responses, closeness = (
-        Plan(codes, seed, labels, 3, n_candidates=4),
+    spec, responses, closeness = (
+        ForestSpec(codes, seed, labels, 3, n_candidates=4),
         np.eye(3)[labels],
         np.ones((4, 40)),
     )
     if kind == "weighted":
-        plan = replace(plan, row_weights=rng.exponential(size=150))
+        spec = replace(spec, row_weights=rng.exponential(size=150))
     elif kind == "kernel":
         closeness = rng.uniform(0.05, 1, (4, 40)).astype(np.float32)
-        plan = replace(plan, rule=grower.KERNEL, closeness=closeness)
+        spec = replace(spec, rule=grower.KERNEL, closeness=closeness)
     elif kind == "regression":
         responses = (codes[1, :, None] / 20 + rng.normal(size=(150, 1))).astype(np.float32)
-        plan = replace(plan, n_classes=0, targets=responses, min_split=8)
-    tree = plan.tree(0, Queries.new(codes))
+        spec = replace(spec, n_classes=0, targets=responses, min_split=8)
+    tree = spec.tree(0, Queries.new(codes))
 
     def score(rows, j, cut):
         weights = tree.weights[rows] * closeness[j, codes[j, rows]]
@@ -75,7 +75,7 @@ def test_splits_are_the_best_ones(kind, seed):
 def test_lazy_splits_leave_the_query_the_purest_balanced_child(seed):
     _, codes, labels = small_problem(seed)
     point = codes[:, :1]
-    tree = Plan(codes, seed, labels, 3, n_candidates=4, rule=grower.LAZY).tree(
+    tree = ForestSpec(codes, seed, labels, 3, n_candidates=4, rule=grower.LAZY).tree(
         0, Queries.new(point)
     )
 
@@ -92,8 +92,10 @@ def test_more_lazy_branches_find_leaves_with_larger_majorities():
     queries = Queries.new(codes[:, :1])
 
     def majorities(n_branches):
-        plan = Plan(codes, 1, labels, 3, n_candidates=8, rule=grower.LAZY, n_branches=n_branches)
-        return np.array([plan._majority_count(plan.tree(t, queries)) for t in range(40)])
+        spec = ForestSpec(
+            codes, 1, labels, 3, n_candidates=8, rule=grower.LAZY, n_branches=n_branches
+        )
+        return np.array([spec._majority_count(spec.tree(t, queries)) for t in range(40)])
 
     assert (majorities(4) >= majorities(1)).all()
     assert majorities(4).sum() > majorities(1).sum()
@@ -101,22 +103,24 @@ def test_more_lazy_branches_find_leaves_with_larger_majorities():
 
 def test_a_branch_is_part_of_the_whole_tree():
     _, codes, labels = small_problem(3, n=500, d=9)
-    plan, onehot = Plan(codes, 5, labels, 3), np.eye(3, dtype=np.float32)[labels]
-    whole = tally(plan, Queries.new(codes), [20], onehot, (1, 10))
+    spec, onehot = ForestSpec(codes, 5, labels, 3), np.eye(3, dtype=np.float32)[labels]
+    whole = tally(spec, Queries.new(codes), [20], onehot, (1, 10))
     for row in (0, 77, 499):
-        alone = tally(plan, Queries.new(codes[:, [row]]), [20], onehot, (1, 10))
+        alone = tally(spec, Queries.new(codes[:, [row]]), [20], onehot, (1, 10))
         np.testing.assert_array_equal(alone.sums[0, 0], whole.sums[0, row])
     assert (
-        len(plan.tree(0, Queries.new(codes[:, :1])).nodes)
-        < len(plan.tree(0, Queries.new(codes)).nodes) / 4
+        len(spec.tree(0, Queries.new(codes[:, :1])).nodes)
+        < len(spec.tree(0, Queries.new(codes)).nodes) / 4
     )
 
 
 def test_rows_and_statistics_are_drawn_in_proportion():
     _, codes, labels = small_problem(4)
-    population, tickets = np.repeat(np.arange(100), [3] * 50 + [1] * 50), np.array([1, 1, 1, 2])
-    plan = Plan(codes, 1, labels, 3, population=population, tickets=tickets, n_candidates=1)
-    trees = [plan.tree(t, Queries.new(codes[:, :1])) for t in range(600)]
+    row_pool, feature_pool = np.repeat(np.arange(100), [3] * 50 + [1] * 50), np.array([1, 1, 1, 2])
+    spec = ForestSpec(
+        codes, 1, labels, 3, row_pool=row_pool, feature_pool=feature_pool, n_candidates=1
+    )
+    trees = [spec.tree(t, Queries.new(codes[:, :1])) for t in range(600)]
     drawn = np.mean([tree.weights for tree in trees], axis=0)
     assert [drawn[:50].mean(), drawn[50:100].mean(), drawn[100:].sum()] == pytest.approx(
         [3, 1, 0], abs=0.04
@@ -127,7 +131,7 @@ def test_rows_and_statistics_are_drawn_in_proportion():
 
 def test_held_out_rows_meet_only_trees_that_did_not_draw_them():
     _, codes, labels = small_problem(5)
-    tree = Plan(codes, 1, labels, 3).tree(0, Queries.held_out(codes, np.arange(150)))
+    tree = ForestSpec(codes, 1, labels, 3).tree(0, Queries.held_out(codes, np.arange(150)))
     np.testing.assert_array_equal(tree.leaves < 0, tree.weights > 0)
     out = np.flatnonzero(tree.leaves >= 0)
     np.testing.assert_array_equal(reading.descend(tree.nodes, codes, out), tree.leaves[out])
@@ -135,13 +139,13 @@ def test_held_out_rows_meet_only_trees_that_did_not_draw_them():
 
 def test_tallies_equal_weighted_means_and_ignore_the_thread_count():
     rng, codes, labels = small_problem(6)
-    plan, queries = Plan(codes, 1, labels, 3, min_split=12), Queries.new(codes[:, :9])
+    spec, queries = ForestSpec(codes, 1, labels, 3, min_split=12), Queries.new(codes[:, :9])
     values = np.hstack([np.eye(3)[labels], rng.normal(size=(150, 2))]).astype(np.float32)
-    one, three = (tally(plan, queries, [15, 47], values, jobs=jobs) for jobs in (1, 3))
+    one, three = (tally(spec, queries, [15, 47], values, jobs=jobs) for jobs in (1, 3))
     for first, second in zip(one, three, strict=True):
         np.testing.assert_array_equal(first, second)
     np.testing.assert_allclose(
-        one.sums[1, :, 0], leaf_shares(plan, queries, 47) @ values, atol=1e-4
+        one.sums[1, :, 0], leaf_shares(spec, queries, 47) @ values, atol=1e-4
     )
     assert one.votes.sum(axis=2).tolist() == [[15] * 9, [47] * 9]
 
@@ -149,7 +153,10 @@ def test_tallies_equal_weighted_means_and_ignore_the_thread_count():
 def test_identical_rows_with_different_labels_end_in_a_fair_vote():
     codes, labels = np.zeros((2, 2), np.uint16), np.array([0, 1], np.int32)
     found = tally(
-        Plan(codes, 1, labels, 2), Queries.new(codes[:, :1]), [1000], np.eye(2, dtype=np.float32)
+        ForestSpec(codes, 1, labels, 2),
+        Queries.new(codes[:, :1]),
+        [1000],
+        np.eye(2, dtype=np.float32),
     )
     assert found.votes[0, 0] == pytest.approx([500, 500], abs=50)
 
@@ -163,7 +170,9 @@ def test_forests_match_scikit_learn():
     queries = Queries.new(binned.encode(x[1500:].T))
 
     onehot = np.eye(3, dtype=np.float32)[labels[:1500]]
-    ours = tally(Plan(binned.codes, 1, labels[:1500], 3), queries, [100], onehot).means()[0, :, 0]
+    ours = tally(ForestSpec(binned.codes, 1, labels[:1500], 3), queries, [100], onehot).means()[
+        0, :, 0
+    ]
     theirs = (
         RandomForestClassifier(100, random_state=1)
         .fit(x[:1500], labels[:1500])
@@ -174,7 +183,7 @@ def test_forests_match_scikit_learn():
     assert errors[0] == pytest.approx(errors[1], abs=0.02)
 
     values = target[:1500, None].astype(np.float32)
-    ours = tally(Plan(binned.codes, 1, targets=values), queries, [60], values).means().ravel()
+    ours = tally(ForestSpec(binned.codes, 1, targets=values), queries, [60], values).means().ravel()
     theirs = (
         RandomForestRegressor(60, max_features=3, random_state=1)
         .fit(x[:1500], target[:1500])
@@ -190,7 +199,7 @@ def test_binning_finds_a_thin_boundary_and_ignores_units():
     np.testing.assert_array_equal(bin_columns([x[:20_000] * 2.0**-40]).codes, binned.codes)
     onehot = np.eye(2, dtype=np.float32)[labels[:20_000]]
     found = tally(
-        Plan(binned.codes, 1, labels[:20_000], 2),
+        ForestSpec(binned.codes, 1, labels[:20_000], 2),
         Queries.new(binned.encode([x[20_000:]])),
         [9],
         onehot,

@@ -8,15 +8,15 @@ from abcrf_local.forest.binning import bin_columns
 from abcrf_local.forest.discretising import discretise
 from abcrf_local.forest.grower import END, LEFT, START, STATISTIC, THRESHOLD
 from abcrf_local.forest.tally import path_uses
-from abcrf_local.forest.trees import Plan, Queries
+from abcrf_local.forest.trees import ForestSpec, Queries
 from abcrf_local.inference.choice.methods import accuracy_weights, dynamic_weights
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(120, 3)) * [1, 100, 1e-6]
 LABELS = (X[:, 0] + rng.normal(size=120) > 0).astype(np.int32)
 BINNED = bin_columns(X.T)
-PLAN = Plan(BINNED.codes, 3, LABELS, 2, min_split=10)
-TREES = [PLAN.tree(number, Queries.new(BINNED.codes)) for number in range(12)]
+SPEC = ForestSpec(BINNED.codes, 3, LABELS, 2, min_split=10)
+TREES = [SPEC.tree(number, Queries.new(BINNED.codes)) for number in range(12)]
 QUERY = Queries.new(BINNED.codes[:, [5]])
 
 
@@ -56,18 +56,18 @@ def test_leaf_mates(judged):
         sum(path(tree, row)[-1] == path(tree, 5)[-1] for tree in TREES) for row in range(120)
     ]
     assert (
-        proximity.LeafMates(PLAN, QUERY, np.arange(120), 12, judged, 2).counts(0).tolist()
+        proximity.LeafMates(SPEC, QUERY, np.arange(120), 12, judged, 2).counts(0).tolist()
         == expected
     )
 
 
 def test_path_uses():
     used = [tree.nodes[node, STATISTIC] for tree in TREES for node in path(tree, 5)[:-1]]
-    assert path_uses(PLAN, QUERY, 12)[0].tolist() == np.bincount(used, minlength=3).tolist()
+    assert path_uses(SPEC, QUERY, 12)[0].tolist() == np.bincount(used, minlength=3).tolist()
 
 
 def test_margins_and_tree_weights():
-    mates = proximity.LeafMates(PLAN, QUERY, np.arange(120), 12, True, 1)
+    mates = proximity.LeafMates(SPEC, QUERY, np.arange(120), 12, True, 1)
     counts, kernel = mates.counts(0), rng.random(120)
     nearest = sorted(range(120), key=lambda row: -counts[row])[:25]
     dynamic, accuracy = [], []

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from abcrf_local import InputError
 from abcrf_local.settings import AXES, METHODS
@@ -42,9 +43,10 @@ def test_constant_and_duplicated_columns(answer, axes):
 @pytest.mark.parametrize("axes", AXES)
 @pytest.mark.parametrize(("n", "d"), [(40, 200), (200, 1)])
 def test_more_statistics_than_rows_or_just_one(answer, axes, n, d):
-    labels, x = two_models(n + 100, d)
+    labels, x = two_models(n + 1000, d)
     found = answer(labels[:n], x[:n], x[n:], axes=axes).prediction
-    assert np.mean(found.posterior.argmax(1) != labels[n:]) < 0.45
+    bayes_error = norm.cdf(-np.sqrt(d) / 2)
+    assert np.mean(found.posterior.argmax(1) != labels[n:]) < bayes_error + 0.06
 
 
 @pytest.mark.parametrize("method", METHODS)

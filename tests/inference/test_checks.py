@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import kstest
 
-from abcrf_local.inference import diagnostics as checks
+from abcrf_local.inference import diagnostics
 
 
 def correlated(rng, n):
@@ -34,7 +34,7 @@ def test_p_values_are_uniform_under_the_prior(choice):
 def test_broken_correlations_and_extremes_are_flagged_and_blamed(choice):
     assert np.mean([not verdict.supported for verdict in choice.observations[1000:1100]]) >= 0.95
     for verdict in choice.observations[1100:]:
-        assert [caution.code for caution in verdict.warnings] == ["outside-simulations"]
+        assert [diagnostic.code for diagnostic in verdict.warnings] == ["outside-simulations"]
         assert verdict.goodness_of_fit.statistics[0] == "s5"
 
 
@@ -45,14 +45,14 @@ def test_the_grouping_is_suggested(choice):
 
 
 @pytest.mark.parametrize(
-    ("votes", "steadiness", "expected"),
+    ("votes", "stability", "expected"),
     [
         ([0.95, 0.05], 1, None),
         ([0.489, 0.511], 1, "49% of the votes"),
         ([0.95, 0.05], 0.7, "30% of reruns"),
     ],
 )
-def test_unstable(choice, votes, steadiness, expected):
+def test_unstable(choice, votes, stability, expected):
     p = np.array([[0.99, 0.01]])
     prediction = replace(
         choice.prediction,
@@ -60,9 +60,11 @@ def test_unstable(choice, votes, steadiness, expected):
         low=p,
         high=p,
         reweighted_votes=np.array([votes]),
-        steadiness=[steadiness],
+        stability=[stability],
     )
-    messages = [caution.message for caution in checks.unstable(prediction, 0, ["a", "b"])]
+    messages = [
+        diagnostic.message for diagnostic in diagnostics.unstable(prediction, 0, ["a", "b"])
+    ]
     assert [expected in message for message in messages] == [True] * bool(expected)
 
 

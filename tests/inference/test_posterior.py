@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 
 from abcrf_local import InputError
-from abcrf_local.inference.choice.scores import score
+from abcrf_local.inference.scores import score
 from abcrf_local.settings import METHODS
 from benchmarks.problems import identical, interactions, thresholds
 
@@ -30,6 +30,7 @@ def test_the_default_is_near_the_exact_posterior(answer):
     found = choice.prediction
     assert abs(found.posterior - exact(POINTS)).mean() < 0.02
     assert np.mean((found.low <= exact(POINTS)) & (exact(POINTS) <= found.high)) > 0.85
+    assert np.mean(found.high - found.low) < 5 * abs(found.posterior - exact(POINTS)).mean() + 0.02
     many = blobs(5, [20_000] * 3)
     assert choice.fit.prior_error == pytest.approx(
         np.mean(exact(many[1]).argmax(1) != many[0]), abs=0.03

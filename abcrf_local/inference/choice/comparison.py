@@ -7,19 +7,25 @@ reweighted to the prior and then summed over groups, so row counts never act as 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import isfinite
+from typing import Any
 
 import numpy as np
 
 from abcrf_local.errors import InputError, listing, unknown
+from abcrf_local.settings import FitSettings
+from abcrf_local.tables.model_prior import parse_model_prior
+from abcrf_local.tables.selection import listed_names, select
+from abcrf_local.tables.table import Table
+
+MIN_ROWS = 10  # per model
 
 Groups = dict[str, list[str]]
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class ModelComparison:
     models: list[str]
-    groups: Groups  # the answers: without grouping, each model alone under its own name
+    groups: Groups  # without grouping, each model alone under its own name
     counts: np.ndarray  # rows per model
     model_prior: np.ndarray
 
@@ -81,55 +87,31 @@ def parse_groups(groups: str | Mapping[str, Sequence[str]] | None, models: Seque
     return dict(named)
 
 
-def pose_question(
-    models: Sequence[str],
-    counts: np.ndarray,
-    table_prior: Sequence[float] | None,
-    groups: Groups,
-    prior: str | Mapping[str, float] | None,
-) -> Question:
+def _model_prior(table: Table, groups: Groups, listed: list[str], prior: Any) -> np.ndarray:
     """`prior` weighs the groups or the models; within a group the table's prior holds."""
-    weights = np.array(counts if table_prior is None else table_prior, float)
+    weights = np.array(table.model_prior or np.bincount(table.labels), float)
     if prior is not None:
-        given = _parse_prior(prior, list(groups), list(models))
+        given = parse_model_prior(prior, list(groups), listed)
         if given.keys() == groups.keys():
             for name, members in groups.items():
-                inside = np.isin(models, members)
+                inside = np.isin(table.models, members)
                 weights[inside] *= given[name] / weights[inside].sum()
         else:
-            weights = np.array([given[model] for model in models])
-    return Question(list(models), groups, counts, weights / weights.sum())
+            weights = np.array([given[model] for model in table.models])
+    return weights / weights.sum()
 
 
-def _parse_prior(
-    prior: str | Mapping[str, float], groups: list[str], models: list[str]
-) -> dict[str, float]:
-    example = ",".join(f"{name}=1" for name in groups[:3]) + ",…" * (len(groups) > 3)
-    advice = f"write 'uniform', or a positive weight for each of {listing(groups)}, as in {example}"
-    pairs: list[tuple[str, object]]
-    if not isinstance(prior, str):
-        pairs = [(str(name), weight) for name, weight in prior.items()]
-    elif prior.strip().lower() in ("uniform", "equal"):
-        pairs = [(name, 1) for name in groups]
-    elif "=" in prior:
-        pairs = [
-            (part.rpartition("=")[0].strip(), part.rpartition("=")[2]) for part in prior.split(",")
-        ]
-    else:
-        parts = prior.split(",")
-        names = groups if len(parts) == len(groups) else models
-        if len(parts) != len(names):
-            raise InputError(f"model prior: {prior!r} has {len(parts)} weights; {advice}")
-        pairs = list(zip(names, parts, strict=True))
-    if sorted(name for name, _ in pairs) not in (sorted(groups), sorted(models)):
-        raise InputError(f"model prior: it names {listing(name for name, _ in pairs)}; {advice}")
-    weights = {}
-    for name, text in pairs:
-        try:
-            numerator, slash, denominator = str(text).partition("/")
-            weights[name] = float(numerator) / (float(denominator) if slash else 1)
-        except (ValueError, ZeroDivisionError):
-            weights[name] = 0
-        if not (weights[name] > 0 and isfinite(weights[name])):
-            raise InputError(f"model prior: the weight of {name!r} is {text!r}; {advice}")
-    return weights
+def subset(table: Table, settings: FitSettings) -> tuple[Table, ModelComparison]:
+    """The part of the table that the settings ask for, and what is compared in it."""
+    listed = listed_names(settings.models, table.models, "model") or list(table.models)
+    groups = parse_groups(settings.groups, listed)
+    listed = [model for model in listed if any(model in members for members in groups.values())]
+    table = select(table, keep=settings.keep, drop=settings.drop, rows=settings.rows, models=listed)
+    counts = np.bincount(table.labels, minlength=len(table.models))
+    if counts.min() < MIN_ROWS:
+        raise InputError(
+            f"model {table.models[counts.argmin()]!r} has {counts.min()} rows and a fit needs "
+            f"{MIN_ROWS}; simulate more, or leave it out with --models"
+        )
+    prior = _model_prior(table, groups, listed, settings.model_prior)
+    return table, ModelComparison(list(table.models), groups, counts, prior)

@@ -2,19 +2,20 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from abcrf_local.config.simulator import Simulator
 from abcrf_local.errors import InputError, listing
-from abcrf_local.inference.choice import scores as assessment
-from abcrf_local.inference.choice.comparison import Question
-from abcrf_local.inference.choice.fitting import fit_table, narrow
+from abcrf_local.inference.choice.comparison import ModelComparison, subset
+from abcrf_local.inference.choice.fitting import fit_table
 from abcrf_local.inference.choice.prediction import predict
-from abcrf_local.inference.learners.logit import log_softmax
-from abcrf_local.inference.learners.stacking import deal_folds
+from abcrf_local.inference.learners.cross_fitting import stratified_folds
+from abcrf_local.inference.learners.probabilities import log_softmax
+from abcrf_local.inference.scores import prior_weights, score, vote_error
 from abcrf_local.settings import FitSettings
+from abcrf_local.tables.selection import columns_by_name, take_rows
 from abcrf_local.tables.table import Table
 
 MAX_SPLIT_OFF = 5000
@@ -47,18 +48,18 @@ def compare_methods(
     """
     shared = next(iter(variants.values()))
     training, tested = _split(table, shared.seed) if test is None else (table, test)
-    narrowed, question = narrow(training, shared)
-    tested, labels = _comparable(tested, question)
-    statistics = _columns(tested, narrowed.statistic_names)
-    truth = question.group_of[labels]
+    fitted, comparison = subset(training, shared)
+    tested, labels = _comparable(tested, comparison)
+    statistics = _columns(tested, fitted.statistic_names)
+    truth = comparison.group_of[labels]
     weights = np.full(len(labels), 1 / len(labels))
     if test is None:
-        weights = assessment.prior_weights(labels, question.model_prior)
+        weights = prior_weights(labels, comparison.model_prior)
 
     def performance(
         name: str, p: np.ndarray, votes: float | None, seconds: float | None
     ) -> Performance:
-        s = assessment.score(p, truth, weights)
+        s = score(p, truth, weights)
         return Performance(
             name, s.n_rows, s.error, s.error_se, s.log_loss, s.calibration_error, votes, seconds
         )
@@ -72,46 +73,40 @@ def compare_methods(
             performance(
                 name,
                 found.posterior,
-                assessment.vote_error(found.votes, truth, weights),
+                vote_error(found.votes, truth, weights),
                 seconds,
             )
         )
     if simulators and set(table.statistic_names) <= set(tested.statistic_names):
         evidence = [
             simulators[m].log_evidence(_columns(tested, table.statistic_names))
-            for m in question.models
+            for m in comparison.models
         ]
         if all(logs is not None for logs in evidence):
-            shares = np.exp(log_softmax(np.array(evidence) + np.log(question.frequencies)[:, None]))
-            lines.append(performance("Bayes", question.posterior(shares.T), None, None))
+            shares = np.exp(log_softmax(np.array(evidence).T + np.log(comparison.frequencies)))
+            lines.append(performance("Bayes", comparison.posterior(shares), None, None))
     return lines
 
 
 def _split(table: Table, seed: int) -> tuple[Table, Table]:
-    tested = deal_folds(table.labels, np.random.default_rng(seed))[0][1][:MAX_SPLIT_OFF]
-    return _rows(table, np.setdiff1d(np.arange(len(table)), tested)), _rows(table, tested)
+    tested = stratified_folds(table.labels, np.random.default_rng(seed))[0].held_out[:MAX_SPLIT_OFF]
+    return take_rows(table, np.setdiff1d(np.arange(len(table)), tested)), take_rows(table, tested)
 
 
-def _rows(table: Table, rows: np.ndarray) -> Table:
-    parts = {name: getattr(table, name)[rows] for name in ("labels", "statistics", "parameters")}
-    return replace(table, **parts, indices=None)
-
-
-def _comparable(test: Table, question: Question) -> tuple[Table, np.ndarray]:
+def _comparable(test: Table, comparison: ModelComparison) -> tuple[Table, np.ndarray]:
     """The test rows of the models compared, and their labels among those."""
     renumbered = np.array(
-        [question.models.index(m) if m in question.models else -1 for m in test.models]
+        [comparison.models.index(m) if m in comparison.models else -1 for m in test.models]
     )
     rows = np.flatnonzero(renumbered[test.labels] >= 0)
     if not len(rows):
-        raise InputError(f"the test table has no rows of the models {listing(question.models)}")
-    return _rows(test, rows), renumbered[test.labels[rows]]
+        raise InputError(f"the test table has no rows of the models {listing(comparison.models)}")
+    return take_rows(test, rows), renumbered[test.labels[rows]]
 
 
 def _columns(test: Table, names: Sequence[str]) -> np.ndarray:
-    position = {name: j for j, name in enumerate(test.statistic_names)}
-    if missing := [name for name in names if name not in position]:
+    if missing := sorted(set(names) - set(test.statistic_names)):
         raise InputError(
             f"the test table lacks the statistics {listing(missing)}; leave them out with --drop"
         )
-    return test.statistics[:, [position[name] for name in names]]
+    return columns_by_name(test.statistics, test.statistic_names, names)

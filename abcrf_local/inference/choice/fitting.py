@@ -1,66 +1,36 @@
 """Everything that does not depend on the observation."""
 
 import logging
-from dataclasses import dataclass
-from importlib.metadata import version
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from abcrf_local.errors import InputError, listing
-from abcrf_local.forest.binning import Binned, bin_columns
-from abcrf_local.forest.tally import Tally
+from abcrf_local.errors import listing
+from abcrf_local.forest.binning import bin_columns
 from abcrf_local.forest.trees import Queries
 from abcrf_local.inference.choice import posterior
-from abcrf_local.inference.choice import scores as assessment
-from abcrf_local.inference.choice.comparison import Question, parse_groups, pose_question
-from abcrf_local.inference.choice.methods import METHODS, SIZES, Ground
-from abcrf_local.inference.features import Features, find_features
-from abcrf_local.inference.goodness_of_fit import Support, fit_support
-from abcrf_local.inference.learners.axes import (
+from abcrf_local.inference.choice.axes import (
     DiscriminantAxes,
     LearnedAxes,
     fit_discriminant_axes,
     fit_learned_axes,
 )
-from abcrf_local.inference.learners.stacking import Blend, cross_blend, deal_folds
-from abcrf_local.inference.learners.standardizer import Taming, fit_taming
+from abcrf_local.inference.choice.comparison import MIN_ROWS, ModelComparison, subset
+from abcrf_local.inference.choice.methods import METHODS
+from abcrf_local.inference.choice.training_set import Forests, TrainingSet
+from abcrf_local.inference.features import Features, find_features
+from abcrf_local.inference.goodness_of_fit import GoodnessOfFitTest, fit_test
+from abcrf_local.inference.learners.cross_fitting import stratified_folds
+from abcrf_local.inference.learners.probabilities import one_hot
+from abcrf_local.inference.learners.stacking import Stacking, cross_stack
+from abcrf_local.inference.scores import Scores, inseparable_pairs, prior_weights, score, vote_error
+from abcrf_local.inference.standardizer import Standardizer, fit_standardizer
+from abcrf_local.inference.versions import versions
 from abcrf_local.settings import FitSettings
-from abcrf_local.tables.selection import match_patterns, select
 from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)
-
-MIN_ROWS = 10  # per model
-_SAMPLE_ROWS = 30_000
-
-
-@dataclass(frozen=True, eq=False)
-class Basis:
-    """The table as the forests see it. Trees are not kept: they are regrown from their seeds."""
-
-    settings: FitSettings
-    question: Question
-    features: Features
-    taming: Taming
-    discriminant: DiscriminantAxes | None
-    learned: LearnedAxes | None
-    binned: Binned  # features, then axes
-    labels: np.ndarray
-    offsets: np.ndarray  # (models, rows): cross-fitted log probabilities
-
-    def ground(self, jobs: int, n_signs: int = 0) -> Ground:
-        k, n = self.offsets.shape
-        signs = np.random.default_rng(self.settings.seed).integers(
-            2, size=(n, n_signs), dtype=np.int8
-        )
-        values = np.empty((n, 2 * k + n_signs), np.float32)
-        values[:, :k] = self.labels[:, None] == np.arange(k)
-        values[:, k : 2 * k], values[:, 2 * k :] = np.exp(self.offsets.T), 2 * signs - 1
-        favoured = np.arange(len(self.features.names), len(self.binned.codes))
-        if self.learned:
-            favoured = np.append(self.learned.forest.selected, favoured)
-        return Ground(self.binned, self.labels, k, values, favoured, self.settings, jobs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +38,9 @@ class HeldOut:
     """The rule that `choose` applies, tried on rows that had no part in their own answer."""
 
     rows: np.ndarray
-    scores: assessment.Scores
-    stages: list[int]  # counts of trees
-    errors: list[float]  # at each stage
+    scores: Scores
+    tree_counts: list[int]
+    errors: list[float]  # at each count
     vote_errors: list[float]  # likewise; empty if the method's forest does not vote
     vote_missed: np.ndarray  # per row: whether the votes were wrong
     inseparable: list[list[int]]
@@ -78,24 +48,37 @@ class HeldOut:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """What `choose` needs, without the table."""
+    """What `choose` needs. All that follows `provenance` is learned from what precedes it."""
 
-    basis: Basis
-    blend: Blend
-    held_out: HeldOut
-    support: Support
-    sample: np.ndarray  # tamed features of some rows, in random order, for the report
-    sample_labels: np.ndarray
+    table: Table  # the rows, models and statistics that the settings asked for
+    comparison: ModelComparison
     provenance: dict[str, Any]  # the table's metadata and the versions that fitted it
+    features: Features
+    standardizer: Standardizer
+    axes: LearnedAxes | DiscriminantAxes | None
+    training: TrainingSet
+    stacking: Stacking
+    held_out: HeldOut
+    goodness_of_fit: GoodnessOfFitTest
+
+    @property
+    def settings(self) -> FitSettings:
+        return self.training.settings
 
     @property
     def prior_error(self) -> float:
         return self.held_out.scores.error
 
+    def reseeded(self, seed: int) -> "Fit":
+        """The same learners, with other trees around the observations."""
+        settings = replace(self.settings, seed=seed)
+        return replace(self, training=replace(self.training, settings=settings))
+
 
 def fit_table(table: Table, settings: FitSettings, jobs: int) -> Fit:
-    table, question = narrow(table, settings)
-    features = find_features(table.statistic_names, table.statistics)
+    table, comparison = subset(table, settings)
+    fit = learn(table, comparison, settings, {"table": table.metadata}, jobs)
+    features = fit.features
     for kind, dropped in (("constant", features.constants), ("duplicated", features.duplicates)):
         if dropped:
             log.warning(
@@ -108,119 +91,100 @@ def fit_table(table: Table, settings: FitSettings, jobs: int) -> Fit:
             "parameters, leave them out with --drop",
             listing(used),
         )
+    return fit
+
+
+def learn(
+    table: Table,
+    comparison: ModelComparison,
+    settings: FitSettings,
+    provenance: dict[str, Any],
+    jobs: int,
+) -> Fit:
+    """Fit to the whole of `table`: the settings that select from it have been applied."""
+    features = find_features(table.statistic_names, table.statistics)
     columns = features.columns(table.statistics)
     log.info("fitting %s rows × %s statistics", f"{len(table):,}", f"{len(columns):,}")
-    taming = fit_taming(columns)
-    tamed = taming(columns)
-    rng = np.random.default_rng(settings.seed)
+    standardizer = fit_standardizer(columns)
+    standardized, binned = standardizer(columns), bin_columns(columns, jobs)
+    rng, onehot = np.random.default_rng(settings.seed), one_hot(table.labels, len(table.models))
 
-    onehot = (table.labels == np.arange(len(table.models))[:, None]).astype(np.float32)
-    offsets = np.log(question.frequencies, dtype=np.float32)[:, None].repeat(len(table), axis=1)
-    binned = bin_columns(columns, jobs)
-    discriminant, learned, axes = None, None, offsets[:0]
-    if settings.axes == "lda":
-        discriminant, axes = fit_discriminant_axes(tamed, onehot, rng, jobs)
-    elif settings.axes == "learned":
-        learned, axes = fit_learned_axes(tamed, binned.codes, onehot, rng, jobs)
-        offsets = axes
-    if len(axes):
-        binned = binned.joined(bin_columns(list(axes), jobs))
-    basis = Basis(
-        settings, question, features, taming, discriminant, learned, binned, table.labels, offsets
-    )
+    axes: LearnedAxes | DiscriminantAxes | None = None
+    expected = np.tile(np.log(comparison.frequencies, dtype=np.float32), (len(table), 1))
+    favoured = np.empty(0, int)
+    if settings.axes != "none":
+        folds = stratified_folds(table.labels, rng)
+        if settings.axes == "lda":
+            axes, values = fit_discriminant_axes(standardized, onehot, folds, jobs)
+        else:
+            axes, values = fit_learned_axes(standardized, binned.codes, onehot, folds, rng, jobs)
+            expected, favoured = values, axes.forest.selected
+        favoured = np.append(favoured, len(columns) + np.arange(values.shape[1]))
+        binned = binned.joined(bin_columns(list(values.T), jobs))
+    training = TrainingSet(settings, binned, table.labels, expected, favoured)
 
-    blend, held_out = _calibrate(basis, rng, jobs)
-    support = fit_support(tamed, table.labels, question.model_prior, rng)
-    sampled = _rows_by_prior(table.labels, question, _SAMPLE_ROWS, rng)
+    stacking, held_out = _calibrate(Forests(**vars(training), jobs=jobs), comparison, rng)
+    goodness_of_fit = fit_test(standardized, table.labels, comparison.model_prior, rng)
+    provenance = provenance | {"versions": versions()}
     return Fit(
-        basis, blend, held_out, support, tamed[sampled], table.labels[sampled], _provenance(table)
+        table,
+        comparison,
+        provenance,
+        features,
+        standardizer,
+        axes,
+        training,
+        stacking,
+        held_out,
+        goodness_of_fit,
     )
 
 
-def narrow(table: Table, settings: FitSettings) -> tuple[Table, Question]:
-    """The part of the table that the settings ask for, and the question put to it."""
-    groups = parse_groups(
-        settings.groups, match_patterns(settings.models, table.models, "model") or table.models
-    )
-    wanted = [model for members in groups.values() for model in members]
-    table = select(table, keep=settings.keep, drop=settings.drop, rows=settings.rows, models=wanted)
-    counts = np.bincount(table.labels, minlength=len(table.models))
-    if counts.min() < MIN_ROWS:
-        raise InputError(
-            f"model {table.models[counts.argmin()]!r} has {counts.min()} rows and a fit needs "
-            f"{MIN_ROWS}; simulate more, or leave it out with --models"
-        )
-    return table, pose_question(
-        table.models, counts, table.model_prior, groups, settings.model_prior
-    )
-
-
-def _rows_by_prior(
-    labels: np.ndarray, question: Question, most: int, rng: np.random.Generator
+def rows_by_prior(
+    labels: np.ndarray, comparison: ModelComparison, most: int, rng: np.random.Generator
 ) -> np.ndarray:
     """About `most` rows in random order: all if possible, else with every model well present."""
-    rows = rng.permutation(len(labels))
+    rows, k = rng.permutation(len(labels)), len(comparison.models)
     if len(labels) <= most:
         return rows
-    k = len(question.models)
-    quotas = (
-        np.maximum(most * (0.75 * question.model_prior + 0.25 / k), MIN_ROWS).round().astype(int)
-    )
+    shares = 0.75 * comparison.model_prior + 0.25 / k
+    quotas = np.maximum(most * shares, MIN_ROWS).round().astype(int)
     return rng.permutation(np.concatenate([rows[labels[rows] == m][: quotas[m]] for m in range(k)]))
 
 
-def _calibrate(basis: Basis, rng: np.random.Generator, jobs: int) -> tuple[Blend, HeldOut]:
-    settings, question, method = basis.settings, basis.question, METHODS[basis.settings.method]
-    rows = np.sort(
-        _rows_by_prior(basis.labels, question, settings.n_held_out or method.n_held_out, rng)
-    )
+def _calibrate(
+    forests: Forests, comparison: ModelComparison, rng: np.random.Generator
+) -> tuple[Stacking, HeldOut]:
+    settings, method = forests.settings, METHODS[forests.settings.method]
+    n_rows = settings.n_held_out or method.n_held_out
+    rows = np.sort(rows_by_prior(forests.labels, comparison, n_rows, rng))
     n_trees = min(settings.n_trees, method.held_out_trees or settings.n_trees)
-    stages = [count for count in (10, 20, 50, 100, 200, 500, 1000) if count < n_trees] + [n_trees]
+    tree_counts = [n for n in (10, 20, 50, 100, 200, 500, 1000) if n < n_trees] + [n_trees]
     log.info(
         "testing %s on %s held-out rows with %d trees", settings.method, f"{len(rows):,}", n_trees
     )
-    tally = method.neighbourhoods(
-        basis.ground(jobs), Queries.held_out(basis.binned.codes, rows), stages
+    tally = method.tally(forests, Queries.held_out(forests.binned.codes, rows), tree_counts)
+    by_count = [forests.neighbourhoods(tally.after(i)) for i in range(len(tree_counts))]
+
+    labels, learned = forests.labels[rows], settings.axes == "learned"
+    expected, frequencies = forests.global_log_probabilities[rows], comparison.frequencies
+    *earlier, last = (
+        posterior.base_predictions(expected, around, frequencies, learned) for around in by_count
     )
-
-    labels, frequencies, learned = basis.labels[rows], question.frequencies, bool(basis.learned)
-    truth = question.group_of[labels]
-    weights = assessment.prior_weights(labels, question.model_prior)
-
-    def sources(stage: Tally) -> np.ndarray:
-        return posterior.evidence(basis.offsets[:, rows], stage.means(), frequencies, learned)
-
-    last = sources(tally.stage(-1))
-    guess = posterior.first_guess(len(last), len(SIZES), learned)
-    blend, scores = cross_blend(last, labels, frequencies, guess, deal_folds(labels, rng))
-    final = posterior.answers(scores, question)
-    earlier = [
-        posterior.answers(blend(sources(tally.stage(i))), question) for i in range(len(stages) - 1)
+    stacking, scores = cross_stack(
+        last, labels, frequencies, posterior.first_guess(learned), stratified_folds(labels, rng)
+    )
+    posteriors = [
+        posterior.probabilities(each, comparison) for each in [*map(stacking, earlier), scores]
     ]
-    votes = tally.votes @ question.membership if tally.votes.size else np.zeros((0, *final.shape))
-    return blend, HeldOut(
+    truth, weights = comparison.group_of[labels], prior_weights(labels, comparison.model_prior)
+    votes = [around.votes @ comparison.membership for around in by_count if around.votes.size]
+    return stacking, HeldOut(
         rows=rows,
-        scores=assessment.score(final, truth, weights),
-        stages=stages,
-        errors=[assessment.score(p, truth, weights).error for p in [*earlier, final]],
-        vote_errors=[assessment.vote_error(stage, truth, weights) for stage in votes],
-        vote_missed=(votes[-1:].argmax(axis=2) != truth).ravel(),
-        inseparable=assessment.inseparable_pairs(final, truth),
+        scores=score(posteriors[-1], truth, weights),
+        tree_counts=tree_counts,
+        errors=[score(p, truth, weights).error for p in posteriors],
+        vote_errors=[vote_error(each, truth, weights) for each in votes],
+        vote_missed=votes[-1].argmax(axis=1) != truth if votes else np.empty(0, bool),
+        inseparable=inseparable_pairs(posteriors[-1], truth),
     )
-
-
-def _provenance(table: Table) -> dict[str, Any]:
-    medians = {}
-    for label, model in enumerate(table.models):
-        parameters = table.parameters[np.flatnonzero(table.labels == label)[:2000]]
-        medians[model] = {
-            name: float(np.median(column))
-            for name, column in zip(table.parameter_names, parameters.T, strict=True)
-            if np.isfinite(column).all()
-        }
-    packages = ("abclocal", "numpy", "numba", "scipy", "scikit-learn")
-    return {
-        "table": table.metadata,
-        "median_parameters": medians,
-        "versions": {package: version(package) for package in packages},
-    }

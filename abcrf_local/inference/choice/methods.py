@@ -4,20 +4,18 @@ docs/methods.md defines them. A query that is a row of the table never meets its
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from abcrf_local.forest import grower, proximity
-from abcrf_local.forest.binning import Binned, some_rows
 from abcrf_local.forest.discretising import discretise
-from abcrf_local.forest.tally import Tally, path_uses, tally
+from abcrf_local.forest.tally import Tally, path_uses
 from abcrf_local.forest.threads import ordered_map
-from abcrf_local.forest.trees import MAX_DRAWS, Plan, Queries, favouring
-from abcrf_local.settings import FitSettings
+from abcrf_local.forest.trees import MAX_DRAWS, ForestSpec, Queries, favouring
+from abcrf_local.inference.choice.training_set import Forests
 
-SIZES = (1, 10, 50)  # a neighbourhood is the last node on the path that holds this many rows
 FIRST_TREES = 100  # at most, in the forest that only prepares another's weights
 _DYNAMIC_NEIGHBOURS = 3000
 _LOGIT_DRAWS = 40_000  # per tree at most: on large tables the axes do nearly all the work
@@ -25,197 +23,150 @@ _RESIDUAL_LEAF = 5
 _RESIDUAL_DRAWS = 0.7  # per row; about half the rows are then drawn
 
 
-@dataclass(frozen=True, eq=False)
-class Ground:
-    """What every method grows on."""
-
-    binned: Binned  # statistics, then axes
-    labels: np.ndarray
-    n_classes: int
-    values: np.ndarray  # float32 per row: one-hot label, expected probabilities, anything more
-    favoured: np.ndarray  # the columns known to matter
-    settings: FitSettings
-    jobs: int
-
-    def base(self, stream: int = 0, **changes: Any) -> Plan:
-        """The standard classification forest, with changes. Streams are independent."""
-        plan = Plan(
-            self.binned.codes,
-            self.settings.seed * 16 + stream,
-            self.labels,
-            self.n_classes,
-            n_candidates=self.settings.n_candidates,
-        )
-        return replace(plan, **changes)
-
-    def tally(
-        self, plan: Plan, queries: Queries, stages: Sequence[int], weights: np.ndarray | None = None
-    ) -> Tally:
-        return tally(plan, queries, stages, self.values, SIZES, weights, self.jobs)
-
-    def others(self, row: int) -> np.ndarray:
-        """Every row but `row`, which is −1 for an observation."""
-        rows = np.arange(len(self.labels))
-        return rows[rows != row]
-
-    def witnesses(self) -> np.ndarray:
-        """The rows whose leaves are recorded: all of them, in a table of ordinary size."""
-        return some_rows(len(self.labels), MAX_DRAWS)
-
-    def tally_each(
-        self, queries: Queries, stages: Sequence[int], plan_for: Callable[[int], Plan]
-    ) -> Tally:
-        """Grow a forest of its own for each query."""
-
-        def tally_one(query: int) -> Tally:
-            return self.tally(plan_for(query), queries.take([query]), stages)
-
-        return _joined(list(ordered_map(tally_one, range(len(queries.rows)), self.jobs)))
+def standard(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
+    return forests.tally(forests.spec(), queries, tree_counts)
 
 
-def _joined(parts: list[Tally]) -> Tally:
-    return Tally(*(np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)))
-
-
-def standard(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
-    return ground.tally(ground.base(), queries, stages)
-
-
-def local_logit(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
+def local_logit(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
     """A regression forest on what the global learners left unexplained."""
-    k = ground.n_classes
-    plan = ground.base(
+    spec = forests.spec(
         1,
         n_classes=0,
-        targets=ground.values[:, :k] - ground.values[:, k : 2 * k],
-        n_draws=min(round(_RESIDUAL_DRAWS * len(ground.labels)), _LOGIT_DRAWS),
-        tickets=favouring(len(ground.binned.codes), ground.favoured),
+        targets=np.ascontiguousarray(forests.residuals()),
+        n_draws=min(round(_RESIDUAL_DRAWS * len(forests.labels)), _LOGIT_DRAWS),
+        feature_pool=favouring(len(forests.binned.codes), forests.favoured),
         min_split=2 * _RESIDUAL_LEAF,
         min_leaf=_RESIDUAL_LEAF,
     )
-    return ground.tally(plan, queries, stages)
+    return forests.tally(spec, queries, tree_counts)
 
 
-def second_opinion(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
+def voting_forest(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
     """The standard forest that votes for `local_logit`, whose regression trees cannot."""
-    return ground.tally(ground.base(n_draws=min(len(ground.labels), _LOGIT_DRAWS)), queries, stages)
+    return forests.tally(
+        forests.spec(n_draws=min(len(forests.labels), _LOGIT_DRAWS)), queries, tree_counts
+    )
 
 
-def local_split(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
-    def plan_for(query: int) -> Plan:
-        logs = proximity.log_kernel(ground.binned, queries.codes[:, query], ground.settings.alpha)
-        return ground.base(
-            population=ground.others(queries.rows[query]),
+def local_split(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
+    def spec_for(query: int) -> ForestSpec:
+        logs = proximity.log_kernel(forests.binned, queries.codes[:, query], forests.settings.alpha)
+        return forests.spec(
+            row_pool=forests.others(queries.rows[query]),
             rule=grower.KERNEL,
             closeness=np.exp(np.maximum(logs, -80)),
         )
 
-    return ground.tally_each(queries, stages, plan_for)
+    return forests.tally_each(queries, tree_counts, spec_for)
 
 
-def _kernel_weights(ground: Ground, queries: Queries, query: int) -> np.ndarray:
+def _kernel_weights(forests: Forests, queries: Queries, query: int) -> np.ndarray:
     point, row = queries.codes[:, query], queries.rows[query]
-    return proximity.kernel_weights(ground.binned, point, ground.settings.alpha, row)
+    return proximity.kernel_weights(forests.binned, point, forests.settings.alpha, row)
 
 
-def local_split_multi(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
-    def plan_for(query: int) -> Plan:
-        weights = _kernel_weights(ground, queries, query)
-        return ground.base(population=ground.others(queries.rows[query]), row_weights=weights)
+def local_split_multi(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
+    def spec_for(query: int) -> ForestSpec:
+        weights = _kernel_weights(forests, queries, query)
+        return forests.spec(row_pool=forests.others(queries.rows[query]), row_weights=weights)
 
-    return ground.tally_each(queries, stages, plan_for)
+    return forests.tally_each(queries, tree_counts, spec_for)
 
 
-def lazy(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
+def lazy(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
     def tally_part(part: Queries) -> Tally:
         # The cuts depend on labels, so they are found without the rows about to be tested.
-        rows = np.setdiff1d(ground.witnesses(), part.rows)
-        labels, codes = ground.labels[rows], ground.binned.codes
+        rows = np.setdiff1d(forests.proximity_rows(), part.rows)
+        labels, codes = forests.labels[rows], forests.binned.codes
 
         def find_cuts(column: np.ndarray) -> np.ndarray:
-            return discretise(column[rows], labels, ground.n_classes)
+            return discretise(column[rows], labels, forests.n_models)
 
-        cuts = list(ordered_map(find_cuts, list(codes), ground.jobs))
+        cuts = list(ordered_map(find_cuts, list(codes), forests.jobs))
 
         def coarsen(fine: np.ndarray) -> np.ndarray:
             return np.array([*map(np.searchsorted, cuts, fine + 1)], np.uint16)
 
-        plan = ground.base(
+        spec = forests.spec(
             codes=coarsen(codes),
-            tickets=np.flatnonzero([len(found) for found in cuts]),
+            feature_pool=np.flatnonzero([len(found) for found in cuts]),
             rule=grower.LAZY,
-            n_branches=ground.settings.n_branches,
+            n_branches=forests.settings.n_branches,
         )
-        return ground.tally_each(
+        return forests.tally_each(
             Queries(coarsen(part.codes), part.rows),
-            stages,
-            lambda query: replace(plan, population=ground.others(part.rows[query])),
+            tree_counts,
+            lambda query: replace(spec, row_pool=forests.others(part.rows[query])),
         )
 
     n_parts = min(4, len(queries.rows)) if queries.rows[0] >= 0 else 1
     parts = np.array_split(np.arange(len(queries.rows)), n_parts)
-    return _joined([tally_part(queries.take(part)) for part in parts])
+    return Tally.joined([tally_part(queries.take(part)) for part in parts])
 
 
-def local_individuals(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
-    settings, rows = ground.settings, ground.witnesses()
-    first = ground.base(1, n_candidates=len(ground.binned.codes), min_split=settings.min_node)
+def local_individuals(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
+    settings, rows = forests.settings, forests.proximity_rows()
+    first = forests.spec(1, n_candidates=len(forests.binned.codes), min_split=settings.min_node)
     n_trees = min(settings.n_trees, FIRST_TREES)
-    mates = proximity.LeafMates(first, queries, rows, n_trees, False, ground.jobs)
+    mates = proximity.LeafMates(first, queries, rows, n_trees, False, forests.jobs)
 
-    def plan_for(query: int) -> Plan:
+    def spec_for(query: int) -> ForestSpec:
         row = queries.rows[query]
-        population = np.repeat(rows, mates.counts(query) * (rows != row))
-        population = population if len(population) else ground.others(row)
-        return ground.base(population=population, n_draws=len(ground.labels))
+        row_pool = np.repeat(rows, mates.counts(query) * (rows != row))
+        row_pool = row_pool if len(row_pool) else forests.others(row)
+        return forests.spec(row_pool=row_pool, n_draws=len(forests.labels))
 
-    return ground.tally_each(queries, stages, plan_for)
+    return forests.tally_each(queries, tree_counts, spec_for)
 
 
-def nearest_neighbours(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
-    scales = proximity.deviation_scales(ground.binned)
-    count = min(ground.settings.n_neighbours or 1000, len(ground.labels) - 1)
+def nearest_neighbours(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
+    scales = proximity.deviation_scales(forests.binned)
+    count = min(forests.settings.n_neighbours or 1000, len(forests.labels) - 1)
     # Ties fall at random: tables sorted by model would otherwise favour the first.
-    shuffled = np.random.default_rng(ground.settings.seed).permutation(len(ground.labels))
+    shuffled = np.random.default_rng(forests.settings.seed).permutation(len(forests.labels))
 
-    def plan_for(query: int) -> Plan:
-        distances = proximity.squared_distances(ground.binned, queries.codes[:, query], scales)
+    def spec_for(query: int) -> ForestSpec:
+        distances = proximity.squared_distances(forests.binned, queries.codes[:, query], scales)
         rows = shuffled[shuffled != queries.rows[query]]
-        return ground.base(population=rows[np.argpartition(distances[rows], count - 1)[:count]])
+        return forests.spec(row_pool=rows[np.argpartition(distances[rows], count - 1)[:count]])
 
-    return ground.tally_each(queries, stages, plan_for)
+    return forests.tally_each(queries, tree_counts, spec_for)
 
 
-def local_predictors(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
-    n_trees = min(ground.settings.n_trees, FIRST_TREES)
-    uses = path_uses(ground.base(1), queries, n_trees, jobs=ground.jobs).astype(int)
+def local_predictors(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
+    n_trees = min(forests.settings.n_trees, FIRST_TREES)
+    uses = path_uses(forests.spec(1), queries, n_trees, jobs=forests.jobs).astype(int)
 
-    def plan_for(query: int) -> Plan:
-        tickets = np.repeat(np.arange(uses.shape[1]), uses[query]) if uses[query].any() else None
-        return ground.base(population=ground.others(queries.rows[query]), tickets=tickets)
+    def spec_for(query: int) -> ForestSpec:
+        feature_pool = (
+            np.repeat(np.arange(uses.shape[1]), uses[query]) if uses[query].any() else None
+        )
+        return forests.spec(row_pool=forests.others(queries.rows[query]), feature_pool=feature_pool)
 
-    return ground.tally_each(queries, stages, plan_for)
+    return forests.tally_each(queries, tree_counts, spec_for)
 
 
 def _weighted_vote(
-    ground: Ground,
+    forests: Forests,
     queries: Queries,
-    stages: Sequence[int],
+    tree_counts: Sequence[int],
     weigh: Callable[[proximity.LeafMates, int], np.ndarray],
 ) -> Tally:
     """The standard forest, with a weight per tree and query; the weights average one."""
-    plan = ground.base()
-    mates = proximity.LeafMates(plan, queries, ground.witnesses(), stages[-1], True, ground.jobs)
+    spec = forests.spec()
+    mates = proximity.LeafMates(
+        spec, queries, forests.proximity_rows(), tree_counts[-1], True, forests.jobs
+    )
 
     def weights_for(query: int) -> np.ndarray:
         voting = mates.query_leaves[:, query] >= 0
         weights = weigh(mates, query) * voting
         best_first = np.argsort(-weights, kind="stable")
-        weights[best_first[int(np.ceil(ground.settings.tree_share * voting.sum())) :]] = 0
+        weights[best_first[int(np.ceil(forests.settings.tree_share * voting.sum())) :]] = 0
         return weights * (voting.sum() / weights.sum()) if weights.any() else voting
 
-    weights = list(ordered_map(weights_for, range(len(queries.rows)), ground.jobs))
-    return ground.tally(plan, queries, stages, np.array(weights, np.float32).T.copy())
+    weights = list(ordered_map(weights_for, range(len(queries.rows)), forests.jobs))
+    return forests.tally(spec, queries, tree_counts, np.array(weights, np.float32).T.copy())
 
 
 def dynamic_weights(margins: np.ndarray, counts: np.ndarray, n_neighbours: int) -> np.ndarray:
@@ -226,14 +177,14 @@ def dynamic_weights(margins: np.ndarray, counts: np.ndarray, n_neighbours: int) 
     return weights + abs(weights.min())
 
 
-def dynamic_voting(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
-    rows, count = ground.witnesses(), ground.settings.n_neighbours or _DYNAMIC_NEIGHBOURS
+def dynamic_voting(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
+    rows, count = forests.proximity_rows(), forests.settings.n_neighbours or _DYNAMIC_NEIGHBOURS
 
     def weigh(mates: proximity.LeafMates, query: int) -> np.ndarray:
         counts = mates.counts(query) * (rows != queries.rows[query])
         return dynamic_weights(mates.margins, counts, count)
 
-    return _weighted_vote(ground, queries, stages, weigh)
+    return _weighted_vote(forests, queries, tree_counts, weigh)
 
 
 def accuracy_weights(margins: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
@@ -242,19 +193,19 @@ def accuracy_weights(margins: np.ndarray, row_weights: np.ndarray) -> np.ndarray
     return (1 + margins @ scaled / np.maximum(abs(margins) @ scaled, 1e-30)).clip(0) / 2
 
 
-def kernel_voting(ground: Ground, queries: Queries, stages: Sequence[int]) -> Tally:
-    rows = ground.witnesses()
+def kernel_voting(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
+    rows = forests.proximity_rows()
 
     def weigh(mates: proximity.LeafMates, query: int) -> np.ndarray:
-        return accuracy_weights(mates.margins, _kernel_weights(ground, queries, query)[rows])
+        return accuracy_weights(mates.margins, _kernel_weights(forests, queries, query)[rows])
 
-    return _weighted_vote(ground, queries, stages, weigh)
+    return _weighted_vote(forests, queries, tree_counts, weigh)
 
 
 class Method(NamedTuple):
     """A method, and how much of the table `fit` can afford to test it on."""
 
-    neighbourhoods: Callable[[Ground, Queries, Sequence[int]], Tally]
+    tally: Callable[[Forests, Queries, Sequence[int]], Tally]
     n_held_out: int = 800
     held_out_trees: int | None = 50  # None: as many as for an observation
 

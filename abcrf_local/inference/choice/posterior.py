@@ -1,94 +1,94 @@
 """The one estimator that turns any method's neighbourhoods into probabilities.
 
-Around a point, each model has an observed share of the rows and a share expected from the offset:
-the learned axes, or else the table's frequencies. The log of their ratio is the intercept of a
-local logit. Held-out rows decide how much the offset and each neighbourhood size count.
+Around a point, each model has an observed share of the rows, and a share expected from the learned
+axes or else from the table's frequencies. The log of their ratio is the intercept of a local logit.
+Held-out rows decide how much the global learners and each size of neighbourhood count.
 """
 
 import numpy as np
 
-from abcrf_local.inference.choice.comparison import Question
-from abcrf_local.inference.learners.logit import log_softmax
-from abcrf_local.inference.learners.stacking import Blend
+from abcrf_local.inference.choice.comparison import ModelComparison
+from abcrf_local.inference.choice.training_set import SIZES, Neighbourhoods
+from abcrf_local.inference.learners.probabilities import log_softmax
+from abcrf_local.inference.learners.stacking import BasePredictions, Stacking
 
-N_SIGNS = 16  # columns of random signs, whose means measure how few rows a neighbourhood holds
 N_DRAWS = 400
+LOCAL = [f"local {size}" for size in SIZES]
 _MAX_CONSTANTS = 25  # with more models they cost more memory and noise than they are worth
 _SHARPNESS = 3.0
 _SMOOTHING = 0.1  # of a model's frequency, added to both shares
 _SPLIT_INFLUENCE = 2.1  # a label also moves the splits, doubling its effect; set by simulation
 
 
-def evidence(
-    offsets: np.ndarray, means: np.ndarray, frequencies: np.ndarray, learned: bool
-) -> np.ndarray:
-    """A blend's sources, from offsets (models, points) and means (points, sizes, values).
-
-    Without learned axes, each model also gets a constant: some split rules favour some models.
-    """
+def base_predictions(
+    global_log_probabilities: np.ndarray,
+    around: Neighbourhoods,
+    frequencies: np.ndarray,
+    learned: bool,
+) -> BasePredictions:
+    """Without learned axes, each model also gets a constant: some split rules favour some."""
     k, padding = len(frequencies), _SMOOTHING * frequencies
-    local = np.log((means[..., :k] + padding) / (means[..., k : 2 * k] + padding))
-    parts = [_offset_evidence(offsets - np.log(frequencies)[:, None]), local.transpose(1, 2, 0)]
-    if not learned and k <= _MAX_CONSTANTS:
-        parts.append(np.broadcast_to(np.eye(k)[:, :, None], (k, k, len(means))))
-    return np.concatenate(parts, dtype=np.float32)
+    local_log_ratios = np.log((around.observed + padding) / (around.expected + padding))
+    parts = _global_terms(global_log_probabilities - np.log(frequencies))
+    parts |= dict(zip(LOCAL, local_log_ratios.swapaxes(0, 1), strict=True))
+    for model, constant in enumerate(np.eye(k) if not learned and k <= _MAX_CONSTANTS else ()):
+        parts[f"constant {model}"] = np.broadcast_to(constant, global_log_probabilities.shape)
+    return {name: part.astype(np.float32) for name, part in parts.items()}
 
 
-def _offset_evidence(ratios: np.ndarray) -> np.ndarray:
+def _global_terms(ratios: np.ndarray) -> dict[str, np.ndarray]:
     """The log ratios, and a soft indicator of the largest, with which a posterior can level off."""
-    return np.array([ratios, np.exp(log_softmax(_SHARPNESS * ratios))])
+    return {"global": ratios, "plateau": np.exp(log_softmax(_SHARPNESS * ratios))}
 
 
-def first_guess(n_sources: int, n_sizes: int, learned: bool) -> np.ndarray:
-    """The blend's coefficients before any held-out row is seen."""
-    guess = np.zeros(n_sources)
-    guess[0], guess[2 : 2 + n_sizes] = 1, 0 if learned else 1 / n_sizes
-    return guess
+def first_guess(learned: bool) -> dict[str, float]:
+    """The stacking weights before any held-out row is seen."""
+    return {"global": 1.0} | dict.fromkeys(LOCAL, 0 if learned else 1 / len(LOCAL))
 
 
-def answers(scores: np.ndarray, question: Question, trust: np.ndarray | float = 1.0) -> np.ndarray:
-    """From log probabilities (models, …) to a posterior (…, answers) under the prior.
+def probabilities(
+    scores: np.ndarray, comparison: ModelComparison, shrinkage: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """From log probabilities (…, points, models) to a posterior over the groups, under the prior.
 
-    It claims no more than a finite table can: evidence fades with `trust`, and none reaches zero.
+    It claims no more than a finite table can: it fades by `shrinkage`, and none reaches zero.
     """
-    base = np.log(question.frequencies).reshape(-1, *[1] * (scores.ndim - 1))
-    shares = np.moveaxis(np.exp(log_softmax(base + trust * (scores - base))), 0, -1)
-    least = floor(question)
-    return (1 - least.sum()) * question.posterior(shares) + least
+    base, least = np.log(comparison.frequencies), floor(comparison)
+    shares = np.exp(log_softmax(base + np.expand_dims(shrinkage, -1) * (scores - base)))
+    return (1 - least.sum()) * comparison.posterior(shares) + least
 
 
-def floor(question: Question) -> np.ndarray:
-    """The least probability of each answer: half a row of the table, under a uniform prior."""
-    return question.prior * len(question.models) / 2 / question.counts.sum()
+def floor(comparison: ModelComparison) -> np.ndarray:
+    """The least probability of each group: half a row of the table, under a uniform prior."""
+    return comparison.prior * len(comparison.models) / 2 / comparison.counts.sum()
 
 
 def monte_carlo_draws(
-    blend: Blend, sources: np.ndarray, fold_errors: np.ndarray, means: np.ndarray, seed: int
+    stacking: Stacking,
+    parts: BasePredictions,
+    fold_errors: np.ndarray,
+    around: Neighbourhoods,
+    seed: int,
 ) -> np.ndarray:
-    """(models, draws, points): log probabilities that other tables and trees might have given.
-
-    `fold_errors` is (folds, models, points), with the variance that the axes have over tables.
-    """
+    """(draws, points, models): log probabilities that other tables and trees might have given."""
     rng = np.random.default_rng(seed)
-    scores, (n_folds, k, _) = blend(sources), fold_errors.shape
+    scores, weights, (n_folds, _, k) = stacking(parts), stacking.weights, fold_errors.shape
     p = np.exp(scores)
 
     # The global learners: Student's t on the folds' spread.
     mixtures = rng.standard_normal((N_DRAWS, n_folds))
     mixtures /= np.sqrt(rng.chisquare(max(n_folds - 1, 1), (N_DRAWS, 1)))
-    moved = sources[0] + np.tensordot(mixtures, fold_errors, 1)
-    change = _offset_evidence(moved.swapaxes(0, 1)) - sources[:2, :, None]
-    noise = np.tensordot(blend.coefficients[:2], change, 1).swapaxes(0, 1)
+    moved = _global_terms(parts["global"] + np.tensordot(mixtures, fold_errors, 1))
+    noise = sum(weights[name] * (moved[name] - parts[name]) for name in moved)
 
-    # The blend's coefficients.
-    errors = rng.multivariate_normal(np.zeros(len(sources)), blend.covariance, N_DRAWS)
-    noise += np.tensordot(errors, sources, 1)
+    # The stacking weights.
+    errors = rng.multivariate_normal(np.zeros(len(weights)), stacking.covariance, N_DRAWS)
+    noise += np.tensordot(errors, [parts[name] for name in weights], 1)
 
     # The labels of the neighbours: multinomial noise, scaled by the root of Σ weight².
-    slopes = blend.coefficients[2 : 2 + means.shape[1], None] / (
-        means[..., :k] + _SMOOTHING * np.exp(blend.log_frequencies)
-    )
-    gains = np.sqrt((np.einsum("psk,psr->kpr", slopes, means[..., 2 * k :]) ** 2).mean(axis=2))
-    free = np.sqrt(p) * rng.standard_normal((N_DRAWS, k, 1))
-    noise += _SPLIT_INFLUENCE * gains * (free - p * free.sum(axis=1, keepdims=True))
-    return log_softmax((scores + noise).transpose(1, 0, 2))
+    padded = around.observed + _SMOOTHING * np.exp(stacking.log_frequencies)
+    slopes = np.array([[weights[name]] for name in LOCAL]) / padded
+    gains = np.sqrt((np.einsum("psk,psr->pkr", slopes, around.signs) ** 2).mean(axis=2))
+    free = np.sqrt(p) * rng.standard_normal((N_DRAWS, 1, k))
+    noise += _SPLIT_INFLUENCE * gains * (free - p * free.sum(axis=2, keepdims=True))
+    return log_softmax(scores + noise)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from abcrf_local.inference import diagnostics as checks
+from abcrf_local.inference import diagnostics
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.posterior import floor
 from abcrf_local.inference.choice.prediction import Prediction, predict
@@ -26,8 +26,8 @@ class Verdict:
     bayes_factors: dict[str, float]  # of `model` against each other one
     lower_bounds: list[str]  # against these, the table is too small to show how large it is
     votes: dict[str, float]
-    goodness_of_fit: checks.Goodness
-    warnings: list[checks.Caution]
+    goodness_of_fit: diagnostics.GoodnessOfFit
+    warnings: list[diagnostics.Diagnostic]
     abcrf_probability: float | None
 
 
@@ -54,50 +54,51 @@ class Choice:
 
 def describe_fit(fit: Fit) -> dict[str, Any]:
     """What `fit` prints, and what each result begins with."""
-    settings, question, held_out = fit.basis.settings, fit.basis.question, fit.held_out
-    features, scores = fit.basis.features, held_out.scores
+    settings, comparison, held_out = fit.settings, fit.comparison, fit.held_out
+    features, scores = fit.features, held_out.scores
     return {
         "method": settings.method,
         "axes": settings.axes,
         "n_trees": settings.n_trees,
         "seed": settings.seed,
-        "n_rows": len(fit.basis.labels),
+        "n_rows": len(fit.table),
         "n_statistics": len(features.statistic_names),
         "dropped_statistics": [*features.constants, *features.duplicates],
-        "models": question.names,
-        **({"groups": question.groups} if settings.groups else {}),
-        "model_prior": dict(zip(question.names, question.prior.tolist(), strict=True)),
+        "models": comparison.names,
+        **({"groups": comparison.groups} if settings.groups else {}),
+        "model_prior": dict(zip(comparison.names, comparison.prior.tolist(), strict=True)),
         "prior_error": scores.error,
         "prior_error_se": scores.error_se,
         **({"vote_error": held_out.vote_errors[-1]} if settings.method == "global" else {}),
         "log_loss": scores.log_loss,
         "calibration_error": scores.calibration_error,
         "n_held_out": scores.n_rows,
-        "held_out_trees": held_out.stages[-1],
+        "held_out_trees": held_out.tree_counts[-1],
         "confusion": scores.confusion.tolist(),
         "warnings": [
-            asdict(caution) for caution in checks.indistinguishable(question, held_out.inseparable)
+            asdict(diagnostic)
+            for diagnostic in diagnostics.indistinguishable(comparison, held_out.inseparable)
         ],
     }
 
 
 def choose_models(fit: Fit, observations: Observations, jobs: int) -> Choice:
-    fit.basis.features.check(observations)
+    fit.features.check(observations)
     prediction = predict(fit, observations.values, jobs)
-    question, features = fit.basis.question, fit.basis.features
-    names, prior, least = question.names, question.prior, floor(question)
+    comparison, features = fit.comparison, fit.features
+    names, prior, least = comparison.names, comparison.prior, floor(comparison)
 
     def named(values: np.ndarray) -> dict[str, Any]:
         return dict(zip(names, values.tolist(), strict=True))
 
     verdicts = []
-    fits = checks.goodness(
-        fit.support,
+    fits = diagnostics.goodness(
+        fit.goodness_of_fit,
         prediction.placement,
-        prediction.tamed,
+        prediction.standardized,
         observations.values,
         features,
-        question.models,
+        comparison.models,
     )
     for i, (name, (goodness, outside)) in enumerate(zip(observations.names, fits, strict=True)):
         p, votes = prediction.posterior[i], prediction.votes[i].round(2)
@@ -116,7 +117,7 @@ def choose_models(fit: Fit, observations: Observations, jobs: int) -> Choice:
                 lower_bounds=[names[j] for j in np.flatnonzero(p < 2 * least)],
                 votes=named(votes.astype(int) if (votes % 1 == 0).all() else votes),
                 goodness_of_fit=goodness,
-                warnings=outside or checks.unstable(prediction, i, names),
+                warnings=outside or diagnostics.unstable(prediction, i, names),
                 abcrf_probability=None if pudlo is None else float(pudlo[i]),
             )
         )

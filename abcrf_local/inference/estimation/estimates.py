@@ -10,12 +10,12 @@ import numpy as np
 
 from abcrf_local.config.expressions import parse_expression
 from abcrf_local.errors import InputError, listing, unknown
-from abcrf_local.inference import diagnostics as checks
+from abcrf_local.inference import diagnostics
 from abcrf_local.inference.estimation.forests import Estimator, Marginal
-from abcrf_local.inference.estimation.samples import Sample
+from abcrf_local.inference.estimation.samples import WeightedSample
 from abcrf_local.inference.features import find_features
-from abcrf_local.inference.goodness_of_fit import fit_support
-from abcrf_local.inference.learners.standardizer import fit_taming
+from abcrf_local.inference.goodness_of_fit import fit_test
+from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.settings import EstimateSettings
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.table import Table
@@ -34,13 +34,13 @@ Replay = Callable[[dict[str, np.ndarray]], np.ndarray]
 class Predictive:
     """An observation beside data simulated from its own posterior."""
 
-    goodness: checks.Goodness
+    goodness: diagnostics.GoodnessOfFit
     quantiles: np.ndarray  # (3, statistics): 2.5%, 50% and 97.5% of the simulations
     below: np.ndarray  # per statistic, the share of simulations below the observation
 
     @classmethod
     def of(
-        cls, goodness: checks.Goodness, simulated: np.ndarray, values: np.ndarray
+        cls, goodness: diagnostics.GoodnessOfFit, simulated: np.ndarray, values: np.ndarray
     ) -> "Predictive":
         ranks = (np.array([0.025, 0.5, 0.975]) * len(simulated)).astype(int)
         below = (simulated < values).mean(axis=0) + (simulated == values).mean(axis=0) / 2
@@ -54,13 +54,13 @@ class Estimates:
     n_rows: int
     observations: Observations
     marginals: dict[str, Marginal]
-    goodness: list[checks.Goodness]
-    warnings: list[list[checks.Caution]]  # per observation
+    goodness: list[diagnostics.GoodnessOfFit]
+    warnings: list[list[diagnostics.Diagnostic]]  # per observation
     predictive: list[Predictive]  # per observation, if asked for
     metadata: dict[str, Any]  # the table's
     provenance: dict[str, Any] = field(default_factory=dict)  # further keys of `result.json`
 
-    def summary(self, sample: Sample) -> dict[str, float]:
+    def summary(self, sample: WeightedSample) -> dict[str, float]:
         levels = sorted({0.05, 0.95, *self.settings.quantiles})
         median, *quantiles = sample.quantiles(np.array([0.5, *levels])).tolist()
         named = {
@@ -82,7 +82,7 @@ class Estimates:
                     if self.predictive
                     else {}
                 ),
-                "warnings": [asdict(caution) for caution in self.warnings[i]],
+                "warnings": [asdict(diagnostic) for diagnostic in self.warnings[i]],
             }
             for i, name in enumerate(self.observations.names)
         ]
@@ -96,7 +96,7 @@ class Estimates:
             "held_out": {
                 key: asdict(m.accuracy) for key, m in self.marginals.items() if m.accuracy
             },
-            "warnings": [asdict(caution) for caution in self._general_warnings()],
+            "warnings": [asdict(diagnostic) for diagnostic in self._general_warnings()],
             **self.provenance,
             "observations": observations,
         }
@@ -122,17 +122,17 @@ class Estimates:
             and any(_spans_the_prior(sample, marginal.prior) for sample in marginal.posteriors)
         ]
 
-    def _general_warnings(self) -> list[checks.Caution]:
+    def _general_warnings(self) -> list[diagnostics.Diagnostic]:
         names = self.uninformative
         message = (
             f"The statistics say next to nothing about {listing(names)}: the posterior is the "
             "prior. "
             "Do not report it as an estimate; a ratio such as t/N may be better determined."
         )
-        return [checks.Caution("uninformative", message)] if names else []
+        return [diagnostics.Diagnostic("uninformative", message)] if names else []
 
 
-def _spans_the_prior(sample: Sample, prior: np.ndarray) -> bool:
+def _spans_the_prior(sample: WeightedSample, prior: np.ndarray) -> bool:
     low, high = sample.quantiles(np.array([0.05, 0.95]))
     return bool(np.mean((low <= prior) & (prior <= high)) > 0.7)
 
@@ -171,9 +171,11 @@ def estimate_parameters(
     features = find_features(table.statistic_names, table.statistics)
     features.check(observations)
     columns, observed = features.columns(table.statistics), features.columns(observations.values)
-    taming = fit_taming(columns)
+    standardizer = fit_standardizer(columns)
     log.info("estimating %s from %s rows of model %s", listing(targets), f"{len(table):,}", model)
-    learned_from = (taming(columns), taming(observed)) if settings.method == "adjusted" else None
+    learned_from = (
+        (standardizer(columns), standardizer(observed)) if settings.method == "adjusted" else None
+    )
     # Every parameter informs the axes, whichever are asked for.
     everything = {name: v for name, v in parameters.items() if np.isfinite(v).all()} | targets
     estimator = Estimator(
@@ -183,23 +185,29 @@ def estimate_parameters(
 
     rng = np.random.default_rng(settings.seed)
 
-    def judge(simulated: np.ndarray, values: np.ndarray, fault: str) -> list[checks.Judgement]:
-        cloud, points = (taming(features.columns(x), clamp=False) for x in (simulated, values))
-        support = fit_support(cloud, np.zeros(len(cloud), int), np.ones(1), rng)
-        placement = support.place(points)
-        return checks.goodness(support, placement, points, values, features, [model], fault)
+    def judge(simulated: np.ndarray, values: np.ndarray, fault: str) -> list[diagnostics.Judgement]:
+        cloud, points = (
+            standardizer(features.columns(x), clamp=False) for x in (simulated, values)
+        )
+        goodness_of_fit = fit_test(cloud, np.zeros(len(cloud), int), np.ones(1), rng)
+        placement = goodness_of_fit.place(points)
+        return diagnostics.goodness(
+            goodness_of_fit, placement, points, values, features, [model], fault
+        )
 
     fault = f"the simulations of model {model}, so these estimates are not supported"
     goodness, warnings = zip(*judge(table.statistics, observations.values, fault), strict=True)
     predictive = []
     if replay:
         draws = estimator.joint_rows(settings.n_predictive)
-        for rows, values, cautions in zip(draws, observations.values, warnings, strict=True):
+        for rows, values, own_warnings in zip(draws, observations.values, warnings, strict=True):
             simulated = replay({name: column[rows] for name, column in parameters.items()})
             ((fit, misfits),) = judge(
                 simulated, values[None], "data simulated from its own posterior"
             )
-            cautions.extend(checks.Caution("predictive-misfit", each.message) for each in misfits)
+            own_warnings.extend(
+                diagnostics.Diagnostic("predictive-misfit", each.message) for each in misfits
+            )
             predictive.append(Predictive.of(fit, simulated, values))
     return Estimates(
         model,

@@ -7,9 +7,10 @@ import numpy as np
 
 from abcrf_local.forest.binning import bin_columns
 from abcrf_local.forest.tally import leaf_shares
-from abcrf_local.forest.trees import MAX_DRAWS, Plan, Queries, favouring
-from abcrf_local.inference.estimation.axes import predict_targets
-from abcrf_local.inference.estimation.samples import PriorScale, Sample
+from abcrf_local.forest.trees import MAX_DRAWS, ForestSpec, Queries, favouring
+from abcrf_local.inference.estimation.samples import PriorScale, WeightedSample
+from abcrf_local.inference.learners.cross_fitting import cross_predict, stratified_folds
+from abcrf_local.inference.learners.two_stage import fit_two_stage
 
 N_HELD_OUT = 1000
 HELD_OUT_TREES = 100
@@ -35,14 +36,14 @@ class Marginal:
     """One parameter or expression."""
 
     prior: np.ndarray  # its simulated values
-    posteriors: list[Sample]  # per observation
+    posteriors: list[WeightedSample]  # per observation
     accuracy: Accuracy | None  # None if it is constant
 
 
 class Estimator:
     """Forests over one model's simulations, read at the observations.
 
-    Without `tamed`, the table's and the observations' tamed features, this is Raynal's forest.
+    Without the table's and the observations' `standardized` features, this is Raynal's forest.
     """
 
     def __init__(
@@ -50,7 +51,7 @@ class Estimator:
         targets: dict[str, np.ndarray],
         columns: list[np.ndarray],
         observed: list[np.ndarray],
-        tamed: tuple[np.ndarray, np.ndarray] | None,
+        standardized: tuple[np.ndarray, np.ndarray] | None,
         seed: int,
         n_trees: int,
         jobs: int,
@@ -59,50 +60,52 @@ class Estimator:
         self.scales = {name: PriorScale(v) for name, v in targets.items() if v.min() < v.max()}
         self.scores = {name: scale.forward(targets[name]) for name, scale in self.scales.items()}
         rng, n_rows = np.random.default_rng(seed), len(columns[0])
-        self.axes, self.observed_axes = np.empty((0, n_rows)), np.empty((0, len(observed[0])))
-        if tamed is not None and self.scales:
-            scores = np.array(list(self.scores.values()), np.float32)
-            self.axes, self.observed_axes = predict_targets(tamed[0], scores, tamed[1], rng, jobs)
-        binned = bin_columns([*columns, *self.axes], jobs)
+        self.axes, self.observed_axes = np.empty((n_rows, 0)), np.empty((len(observed[0]), 0))
+        if standardized is not None and self.scales:
+            scores = np.array(list(self.scores.values()), np.float32).T
+            self.axes, self.observed_axes = _predict_targets(
+                standardized[0], scores, standardized[1], rng, jobs
+            )
+        binned = bin_columns([*columns, *self.axes.T], jobs)
         self.codes = binned.codes
-        self.queries = Queries.new(binned.encode([*observed, *self.observed_axes]))
+        self.queries = Queries.new(binned.encode([*observed, *self.observed_axes.T]))
         self.held_out = Queries.held_out(self.codes, rng.permutation(n_rows)[:N_HELD_OUT])
 
     def marginal(self, name: str) -> Marginal:
         values = self.targets[name]
         if name not in self.scales:
             return Marginal(
-                values, [Sample.of(values[:1], np.ones(1))] * len(self.queries.rows), None
+                values, [WeightedSample.of(values[:1], np.ones(1))] * len(self.queries.rows), None
             )
         number = list(self.scales).index(name)
-        plan = (
-            self._plan(self._location_and_spread(name, number), number)
-            if len(self.axes)
+        spec = (
+            self._spec(self._location_and_spread(name, number), number)
+            if self.axes.size
             else self._raynal(values, number)
         )
 
-        def sample(rows: np.ndarray, weights: np.ndarray, axis_at: float | None) -> Sample:
+        def sample(rows: np.ndarray, weights: np.ndarray, axis_at: float | None) -> WeightedSample:
             if axis_at is None:
-                return Sample.of(values[rows], weights)
-            offsets = self.axes[number, rows] - axis_at
-            return Sample.of(
+                return WeightedSample.of(values[rows], weights)
+            offsets = self.axes[rows, number] - axis_at
+            return WeightedSample.of(
                 self.scales[name].back(_adjusted(self.scores[name][rows], offsets, weights)),
                 weights,
             )
 
         tested = self.held_out.rows
-        neighbours = list(self._neighbours(plan, self.held_out, min(HELD_OUT_TREES, self.n_trees)))
+        neighbours = list(self._neighbours(spec, self.held_out, min(HELD_OUT_TREES, self.n_trees)))
         trials = [self._accuracy(name, [sample(*near, None) for near in neighbours], False)]
-        if len(self.axes):
+        if self.axes.size:
             adjusted = [
                 sample(*near, at)
-                for near, at in zip(neighbours, self.axes[number, tested], strict=True)
+                for near, at in zip(neighbours, self.axes[tested, number], strict=True)
             ]
             trials.append(self._accuracy(name, adjusted, True))
         best = max(trials, key=lambda accuracy: accuracy.gain)
         posteriors = [
-            sample(*near, self.observed_axes[number, i] if best.adjusted else None)
-            for i, near in enumerate(self._neighbours(plan, self.queries, self.n_trees))
+            sample(*near, self.observed_axes[i, number] if best.adjusted else None)
+            for i, near in enumerate(self._neighbours(spec, self.queries, self.n_trees))
         ]
         return Marginal(values, posteriors, best)
 
@@ -113,49 +116,49 @@ class Estimator:
         return [
             rng.choice(rows, n_draws, p=weights)
             for rows, weights in self._neighbours(
-                self._plan(scores.T, len(scores)), self.queries, self.n_trees
+                self._spec(scores.T, len(scores)), self.queries, self.n_trees
             )
         ]
 
     def _location_and_spread(self, name: str, number: int) -> np.ndarray:
         """Targets under which neighbours are alike in how well they are predicted, too."""
         scores = self.scores[name]
-        errors = np.sqrt(abs(scores - self.axes[number]))
+        errors = np.sqrt(abs(scores - self.axes[:, number]))
         return np.column_stack([scores, errors / (errors.std() + 1e-12)])
 
-    def _raynal(self, values: np.ndarray, stream: int) -> Plan:
+    def _raynal(self, values: np.ndarray, stream: int) -> ForestSpec:
         targets = ((values - values.mean()) / values.std()).astype(np.float32)[:, None]
         third = max(len(self.codes) // 3, 1)
-        return Plan(
+        return ForestSpec(
             self.codes, self.seed * 1024 + stream, targets=targets, n_candidates=third, min_split=6
         )
 
-    def _plan(self, scores: np.ndarray, stream: int) -> Plan:
+    def _spec(self, scores: np.ndarray, stream: int) -> ForestSpec:
         # Large leaves give smooth quantiles; the adjustment removes the bias of their width.
         leaf = round(0.6 * min(self.codes.shape[1], MAX_DRAWS) ** 0.5)
-        axes = np.arange(len(self.codes) - len(self.axes), len(self.codes))
-        return Plan(
+        axes = np.arange(len(self.codes) - self.axes.shape[1], len(self.codes))
+        return ForestSpec(
             self.codes,
             self.seed * 1024 + stream,
             targets=np.ascontiguousarray(scores, np.float32),
-            tickets=favouring(len(self.codes), axes, _FAVOUR),
+            feature_pool=favouring(len(self.codes), axes, _FAVOUR),
             min_split=2 * leaf,
             min_leaf=leaf,
         )
 
     def _neighbours(
-        self, plan: Plan, queries: Queries, n_trees: int
+        self, spec: ForestSpec, queries: Queries, n_trees: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Per query, the rows that share a leaf with it, and their weights."""
         n_queries, n_rows = len(queries.rows), self.codes.shape[1]
         for batch in np.array_split(np.arange(n_queries), -(-n_queries * n_rows // _MAX_SHARES)):
-            for shares in leaf_shares(plan, queries.take(batch), n_trees, self.jobs):
+            for shares in leaf_shares(spec, queries.take(batch), n_trees, self.jobs):
                 if not shares.any():  # every tree drew this row
                     shares += 1
                 rows = np.flatnonzero(shares)
                 yield rows, shares[rows].astype(float) / shares.sum(dtype=float)
 
-    def _accuracy(self, name: str, samples: list[Sample], adjusted: bool) -> Accuracy:
+    def _accuracy(self, name: str, samples: list[WeightedSample], adjusted: bool) -> Accuracy:
         values, scale = self.targets[name], self.scales[name]
         truth = values[self.held_out.rows]
         quantiles = np.array([sample.quantiles(_LEVELS) for sample in samples])
@@ -176,6 +179,26 @@ class Estimator:
             - quantile_loss(quantiles) / max(quantile_loss(np.quantile(values, _LEVELS)), 1e-12),
             adjusted=adjusted,
         )
+
+
+def _predict_targets(
+    standardized: np.ndarray,
+    targets: np.ndarray,
+    observed: np.ndarray,
+    rng: np.random.Generator,
+    jobs: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Cross-fitted predictions for the table's rows and for the observations."""
+    folds = stratified_folds(np.zeros(len(standardized), int), rng)
+    networks = fit_two_stage(standardized, targets, False, folds, rng, jobs)
+    both: list[list] = [[each.linear for each in networks], networks]
+    ridge, network = (cross_predict(learners, standardized, folds) for learners in both)
+    new_ridge, new_network = (np.mean([f(observed) for f in each], axis=0) for each in both)
+    # Per target, the mix of the two that errs least.
+    gap = network - ridge
+    share = ((gap * (targets - ridge)).sum(axis=0) / ((gap**2).sum(axis=0) + 1e-9)).clip(0, 1)
+    axes, new = ridge + share * gap, new_ridge + share * (new_network - new_ridge)
+    return axes, new.clip(axes.min(axis=0), axes.max(axis=0))
 
 
 def _adjusted(scores: np.ndarray, offsets: np.ndarray, weights: np.ndarray) -> np.ndarray:

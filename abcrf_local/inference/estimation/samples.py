@@ -7,12 +7,12 @@ import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class WeightedSample:
     values: np.ndarray  # ascending
     weights: np.ndarray  # they sum to one
 
     @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray) -> "Sample":
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> "WeightedSample":
         order = np.argsort(values)
         return cls(values[order], weights[order] / weights.sum(dtype=float))
 

@@ -10,9 +10,8 @@ class Linear:
     weights: np.ndarray  # (outputs, statistics)
     intercepts: np.ndarray
 
-    def __call__(self, tamed: np.ndarray) -> np.ndarray:
-        """(outputs, points)"""
-        return (self.weights @ tamed.T + self.intercepts[:, None]).astype(np.float32)
+    def __call__(self, standardized: np.ndarray) -> np.ndarray:
+        return (standardized @ self.weights.T + self.intercepts).astype(np.float32)
 
 
 def _solve(deviations: np.ndarray, right_sides: np.ndarray) -> np.ndarray:
@@ -23,21 +22,22 @@ def _solve(deviations: np.ndarray, right_sides: np.ndarray) -> np.ndarray:
     return np.linalg.solve(covariance, right_sides.T).T
 
 
-def fit_discriminant(tamed: np.ndarray, onehot: np.ndarray) -> Linear:
-    """Each class's log density, up to a shared term; `onehot` is (classes, rows)."""
-    values = tamed.astype(float)
-    means = onehot @ values / onehot.sum(axis=1, keepdims=True).clip(1)
-    values -= onehot.T @ means
+def fit_discriminant(standardized: np.ndarray, onehot: np.ndarray) -> Linear:
+    """Each class's log density, up to a shared term."""
+    values = standardized.astype(float)
+    means = onehot.T @ values / onehot.sum(axis=0)[:, None].clip(1)
+    values -= onehot @ means
     weights = _solve(values, means)
     return Linear(weights, -(weights * means).sum(axis=1) / 2)
 
 
-def fit_ridge(tamed: np.ndarray, targets: np.ndarray) -> Linear:
-    """`targets` is (outputs, rows)."""
-    centre = tamed.mean(axis=0, dtype=float)
-    deviations = tamed - centre
-    weights = _solve(deviations, targets @ deviations / len(tamed))
-    return Linear(weights, targets.mean(axis=1) - weights @ centre)
+def fit_ridge(standardized: np.ndarray, targets: np.ndarray, columns: np.ndarray) -> Linear:
+    """Features other than `columns` get no weight."""
+    centre = standardized.mean(axis=0, dtype=float)
+    deviations = standardized[:, columns] - centre[columns]
+    weights = np.zeros((targets.shape[1], len(centre)))
+    weights[:, columns] = _solve(deviations, targets.T @ deviations / len(standardized))
+    return Linear(weights, targets.mean(axis=0) - weights @ centre)
 
 
 def principal_axes(values: np.ndarray, count: int) -> Linear:

@@ -1,7 +1,7 @@
 """Multinomial logistic regression on statistics and their squares, with automatic relevance.
 
 Each term has its own ridge penalty, set by MacKay's evidence updates, which also drop the terms
-that are noise. Arrays hold classes and terms in rows, simulations in columns.
+that are noise. Within the fit, classes and terms lie in rows, which makes its sums faster.
 """
 
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from abcrf_local.forest.threads import check_cancelled
+from abcrf_local.inference.learners.probabilities import log_softmax
 
 ROUNDS = 3
 CLIP = 4.0  # squares stop growing at this many SD
@@ -23,34 +24,31 @@ class SparseLogit:
     squared: np.ndarray  # whether the term is that statistic's square
     weights: np.ndarray  # (classes, 1 + terms), the intercept first
 
-    def __call__(self, tamed: np.ndarray) -> np.ndarray:
-        """Log probabilities (classes, points)."""
-        return log_softmax(self.weights @ _design(tamed, self.columns, self.squared))
+    def __call__(self, standardized: np.ndarray) -> np.ndarray:
+        """Log probabilities (points, classes)."""
+        return log_softmax((self.weights @ _design(standardized, self.columns, self.squared)).T)
 
 
-def log_softmax(scores: np.ndarray) -> np.ndarray:
-    """Normalise over the first axis, without the time that importing SciPy takes."""
-    scores = scores - scores.max(axis=0)
-    return scores - np.log(np.exp(scores).sum(axis=0))
+def centred_squares(standardized: np.ndarray) -> np.ndarray:
+    return np.minimum(standardized * standardized, CLIP**2) - 1
 
 
-def centred_squares(tamed: np.ndarray) -> np.ndarray:
-    return np.minimum(tamed * tamed, CLIP**2) - 1
-
-
-def _design(tamed: np.ndarray, columns: np.ndarray, squared: np.ndarray) -> np.ndarray:
+def _design(standardized: np.ndarray, columns: np.ndarray, squared: np.ndarray) -> np.ndarray:
     """(1 + terms, points). The squares come last."""
-    design = np.empty((1 + len(columns), len(tamed)), np.float32)
-    design[0], design[1:] = 1, tamed.take(columns, axis=1).T
+    design = np.empty((1 + len(columns), len(standardized)), np.float32)
+    design[0], design[1:] = 1, standardized.take(columns, axis=1).T
     squares = design[len(design) - squared.sum() :]
     squares[:] = centred_squares(squares)
     return design
 
 
-def fit_sparse_logit(tamed: np.ndarray, onehot: np.ndarray, columns: np.ndarray) -> SparseLogit:
-    """Fit on the given columns of `tamed`; `onehot` is (classes, rows)."""
+def fit_sparse_logit(
+    standardized: np.ndarray, onehot: np.ndarray, columns: np.ndarray
+) -> SparseLogit:
+    """Fit on the given columns of `standardized`."""
+    onehot = np.ascontiguousarray(onehot.T)
     columns, squared = np.tile(columns, 2), np.repeat([False, True], len(columns))
-    design = _design(tamed, columns, squared)
+    design = _design(standardized, columns, squared)
     weights = np.zeros((len(onehot), len(design)))
     weights[:, 0] = np.log(onehot.mean(axis=1) + 1e-4)
     penalties = np.append(_INTERCEPT_PENALTY, np.full(len(columns), _FIRST_PENALTY))
@@ -75,7 +73,7 @@ def _curvatures(design: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np
     """Two matrices whose Kronecker product is near the likelihood's Hessian."""
     stride = max(1, design.shape[1] // max(3000, 10 * len(design)))
     sample = design[:, ::stride].copy()
-    p = np.exp(log_softmax(weights.astype(np.float32) @ sample))
+    p = np.exp(log_softmax(weights.astype(np.float32) @ sample, axis=0))
     doubt = 1.001 - (p * p).sum(axis=0)
     sample *= np.sqrt(doubt * stride)
     by_class = (np.diag(p.sum(axis=1)) - p @ p.T) / doubt.sum()
@@ -111,7 +109,7 @@ def _descend(
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = weights_at(point)
-        scores = log_softmax(weights.astype(np.float32) @ design)
+        scores = log_softmax(weights.astype(np.float32) @ design, axis=0)
         loss = (penalties * weights**2).sum() / 2 - (scores * onehot).sum(dtype=float)
         gradient = (design @ (np.exp(scores) - onehot).T).T + penalties * weights
         return loss, (classes.T @ gradient @ terms.T * scale).ravel()

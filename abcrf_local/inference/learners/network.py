@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.forest.threads import ordered_map
-from abcrf_local.inference.learners.logit import log_softmax
+from abcrf_local.inference.learners.cross_fitting import Fold
+from abcrf_local.inference.learners.probabilities import log_softmax
 
 HIDDEN = (64, 48, 32)
 LEARNING_RATE = 0.01
@@ -27,35 +28,34 @@ class Network:
     classifies: bool
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        """(outputs, points): log probabilities, or predictions."""
+        """Log probabilities, or predictions."""
         for weights, biases in zip(self.weights[:-1], self.biases[:-1], strict=True):
             inputs = np.maximum(inputs @ weights + biases, 0)
-        outputs = self.weights[-1].T @ inputs.T + self.biases[-1][:, None]
+        outputs = inputs @ self.weights[-1] + self.biases[-1]
         if not self.classifies:
             return outputs
-        if len(outputs) == 1:  # two classes share one output
-            outputs = np.vstack([0 * outputs, outputs])
+        if outputs.shape[1] == 1:  # two classes share one output
+            outputs = np.hstack([0 * outputs, outputs])
         return log_softmax(outputs)
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """What one fold's network learns from."""
-
-    inputs: Callable[[np.ndarray], np.ndarray]  # for given rows of the table
-    training: np.ndarray
-    held_out: np.ndarray
+Inputs = Callable[[np.ndarray], np.ndarray]  # a network's inputs for given rows of the table
 
 
 class _Trainer:
     def __init__(
-        self, lesson: Lesson, responses: np.ndarray, classifies: bool, rng: np.random.Generator
+        self,
+        inputs: Inputs,
+        fold: Fold,
+        responses: np.ndarray,
+        classifies: bool,
+        rng: np.random.Generator,
     ) -> None:
         from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-        self.lesson, self.classifies = lesson, classifies
+        self.inputs, self.fold, self.classifies = inputs, fold, classifies
         self.rng = rng
-        n_rows, n_batches = len(lesson.training), 24 if classifies else 12
+        n_rows, n_batches = len(fold.training), 24 if classifies else 12
         self.batch_size = min(max(n_rows // n_batches, 32), 512, n_rows)
         self.learner = (MLPClassifier if classifies else MLPRegressor)(
             hidden_layer_sizes=HIDDEN,
@@ -65,17 +65,19 @@ class _Trainer:
             shuffle=False,
             random_state=int(self.rng.integers(2**31)),
         )
-        self.options: dict[str, Any] = {"classes": np.arange(len(responses))} if classifies else {}
-        self.answers = responses.argmax(axis=0) if classifies else responses.T.squeeze()
-        checked = lesson.held_out[: _PASS_ROWS // 4]
-        self.check_inputs, self.check_responses = lesson.inputs(checked), responses[:, checked]
+        self.options: dict[str, Any] = (
+            {"classes": np.arange(responses.shape[1])} if classifies else {}
+        )
+        self.answers = responses.argmax(axis=1) if classifies else responses.squeeze()
+        checked = fold.held_out[: _PASS_ROWS // 4]
+        self.check_inputs, self.check_responses = inputs(checked), responses[checked]
         self.history: list[Network] = []
 
     def advance(self) -> float:
         """Train for one pass; return the held-out loss of the averaged weights."""
-        training = self.lesson.training
+        training = self.fold.training
         rows = self.rng.choice(training, min(len(training), _PASS_ROWS), replace=False)
-        self.learner.partial_fit(self.lesson.inputs(rows), self.answers[rows], **self.options)
+        self.learner.partial_fit(self.inputs(rows), self.answers[rows], **self.options)
         now = Network(self.learner.coefs_, self.learner.intercepts_, self.classifies)
         before = self.history[-1] if self.history else now
         memory = min(_MEMORY, len(self.history) / (len(self.history) + 5))
@@ -105,19 +107,20 @@ def _interruptible() -> Iterator[None]:
 
 
 def fit_networks(
-    lessons: Sequence[Lesson],
+    inputs: Sequence[Inputs],
+    folds: Sequence[Fold],
     responses: np.ndarray,
     classifies: bool,
     rng: np.random.Generator,
     jobs: int,
 ) -> list[Network]:
-    """Train in step until the held-out loss stalls; `responses` is (outputs, rows).
+    """Train in step until the held-out loss stalls.
 
     Each fold keeps the pass that was best for the other folds, so its own rows have no say.
     """
     trainers = [
-        _Trainer(lesson, responses, classifies, stream)
-        for lesson, stream in zip(lessons, rng.spawn(len(lessons)), strict=True)
+        _Trainer(own, fold, responses, classifies, stream)
+        for own, fold, stream in zip(inputs, folds, rng.spawn(len(folds)), strict=True)
     ]
     # scikit-learn holds the GIL between products: a second thread pays only if those are large.
     batch_values = trainers[0].batch_size * trainers[0].check_inputs.shape[1]

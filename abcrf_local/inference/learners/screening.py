@@ -10,16 +10,18 @@ _MAX_ROWS = 20_000
 _MAX_DIRECTIONS = 3
 
 
-def informative(tamed: np.ndarray, responses: np.ndarray, most: int) -> np.ndarray:
+def informative(standardized: np.ndarray, responses: np.ndarray, most: int) -> np.ndarray:
     """Statistics whose mean or spread varies with the responses (rows, outputs), best first.
 
     Those correlated with one of them follow: they say nothing alone but explain its noise.
     """
     from scipy.special import chdtrc
 
-    tamed, basis = tamed[:_MAX_ROWS], _directions(responses[:_MAX_ROWS])
-    terms = [_unit_columns(tamed), _unit_columns(centred_squares(tamed))]
-    chi_squares = len(tamed) * np.array([((basis.T @ term) ** 2).sum(axis=0) for term in terms])
+    standardized, basis = standardized[:_MAX_ROWS], _directions(responses[:_MAX_ROWS])
+    terms = [_unit_columns(standardized), _unit_columns(centred_squares(standardized))]
+    chi_squares = len(standardized) * np.array(
+        [((basis.T @ term) ** 2).sum(axis=0) for term in terms]
+    )
     strength = chi_squares.max(axis=0)
     order = np.argsort(-strength, kind="stable")
     p_values = 2 * chdtrc(basis.shape[1], strength[order])
@@ -28,17 +30,21 @@ def informative(tamed: np.ndarray, responses: np.ndarray, most: int) -> np.ndarr
     n_found *= p_values[0] * len(order) <= _FALSE_ALARM
     found, rest = order[: min(n_found, most)], order[n_found:]
     correlations = terms[0][:, rest].T @ terms[0][:, found]
-    related = _stands_out(correlations * np.sqrt(len(tamed)), _FALSE_ALARM).any(axis=1)
+    related = _stands_out(correlations * np.sqrt(len(standardized)), _FALSE_ALARM).any(axis=1)
     return np.append(found, rest[related])[:most]
 
 
-def with_interacting(tamed: np.ndarray, residuals: np.ndarray, known: np.ndarray) -> np.ndarray:
+def with_interacting(
+    standardized: np.ndarray, residuals: np.ndarray, known: np.ndarray
+) -> np.ndarray:
     """Add the statistics that, alone or times another, predict what a fit left unexplained.
 
     The tests are blind to interactions of three or more, so finding nothing means keeping all.
     """
-    rest = np.setdiff1d(np.arange(tamed.shape[1]), known)
-    factors = np.insert(tamed[:_MAX_ROWS].clip(-CLIP, CLIP), tamed.shape[1], 1, axis=1)
+    rest = np.setdiff1d(np.arange(standardized.shape[1]), known)
+    factors = np.insert(
+        standardized[:_MAX_ROWS].clip(-CLIP, CLIP), standardized.shape[1], 1, axis=1
+    )
     found, level = np.zeros(len(rest), bool), _FALSE_DISCOVERIES if len(known) else _FALSE_ALARM
     for direction in _directions(residuals[:_MAX_ROWS]).T[:_MAX_DIRECTIONS] if len(rest) else ():
         scaled = factors[:, rest] * direction[:, None]

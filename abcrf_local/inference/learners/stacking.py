@@ -1,79 +1,90 @@
-"""Weighing several sources of evidence by their log-loss on held-out rows."""
+"""Weighing named base predictions of the classes by their log-loss on held-out rows."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from abcrf_local.inference.learners.logit import log_softmax
+from abcrf_local.inference.learners.cross_fitting import N_FOLDS, Fold
+from abcrf_local.inference.learners.probabilities import log_softmax
 
-N_FOLDS = 5
 _MAX_ROWS = 30_000
 _PULL = 2.0  # toward the first guess; matters only for a few hundred rows
 
+#: By name, arrays (…, classes) on the scale of log ratios of probability to frequency.
+BasePredictions = Mapping[str, np.ndarray]
+
 
 @dataclass(frozen=True, eq=False)
-class Blend:
-    """log p = log frequency + Σ coefficient × source, normalised."""
+class Stacking:
+    """log p = log frequency + Σ weight × base prediction, normalised."""
 
     log_frequencies: np.ndarray
-    coefficients: np.ndarray  # never negative
-    covariance: np.ndarray  # of the coefficients
+    weights: dict[str, float]  # never negative
+    covariance: np.ndarray  # of the weights, in their order
 
-    def __call__(self, sources: np.ndarray) -> np.ndarray:
-        """(sources, classes, points) -> log probabilities (classes, points)."""
-        evidence = np.tensordot(self.coefficients.astype(np.float32), sources, 1)
-        return log_softmax(self.log_frequencies[:, None] + evidence)
-
-
-def deal_folds(labels: np.ndarray, rng: np.random.Generator) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Training and held-out rows of each fold, shuffled, with each class spread evenly."""
-    shuffled = rng.permutation(len(labels))
-    fold = np.empty(len(labels), int)
-    fold[np.argsort(labels[shuffled], kind="stable")] = np.arange(len(labels)) % N_FOLDS
-    return [(shuffled[fold != f], shuffled[fold == f]) for f in range(N_FOLDS)]
+    def __call__(self, base_predictions: BasePredictions) -> np.ndarray:
+        terms = (weight * base_predictions[name] for name, weight in self.weights.items())
+        return log_softmax(sum(terms, self.log_frequencies))
 
 
-def cross_blend(
-    sources: np.ndarray,
+def cross_stack(
+    base_predictions: BasePredictions,
     labels: np.ndarray,
     frequencies: np.ndarray,
-    guess: np.ndarray,
-    folds: list[tuple[np.ndarray, np.ndarray]],
-) -> tuple[Blend, np.ndarray]:
-    """Fit a blend; also return each row's log probabilities under one that never saw the row.
+    guess: Mapping[str, float],
+    folds: Sequence[Fold],
+) -> tuple[Stacking, np.ndarray]:
+    """Fit the weights; also return each row's log probabilities under weights that never saw it.
 
-    The rows may be a sample in which the classes are not at the table's `frequencies`.
+    The rows may be a sample in which the classes are not at the table's `frequencies`. `guess`
+    holds the weights, other than zero, to prefer before any row is seen.
     """
-    weights = (frequencies * len(labels) / np.bincount(labels))[labels].astype(np.float32)
-    held_out = np.empty(sources.shape[1:], np.float32)
-    start = Blend(np.log(frequencies).astype(np.float32), guess, np.eye(len(guess)))
-    blends = []
-    for training, tested in folds:
-        rows = training[:_MAX_ROWS]
-        blends.append(_fit(sources.take(rows, axis=2), labels[rows], weights[rows], start))
-        held_out[:, tested] = blends[-1](sources.take(tested, axis=2))
-    coefficients = np.mean([blend.coefficients for blend in blends], axis=0)
-    covariance = np.mean([blend.covariance for blend in blends], axis=0) * (1 - 1 / N_FOLDS)
-    return Blend(start.log_frequencies, coefficients, covariance), held_out
+    row_weights = (frequencies * len(labels) / np.bincount(labels))[labels].astype(np.float32)
+    base = np.log(frequencies).astype(np.float32)
+    stacked = np.array([each.T for each in base_predictions.values()], np.float32, order="C")
+    start = np.array([guess.get(name, 0.0) for name in base_predictions])
+    held_out, fits = np.empty((len(labels), len(base)), np.float32), []
+    for fold in folds:
+        rows = fold.training[:_MAX_ROWS]
+        weights, covariance = _fit(
+            stacked.take(rows, axis=2), labels[rows], row_weights[rows], base, start
+        )
+        held_out[fold.held_out] = _combine(stacked.take(fold.held_out, axis=2), weights, base).T
+        fits.append((weights, covariance))
+    weights, covariance = (np.mean(each, axis=0) for each in zip(*fits, strict=True))
+    named = dict(zip(base_predictions, weights.tolist(), strict=True))
+    return Stacking(base, named, covariance * (1 - 1 / N_FOLDS)), held_out
 
 
-def _fit(sources: np.ndarray, labels: np.ndarray, weights: np.ndarray, start: Blend) -> Blend:
+def _combine(stacked: np.ndarray, weights: np.ndarray, base: np.ndarray) -> np.ndarray:
+    """`stacked` is (predictions, classes, rows), the order in which sums are fastest."""
+    return log_softmax(base[:, None] + np.tensordot(weights.astype(np.float32), stacked, 1), axis=0)
+
+
+def _fit(
+    stacked: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    base: np.ndarray,
+    guess: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
     """Damped Newton steps, each a non-negative least-squares problem."""
     from scipy.optimize import nnls
 
-    rows, guess = np.arange(len(labels)), start.coefficients
-    observed = sources[:, labels, rows]
+    rows = np.arange(len(labels))
+    observed = stacked[:, labels, rows]
 
     def assess(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = Blend(start.log_frequencies, coefficients, start.covariance)(sources)
+        scores = _combine(stacked, coefficients, base)
         pull = _PULL * ((coefficients - guess) ** 2).sum() / 2
         return pull - (weights * scores[labels, rows]).sum(dtype=float), np.exp(scores)
 
     coefficients, (loss, p) = guess, assess(guess)
     for _ in range(30):
-        expected = (sources * p).sum(axis=1)
+        expected = (stacked * p).sum(axis=1)
         gradient = (expected - observed) @ weights + _PULL * (coefficients - guess)
-        spread = ((sources - expected[:, None]) * np.sqrt(p * weights)).reshape(len(guess), -1)
+        spread = ((stacked - expected[:, None]) * np.sqrt(p * weights)).reshape(len(guess), -1)
         spread = spread.astype(float)
         hessian = spread @ spread.T + _PULL * np.eye(len(guess))
         root = np.linalg.cholesky(hessian).T
@@ -91,4 +102,4 @@ def _fit(sources: np.ndarray, labels: np.ndarray, weights: np.ndarray, start: Bl
     for deviation in deviations:
         while max(assess(coefficients + side * deviation)[0] for side in (-2, 2)) > loss + 4:
             deviation *= 0.7
-    return Blend(start.log_frequencies, coefficients, deviations.T @ deviations)
+    return coefficients, deviations.T @ deviations

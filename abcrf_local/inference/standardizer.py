@@ -11,7 +11,7 @@ _SAMPLE = 50_000
 
 
 @dataclass(frozen=True, eq=False)
-class Taming:
+class Standardizer:
     """Per statistic: a log or asinh where it is skewed, then standardisation. Ignores labels."""
 
     logged: np.ndarray  # bool
@@ -20,22 +20,24 @@ class Taming:
     unit: np.ndarray
     mean: np.ndarray
     sd: np.ndarray
-    low: np.ndarray  # the table's range, tamed
+    low: np.ndarray  # the table's range, standardized
     high: np.ndarray
 
     def __call__(self, columns: list[np.ndarray], clamp: bool = True) -> np.ndarray:
         """float32 (points, statistics); by default clamped to the table's range."""
-        tamed = np.empty((len(columns), len(columns[0])), np.float32)
+        standardized = np.empty((len(columns), len(columns[0])), np.float32)
         for j, column in enumerate(columns):
             curved = _curve(column, self.logged[j], self.bent[j], self.origin[j], self.unit[j])
             low, high = (self.low[j], self.high[j]) if clamp else (-1e6, 1e6)
-            tamed[j] = np.clip((curved - self.mean[j]) / self.sd[j], low, high)
-        return np.ascontiguousarray(tamed.T)
+            standardized[j] = np.clip((curved - self.mean[j]) / self.sd[j], low, high)
+        return np.ascontiguousarray(standardized.T)
 
 
-def fit_taming(columns: list[np.ndarray]) -> Taming:
+def fit_standardizer(columns: list[np.ndarray]) -> Standardizer:
     """Choose each transform. The columns are finite and not constant."""
-    return Taming(*(np.array(field) for field in zip(*map(_fit_column, columns), strict=True)))
+    return Standardizer(
+        *(np.array(field) for field in zip(*map(_fit_column, columns), strict=True))
+    )
 
 
 def _fit_column(column: np.ndarray) -> tuple:

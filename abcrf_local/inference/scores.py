@@ -28,7 +28,7 @@ def prior_weights(models: np.ndarray, prior: np.ndarray) -> np.ndarray:
 
 
 def score(posterior: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Scores:
-    """`posterior` is (rows, answers); `weights` sum to one."""
+    """`posterior` is (rows, groups); `weights` sum to one."""
     n, k = posterior.shape
     chosen, confidence = posterior.argmax(axis=1), posterior.max(axis=1)
     wrong = chosen != truth
@@ -59,7 +59,7 @@ def vote_error(votes: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> flo
 
 def inseparable_pairs(posterior: np.ndarray, truth: np.ndarray) -> list[list[int]]:
     """Pairs whose rows the odds between them rank no better than chance (Mann–Whitney, 3 SE)."""
-    by_truth = [np.log(posterior[truth == answer]) for answer in range(posterior.shape[1])]
+    by_truth = [np.log(posterior[truth == group]) for group in range(posterior.shape[1])]
     pairs = []
     for a, b in combinations(range(len(by_truth)), 2):
         first, second = (

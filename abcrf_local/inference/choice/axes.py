@@ -1,0 +1,123 @@
+"""Axes added to the statistics, from global learners.
+
+All are cross-fitted: a row's axes come from learners that never saw it, selection of statistics
+included. A new point gets the mean over the folds' learners.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from abcrf_local.forest.threads import ordered_map
+from abcrf_local.inference.learners.cross_fitting import Fold, cross_predict
+from abcrf_local.inference.learners.forest import ForestLearner
+from abcrf_local.inference.learners.linear import Linear, fit_discriminant, principal_axes
+from abcrf_local.inference.learners.probabilities import centred, log_softmax
+from abcrf_local.inference.learners.stacking import Stacking, cross_stack
+from abcrf_local.inference.learners.two_stage import LINEAR_ROWS, TwoStage, fit_two_stage
+
+_FLOOR = -15.0  # log probabilities below this all mean "impossible"
+# Variance over independent tables ÷ variance over folds. A jackknife would give 3.2, and noise that
+# is independent between folds 0.2, as much of a network's or forest's is. Set by simulation.
+_INFLATION = {"discriminant": 2.0, "logit": 2.0, "network": 0.9, "forest": 0.9}
+
+
+class AxisValues(NamedTuple):
+    """The axes at new points."""
+
+    values: np.ndarray  # (points, axes)
+    errors: np.ndarray  # (folds, points, models): as large as log densities vary over tables
+
+
+def _discriminants(
+    standardized: np.ndarray, onehot: np.ndarray, folds: list[Fold], jobs: int
+) -> list[Linear]:
+    def fit(fold: Fold) -> Linear:
+        rows = fold.training[:LINEAR_ROWS]
+        return fit_discriminant(standardized[rows], onehot[rows])
+
+    return list(ordered_map(fit, folds, jobs))
+
+
+@dataclass(frozen=True, eq=False)
+class DiscriminantAxes:
+    """The canonical axes of linear discriminant analysis."""
+
+    folds: list[Linear]
+    rotation: Linear
+
+    def __call__(self, standardized: np.ndarray) -> AxisValues:
+        scores = centred(np.array([fold(standardized) for fold in self.folds]))
+        mean = scores.mean(axis=0)
+        errors = (scores - mean) * np.sqrt(_INFLATION["discriminant"])
+        return AxisValues(self.rotation(mean), errors)
+
+
+def fit_discriminant_axes(
+    standardized: np.ndarray, onehot: np.ndarray, folds: list[Fold], jobs: int
+) -> tuple[DiscriminantAxes, np.ndarray]:
+    """The axes, and the table's own cross-fitted values on them."""
+    learners = _discriminants(standardized, onehot, folds, jobs)
+    scores = centred(cross_predict(learners, standardized, folds))
+    rotation = principal_axes(scores, min(onehot.shape[1] - 1, standardized.shape[1]))
+    return DiscriminantAxes(learners, rotation), rotation(scores)
+
+
+def _log_ratios(scores: dict[str, np.ndarray], base: np.ndarray) -> dict[str, np.ndarray]:
+    """The discriminant gives log densities, and the others log probabilities."""
+    scores = scores | {"discriminant": log_softmax(scores["discriminant"] + base)}
+    return {name: np.maximum(each, _FLOOR) - base for name, each in scores.items()}
+
+
+def _by_name(discriminants: list[Linear], pairs: list[TwoStage]) -> dict[str, list]:
+    return {"discriminant": discriminants, "logit": [p.linear for p in pairs], "network": pairs}
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedAxes:
+    """Each model's log probability, stacked from discriminant, logit, network and forest."""
+
+    discriminants: list[Linear]  # one per fold
+    pairs: list[TwoStage]
+    forest: ForestLearner
+    stacking: Stacking
+    lowest: np.ndarray  # per model, among the table's rows
+
+    def __call__(self, standardized: np.ndarray, forest: np.ndarray) -> AxisValues:
+        """`forest` is what `self.forest.by_fold` says of the points."""
+        scores = {
+            name: np.array([learner(standardized) for learner in learners])
+            for name, learners in _by_name(self.discriminants, self.pairs).items()
+        }
+        ratios = _log_ratios(scores, self.stacking.log_frequencies) | {"forest": forest}
+        by_fold = np.maximum(self.stacking(ratios), self.lowest)
+        weights = [self.stacking.weights[name] + 1e-9 for name in _INFLATION]
+        inflation = np.average(list(_INFLATION.values()), weights=weights)
+        mean = by_fold.mean(axis=0)
+        return AxisValues(log_softmax(mean), (by_fold - mean) * np.sqrt(inflation))
+
+
+def fit_learned_axes(
+    standardized: np.ndarray,
+    codes: np.ndarray,
+    onehot: np.ndarray,
+    folds: list[Fold],
+    rng: np.random.Generator,
+    jobs: int,
+) -> tuple[LearnedAxes, np.ndarray]:
+    """The axes, and the table's own cross-fitted values on them."""
+    labels, frequencies = onehot.argmax(axis=1).astype(np.int32), onehot.mean(axis=0, dtype=float)
+    discriminants = _discriminants(standardized, onehot, folds, jobs)
+    pairs = fit_two_stage(standardized, onehot, True, folds, rng, jobs)
+    selected = reduce(np.intersect1d, [pair.columns for pair in pairs])
+    forest = ForestLearner(selected, int(rng.integers(2**31)))
+    scores = {
+        name: cross_predict(learners, standardized, folds)
+        for name, learners in _by_name(discriminants, pairs).items()
+    }
+    ratios = _log_ratios(scores, np.log(frequencies).astype(np.float32))
+    ratios["forest"] = forest.held_out(codes, labels, jobs)
+    stacking, axes = cross_stack(ratios, labels, frequencies, {"logit": 0.5, "network": 0.5}, folds)
+    return LearnedAxes(discriminants, pairs, forest, stacking, axes.min(axis=0)), axes

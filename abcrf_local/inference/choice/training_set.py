@@ -1,0 +1,105 @@
+"""The table as the forests see it. Trees are not kept: they are regrown from their seeds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from abcrf_local.forest.binning import Binned, some_rows
+from abcrf_local.forest.tally import Tally, tally
+from abcrf_local.forest.threads import ordered_map
+from abcrf_local.forest.trees import MAX_DRAWS, ForestSpec, Queries
+from abcrf_local.inference.learners.probabilities import one_hot
+from abcrf_local.settings import FitSettings
+
+SIZES = (1, 10, 50)  # a neighbourhood is the last node on the path that holds this many rows
+N_SIGNS = 16
+
+
+class Neighbourhoods(NamedTuple):
+    """Means over the rows around each query, and over trees: (queries, sizes, …)."""
+
+    observed: np.ndarray  # each model's share of the rows
+    expected: np.ndarray  # the share that the global learners predict
+    signs: np.ndarray  # of random signs, which show how few the rows are; none for held-out rows
+    votes: np.ndarray  # (queries, models); no columns if the trees are regression trees
+
+    def take(self, queries: slice) -> Self:
+        return type(self)(*(array[queries] for array in self))
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    settings: FitSettings
+    binned: Binned  # features, then axes
+    labels: np.ndarray
+    global_log_probabilities: np.ndarray  # (rows, models), cross-fitted
+    favoured: np.ndarray  # the columns of `binned` that are known to matter
+
+
+@dataclass(frozen=True, eq=False)
+class Forests(TrainingSet):
+    """Grows forests on a training set."""
+
+    jobs: int
+    n_signs: int = 0
+
+    @property
+    def n_models(self) -> int:
+        return self.global_log_probabilities.shape[1]
+
+    def residuals(self) -> np.ndarray:
+        return one_hot(self.labels, self.n_models) - np.exp(self.global_log_probabilities)
+
+    @cached_property
+    def _averaged(self) -> np.ndarray:
+        """Per row, the values whose means make up `Neighbourhoods`."""
+        rng, shape = np.random.default_rng(self.settings.seed), (len(self.labels), self.n_signs)
+        signs = 2 * rng.integers(2, size=shape, dtype=np.int8) - 1
+        parts = one_hot(self.labels, self.n_models), np.exp(self.global_log_probabilities), signs
+        return np.ascontiguousarray(np.hstack(parts), np.float32)
+
+    def neighbourhoods(self, found: Tally) -> Neighbourhoods:
+        observed, expected, signs = np.split(found.means(), self.n_models * np.arange(1, 3), -1)
+        return Neighbourhoods(observed, expected, signs, found.votes)
+
+    def spec(self, stream: int = 0, **changes: Any) -> ForestSpec:
+        """The standard classification forest, with changes. Streams are independent."""
+        standard = ForestSpec(
+            self.binned.codes,
+            self.settings.seed * 16 + stream,
+            self.labels,
+            self.n_models,
+            n_candidates=self.settings.n_candidates,
+        )
+        return replace(standard, **changes)
+
+    def tally(
+        self,
+        spec: ForestSpec,
+        queries: Queries,
+        tree_counts: Sequence[int],
+        tree_weights: np.ndarray | None = None,
+    ) -> Tally:
+        return tally(spec, queries, tree_counts, self._averaged, SIZES, tree_weights, self.jobs)
+
+    def tally_each(
+        self, queries: Queries, tree_counts: Sequence[int], spec_for: Callable[[int], ForestSpec]
+    ) -> Tally:
+        """Grow a forest of its own for each query."""
+
+        def tally_one(query: int) -> Tally:
+            return self.tally(spec_for(query), queries.take([query]), tree_counts)
+
+        return Tally.joined(list(ordered_map(tally_one, range(len(queries.rows)), self.jobs)))
+
+    def others(self, row: int) -> np.ndarray:
+        """Every row but `row`, which is −1 for an observation."""
+        rows = np.arange(len(self.labels))
+        return rows[rows != row]
+
+    def proximity_rows(self) -> np.ndarray:
+        """The rows whose leaves are recorded: all of them, in a table of ordinary size."""
+        return some_rows(len(self.labels), MAX_DRAWS)

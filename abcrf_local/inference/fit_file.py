@@ -1,0 +1,120 @@
+"""A fit as an HDF5 file: stable inputs, and a cache of what this release learned from them.
+
+docs/formats.md gives the layout. A cache that other code wrote is ignored and learned again, so
+the learners may change freely.
+"""
+
+import logging
+import shlex
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import h5py
+import numpy as np
+
+from abcrf_local.inference.choice.comparison import ModelComparison
+from abcrf_local.inference.choice.fitting import Fit, learn
+from abcrf_local.inference.choice.verdicts import describe_fit
+from abcrf_local.inference.fit_version_1 import read_rows_and_inputs
+from abcrf_local.inference.threads import threads
+from abcrf_local.inference.versions import learners_stamp
+from abcrf_local.settings import FitSettings
+from abcrf_local.tables.hdf5 import create_hdf5, open_hdf5, read_json, write_array, write_json
+from abcrf_local.tables.table import Table
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 2
+_NAMES, _ROWS = (
+    ("models", "statistic_names", "parameter_names"),
+    ("labels", "statistics", "parameters"),
+)
+_CACHED = [
+    field for field in fields(Fit) if field.name not in ("table", "comparison", "provenance")
+]
+
+
+def write_fit(path: str | Path, fit: Fit) -> None:
+    summary = describe_fit(fit)
+    del summary["confusion"]
+    summary["warnings"] = [warning["code"] for warning in summary["warnings"]]
+    inputs = {name: getattr(fit.table, name) for name in _NAMES} | {
+        "model_prior": fit.comparison.model_prior.tolist(),
+        "settings": vars(fit.settings),
+        "groups": fit.comparison.groups,
+        "provenance": fit.provenance,
+    }
+    arrays: list[np.ndarray] = []
+    learned = {field.name: _flatten(getattr(fit, field.name), arrays) for field in _CACHED}
+    with create_hdf5(path, "fit", FORMAT_VERSION) as file:
+        write_json(file, "summary", summary)
+        write_json(file, "inputs", inputs)
+        for name in _ROWS:
+            write_array(file, name, getattr(fit.table, name))
+        cache = file.create_group("cache")
+        write_json(cache, "stamp", learners_stamp())
+        write_json(cache, "learned", learned)
+        for number, array in enumerate(arrays):
+            write_array(cache, str(number), array)
+
+
+def read_fit(path: str | Path, jobs: int | None = None) -> Fit:
+    """Load a fit that `fit` saved. One from another release is fitted again, from its own rows."""
+    with open_hdf5(path, "fit", FORMAT_VERSION) as file:
+        rows: dict[str, Any]
+        if file.attrs["format_version"] == 1:
+            rows, inputs = read_rows_and_inputs(file)
+        else:
+            rows, inputs = {name: file[name][...] for name in _ROWS}, read_json(file, "inputs")
+        provenance, counts = inputs["provenance"], np.bincount(rows["labels"])
+        names: dict[str, Any] = {name: tuple(inputs[name]) for name in (*_NAMES, "model_prior")}
+        table = Table(**names, **rows, metadata=provenance["table"])
+        comparison = ModelComparison(
+            list(table.models), inputs["groups"], counts, np.array(table.model_prior)
+        )
+        if "cache" in file and read_json(cache := file["cache"], "stamp") == learners_stamp():
+            learned = read_json(cache, "learned")
+            parts = {each.name: _restore(learned[each.name], each.type, cache) for each in _CACHED}
+            return Fit(table, comparison, provenance, **parts)
+    log.warning(
+        f"{path} comes from another release, so its rows are fitted again; to save that, run "
+        f"`abclocal fit {shlex.quote(str(path))} --out NEW.h5`"
+    )
+    with threads(jobs) as count:
+        return learn(table, comparison, FitSettings(**inputs["settings"]), provenance, count)
+
+
+def read_provenance(path: str | Path) -> dict[str, Any]:
+    """`Fit.provenance`, without reading or fitting any row."""
+    with open_hdf5(path, "fit", FORMAT_VERSION) as file:
+        place = "fit/plain" if file.attrs["format_version"] == 1 else "inputs"
+        return read_json(file, place)["provenance"]
+
+
+def _flatten(value: Any, arrays: list[np.ndarray]) -> Any:
+    """A JSON value, in which arrays are their places in `arrays`."""
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if is_dataclass(value):
+        parts = {
+            field.name: _flatten(getattr(value, field.name), arrays) for field in fields(value)
+        }
+        return {"class": type(value).__name__, "fields": parts}
+    if isinstance(value, list):
+        return [_flatten(item, arrays) for item in value]
+    return {"plain": value} if isinstance(value, dict) else value
+
+
+def _restore(value: Any, annotation: Any, cache: h5py.Group) -> Any:
+    """The classes come from our annotations, never from the file."""
+    if isinstance(value, list):
+        return [_restore(item, annotation, cache) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "class" not in value:
+        return cache[str(value["array"])][...] if "array" in value else value["plain"]
+    known = {each.__name__: each for each in get_args(annotation) or [annotation]}
+    kind, parts = known[value["class"]], value["fields"]
+    return kind(**{f.name: _restore(parts[f.name], f.type, cache) for f in fields(kind)})

@@ -1,0 +1,44 @@
+"""Predicting each row of a table with learners that never saw it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+N_FOLDS = 5
+_BLOCK = 20_000
+
+#: A fitted learner: standardized features (points, features) to predictions (points, …).
+Learner = Callable[[np.ndarray], np.ndarray]
+
+
+class Fold(NamedTuple):
+    training: np.ndarray  # rows, in random order
+    held_out: np.ndarray
+
+
+def stratified_folds(labels: np.ndarray, rng: np.random.Generator) -> list[Fold]:
+    """Folds over which each class is spread evenly."""
+    shuffled = rng.permutation(len(labels))
+    fold = np.empty(len(labels), int)
+    fold[np.argsort(labels[shuffled], kind="stable")] = np.arange(len(labels)) % N_FOLDS
+    return [Fold(shuffled[fold != f], shuffled[fold == f]) for f in range(N_FOLDS)]
+
+
+def in_blocks(learner: Learner, features: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """Apply a learner to `rows`, by default all, a few at a time."""
+    rows = np.arange(len(features)) if rows is None else rows
+    return np.concatenate(
+        [learner(features[rows[i : i + _BLOCK]]) for i in range(0, len(rows), _BLOCK)]
+    )
+
+
+def cross_predict(
+    learners: Sequence[Learner], features: np.ndarray, folds: Sequence[Fold]
+) -> np.ndarray:
+    """Each row's prediction by the learner of the fold that held it out."""
+    parts = [
+        in_blocks(learner, features, fold.held_out)
+        for learner, fold in zip(learners, folds, strict=True)
+    ]
+    return np.concatenate(parts)[np.argsort(np.concatenate([fold.held_out for fold in folds]))]

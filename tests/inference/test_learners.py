@@ -1,0 +1,99 @@
+"""Each learner alone against an outside oracle, since stacking would hide a broken one."""
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+from abcrf_local.forest.binning import bin_columns
+from abcrf_local.inference.learners import linear, screening
+from abcrf_local.inference.learners.cross_fitting import cross_predict, stratified_folds
+from abcrf_local.inference.learners.forest import ForestLearner
+from abcrf_local.inference.learners.logit import fit_sparse_logit
+from abcrf_local.inference.learners.probabilities import one_hot
+from abcrf_local.inference.learners.stacking import cross_stack
+from abcrf_local.inference.learners.two_stage import fit_two_stage
+from abcrf_local.inference.standardizer import fit_standardizer
+
+N = 3000
+X = np.random.default_rng(0).normal(size=(N, 8)).astype(np.float32)
+SCORES = np.column_stack([2 * X[:, 0], X[:, 1] ** 2 - 1, X[:, 2] - X[:, 0]])
+
+
+def drawn(scores):
+    return (scores + np.random.default_rng(1).gumbel(size=scores.shape)).argmax(1).astype(np.int32)
+
+
+LABELS = drawn(SCORES)
+FOLDS = stratified_folds(LABELS, np.random.default_rng(2))
+
+
+def test_standardizer():
+    raw = np.column_stack([5 + 3 * X[:, 0], np.exp(2 * X[:, 1])]).astype(float)
+    expected = StandardScaler().fit_transform(X[:, :2])
+    np.testing.assert_allclose(fit_standardizer([*raw.T])([*raw.T]), expected, atol=0.03)
+
+
+def test_discriminant():
+    oracle = LinearDiscriminantAnalysis(priors=[1 / 3] * 3).fit(X, LABELS).predict_proba(X)
+    found = softmax(linear.fit_discriminant(X, one_hot(LABELS, 3))(X), axis=1)
+    assert abs(found - oracle).mean() < 0.005
+
+
+def test_ridge_and_principal_axes():
+    oracle = LinearRegression().fit(X[:, :2], SCORES).predict(X[:, :2])
+    np.testing.assert_allclose(linear.fit_ridge(X, SCORES, np.arange(2))(X), oracle, atol=1e-3)
+    found = linear.principal_axes(SCORES, 2)(SCORES)
+    np.testing.assert_allclose(abs(found), abs(PCA(2).fit_transform(SCORES)), atol=1e-3)
+
+
+def test_the_logit_finds_the_true_terms_and_their_weights():
+    logit = fit_sparse_logit(X, one_hot(LABELS, 3), np.arange(8))
+    terms = np.column_stack([X[:, 0], X[:, 1] ** 2, X[:, 2]])
+    oracle = LogisticRegression(C=1e6).fit(terms, LABELS).predict_proba(terms)
+    assert abs(np.exp(logit(X)) - oracle).mean() < 0.01
+    assert len(logit.columns) <= 8  # of 16
+
+
+def test_screening_keeps_means_spreads_and_products_but_not_noise():
+    found = screening.informative(X, one_hot(LABELS, 3), 400)
+    assert sorted(found) == [0, 1, 2]
+    residuals = (X[:, 5] * X[:, 6] + np.random.default_rng(3).normal(size=N))[:, None]
+    assert screening.with_interacting(X, residuals, found).tolist() == [0, 1, 2, 5, 6]
+
+
+def test_the_network_learns_what_the_logit_cannot_and_keeps_what_it_can():
+    scores = SCORES + np.outer(X[:, 3] * X[:, 4], [2, 0, -2])
+    pairs = fit_two_stage(X, one_hot(drawn(scores), 3), True, FOLDS, np.random.default_rng(4), 1)
+
+    def gap(learners):
+        return abs(np.exp(cross_predict(learners, X, FOLDS)) - softmax(scores, axis=1)).mean()
+
+    assert gap(pairs) < 0.06 < 0.1 < gap([pair.linear for pair in pairs])
+
+
+def test_the_forest_is_scored_out_of_bag():
+    ratios = ForestLearner(np.empty(0, int), 1).held_out(bin_columns(X.T).codes, LABELS, 1)
+    shares = (np.exp(ratios) - 0.03) * np.bincount(LABELS) / N
+    oracle = RandomForestClassifier(100, min_samples_split=6, oob_score=True, random_state=1)
+    assert abs(shares - oracle.fit(X, LABELS).oob_decision_function_).mean() < 0.065
+
+
+def test_stacking_finds_the_weights_of_least_log_loss():
+    parts = {"half": SCORES / 2, "noise": X[:, 5:], "backwards": -SCORES * (X[:, 4:5] > 0)}
+    frequencies = np.bincount(LABELS) / N
+    parts["half"] = parts["half"] - np.log(frequencies) / 2
+
+    def loss(weights):
+        scores = np.log(frequencies) + np.tensordot(weights, [*parts.values()], 1)
+        return -log_softmax(scores, axis=1)[np.arange(N), LABELS].sum()
+
+    oracle = minimize(loss, np.ones(3), bounds=[(0, None)] * 3).x
+    stacking, held_out = cross_stack(parts, LABELS, frequencies, {"half": 1}, FOLDS)
+    assert stacking.weights == pytest.approx(dict(zip(parts, oracle, strict=True)), abs=0.05)
+    assert abs(np.exp(held_out) - softmax(SCORES, axis=1)).mean() < 0.02
