@@ -32,11 +32,12 @@ def log_kernel(binned: Binned, point: np.ndarray, alpha: float) -> np.ndarray:
     return offsets.astype(np.float32) ** 2 / -2
 
 
-def kernel_weights(binned: Binned, point: np.ndarray, alpha: float, own_row: int) -> np.ndarray:
+def kernel_weights(
+    binned: Binned, point: np.ndarray, alpha: float, excluded: np.ndarray
+) -> np.ndarray:
     """The product of the kernels over all statistics, scaled so that the nearest row weighs 1."""
     logs = reading.sum_by_code(binned.codes, log_kernel(binned, point, alpha))
-    if own_row >= 0:
-        logs[own_row] = -np.inf
+    logs[excluded] = -np.inf
     return np.exp(np.maximum(logs - logs.max(), -150))  # gains raise weights to the third power
 
 

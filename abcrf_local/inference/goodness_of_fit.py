@@ -110,10 +110,14 @@ class GoodnessOfFitTest:
 
 
 def fit_test(
-    standardized: np.ndarray, labels: np.ndarray, prior: np.ndarray, rng: np.random.Generator
+    standardized: np.ndarray,
+    model_rows: list[np.ndarray],
+    prior: np.ndarray,
+    rng: np.random.Generator,
 ) -> GoodnessOfFitTest:
+    """`model_rows` holds independent rows of each model."""
     most = int(np.clip(4000 // len(prior), 250, 1500))
-    samples = [rng.permutation(np.flatnonzero(labels == m))[: 2 * most] for m in range(len(prior))]
+    samples = [rng.permutation(rows)[: 2 * most] for rows in model_rows]
     clouds = [_fit_cloud(standardized[rows[::2]]) for rows in samples]
     scores = [_scores(clouds, standardized[rows[1::2]]) for rows in samples]
     typical, high = np.stack(

@@ -27,8 +27,10 @@ def prior_weights(models: np.ndarray, prior: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def score(posterior: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Scores:
-    """`posterior` is (rows, groups); `weights` sum to one."""
+def score(
+    posterior: np.ndarray, truth: np.ndarray, weights: np.ndarray, leaders: np.ndarray | None = None
+) -> Scores:
+    """`posterior` is (rows, groups); `weights` sum to one; `leaders` name the rows' clusters."""
     n, k = posterior.shape
     chosen, confidence = posterior.argmax(axis=1), posterior.max(axis=1)
     wrong = chosen != truth
@@ -37,7 +39,10 @@ def score(posterior: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Scor
     mass, claimed, right = (np.bincount(bins, weights * x, N_BINS) for x in (1, confidence, ~wrong))
     used = mass > 0
     # Half a row either way keeps the standard error above zero when nothing went wrong.
-    variance = weights**2 @ (wrong - error) ** 2 + (weights**2).mean() / 2
+    leaders = np.arange(n) if leaders is None else leaders
+    variance = (np.bincount(leaders, weights * (wrong - error)) ** 2).sum() + (
+        weights**2
+    ).mean() / 2
     return Scores(
         n_rows=n,
         error=error,

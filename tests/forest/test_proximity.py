@@ -31,12 +31,12 @@ def path(tree, row):
 def test_kernel_weights(alpha):
     gaps = abs(X - X[5])
     expected = np.exp(-((gaps / np.quantile(gaps, alpha, axis=0)) ** 2) / 2).prod(axis=1)
-    found = proximity.kernel_weights(BINNED, QUERY.codes[:, 0], alpha, -1)
+    found = proximity.kernel_weights(BINNED, QUERY.codes[:, 0], alpha, [])
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-60)
 
 
 def test_kernel_weights_never_all_vanish():
-    found = proximity.kernel_weights(BINNED, QUERY.codes[:, 0], 1e-9, 5)
+    found = proximity.kernel_weights(BINNED, QUERY.codes[:, 0], 1e-9, [5])
     assert found.max() == 1
     assert found.argmax() != 5
     assert found.min() > 0

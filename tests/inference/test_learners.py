@@ -30,7 +30,7 @@ def drawn(scores):
 
 
 LABELS = drawn(SCORES)
-FOLDS = stratified_folds(LABELS, np.random.default_rng(2))
+FOLDS = stratified_folds(LABELS, np.arange(N), np.random.default_rng(2))
 
 
 def test_standardizer():
@@ -78,7 +78,9 @@ def test_the_network_learns_what_the_logit_cannot_and_keeps_what_it_can():
 
 
 def test_the_forest_is_scored_out_of_bag():
-    ratios = ForestLearner(np.empty(0, int), 1).held_out(bin_columns(X.T).codes, LABELS, 1)
+    ratios = ForestLearner(np.empty(0, int), np.arange(N), 1).held_out(
+        bin_columns(X.T).codes, LABELS, 1
+    )
     shares = (np.exp(ratios) - 0.03) * np.bincount(LABELS) / N
     oracle = RandomForestClassifier(100, min_samples_split=6, oob_score=True, random_state=1)
     assert abs(shares - oracle.fit(X, LABELS).oob_decision_function_).mean() < 0.065
@@ -94,6 +96,6 @@ def test_stacking_finds_the_weights_of_least_log_loss():
         return -log_softmax(scores, axis=1)[np.arange(N), LABELS].sum()
 
     oracle = minimize(loss, np.ones(3), bounds=[(0, None)] * 3).x
-    stacking, held_out = cross_stack(parts, LABELS, frequencies, {"half": 1}, FOLDS)
+    stacking, held_out = cross_stack(parts, LABELS, np.arange(N), frequencies, {"half": 1}, FOLDS)
     assert stacking.weights == pytest.approx(dict(zip(parts, oracle, strict=True)), abs=0.05)
     assert abs(np.exp(held_out) - softmax(SCORES, axis=1)).mean() < 0.02

@@ -103,6 +103,7 @@ def fit_learned_axes(
     standardized: np.ndarray,
     codes: np.ndarray,
     onehot: np.ndarray,
+    leaders: np.ndarray,
     folds: list[Fold],
     rng: np.random.Generator,
     jobs: int,
@@ -112,12 +113,14 @@ def fit_learned_axes(
     discriminants = _discriminants(standardized, onehot, folds, jobs)
     pairs = fit_two_stage(standardized, onehot, True, folds, rng, jobs)
     selected = reduce(np.intersect1d, [pair.columns for pair in pairs])
-    forest = ForestLearner(selected, int(rng.integers(2**31)))
+    forest = ForestLearner(selected, leaders, int(rng.integers(2**31)))
     scores = {
         name: cross_predict(learners, standardized, folds)
         for name, learners in _by_name(discriminants, pairs).items()
     }
     ratios = _log_ratios(scores, np.log(frequencies).astype(np.float32))
     ratios["forest"] = forest.held_out(codes, labels, jobs)
-    stacking, axes = cross_stack(ratios, labels, frequencies, {"logit": 0.5, "network": 0.5}, folds)
+    stacking, axes = cross_stack(
+        ratios, labels, leaders, frequencies, {"logit": 0.5, "network": 0.5}, folds
+    )
     return LearnedAxes(discriminants, pairs, forest, stacking, axes.min(axis=0)), axes

@@ -1,8 +1,10 @@
 """Methods side by side on held-out simulations."""
 
+import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +13,15 @@ from abcrf_local.errors import InputError, listing
 from abcrf_local.inference.choice.comparison import ModelComparison, subset
 from abcrf_local.inference.choice.fitting import fit_table
 from abcrf_local.inference.choice.prediction import predict
+from abcrf_local.inference.dependence import find_clusters, independent_rows
 from abcrf_local.inference.learners.cross_fitting import stratified_folds
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.scores import prior_weights, score, vote_error
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.selection import columns_by_name, take_rows
 from abcrf_local.tables.table import Table
+
+log = logging.getLogger(__name__)
 
 MAX_SPLIT_OFF = 5000
 
@@ -27,6 +32,7 @@ class Performance:
 
     method: str
     n_test: int
+    n_effective_test: int
     error: float
     error_se: float
     log_loss: float
@@ -47,10 +53,11 @@ def compare_methods(
     Rows of `test` count equally; rows split off from `table` count by their model's prior.
     """
     shared = next(iter(variants.values()))
-    training, tested = _split(table, shared.seed) if test is None else (table, test)
+    training, tested = _split(table, shared.seed) if test is None else _disjoint(table, test)
     fitted, comparison = subset(training, shared)
     tested, labels = _comparable(tested, comparison)
     statistics = _columns(tested, fitted.statistic_names)
+    leaders = find_clusters(tested)
     truth = comparison.group_of[labels]
     weights = np.full(len(labels), 1 / len(labels))
     if test is None:
@@ -59,9 +66,17 @@ def compare_methods(
     def performance(
         name: str, p: np.ndarray, votes: float | None, seconds: float | None
     ) -> Performance:
-        s = score(p, truth, weights)
+        s = score(p, truth, weights, leaders)
         return Performance(
-            name, s.n_rows, s.error, s.error_se, s.log_loss, s.calibration_error, votes, seconds
+            name,
+            s.n_rows,
+            len(independent_rows(leaders)),
+            s.error,
+            s.error_se,
+            s.log_loss,
+            s.calibration_error,
+            votes,
+            seconds,
         )
 
     lines = []
@@ -89,8 +104,36 @@ def compare_methods(
 
 
 def _split(table: Table, seed: int) -> tuple[Table, Table]:
-    tested = stratified_folds(table.labels, np.random.default_rng(seed))[0].held_out[:MAX_SPLIT_OFF]
-    return take_rows(table, np.setdiff1d(np.arange(len(table)), tested)), take_rows(table, tested)
+    leaders, rng = find_clusters(table), np.random.default_rng(seed)
+    tested = np.sort(stratified_folds(table.labels, leaders, rng)[0].held_out[:MAX_SPLIT_OFF])
+    return take_rows(table, ~np.isin(leaders, leaders[tested])), take_rows(table, tested)
+
+
+def _disjoint(table: Table, test: Table) -> tuple[Table, Table]:
+    """Without rows in common, as tables simulated from one seed have."""
+
+    def both(values: str, names: str) -> dict[str, Any]:
+        shared = tuple(name for name in getattr(table, names) if name in getattr(test, names))
+        parts = (
+            columns_by_name(getattr(t, values), getattr(t, names), shared) for t in (table, test)
+        )
+        return {names: shared, values: np.vstack([*parts])}
+
+    models = tuple(dict.fromkeys([*table.models, *test.models]))
+    labels = np.append(table.labels, np.array([*map(models.index, test.models)])[test.labels])
+    columns = both("statistics", "statistic_names") | both("parameters", "parameter_names")
+    own, tested = np.split(find_clusters(Table(models, labels, **columns)), [len(table)])
+    in_table, in_test = np.isin(own, tested), np.isin(tested, own)
+    if not in_test.any():
+        return table, test
+    finding = f"{in_test.sum():,} of the {len(test):,} test rows repeat rows of the table"
+    if in_test.mean() <= 0.5:
+        log.warning(f"warning: {finding}, so they are not tested")
+        return table, take_rows(test, ~in_test)
+    if in_table.mean() <= 0.5:
+        log.warning(f"warning: {finding}, so those are not trained on")
+        return take_rows(table, ~in_table), test
+    raise InputError(f"--test: {finding}; simulate the test table with another --seed")
 
 
 def _comparable(test: Table, comparison: ModelComparison) -> tuple[Table, np.ndarray]:

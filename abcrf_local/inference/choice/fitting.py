@@ -19,6 +19,7 @@ from abcrf_local.inference.choice.axes import (
 from abcrf_local.inference.choice.comparison import MIN_ROWS, ModelComparison, subset
 from abcrf_local.inference.choice.methods import METHODS
 from abcrf_local.inference.choice.training_set import Forests, TrainingSet
+from abcrf_local.inference.dependence import find_clusters, leaders_among, require_independent_rows
 from abcrf_local.inference.features import Features, find_features
 from abcrf_local.inference.goodness_of_fit import GoodnessOfFitTest, fit_test
 from abcrf_local.inference.learners.cross_fitting import stratified_folds
@@ -102,6 +103,8 @@ def learn(
     jobs: int,
 ) -> Fit:
     """Fit to the whole of `table`: the settings that select from it have been applied."""
+    leaders = find_clusters(table)
+    independent = require_independent_rows(table, leaders, MIN_ROWS, "a fit")
     features = find_features(table.statistic_names, table.statistics)
     columns = features.columns(table.statistics)
     log.info("fitting %s rows × %s statistics", f"{len(table):,}", f"{len(columns):,}")
@@ -113,18 +116,20 @@ def learn(
     expected = np.tile(np.log(comparison.frequencies, dtype=np.float32), (len(table), 1))
     favoured = np.empty(0, int)
     if settings.axes != "none":
-        folds = stratified_folds(table.labels, rng)
+        folds = stratified_folds(table.labels, leaders, rng)
         if settings.axes == "lda":
             axes, values = fit_discriminant_axes(standardized, onehot, folds, jobs)
         else:
-            axes, values = fit_learned_axes(standardized, binned.codes, onehot, folds, rng, jobs)
+            axes, values = fit_learned_axes(
+                standardized, binned.codes, onehot, leaders, folds, rng, jobs
+            )
             expected, favoured = values, axes.forest.selected
         favoured = np.append(favoured, len(columns) + np.arange(values.shape[1]))
         binned = binned.joined(bin_columns(list(values.T), jobs))
-    training = TrainingSet(settings, binned, table.labels, expected, favoured)
+    training = TrainingSet(settings, binned, table.labels, leaders, expected, favoured)
 
-    stacking, held_out = _calibrate(Forests(**vars(training), jobs=jobs), comparison, rng)
-    goodness_of_fit = fit_test(standardized, table.labels, comparison.model_prior, rng)
+    stacking, held_out = _calibrate(Forests.on(training, jobs), comparison, rng)
+    goodness_of_fit = fit_test(standardized, independent, comparison.model_prior, rng)
     provenance = provenance | {"versions": versions()}
     return Fit(
         table,
@@ -171,20 +176,24 @@ def _calibrate(
     *earlier, last = (
         posterior.base_predictions(expected, around, frequencies, learned) for around in by_count
     )
+    leaders = leaders_among(forests.leaders, rows)
+    folds = stratified_folds(labels, leaders, rng)
+    alone = np.unique(leaders * len(frequencies) + labels, return_index=True)[1]
     stacking, scores = cross_stack(
-        last, labels, frequencies, posterior.first_guess(learned), stratified_folds(labels, rng)
+        last, labels, leaders, frequencies, posterior.first_guess(learned), folds
     )
     posteriors = [
-        posterior.probabilities(each, comparison) for each in [*map(stacking, earlier), scores]
+        posterior.probabilities(each, comparison, forests.n_effective_rows)
+        for each in [*map(stacking, earlier), scores]
     ]
     truth, weights = comparison.group_of[labels], prior_weights(labels, comparison.model_prior)
     votes = [around.votes @ comparison.membership for around in by_count if around.votes.size]
     return stacking, HeldOut(
         rows=rows,
-        scores=score(posteriors[-1], truth, weights),
+        scores=score(posteriors[-1], truth, weights, leaders),
         tree_counts=tree_counts,
         errors=[score(p, truth, weights).error for p in posteriors],
         vote_errors=[vote_error(each, truth, weights) for each in votes],
         vote_missed=votes[-1].argmax(axis=1) != truth if votes else np.empty(0, bool),
-        inseparable=inseparable_pairs(posteriors[-1], truth),
+        inseparable=inseparable_pairs(posteriors[-1][alone], truth[alone]),
     )

@@ -1,6 +1,6 @@
 """The forest methods. Each picks weights and a split rule, and tallies the neighbourhoods.
 
-docs/methods.md defines them. A query that is a row of the table never meets its own label.
+docs/methods.md defines them. A query that is a row of the table never meets its own cluster.
 """
 
 from collections.abc import Callable, Sequence
@@ -62,7 +62,9 @@ def local_split(forests: Forests, queries: Queries, tree_counts: Sequence[int]) 
 
 def _kernel_weights(forests: Forests, queries: Queries, query: int) -> np.ndarray:
     point, row = queries.codes[:, query], queries.rows[query]
-    return proximity.kernel_weights(forests.binned, point, forests.settings.alpha, row)
+    return proximity.kernel_weights(
+        forests.binned, point, forests.settings.alpha, ~forests.is_other(row)
+    )
 
 
 def local_split_multi(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
@@ -76,7 +78,8 @@ def local_split_multi(forests: Forests, queries: Queries, tree_counts: Sequence[
 def lazy(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
     def tally_part(part: Queries) -> Tally:
         # The cuts depend on labels, so they are found without the rows about to be tested.
-        rows = np.setdiff1d(forests.proximity_rows(), part.rows)
+        rows = forests.proximity_rows()
+        rows = rows[~np.isin(forests.leaders[rows], forests.leaders[part.rows[part.rows >= 0]])]
         labels, codes = forests.labels[rows], forests.binned.codes
 
         def find_cuts(column: np.ndarray) -> np.ndarray:
@@ -100,8 +103,11 @@ def lazy(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tall
         )
 
     n_parts = min(4, len(queries.rows)) if queries.rows[0] >= 0 else 1
-    parts = np.array_split(np.arange(len(queries.rows)), n_parts)
-    return Tally.joined([tally_part(queries.take(part)) for part in parts])
+    order = np.argsort(forests.leaders[queries.rows], kind="stable")  # keeps clusters together
+    found = Tally.joined(
+        [tally_part(queries.take(part)) for part in np.array_split(order, n_parts)]
+    )
+    return Tally(*(array[:, np.argsort(order)] for array in found))
 
 
 def local_individuals(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
@@ -112,7 +118,7 @@ def local_individuals(forests: Forests, queries: Queries, tree_counts: Sequence[
 
     def spec_for(query: int) -> ForestSpec:
         row = queries.rows[query]
-        row_pool = np.repeat(rows, mates.counts(query) * (rows != row))
+        row_pool = np.repeat(rows, mates.counts(query) * forests.is_other(row)[rows])
         row_pool = row_pool if len(row_pool) else forests.others(row)
         return forests.spec(row_pool=row_pool, n_draws=len(forests.labels))
 
@@ -121,13 +127,14 @@ def local_individuals(forests: Forests, queries: Queries, tree_counts: Sequence[
 
 def nearest_neighbours(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
     scales = proximity.deviation_scales(forests.binned)
-    count = min(forests.settings.n_neighbours or 1000, len(forests.labels) - 1)
+    most = len(forests.labels) - np.bincount(forests.leaders).max()
+    count = min(forests.settings.n_neighbours or 1000, most)
     # Ties fall at random: tables sorted by model would otherwise favour the first.
     shuffled = np.random.default_rng(forests.settings.seed).permutation(len(forests.labels))
 
     def spec_for(query: int) -> ForestSpec:
         distances = proximity.squared_distances(forests.binned, queries.codes[:, query], scales)
-        rows = shuffled[shuffled != queries.rows[query]]
+        rows = shuffled[forests.is_other(queries.rows[query])[shuffled]]
         return forests.spec(row_pool=rows[np.argpartition(distances[rows], count - 1)[:count]])
 
     return forests.tally_each(queries, tree_counts, spec_for)
@@ -181,7 +188,7 @@ def dynamic_voting(forests: Forests, queries: Queries, tree_counts: Sequence[int
     rows, count = forests.proximity_rows(), forests.settings.n_neighbours or _DYNAMIC_NEIGHBOURS
 
     def weigh(mates: proximity.LeafMates, query: int) -> np.ndarray:
-        counts = mates.counts(query) * (rows != queries.rows[query])
+        counts = mates.counts(query) * forests.is_other(queries.rows[query])[rows]
         return dynamic_weights(mates.margins, counts, count)
 
     return _weighted_vote(forests, queries, tree_counts, weigh)

@@ -47,20 +47,23 @@ def first_guess(learned: bool) -> dict[str, float]:
 
 
 def probabilities(
-    scores: np.ndarray, comparison: ModelComparison, shrinkage: np.ndarray | float = 1.0
+    scores: np.ndarray,
+    comparison: ModelComparison,
+    n_rows: int,
+    shrinkage: np.ndarray | float = 1.0,
 ) -> np.ndarray:
     """From log probabilities (…, points, models) to a posterior over the groups, under the prior.
 
     It claims no more than a finite table can: it fades by `shrinkage`, and none reaches zero.
     """
-    base, least = np.log(comparison.frequencies), floor(comparison)
+    base, least = np.log(comparison.frequencies), floor(comparison, n_rows)
     shares = np.exp(log_softmax(base + np.expand_dims(shrinkage, -1) * (scores - base)))
     return (1 - least.sum()) * comparison.posterior(shares) + least
 
 
-def floor(comparison: ModelComparison) -> np.ndarray:
-    """The least probability of each group: half a row of the table, under a uniform prior."""
-    return comparison.prior * len(comparison.models) / 2 / comparison.counts.sum()
+def floor(comparison: ModelComparison, n_rows: int) -> np.ndarray:
+    """The least probability of each group: half an independent row, under a uniform prior."""
+    return comparison.prior * len(comparison.models) / 2 / n_rows
 
 
 def monte_carlo_draws(

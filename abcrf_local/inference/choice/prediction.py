@@ -37,17 +37,18 @@ class Prediction:
 def predict(fit: Fit, statistics: np.ndarray, jobs: int) -> Prediction:
     """`statistics` has a row per observation, and the fit's statistics in its order."""
     comparison, frequencies = fit.comparison, fit.comparison.frequencies
+    n_rows = fit.training.n_effective_rows
     columns = fit.features.columns(statistics)
     standardized = fit.standardizer(columns, clamp=False)
     placement = fit.goodness_of_fit.place(standardized)
     axes, learned = _axes_at(fit, columns, jobs), isinstance(fit.axes, LearnedAxes)
     queries = Queries.new(fit.training.binned.encode([*columns, *axes.values.T]))
-    forests = Forests(**vars(fit.training), jobs=jobs, n_signs=N_SIGNS)
+    forests = Forests.on(fit.training, jobs, N_SIGNS)
     around = _neighbourhoods(forests, queries)
 
     expected = axes.values if learned else np.tile(np.log(frequencies), (len(statistics), 1))
     parts = posterior.base_predictions(expected, around, frequencies, learned)
-    p = posterior.probabilities(fit.stacking(parts), comparison, placement.shrinkage)
+    p = posterior.probabilities(fit.stacking(parts), comparison, n_rows, placement.shrinkage)
     low, high, stability = np.empty_like(p), np.empty_like(p), np.empty(len(p))
     for start in range(0, len(p), _DRAW_BATCH):
         batch = slice(start, start + _DRAW_BATCH)
@@ -55,7 +56,7 @@ def predict(fit: Fit, statistics: np.ndarray, jobs: int) -> Prediction:
         draws = posterior.monte_carlo_draws(
             fit.stacking, own, axes.errors[:, batch], around.take(batch), fit.settings.seed
         )
-        draws = posterior.probabilities(draws, comparison, placement.shrinkage[batch])
+        draws = posterior.probabilities(draws, comparison, n_rows, placement.shrinkage[batch])
         tail = len(draws) // 40
         low[batch], high[batch] = np.sort(draws, axis=0)[[tail, -1 - tail]]
         stability[batch] = (draws.argmax(axis=2) == p[batch].argmax(axis=1)).mean(axis=0)

@@ -1,7 +1,7 @@
 """The table as the forests see it. Trees are not kept: they are regrown from their seeds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +11,7 @@ from abcrf_local.forest.binning import Binned, some_rows
 from abcrf_local.forest.tally import Tally, tally
 from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import MAX_DRAWS, ForestSpec, Queries
+from abcrf_local.inference.dependence import independent_rows
 from abcrf_local.inference.learners.probabilities import one_hot
 from abcrf_local.settings import FitSettings
 
@@ -35,8 +36,13 @@ class TrainingSet:
     settings: FitSettings
     binned: Binned  # features, then axes
     labels: np.ndarray
+    leaders: np.ndarray  # per row, the first row of its cluster
     global_log_probabilities: np.ndarray  # (rows, models), cross-fitted
     favoured: np.ndarray  # the columns of `binned` that are known to matter
+
+    @cached_property
+    def n_effective_rows(self) -> int:
+        return len(independent_rows(self.leaders))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +50,12 @@ class Forests(TrainingSet):
     """Grows forests on a training set."""
 
     jobs: int
-    n_signs: int = 0
+    n_signs: int
+
+    @classmethod
+    def on(cls, training: TrainingSet, jobs: int, n_signs: int = 0) -> Self:
+        parts = {field.name: getattr(training, field.name) for field in fields(training)}
+        return cls(**parts, jobs=jobs, n_signs=n_signs)
 
     @property
     def n_models(self) -> int:
@@ -57,7 +68,7 @@ class Forests(TrainingSet):
     def _averaged(self) -> np.ndarray:
         """Per row, the values whose means make up `Neighbourhoods`."""
         rng, shape = np.random.default_rng(self.settings.seed), (len(self.labels), self.n_signs)
-        signs = 2 * rng.integers(2, size=shape, dtype=np.int8) - 1
+        signs = 2 * rng.integers(2, size=shape, dtype=np.int8)[self.leaders] - 1
         parts = one_hot(self.labels, self.n_models), np.exp(self.global_log_probabilities), signs
         return np.ascontiguousarray(np.hstack(parts), np.float32)
 
@@ -72,6 +83,7 @@ class Forests(TrainingSet):
             self.settings.seed * 16 + stream,
             self.labels,
             self.n_models,
+            leaders=self.leaders,
             n_candidates=self.settings.n_candidates,
         )
         return replace(standard, **changes)
@@ -95,10 +107,12 @@ class Forests(TrainingSet):
 
         return Tally.joined(list(ordered_map(tally_one, range(len(queries.rows)), self.jobs)))
 
+    def is_other(self, row: int) -> np.ndarray:
+        """Per row, whether it is independent of `row`, which is −1 for an observation."""
+        return self.leaders != (self.leaders[row] if row >= 0 else -1)
+
     def others(self, row: int) -> np.ndarray:
-        """Every row but `row`, which is −1 for an observation."""
-        rows = np.arange(len(self.labels))
-        return rows[rows != row]
+        return np.flatnonzero(self.is_other(row))
 
     def proximity_rows(self) -> np.ndarray:
         """The rows whose leaves are recorded: all of them, in a table of ordinary size."""

@@ -62,6 +62,7 @@ def describe_fit(fit: Fit) -> dict[str, Any]:
         "n_trees": settings.n_trees,
         "seed": settings.seed,
         "n_rows": len(fit.table),
+        "n_effective_rows": fit.training.n_effective_rows,
         "n_statistics": len(features.statistic_names),
         "dropped_statistics": [*features.constants, *features.duplicates],
         "models": comparison.names,
@@ -86,7 +87,11 @@ def choose_models(fit: Fit, observations: Observations, jobs: int) -> Choice:
     fit.features.check(observations)
     prediction = predict(fit, observations.values, jobs)
     comparison, features = fit.comparison, fit.features
-    names, prior, least = comparison.names, comparison.prior, floor(comparison)
+    names, prior, least = (
+        comparison.names,
+        comparison.prior,
+        floor(comparison, fit.training.n_effective_rows),
+    )
 
     def named(values: np.ndarray) -> dict[str, Any]:
         return dict(zip(names, values.tolist(), strict=True))

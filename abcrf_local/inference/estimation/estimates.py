@@ -11,6 +11,7 @@ import numpy as np
 from abcrf_local.config.expressions import parse_expression
 from abcrf_local.errors import InputError, listing, unknown
 from abcrf_local.inference import diagnostics
+from abcrf_local.inference.dependence import find_clusters, require_independent_rows
 from abcrf_local.inference.estimation.forests import Estimator, Marginal
 from abcrf_local.inference.estimation.samples import WeightedSample
 from abcrf_local.inference.features import find_features
@@ -52,6 +53,7 @@ class Estimates:
     model: str
     settings: EstimateSettings
     n_rows: int
+    n_effective_rows: int
     observations: Observations
     marginals: dict[str, Marginal]
     goodness: list[diagnostics.GoodnessOfFit]
@@ -93,6 +95,7 @@ class Estimates:
             "n_trees": self.settings.n_trees,
             "seed": self.settings.seed,
             "n_rows": self.n_rows,
+            "n_effective_rows": self.n_effective_rows,
             "held_out": {
                 key: asdict(m.accuracy) for key, m in self.marginals.items() if m.accuracy
             },
@@ -168,6 +171,8 @@ def estimate_parameters(
         )
     targets = {text: _target(text, parameters, model) for text in wanted or parameters}
 
+    leaders = find_clusters(table)
+    (independent,) = require_independent_rows(table, leaders, MIN_ROWS, "an estimate")
     features = find_features(table.statistic_names, table.statistics)
     features.check(observations)
     columns, observed = features.columns(table.statistics), features.columns(observations.values)
@@ -179,7 +184,7 @@ def estimate_parameters(
     # Every parameter informs the axes, whichever are asked for.
     everything = {name: v for name, v in parameters.items() if np.isfinite(v).all()} | targets
     estimator = Estimator(
-        everything, columns, observed, learned_from, settings.seed, settings.n_trees, jobs
+        everything, leaders, columns, observed, learned_from, settings.seed, settings.n_trees, jobs
     )
     marginals = {name: estimator.marginal(name) for name in targets}
 
@@ -189,14 +194,16 @@ def estimate_parameters(
         cloud, points = (
             standardizer(features.columns(x), clamp=False) for x in (simulated, values)
         )
-        goodness_of_fit = fit_test(cloud, np.zeros(len(cloud), int), np.ones(1), rng)
+        goodness_of_fit = fit_test(cloud, [np.arange(len(cloud))], np.ones(1), rng)
         placement = goodness_of_fit.place(points)
         return diagnostics.goodness(
             goodness_of_fit, placement, points, values, features, [model], fault
         )
 
     fault = f"the simulations of model {model}, so these estimates are not supported"
-    goodness, warnings = zip(*judge(table.statistics, observations.values, fault), strict=True)
+    goodness, warnings = zip(
+        *judge(table.statistics[independent], observations.values, fault), strict=True
+    )
     predictive = []
     if replay:
         draws = estimator.joint_rows(settings.n_predictive)
@@ -213,6 +220,7 @@ def estimate_parameters(
         model,
         settings,
         len(table),
+        len(independent),
         observations,
         marginals,
         list(goodness),

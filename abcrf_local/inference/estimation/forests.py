@@ -49,6 +49,7 @@ class Estimator:
     def __init__(
         self,
         targets: dict[str, np.ndarray],
+        leaders: np.ndarray,
         columns: list[np.ndarray],
         observed: list[np.ndarray],
         standardized: tuple[np.ndarray, np.ndarray] | None,
@@ -57,6 +58,7 @@ class Estimator:
         jobs: int,
     ) -> None:
         self.targets, self.seed, self.n_trees, self.jobs = targets, seed, n_trees, jobs
+        self.leaders = leaders
         self.scales = {name: PriorScale(v) for name, v in targets.items() if v.min() < v.max()}
         self.scores = {name: scale.forward(targets[name]) for name, scale in self.scales.items()}
         rng, n_rows = np.random.default_rng(seed), len(columns[0])
@@ -64,7 +66,7 @@ class Estimator:
         if standardized is not None and self.scales:
             scores = np.array(list(self.scores.values()), np.float32).T
             self.axes, self.observed_axes = _predict_targets(
-                standardized[0], scores, standardized[1], rng, jobs
+                standardized[0], scores, standardized[1], leaders, rng, jobs
             )
         binned = bin_columns([*columns, *self.axes.T], jobs)
         self.codes = binned.codes
@@ -130,7 +132,12 @@ class Estimator:
         targets = ((values - values.mean()) / values.std()).astype(np.float32)[:, None]
         third = max(len(self.codes) // 3, 1)
         return ForestSpec(
-            self.codes, self.seed * 1024 + stream, targets=targets, n_candidates=third, min_split=6
+            self.codes,
+            self.seed * 1024 + stream,
+            targets=targets,
+            leaders=self.leaders,
+            n_candidates=third,
+            min_split=6,
         )
 
     def _spec(self, scores: np.ndarray, stream: int) -> ForestSpec:
@@ -142,6 +149,7 @@ class Estimator:
             self.seed * 1024 + stream,
             targets=np.ascontiguousarray(scores, np.float32),
             feature_pool=favouring(len(self.codes), axes, _FAVOUR),
+            leaders=self.leaders,
             min_split=2 * leaf,
             min_leaf=leaf,
         )
@@ -185,11 +193,12 @@ def _predict_targets(
     standardized: np.ndarray,
     targets: np.ndarray,
     observed: np.ndarray,
+    leaders: np.ndarray,
     rng: np.random.Generator,
     jobs: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Cross-fitted predictions for the table's rows and for the observations."""
-    folds = stratified_folds(np.zeros(len(standardized), int), rng)
+    folds = stratified_folds(np.zeros(len(standardized), int), leaders, rng)
     networks = fit_two_stage(standardized, targets, False, folds, rng, jobs)
     both: list[list] = [[each.linear for each in networks], networks]
     ridge, network = (cross_predict(learners, standardized, folds) for learners in both)

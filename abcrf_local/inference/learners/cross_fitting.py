@@ -17,11 +17,15 @@ class Fold(NamedTuple):
     held_out: np.ndarray
 
 
-def stratified_folds(labels: np.ndarray, rng: np.random.Generator) -> list[Fold]:
-    """Folds over which each class is spread evenly."""
+def stratified_folds(
+    labels: np.ndarray, leaders: np.ndarray, rng: np.random.Generator
+) -> list[Fold]:
+    """Folds over which each class is spread evenly. A row goes with its cluster's leader."""
     shuffled = rng.permutation(len(labels))
+    dealt = shuffled[leaders[shuffled] == shuffled]
     fold = np.empty(len(labels), int)
-    fold[np.argsort(labels[shuffled], kind="stable")] = np.arange(len(labels)) % N_FOLDS
+    fold[dealt[np.argsort(labels[dealt], kind="stable")]] = np.arange(len(dealt)) % N_FOLDS
+    fold = fold[leaders[shuffled]]
     return [Fold(shuffled[fold != f], shuffled[fold == f]) for f in range(N_FOLDS)]
 
 

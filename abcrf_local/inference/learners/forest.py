@@ -16,6 +16,7 @@ _SMOOTHING = 0.03  # of a model's frequency
 @dataclass(frozen=True, eq=False)
 class ForestLearner:
     selected: np.ndarray  # the statistics that every fold chose, and so chosen without any one row
+    leaders: np.ndarray  # of each row's cluster
     seed: int
 
     def held_out(self, codes: np.ndarray, labels: np.ndarray, jobs: int) -> np.ndarray:
@@ -36,7 +37,13 @@ class ForestLearner:
         onehot = one_hot(labels, len(frequencies))
         feature_pool = favouring(len(codes), self.selected)
         spec = ForestSpec(
-            codes, self.seed, labels, len(frequencies), feature_pool=feature_pool, min_split=6
+            codes,
+            self.seed,
+            labels,
+            len(frequencies),
+            feature_pool=feature_pool,
+            leaders=self.leaders,
+            min_split=6,
         )
         stages = [N_FOLDS * _TREES_PER_FOLD * (part + 1) // n_parts for part in range(n_parts)]
         sums = np.diff(

@@ -31,6 +31,7 @@ class Stacking:
 def cross_stack(
     base_predictions: BasePredictions,
     labels: np.ndarray,
+    leaders: np.ndarray,
     frequencies: np.ndarray,
     guess: Mapping[str, float],
     folds: Sequence[Fold],
@@ -40,7 +41,8 @@ def cross_stack(
     The rows may be a sample in which the classes are not at the table's `frequencies`. `guess`
     holds the weights, other than zero, to prefer before any row is seen.
     """
-    row_weights = (frequencies * len(labels) / np.bincount(labels))[labels].astype(np.float32)
+    n_independent = len(np.unique(leaders))  # so that repeated rows add no certainty
+    row_weights = (frequencies * n_independent / np.bincount(labels))[labels].astype(np.float32)
     base = np.log(frequencies).astype(np.float32)
     stacked = np.array([each.T for each in base_predictions.values()], np.float32, order="C")
     start = np.array([guess.get(name, 0.0) for name in base_predictions])

@@ -1,0 +1,99 @@
+"""Rows that are not independent, and ties that only look so."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import abcrf_local
+from abcrf_local.inference.dependence import find_clusters
+from abcrf_local.settings import METHODS
+from abcrf_local.tables.selection import take_rows
+from benchmarks.dependence import TABLES, hierarchical, reported_and_fresh
+from benchmarks.problems import as_observations, as_table
+
+N = 1500
+LABELS = np.random.default_rng(0).integers(2, size=N)
+SHIFT = LABELS[:, None]
+HONEST = {
+    "one number": lambda rng: rng.normal(SHIFT),
+    "rounded": lambda rng: rng.normal(SHIFT, size=(N, 3)).round(1),
+    "two counts": lambda rng: rng.poisson(3 + SHIFT, (N, 2)),
+    "six counts": lambda rng: rng.poisson(5 + SHIFT, (N, 6)),
+    "sparse": lambda rng: rng.poisson(0.05 + 0.02 * SHIFT, (N, 30)),
+    "functions of a count": lambda rng: rng.poisson(3 + 20 * SHIFT) ** np.array([0.5, 1, 2]),
+    "a point mass": lambda rng: rng.normal(size=(N, 5)) * (rng.random((N, 1)) + SHIFT > 0.3),
+    "sorted": lambda rng: np.sort(rng.random((N, 1)), 0) + rng.normal(0, 0.01, (N, 3)),
+}
+
+
+def n_clusters(table):
+    return len(set(find_clusters(table)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", HONEST)
+def test_honest_ties_keep_their_weight_and_copies_do_not(kind, seed):
+    rng = np.random.default_rng(seed)
+    table = as_table(LABELS, HONEST[kind](rng))
+    assert n_clusters(table) == N
+    assert n_clusters(take_rows(table, rng.permutation(3 * N) % N)) == N
+
+
+@pytest.mark.parametrize("shape", [(1, 5), (1, 1000), (1, 100_000), (4, 6)])
+def test_discrete_priors_are_not_replicates(shape):
+    rng = np.random.default_rng(1)
+    values = rng.integers(shape[1], size=(N, shape[0])).astype(float)
+    table = as_table(LABELS, rng.normal(values))
+    assert n_clusters(replace(table, parameter_names=(*"abcd"[: shape[0]],), parameters=values)) == N
+
+
+def test_copies_with_a_batch_number_are_found():
+    table = TABLES["twice"](np.random.default_rng(2))
+    rows = np.lexsort(table.statistics.T)
+    batch = np.argsort(rows) % 2
+    assert n_clusters(as_table(table.labels, np.column_stack([table.statistics, batch]))) == N
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_the_prior_error_is_that_of_fresh_rows(name):
+    fit, fresh = reported_and_fresh(name, 3, 2000, n_trees=20, jobs=1)
+    assert abs(fit.prior_error - fresh.error) < 3 * fit.held_out.scores.error_se + 0.01
+    assert fresh.calibration_error < 0.06
+    assert fit.training.n_effective_rows == pytest.approx(400 if "ten" in name else N, rel=0.1)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_method_meets_a_held_out_rows_twin(method):
+    rng = np.random.default_rng(4)
+    table = as_table(rng.integers(2, size=200), rng.normal(size=(200, 3)))
+    options = {"method": method, "axes": "none", "n_trees": 10, "n_neighbours": 50, "jobs": 1}
+    fit = abcrf_local.fit(take_rows(table, rng.permutation(600) % 200), out=None, **options)
+    assert min(fit.prior_error, *fit.held_out.vote_errors, 1) > 0.38
+    assert fit.held_out.scores.error_se > 0.03  # that of 200 rows, not 600
+
+
+def test_evaluate_never_tests_on_what_it_trained_on():
+    table = hierarchical(np.random.default_rng(5), N)
+
+    def evaluate(rows, test=None):
+        test = None if test is None else take_rows(table, test)
+        return abcrf_local.evaluate(take_rows(table, rows), "global:none", test=test, n_trees=30)[0]
+
+    split = evaluate(np.arange(2 * N) % N)
+    assert (split.n_test, split.n_effective_test) == (600, 300)
+    within, around = evaluate(slice(None), slice(400)), evaluate(slice(600), slice(None))
+    assert (within.n_test, around.n_test) == (400, 900)
+    assert min(split.vote_error, within.vote_error, around.vote_error) > 0.25
+    with pytest.raises(abcrf_local.InputError, match="another --seed"):
+        evaluate(slice(None), slice(None))
+
+
+def test_estimates_are_judged_on_other_draws():
+    rng = np.random.default_rng(6)
+    table = hierarchical(rng, 200, 10)
+    unseen = rng.normal(size=(200, 1)).repeat(10, axis=0)  # no statistic depends on it
+    table = replace(table, parameter_names=("unseen",), parameters=unseen, labels=0 * table.labels)
+    result = abcrf_local.estimate(as_observations(np.zeros((1, 6))), table, out=None).to_json()
+    assert result["n_effective_rows"] == 200
+    assert result["held_out"]["unseen"]["rmse"] > 0.93
