@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 BENCH := $(BIN)/python -m benchmarks
 WITH_DATA := $(if $(DATA),--data $(DATA))
 
-.PHONY: install demo test check validate benchmark accuracy talk paper slurm
+.PHONY: install demo test check oldest validate benchmark accuracy talk paper slurm
 
 install: .venv/installed
 
@@ -29,6 +29,10 @@ check: .venv/developing
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+# The main job from a built wheel, on the lowest versions that pyproject.toml allows.
+oldest: .venv/installed
+	UV=$(BIN)/uv bash .ci/oldest
 
 validate: .venv/developing
 	$(BIN)/pytest -q -m slow
