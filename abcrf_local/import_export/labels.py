@@ -1,9 +1,9 @@
 """From the labels in users' files to the names of models."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from abcrf_local.tables.r_files import read_r_frame
 from abcrf_local.tables.sources import Labels, encode_labels
 from abcrf_local.tables.text import cells
 from abcrf_local.tables.text.input_files import is_r_file, open_text, read_line
+from abcrf_local.tables.text.layout import read_head
 from abcrf_local.tables.text.names import casefolded, clean
 
 #: What the column of labels is called, in order of preference.
@@ -93,20 +94,19 @@ def read_label_file(path: Path) -> Labels:
 
 def _label_texts(path: Path) -> Iterator[str]:
     with open_text(path) as handle:
-        lines = filter(str.strip, iter(lambda: read_line(handle, str(path)), ""))
-        head = list(islice(lines, 50))
-        shared = (mark for mark in "\t;," if all(mark in line for line in head[1:] or head))
-        separator = next(shared, cells.SPACES)
-        rows = [cells.without_padding(cells.split_line(line, separator)) for line in head]
-        if len(rows) < 2:
-            yield from chain.from_iterable(rows)
+        head = read_head(handle, str(path))
+        separator, rows = head.separator, [cells.without_padding(row.cells) for row in head.rows]
+        if len(rows) == 1:
+            yield from rows[0]
             return
-        width = Counter(map(len, rows[1:])).most_common(1)[0][0]
-        numbered = len({row[0] for row in rows[1:] if row}) == len(rows) - 1
-        if separator == cells.SPACES and not numbered:  # the spaces are part of the labels
-            separator, width = "\t", 1
+        widths = set(map(len, rows[1:]))
+        numbered = len({row[0] for row in rows[1:]}) == len(rows) - 1
+        width = max(widths)
+        if (separator == cells.SPACES and not numbered) or 1 in widths:
+            separator, width = "\t", 1  # the marks are part of the labels
         column = _label_place(rows[0]) if width > 1 else -1
-        for line in chain(head, lines):
+        rest = iter(partial(read_line, handle, head.place), "")
+        for line in filter(str.strip, chain(head.lines, rest)):
             row = cells.without_padding(cells.split_line(line, separator), width)
             yield row[column] if -column <= len(row) else ""
 

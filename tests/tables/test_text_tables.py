@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from abcrf_local import InputError
+from abcrf_local import InputError, read_observations
 from abcrf_local.tables.text import blocks, layout
 
 pytestmark = pytest.mark.usefixtures("either_parser")
@@ -135,3 +135,19 @@ def test_any_text_imports_or_is_refused(imported, text):
         with suppress(InputError):
             table, account = imported(start + text)
             assert len(table) == account.rows > 0
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+def test_a_stray_or_lost_mark_never_moves_a_value(imported, tmp_path, separator):
+    values = np.random.default_rng(1).normal(size=(3, 3)).round(2)
+    rows = [[model, *map(str, row)] for model, row in zip("aba", values, strict=True)]
+    text = "\n".join(map(separator.join, [["model", "x", "y", "z"], *rows])) + "\n"
+    inside = range(text.index("\n") + 3, len(text))
+    damaged = [text[:at] + mark + text[at:] for at in inside[::7] for mark in (separator, "\n")]
+    damaged += [text[:at] + text[at + 1 :] for at in inside if text[at] in separator + "\n"]
+    for each in damaged:
+        (tmp_path / "obs.txt").write_text(each)
+        with suppress(InputError):
+            assert_array_equal(imported(each, statistics="x,y,z")[0].statistics, values, each)
+        with suppress(InputError):
+            assert_array_equal(read_observations(tmp_path / "obs.txt", "xyz").values, values, each)
