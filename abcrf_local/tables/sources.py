@@ -60,6 +60,8 @@ class Frame:
 
     def texts(self, column: int, rows: slice | list[int] = slice(None)) -> list[str]:
         values = self.columns[column][rows].tolist()
+        if self.columns[column].dtype.kind == "f":
+            return ["" if np.isnan(value) else str(value).removesuffix(".0") for value in values]
         return ["" if value is None else str(value).strip() for value in values]
 
     def numbers(

@@ -73,6 +73,10 @@ def test_forms_of_named_observations(read, text):
     [
         TWO,
         np.array(TWO),
+        np.ma.array(TWO),
+        pd.DataFrame(TWO, columns=NAMES).iloc[:, ::-1].to_records(index=False),
+        [pd.Series(row, NAMES).iloc[::-1] for row in TWO],
+        pd.DataFrame(TWO, columns=NAMES).T,
         pd.DataFrame(TWO, columns=NAMES).iloc[:, ::-1],
         dict(zip(NAMES, np.array(TWO).T, strict=True)),
         Observations(("a", "b"), NAMES[::-1], np.array(TWO)[:, ::-1]),
@@ -80,6 +84,10 @@ def test_forms_of_named_observations(read, text):
 )
 def test_observations_in_memory(source):
     assert read_observations(source, NAMES).values.tolist() == TWO
+
+
+def test_a_column_of_numbers_may_name_the_observations():
+    assert read_observations(pd.DataFrame({"id": [7, 8], "pi": [1, 2]}), ["pi"]).names == ("7", "8")
 
 
 def test_a_named_vector_saved_by_r():

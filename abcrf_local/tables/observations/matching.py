@@ -57,10 +57,9 @@ def name_column(
 
 
 def names_from_headings(headings: list[str]) -> list[str]:
-    """The heading of a lone column of values seldom names the observation."""
-    lone = len(headings) == 1
-    anonymous = lone and (casefolded(headings[0]) in _VALUE_HEADINGS or not is_text(headings[0]))
-    return [] if anonymous else headings
+    """Numbers name no observation, and nor does the heading of a lone column of values."""
+    anonymous = len(headings) == 1 and casefolded(headings[0]) in _VALUE_HEADINGS
+    return headings if any(map(is_text, headings)) and not anonymous else []
 
 
 def unnamed(values: np.ndarray, wanted: Sequence[str], place: str) -> Observations:

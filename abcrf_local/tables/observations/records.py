@@ -61,7 +61,12 @@ def _frame(data: Any, place: str) -> Frame:
         return from_pandas(data)
     if hasattr(data, "to_frame"):  # a series
         return from_pandas(data.to_frame(0))
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        data = {name: data[name] for name in data.dtype.names}
+    elif isinstance(data, np.ndarray) and data.dtype.kind in "iuf":
+        data = np.asarray(np.ma.filled(data.astype(float), np.nan))
     if isinstance(data, Mapping):
+        data = {key: _plain(value) for key, value in data.items()}
         lists = [value for value in data.values() if _is_list(value)]
         if len(lists) == 1 and _all_mappings(lists[0]):  # {"observations": [...]}
             return _from_records(lists[0], place)
@@ -70,7 +75,8 @@ def _frame(data: Any, place: str) -> Frame:
         if _all_mappings(data.values()):
             return _from_records(data.values(), place, list(map(str, data)))
         return _from_records([data], place)
-    rows = data if _is_list(data) else [data]
+    rows: Any = data if _is_list(data) else [data]
+    rows = rows if isinstance(rows, np.ndarray) else list(map(_plain, rows))
     if _all_mappings(rows):
         return _from_records(rows, place)
     rows = rows if all(map(_is_list, rows)) else [rows]
@@ -109,6 +115,11 @@ def _flattened(record: Mapping[Any, Any], place: str) -> dict[Any, Any]:
 def _array(column: Any) -> np.ndarray:
     numeric = getattr(column, "ndim", 0) == 1 or all(isinstance(item, float) for item in column)
     return np.asarray(column) if numeric else np.fromiter(column, object)
+
+
+def _plain(data: Any) -> Any:
+    """A series with named values as a mapping."""
+    return data.to_dict() if hasattr(data, "to_frame") and data.index.dtype.kind == "O" else data
 
 
 def _is_list(data: Any) -> bool:
