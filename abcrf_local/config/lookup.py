@@ -22,7 +22,7 @@ class Plugin:
     """A function or class, and the user's source files that define it."""
 
     target: Any
-    sources: tuple[Path, ...] = ()
+    files: tuple[Path, ...] = ()
 
 
 class PluginFinder:
@@ -44,7 +44,7 @@ class PluginFinder:
     def _from_file(self, path: Path, attribute: str, place: str) -> Plugin:
         if path not in self._modules:
             self._modules[path] = _run_file(path, place), _with_imports(path)
-        module, sources = self._modules[path]
+        module, files = self._modules[path]
         if not callable(getattr(module, attribute, None)):
             own = [
                 name
@@ -52,7 +52,7 @@ class PluginFinder:
                 if callable(value) and getattr(value, "__module__", None) == module.__name__
             ]
             raise InputError(f"{place}: {path.name}: {unknown('function', attribute, own)}")
-        return Plugin(getattr(module, attribute), sources)
+        return Plugin(getattr(module, attribute), files)
 
 
 def describe_exception(error: BaseException) -> str:
@@ -101,8 +101,8 @@ def _with_imports(path: Path) -> tuple[Path, ...]:
         for level, module in _imports(file):
             roots = file.parents[level - 1 : level] if level else [path.parent, *folders]
             for root in roots:
-                if sources := _module_files(root, module):
-                    found += [source for source in sources if source not in found]
+                if files := _module_files(root, module):
+                    found += [source for source in files if source not in found]
                     break
     return tuple(sorted(found))
 

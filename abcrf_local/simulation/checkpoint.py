@@ -25,16 +25,16 @@ _REMEDY = "replace it with `abclocal simulate --force`, or simulate to another -
 class Checkpoint:
     """One output path, held from the start of a run to its end. Positions count its own rows."""
 
-    def __init__(self, path: Path, experiment: SimulationPlan, shard: Shard, force: bool) -> None:
+    def __init__(self, path: Path, plan: SimulationPlan, shard: Shard, force: bool) -> None:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a file; name the table to write")
-        config = experiment.config
+        config = plan.config
         observed = config.observed or config.folder / DEFAULT_OBSERVATIONS
-        check_output(path, [config.path, observed, *experiment.files], force=True, kind="table")
+        check_output(path, [config.path, observed, *plan.files], force=True, kind="table")
         self.path = path.resolve() if path.is_symlink() else path
-        self.experiment, self.force = experiment, force
-        self.rows = shard.rows(experiment.config.n_simulations)
-        self.metadata = metadata_of(experiment, path, shard)
+        self.plan, self.force = plan, force
+        self.rows = shard.rows(plan.config.n_simulations)
+        self.metadata = metadata_of(plan, path, shard)
         self.table: TableHeader | None = None
 
     def __enter__(self) -> "Checkpoint":
@@ -86,7 +86,7 @@ class Checkpoint:
                 "with a new --seed and --out, and merge again"
             )
         self._require_same_run(header.metadata, self.path)
-        folder = self.experiment.config.folder
+        folder = self.plan.config.folder
         for file in changed_files(header.metadata.get("inputs", []), folder):
             raise InputError(f"{file} has changed since {self.path} was simulated; {_REMEDY}")
         return header
@@ -111,20 +111,20 @@ class Checkpoint:
 
     def write_table(self) -> None:
         """Draft in the journal's folder, where a kill leaves no stray file, and then rename."""
-        experiment, names = self.experiment, self.statistic_names()
+        plan, names = self.plan, self.statistic_names()
         # A file that changed during the run is a plugin's log, not its input.
-        inputs, folder = self.metadata["inputs"], experiment.config.folder
-        written = set(changed_files(inputs, folder)) - set(experiment.files)
+        inputs, folder = self.metadata["inputs"], plan.config.folder
+        written = set(changed_files(inputs, folder)) - set(plan.files)
         self.metadata["inputs"] = [file for file in inputs if folder / file["path"] not in written]
         header = TableHeader(
-            tuple(model.name for model in experiment.models),
+            tuple(model.name for model in plan.models),
             names,
-            experiment.parameter_names,
-            tuple(experiment.model_prior.tolist()),
+            plan.parameter_names,
+            tuple(plan.model_prior.tolist()),
             self.metadata,
         )
         draft = self.journal.scratch()
-        first = 1 + len(experiment.parameter_names)
+        first = 1 + len(plan.parameter_names)
         with create_table(draft, header) as writer:
             for block in read_blocks(self.path) if self.table else ():
                 statistics = arrange(block.statistics, block.statistic_names, names)

@@ -17,53 +17,51 @@ from abcrf_local.stamps import digest, stamp
 _LIBRARIES = ("abclocal", "numpy", "numba", "msprime")
 
 
-def definition_of(experiment: SimulationPlan) -> dict[str, Any]:
+def definition_of(plan: SimulationPlan) -> dict[str, Any]:
     """Everything but the seed and the size. It holds no folder, so a project can be moved."""
-    models = {model.name: model.definition for model in experiment.models}
+    models = {model.name: model.definition for model in plan.models}
     definition = {
         "stream version": STREAM_VERSION,
-        "--model": experiment.only,
+        "--model": plan.only,
         "order of models": list(models),
         "models": models,
-        "order of parameters": [model.prior.names for model in experiment.models],
-        "design": design_of(experiment),
-        "content of": {
-            _file_name(file, experiment.config.folder): digest(file) for file in experiment.files
-        },
+        "order of parameters": [model.prior.names for model in plan.models],
+        "design": design_of(plan),
+        "content of": {_file_name(file, plan.config.folder): digest(file) for file in plan.files},
     }
     return json.loads(json.dumps(definition))
 
 
-def design_of(experiment: SimulationPlan) -> dict[str, Any] | None:
-    designs = {model.name: model.simulator.design() for model in experiment.models}
+def design_of(plan: SimulationPlan) -> dict[str, Any] | None:
+    designs = {model.name: model.simulator.design() for model in plan.models}
     known = [(name, design) for name, design in designs.items() if design is not None]
     for name, design in known[1:]:
         if difference := describe_changes(known[0][1], design):
             raise InputError(
-                f"{experiment.config.name}: models {known[0][0]} and {name} simulate different "
+                f"{plan.config.name}: models {known[0][0]} and {name} simulate different "
                 f"data ({difference}); give all models the same samples and loci"
             )
     return known[0][1] if known else None
 
 
-def metadata_of(experiment: SimulationPlan, out: Path, shard: Shard) -> dict[str, Any]:
+def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> dict[str, Any]:
     """What a simulated table says about itself."""
-    config, folder = experiment.config, experiment.config.folder
+    config, folder = plan.config, plan.config.folder
     return {
         "config": config.resolved(),
         "config_path": os.path.relpath(config.path.resolve(), out.parent.resolve()),
         "config_location": str(config.path.resolve()),
         "inputs": [
             stamp(file.relative_to(folder) if file.is_relative_to(folder) else file, folder)
-            for file in dict.fromkeys([*experiment.files, *_files_in_options(experiment)])
+            for file in dict.fromkeys([*plan.files, *_files_in_options(plan)])
         ],
         "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
-        "seed": experiment.seed,
-        "design": design_of(experiment),
-        "simulators": {model.name: model.simulator.describe() for model in experiment.models},
-        "priors": {model.name: model.prior.describe() for model in experiment.models},
-        "definition": definition_of(experiment),
-        "runs": [{"seed": experiment.seed, "n_simulations": config.n_simulations}],
+        "seed": plan.seed,
+        "design": design_of(plan),
+        "simulators": {model.name: model.simulator.describe() for model in plan.models},
+        "priors": {model.name: model.prior.describe() for model in plan.models},
+        "definition": definition_of(plan),
+        "runs": [{"seed": plan.seed, "n_simulations": config.n_simulations}],
         **({} if shard == WHOLE else {"shard": list(shard)}),
     }
 
@@ -81,11 +79,11 @@ def definition_changes(then: dict[str, Any], now: dict[str, Any]) -> str:
     return listing([*others, *edited], 3)
 
 
-def _files_in_options(experiment: SimulationPlan) -> list[Path]:
+def _files_in_options(plan: SimulationPlan) -> list[Path]:
     """A plugin need not declare the files that its options name."""
-    plugins = [model for model in experiment.models if not model.is_built_in]
+    plugins = [model for model in plan.models if not model.is_built_in]
     values = (value for model in plugins for value in model.definition["options"].values())
-    paths = (experiment.config.folder / value for value in values if isinstance(value, str))
+    paths = (plan.config.folder / value for value in values if isinstance(value, str))
     return [*filter(os.path.isfile, paths)]  # unlike Path.is_file, it bears an overlong name
 
 

@@ -55,16 +55,16 @@ def simulate(
     )
     part = None if shard is None else parse_shard(shard)
     path = default_output(model, part) if out is None else Path(out)
-    experiment = SimulationPlan(config, config.seed, model)
-    check_models(config, experiment.models, whole=model is None)
-    with Checkpoint(path, experiment, part or WHOLE, force) as output:
-        if output.is_complete:
-            log.info(f"{path} already has {output.n_in_table:,} rows; a larger -n extends it")
+    plan = SimulationPlan(config, config.seed, model)
+    check_models(config, plan.models, whole=model is None)
+    with Checkpoint(path, plan, part or WHOLE, force) as checkpoint:
+        if checkpoint.is_complete:
+            log.info(f"{path} already has {checkpoint.n_in_table:,} rows; a larger -n extends it")
             return TableOutcome.read(path)
-        run = _Run(output)
+        run = _Run(checkpoint)
         try:
             run.fill(jobs, scheduler)
-            output.write_table()
+            checkpoint.write_table()
         except OSError as error:
             cause = error.strerror or error
             raise AbclocalError(f"cannot write {path}: {cause}. {run.what_is_kept()}") from error
@@ -77,35 +77,35 @@ def simulate(
 
 
 class _Run:
-    """Simulates the rows that an output lacks."""
+    """Simulates the rows that a checkpoint lacks."""
 
-    def __init__(self, output: Checkpoint) -> None:
-        self.output, self.experiment = output, output.experiment
-        self.settings = output.experiment.config.document
-        self.names = output.statistic_names()
-        self.pending = output.missing()
-        self.n_earlier = len(output.rows) - sum(map(len, self.pending))
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint, self.plan = checkpoint, checkpoint.plan
+        self.settings = checkpoint.plan.config.document
+        self.names = checkpoint.statistic_names()
+        self.pending = checkpoint.missing()
+        self.n_earlier = len(checkpoint.rows) - sum(map(len, self.pending))
         self.n_simulated = self.n_failed = 0
         self.unchecked = {
             label
-            for label, model in enumerate(self.experiment.models)
+            for label, model in enumerate(self.plan.models)
             if self.settings.check_noise and not model.is_built_in
         }
 
     def fill(self, jobs: int | None, scheduler: str | None) -> None:
-        output, total = self.output, len(self.output.rows)
+        checkpoint, total = self.checkpoint, len(self.checkpoint.rows)
         if not self.pending:
             return
         if self.n_earlier:
-            log.info(f"{output.path}: carrying on from {self.n_earlier:,} of {total:,} rows")
-        definition, timeout = output.metadata["definition"], self.settings.timeout
+            log.info(f"{checkpoint.path}: carrying on from {self.n_earlier:,} of {total:,} rows")
+        definition, timeout = checkpoint.metadata["definition"], self.settings.timeout
         # When a job or a node ends, its simulators die first, which is no fault of their rows.
         retry = scheduler is not None or self.settings.on_failure == "missing"
         n_rows = total - self.n_earlier
-        executor = open_executor(self.experiment, definition, n_rows, jobs, scheduler)
+        executor = open_executor(self.plan, definition, n_rows, jobs, scheduler)
         with closing(executor), closing(Progress(self.n_earlier, total)) as progress:
-            dispatcher = Dispatcher(executor, output.rows, self.pending, timeout, retry=retry)
-            for start, batch in dispatcher.batches(output.journal.sync_if_due):
+            dispatcher = Dispatcher(executor, checkpoint.rows, self.pending, timeout, retry=retry)
+            for start, batch in dispatcher.batches(checkpoint.journal.sync_if_due):
                 before = self.n_simulated
                 if len(batch.values):
                     self.check_names(start, batch.statistic_names)
@@ -114,31 +114,31 @@ class _Run:
                 if batch.failure is not None:
                     self.fail(start + batch.failure.offset, batch.failure.cause)
                 progress.advance(self.n_simulated - before)
-        if self.n_failed and not self.names and "shard" not in output.metadata:
+        if self.n_failed and not self.names and "shard" not in checkpoint.metadata:
             raise SimulationError("every simulation failed")
         if self.n_failed:
             log.warning(f"warning: {self.n_failed:,} simulations failed; their statistics are NaN")
 
     def keep(self, position: int, names: tuple[str, ...], values: np.ndarray) -> None:
-        self.output.journal.append(position, names, values)
+        self.checkpoint.journal.append(position, names, values)
         self.n_simulated += len(values)
 
     def check_noise(self, batch: Batch) -> None:
         """Test each suspect model once, before any of its rows is kept."""
-        is_first_shard = self.output.rows.start == 0
+        is_first_shard = self.checkpoint.rows.start == 0
         for label in self.unchecked & {*np.unique(batch.values[:, 0]).astype(int).tolist()}:
-            model = self.experiment.models[label]
+            model = self.plan.models[label]
             # Whether a program heeds its {seed} shows only by trial, for which one shard is enough.
             opaque = is_external(model) and (is_first_shard or not takes_seed(model))
             if opaque or batch.generator_states or label in batch.ignored_rng:
                 self.unchecked.remove(label)
-                definition = self.output.metadata["definition"]
-                check_noise(self.experiment, definition, label, batch.longest)
+                definition = self.checkpoint.metadata["definition"]
+                check_noise(self.plan, definition, label, batch.longest)
 
     def check_names(self, position: int, names: tuple[str, ...]) -> None:
         if not self.names:
             self.names = names
-            parameters, place = self.experiment.parameter_names, self.experiment.config.name
+            parameters, place = self.plan.parameter_names, self.plan.config.name
             check_limit(len(names) + len(parameters), MAX_COLUMNS, "columns", place)
             for name in sorted(set(names) & {"model", *parameters}):
                 owner = "a parameter" if name in parameters else "the model column"
@@ -158,16 +158,18 @@ class _Run:
         self.keep(position, (), self.drawn(position))
 
     def drawn(self, position: int) -> np.ndarray:
-        return self.experiment.draw(self.output.rows[position : position + 1])
+        return self.plan.draw(self.checkpoint.rows[position : position + 1])
 
     def report(self, position: int, cause: str) -> str:
-        row = self.output.rows[position]
-        facts = self.experiment.describe_row(self.drawn(position)[0])
-        command = self.experiment.replay_command(row)
+        row = self.checkpoint.rows[position]
+        facts = self.plan.describe_row(self.drawn(position)[0])
+        command = self.plan.replay_command(row)
         return f"row {row + 1} failed: {cause}\n{facts}\n  replay: {command}"
 
     def what_is_kept(self) -> str:
         kept = self.n_earlier + self.n_simulated
         if not kept:
             return ""
-        return f"{kept:,} of {len(self.output.rows):,} rows are kept; the same command carries on."
+        return (
+            f"{kept:,} of {len(self.checkpoint.rows):,} rows are kept; the same command carries on."
+        )

@@ -29,15 +29,15 @@ def replay(
     config = load_config(config).overridden(seed=seed)
     if row < 1:
         raise InputError(f"row is {row}; rows count from 1")
-    experiment = SimulationPlan(config, config.seed, model)
-    return {"row": row, "seed": config.seed, **simulate_row(experiment, row - 1)}
+    plan = SimulationPlan(config, config.seed, model)
+    return {"row": row, "seed": config.seed, **simulate_row(plan, row - 1)}
 
 
-def simulate_row(experiment: SimulationPlan, row: int) -> dict[str, Any]:
+def simulate_row(plan: SimulationPlan, row: int) -> dict[str, Any]:
     """The model, parameters and statistics of one row."""
-    ((label, parameters),) = experiment.unpack(experiment.draw(range(row, row + 1)))
-    model = experiment.models[label]
-    result = BatchSimulator(experiment, seeds_globals=True).simulate(
+    ((label, parameters),) = plan.unpack(plan.draw(range(row, row + 1)))
+    model = plan.models[label]
+    result = BatchSimulator(plan, seeds_globals=True).simulate(
         model.simulator, dict(parameters), row
     )
     statistics = name_statistics(model.simulator, result)
@@ -56,15 +56,15 @@ def simulate_at(
     Constants and derived values are filled in, and names that the model lacks are ignored.
     """
     config = load_config(config)
-    experiment = SimulationPlan(config, seed, model, purpose="given parameters")
-    drawn = _complete(experiment, parameter_rows)
+    plan = SimulationPlan(config, seed, model, purpose="given parameters")
+    drawn = _complete(plan, parameter_rows)
     rows, first = range(len(drawn)), drawn.shape[1]
     parts = {}
-    with closing(open_executor(experiment, definition_of(experiment), len(rows), jobs)) as executor:
+    with closing(open_executor(plan, definition_of(plan), len(rows), jobs)) as executor:
         dispatcher = Dispatcher(executor, rows, [rows], config.document.timeout, drawn)
         for start, batch in dispatcher.batches():
             if failure := batch.failure:
-                at = experiment.describe_row(drawn[start + failure.offset])
+                at = plan.describe_row(drawn[start + failure.offset])
                 raise SimulationError(f"a simulation failed: {failure.cause}\n{at}")
             parts[start] = batch
     names = parts[0].statistic_names
@@ -73,14 +73,12 @@ def simulate_at(
         for _, batch in sorted(parts.items())
     ]
     labels = np.zeros(len(rows), np.int32)
-    return Table(
-        (model,), labels, names, np.vstack(statistics), experiment.parameter_names, drawn[:, 1:]
-    )
+    return Table((model,), labels, names, np.vstack(statistics), plan.parameter_names, drawn[:, 1:])
 
 
-def _complete(experiment: SimulationPlan, given: Any) -> np.ndarray:
-    """The given parameters in the form of `Experiment.draw`."""
-    prior = experiment.models[0].prior
+def _complete(plan: SimulationPlan, given: Any) -> np.ndarray:
+    """The given parameters in the form of `SimulationPlan.draw`."""
+    prior = plan.models[0].prior
     if not hasattr(given, "keys"):
         n_rows = len(given)
         given = {name: [row[name] for row in given] for name in (given[0] if given else ())}

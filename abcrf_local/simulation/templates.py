@@ -40,19 +40,17 @@ def init(
         raise InputError(unknown("template", template, template_names()))
     folder = Path(folder)
     config = load_config(template_folder() / f"{template}.yaml")
-    experiment = SimulationPlan(
-        config, config.seed if seed is None else seed, purpose="observation"
-    )
+    plan = SimulationPlan(config, config.seed if seed is None else seed, purpose="observation")
     copies = {folder / DEFAULT_CONFIG: config.path} | {
         folder / file.relative_to(config.folder): file
-        for model in experiment.models
+        for model in plan.models
         for file in model.files
     }
     files = [*copies, folder / _OBSERVED]
     for file in files:
         if file.exists() and not force:
             raise InputError(f"{file} exists; give --force to replace it, or another folder")
-    truth = simulate_row(experiment, 0)
+    truth = simulate_row(plan, 0)
     statistics = truth.pop("statistics")
     for copy, original in copies.items():
         with replacing(copy) as draft:
@@ -63,7 +61,7 @@ def init(
         ("example",),
         tuple(statistics),
         values,
-        design_of(experiment),
+        design_of(plan),
         provenance,
         {"example": True},
     )

@@ -65,26 +65,24 @@ def test_dask_gives_the_same_table_and_survives_a_lost_worker(project, cluster):
         simulate(scheduler=client.scheduler.address, force=True)
 
 
-def recipe_and_experiment(path):
-    experiment = SimulationPlan(load_config(path), 1)
-    return Recipe.of(experiment, definition_of(experiment)), experiment
+def recipe_and_plan(path):
+    plan = SimulationPlan(load_config(path), 1)
+    return Recipe.of(plan, definition_of(plan)), plan
 
 
 def test_plugins_reach_a_worker_that_lacks_their_folder(project):
     Path("elsewhere").mkdir()
     for name in ("abclocal.yaml", "plugin.py"):
         shutil.move(name, "elsewhere")
-    recipe, experiment = recipe_and_experiment("elsewhere/abclocal.yaml")
+    recipe, plan = recipe_and_plan("elsewhere/abclocal.yaml")
     shutil.rmtree("elsewhere")
     with closing(Worker(recipe)) as worker:
         batch = worker.run(Task(range(5)))
-    np.testing.assert_array_equal(
-        batch.values, BatchSimulator(experiment).run(Task(range(5))).values
-    )
+    np.testing.assert_array_equal(batch.values, BatchSimulator(plan).run(Task(range(5))).values)
 
 
 def test_a_plugin_edited_during_a_run_is_noticed(project):
-    recipe, _ = recipe_and_experiment("abclocal.yaml")
+    recipe, _ = recipe_and_plan("abclocal.yaml")
     project.edit("plugin.py", "mu, 1, 5", "mu, 2, 5")
     with closing(Worker(recipe)) as worker, pytest.raises(InputError, match="content of plugin"):
         worker.run(Task(range(5)))

@@ -121,15 +121,15 @@ def test_two_jobs_without_locks_do_not_mix(project, instant, monkeypatch, other_
         raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
 
     monkeypatch.setattr(fcntl, "flock", no_locks)
-    outputs = [
+    checkpoints = [
         Checkpoint(
             Path("reference.h5"), SimulationPlan(load_config(instant), seed), WHOLE, force=False
         )
         for seed in (1, other_seed)
     ]
-    with outputs[0] as first, outputs[1] as second:
-        for output in (first, second):
-            _Run(output).fill(1, None)
+    with checkpoints[0] as first, checkpoints[1] as second:
+        for checkpoint in (first, second):
+            _Run(checkpoint).fill(1, None)
         first.write_table()
         if other_seed == 1:
             second.write_table()

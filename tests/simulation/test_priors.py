@@ -10,13 +10,13 @@ from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.streams import Streams
 
 
-def experiment(**model):
+def plan(**model):
     config = {"simulator": "gaussian", "options": {"means": [0]}, "models": {"a": model}}
     return SimulationPlan(load_config(config), seed=5)
 
 
 def draw(n_rows, **model):
-    return experiment(**model).draw(range(n_rows))[:, 1:]
+    return plan(**model).draw(range(n_rows))[:, 1:]
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_priors_follow_their_laws(prior, law):
 
 
 def test_integers_include_both_ends_and_reach_simulators_as_such():
-    built = experiment(priors={"n": {"integer": [1, 3]}, "k": 4, "x": 4.0})
+    built = plan(priors={"n": {"integer": [1, 3]}, "k": 4, "x": 4.0})
     drawn = built.draw(range(9000))
     assert stats.chisquare(np.bincount(drawn[:, 1].astype(int))[1:], [3000] * 3).pvalue > 1e-3
     _, parameters = next(built.unpack(drawn))

@@ -31,7 +31,7 @@ class Marginal:
     log: bool
     rounded: bool
     whole: bool  # simulators then receive an int
-    sources: tuple[Path, ...]
+    files: tuple[Path, ...]
 
     def draw(self, rng: np.random.Generator, size: int) -> np.ndarray:
         kept = [self._within_bounds(rng, size)]
@@ -90,7 +90,7 @@ def parse_marginal(given: Any, place: str, finder: PluginFinder) -> Marginal:
     if not isinstance(rounded := entry.get("round", False), bool):
         raise InputError(f"{place}.round: write true or false, not {rounded!r}")
     whole = rounded or plugin.target is Integer or isinstance(entry.get("constant"), int)
-    return Marginal(place, repr(entry), sample, low, high, log, rounded, whole, plugin.sources)
+    return Marginal(place, repr(entry), sample, low, high, log, rounded, whole, plugin.files)
 
 
 def _instantiate(target: Any, name: str, arguments: Any) -> tuple[Any, tuple[float, float], bool]:

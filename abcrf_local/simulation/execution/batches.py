@@ -38,7 +38,7 @@ class Batch:
     """The first rows of a task, or all of them."""
 
     statistic_names: tuple[str, ...]
-    values: np.ndarray  # the columns of `Experiment.draw`, then the statistics
+    values: np.ndarray  # the columns of `SimulationPlan.draw`, then the statistics
     seconds: float = 0.0
     longest: float = 0.0  # seconds of the slowest row
     failure: Failure | None = None
@@ -50,17 +50,17 @@ class BatchSimulator:
     """Runs tasks, and writes the offset of the row at hand to `marker[0]` for a watcher."""
 
     def __init__(
-        self, experiment: SimulationPlan, marker: Any = None, seeds_globals: bool = False
+        self, plan: SimulationPlan, marker: Any = None, seeds_globals: bool = False
     ) -> None:
-        self.experiment = experiment
+        self.plan = plan
         self.marker: MutableSequence[int] = [0] if marker is None else marker
         self.seeds_globals = seeds_globals
         self.generators: Generators | None = None
 
     def run(self, task: Task) -> Batch:
-        if all(model.is_built_in for model in self.experiment.models):
+        if all(model.is_built_in for model in self.plan.models):
             return self._run(task)
-        self.generators = self.generators or Generators(self.experiment.row_streams.at(0))
+        self.generators = self.generators or Generators(self.plan.row_streams.at(0))
         before, global_before = self.generators.states(), global_states()
         batch = self._run(task)
         # A plugin that draws on `random` or `np.random` is made repeatable, at a cost per row.
@@ -71,14 +71,14 @@ class BatchSimulator:
 
     def _run(self, task: Task) -> Batch:
         start = time.perf_counter()
-        experiment = self.experiment
-        drawn = experiment.draw(task.rows) if task.drawn is None else task.drawn
+        plan = self.plan
+        drawn = plan.draw(task.rows) if task.drawn is None else task.drawn
         sheet = _Sheet(len(drawn))
         failure, longest, last = None, 0.0, time.perf_counter()
         ignored: dict[int, bool] = {}
-        for offset, (label, parameters) in enumerate(experiment.unpack(drawn)):
+        for offset, (label, parameters) in enumerate(plan.unpack(drawn)):
             self.marker[0] = offset
-            simulator = experiment.models[label].simulator
+            simulator = plan.models[label].simulator
             try:
                 sheet.add(simulator, self.simulate(simulator, parameters, task.rows[offset]))
             except (Exception, SystemExit) as error:
@@ -86,7 +86,7 @@ class BatchSimulator:
                 failure = Failure(offset, str(error) if explained else describe_exception(error))
                 break
             if label not in ignored:
-                ignored[label] = experiment.row_streams.is_untouched(task.rows[offset])
+                ignored[label] = plan.row_streams.is_untouched(task.rows[offset])
             now = time.perf_counter()
             longest, last = max(longest, now - last), now
             if now - start > MAX_SECONDS:
@@ -97,10 +97,10 @@ class BatchSimulator:
 
     def simulate(self, simulator: Simulator, parameters: Parameters, row: int) -> Any:
         if self.seeds_globals:
-            seeds = self.experiment.row_streams.at(-1 - row).integers(2**32, size=8)
+            seeds = self.plan.row_streams.at(-1 - row).integers(2**32, size=8)
             np.random.seed(seeds[:4])
             random.seed(seeds[4:].tobytes())
-        return simulator.simulate(parameters, self.experiment.row_streams.at(row))
+        return simulator.simulate(parameters, self.plan.row_streams.at(row))
 
 
 def name_statistics(simulator: Simulator, result: Any) -> dict[str, float]:

@@ -41,7 +41,7 @@ class Executor(ABC):
 
 
 def open_executor(
-    experiment: SimulationPlan,
+    plan: SimulationPlan,
     definition: dict[str, Any],
     n_rows: int,
     jobs: int | None,
@@ -49,18 +49,18 @@ def open_executor(
 ) -> Executor:
     """The cheapest executor that suits this many rows."""
     if scheduler is not None:
-        return DaskExecutor(Recipe.of(experiment, definition), scheduler)
+        return DaskExecutor(Recipe.of(plan, definition), scheduler)
     jobs = resolve_jobs(jobs)
-    if all(model.simulator.instant for model in experiment.models):
+    if all(model.simulator.instant for model in plan.models):
         jobs = min(jobs, n_rows // _INSTANT_ROWS_PER_WORKER)
         if jobs <= 1:
-            return InlineExecutor(experiment)
-    return LocalExecutor(Recipe.of(experiment, definition), min(jobs, n_rows))
+            return InlineExecutor(plan)
+    return LocalExecutor(Recipe.of(plan, definition), min(jobs, n_rows))
 
 
 class InlineExecutor(Executor):
-    def __init__(self, experiment: SimulationPlan) -> None:
-        self._simulator = BatchSimulator(experiment)
+    def __init__(self, plan: SimulationPlan) -> None:
+        self._simulator = BatchSimulator(plan)
 
     def capacity(self) -> int:
         return 1

@@ -40,7 +40,7 @@ _MAX_SHIPPED_BYTES = 1_000_000
 
 @dataclass(frozen=True)
 class Recipe:
-    """What another process, perhaps on another machine, needs to build the same experiment."""
+    """What another process, perhaps on another machine, needs to build the same plan."""
 
     content: dict[str, Any]
     name: str
@@ -52,15 +52,15 @@ class Recipe:
     files: dict[Path, bytes]  # plugins and small inputs, for machines without the config's folder
 
     @classmethod
-    def of(cls, experiment: SimulationPlan, definition: dict[str, Any]) -> "Recipe":
-        config = experiment.config
+    def of(cls, plan: SimulationPlan, definition: dict[str, Any]) -> "Recipe":
+        config = plan.config
         files = {
             file.relative_to(config.folder): file.read_bytes()
-            for file in {file for model in experiment.all_models for file in model.files}
+            for file in {file for model in plan.all_models for file in model.files}
             if Path(os.path.normpath(file)).is_relative_to(config.folder)
             and file.stat().st_size <= _MAX_SHIPPED_BYTES
         }
-        arguments = experiment.seed, experiment.only, experiment.purpose
+        arguments = plan.seed, plan.only, plan.purpose
         return cls(config.resolved(), config.name, config.path, *arguments, definition, files)
 
     def build(self, scratch: Path) -> SimulationPlan:
@@ -70,15 +70,15 @@ class Recipe:
             for name, content in self.files.items():
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / name).write_bytes(content)
-        experiment = SimulationPlan(
+        plan = SimulationPlan(
             parse_config(self.content, self.name, path), self.seed, self.only, self.purpose
         )
-        if changes := definition_changes(self.definition, definition_of(experiment)):
+        if changes := definition_changes(self.definition, definition_of(plan)):
             raise InputError(
                 f"{self.name}: a worker on {socket.gethostname()} sees other models than this "
                 f"run started with ({changes}); leave the files alone while a run lasts"
             )
-        return experiment
+        return plan
 
 
 class Worker:

@@ -24,7 +24,7 @@ _FAULTS_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Source:
+class ShardFile:
     """What a table, or the journal of an unfinished one, says about itself."""
 
     path: Path
@@ -44,15 +44,15 @@ class Source:
         return sum(run["n_simulations"] for run in self.runs)
 
 
-def survey(paths: list[Path]) -> list[list[Source]]:
+def check_shards(paths: list[Path]) -> list[list[ShardFile]]:
     """Each run's shards in order, or an error that lists every fault and what to rerun."""
     if not paths:
         raise InputError("no tables to merge; name the shards, as in reference.shard-*.h5")
-    sources, faults = _read_sources(paths)
-    sources = _keep_usual_config(sources, faults)
+    files, faults = _read_files(paths)
+    files = _keep_usual_config(files, faults)
     by_run = defaultdict(list)
-    for source in sorted(sources, key=lambda source: (source.seeds, source.shard)):
-        by_run[source.seeds, source.shard.of].append(source)
+    for file in sorted(files, key=lambda file: (file.seeds, file.shard)):
+        by_run[file.seeds, file.shard.of].append(file)
     faults += _repeated_seeds(list(by_run.values()))
     reruns = []
     for (seeds, _), shards in by_run.items():
@@ -61,29 +61,29 @@ def survey(paths: list[Path]) -> list[list[Source]]:
     if faults:
         more = [f"and {len(faults) - _FAULTS_SHOWN} more"] * (len(faults) > _FAULTS_SHOWN)
         raise InputError("\n  ".join(["cannot merge:", *faults[:_FAULTS_SHOWN], *more, *reruns]))
-    for versions in {source.versions for source in sources} - {sources[0].versions}:
-        changes = describe_changes(json.loads(sources[0].versions), json.loads(versions))
+    for versions in {file.versions for file in files} - {files[0].versions}:
+        changes = describe_changes(json.loads(files[0].versions), json.loads(versions))
         log.warning(f"warning: the tables were simulated with different versions ({changes})")
     return list(by_run.values())
 
 
-def _read_sources(paths: list[Path]) -> tuple[list[Source], list[str]]:
+def _read_files(paths: list[Path]) -> tuple[list[ShardFile], list[str]]:
     """The given tables and journals, and unfinished shards that a `*.h5` pattern misses."""
     tables = [path for path in paths if path.suffix != journal.SUFFIX]
     tables += {path.with_suffix("") for path in paths if path.suffix == journal.SUFFIX} - {*tables}
-    sources, faults = [], []
+    files, faults = [], []
     for path in tables:
         try:
-            sources.append(_read_source(path))
+            files.append(_read_file(path))
         except InputError as error:
             faults.append(str(error))
-    runs = {(source.seeds, source.shard.of) for source in sources if source.shard != WHOLE}
+    runs = {(file.seeds, file.shard.of) for file in files if file.shard != WHOLE}
     for path in sorted(_unfinished_neighbours(tables) - {*tables}):
         with suppress(InputError):
-            source = _read_source(path)
-            if not source.finished and (source.seeds, source.shard.of) in runs:
-                sources.append(source)
-    return sources, faults
+            file = _read_file(path)
+            if not file.finished and (file.seeds, file.shard.of) in runs:
+                files.append(file)
+    return files, faults
 
 
 def _unfinished_neighbours(tables: list[Path]) -> set[Path]:
@@ -93,11 +93,11 @@ def _unfinished_neighbours(tables: list[Path]) -> set[Path]:
     return {folder.with_suffix("") for folder in folders}
 
 
-def _read_source(path: Path) -> Source:
+def _read_file(path: Path) -> ShardFile:
     folder = journal.journal_folder(path)
     if not path.exists():
         for facts in journal.read_headers(folder).values():
-            return _source(path, facts, finished=False)
+            return _shard_file(path, facts, finished=False)
         raise InputError(f"{'unfinished' if folder.exists() else 'missing'}: {path}")
     try:
         header = read_header(path)
@@ -108,48 +108,46 @@ def _read_source(path: Path) -> Source:
             f"mismatched: {path} was imported, so nothing shows that it shares the others' models "
             "and priors; give all the original files to one `abclocal import` instead"
         )
-    return _source(path, header.metadata, True, header.statistic_names)
+    return _shard_file(path, header.metadata, True, header.statistic_names)
 
 
-def _source(
+def _shard_file(
     path: Path, facts: dict[str, Any], finished: bool, names: tuple[str, ...] = ()
-) -> Source:
+) -> ShardFile:
     shard = Shard(*facts.get("shard", WHOLE))
     definition, versions = (
         sys.intern(json.dumps(facts[key], sort_keys=True)) for key in ("definition", "versions")
     )
-    return Source(path, finished, shard, facts["runs"], definition, versions, names)
+    return ShardFile(path, finished, shard, facts["runs"], definition, versions, names)
 
 
-def _keep_usual_config(sources: list[Source], faults: list[str]) -> list[Source]:
+def _keep_usual_config(files: list[ShardFile], faults: list[str]) -> list[ShardFile]:
     """Those that differ from most others are reported, and their shards then count as lacking."""
-    if not sources:
+    if not files:
         return []
-    usual = Counter(source.definition for source in sources).most_common(1)[0][0]
-    model = next(source for source in sources if source.definition == usual)
+    usual = Counter(file.definition for file in files).most_common(1)[0][0]
+    model = next(file for file in files if file.definition == usual)
     names = next(
-        (s.statistic_names for s in sources if s.definition == usual and s.statistic_names), ()
+        (s.statistic_names for s in files if s.definition == usual and s.statistic_names), ()
     )
     kept = []
-    for source in sources:
-        if source.definition != usual:
-            change: str | None = definition_changes(
-                json.loads(source.definition), json.loads(usual)
-            )
+    for file in files:
+        if file.definition != usual:
+            change: str | None = definition_changes(json.loads(file.definition), json.loads(usual))
         else:
-            change = differing_statistics(source.statistic_names or names, names)
+            change = differing_statistics(file.statistic_names or names, names)
         if change:
             faults.append(
-                f"mismatched: {source.path} comes from another config than {model.path} "
+                f"mismatched: {file.path} comes from another config than {model.path} "
                 f"({change}); leave it out, or simulate it again with --force"
             )
         else:
-            kept.append(source)
+            kept.append(file)
     return kept
 
 
-def _repeated_seeds(runs: list[list[Source]]) -> list[str]:
-    first_with: dict[int, Source] = {}
+def _repeated_seeds(runs: list[list[ShardFile]]) -> list[str]:
+    first_with: dict[int, ShardFile] = {}
     return [
         f"duplicated: {first_with[seed].path} and {shards[0].path} hold the same rows, of seed "
         f"{seed}; leave one out, or give each run its own --seed"
@@ -159,12 +157,12 @@ def _repeated_seeds(runs: list[list[Source]]) -> list[str]:
     ]
 
 
-def _check_run(shards: list[Source], label: str, faults: list[str]) -> list[str]:
+def _check_run(shards: list[ShardFile], label: str, faults: list[str]) -> list[str]:
     """Add this run's faults, and return the line that says what to rerun, if anything."""
-    count, size = shards[0].shard.of, max(source.size for source in shards)
+    count, size = shards[0].shard.of, max(file.size for file in shards)
     by_number = defaultdict(list)
-    for source in shards:
-        by_number[source.shard.number].append(source)
+    for file in shards:
+        by_number[file.shard.number].append(file)
     for number, copies in by_number.items():
         if len(copies) > 1:
             what = f"shard {number}/{count}" if count > 1 else "the same rows"

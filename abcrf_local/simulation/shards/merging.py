@@ -11,7 +11,7 @@ import numpy as np
 from abcrf_local.errors import AbclocalError
 from abcrf_local.simulation.checkpoint import arrange
 from abcrf_local.simulation.outcome import TableOutcome
-from abcrf_local.simulation.shards.checks import Source, survey
+from abcrf_local.simulation.shards.checks import ShardFile, check_shards
 from abcrf_local.simulation.shards.shard import DEFAULT_TABLE
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header
@@ -25,7 +25,7 @@ def merge(
     """Join all shards of a run into exactly that run's table. Runs follow in order of seed."""
     out = Path(out)
     paths = [Path(tables)] if isinstance(tables, str | os.PathLike) else [*map(Path, tables)]
-    runs = survey(paths)
+    runs = check_shards(paths)
     check_output(out, paths, force, kind="table")
     header = _merged_header(runs, out)
     first = 2 + len(header.parameter_names)
@@ -36,7 +36,7 @@ def merge(
     return TableOutcome.read(out)
 
 
-def _merged_header(runs: list[list[Source]], out: Path) -> TableHeader:
+def _merged_header(runs: list[list[ShardFile]], out: Path) -> TableHeader:
     first = runs[0][0]
     header = read_header(first.path)
     metadata = {key: value for key, value in header.metadata.items() if key != "shard"}
@@ -45,7 +45,7 @@ def _merged_header(runs: list[list[Source]], out: Path) -> TableHeader:
     metadata["runs"] = [run for shards in runs for run in shards[0].runs]
     if len(metadata["runs"]) > 1:
         metadata["seed"] = [run["seed"] for run in metadata["runs"]]
-    named = (source.statistic_names for shards in runs for source in shards)
+    named = (file.statistic_names for shards in runs for file in shards)
     return replace(header, statistic_names=next(filter(None, named), ()), metadata=metadata)
 
 
@@ -57,7 +57,7 @@ def _read_matrices(path: Path, names: tuple[str, ...]) -> Iterator[np.ndarray]:
         yield np.column_stack([block.indices, block.labels, block.parameters, statistics])
 
 
-def _interleave(shards: list[Source], header: TableHeader, folder: Path) -> Iterator[np.ndarray]:
+def _interleave(shards: list[ShardFile], header: TableHeader, folder: Path) -> Iterator[np.ndarray]:
     """The run's rows in order. A scratch copy spares opening every shard for every window."""
     if len(shards) == 1:
         yield from _read_matrices(shards[0].path, header.statistic_names)
@@ -67,9 +67,9 @@ def _interleave(shards: list[Source], header: TableHeader, folder: Path) -> Iter
     rounds = max(1, _WINDOW_VALUES // (n_shards * width))
     with tempfile.TemporaryFile(dir=folder) as scratch:
         offsets = []
-        for source in shards:
+        for file in shards:
             offsets.append(scratch.tell())
-            for matrix in _read_matrices(source.path, header.statistic_names):
+            for matrix in _read_matrices(file.path, header.statistic_names):
                 scratch.write(np.ascontiguousarray(matrix).data)
         for first in range(0, n_rows, rounds * n_shards):
             window = np.empty((min(rounds * n_shards, n_rows - first), width))
