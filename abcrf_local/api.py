@@ -347,13 +347,13 @@ def _table_serves(config: "Config", allow_stale: bool) -> bool:
 
 def _replay(made_by: TableConfig, table: Table, seed: int, jobs: int | None) -> "Replay":
     from abcrf_local.simulation.plan import SimulationPlan
-    from abcrf_local.simulation.provenance import definition_changes, definition_of
+    from abcrf_local.simulation.provenance import definition_changes
     from abcrf_local.simulation.single_runs import simulate_at
 
     if (config := made_by.current) is None:
         raise made_by.unreadable or InputError("new simulations need the config of the table")
     then = table.metadata["definition"]
-    now = definition_of(SimulationPlan(config, config.seed, then["--model"]))
+    now = SimulationPlan(config, config.seed, then["--model"]).definition
     for name, model in now["models"].items():  # weights do not matter under one model
         model["weight"] = then["models"].get(name, model)["weight"]
     if changes := definition_changes(then, now):

@@ -1,6 +1,7 @@
 """The rows that a run already has, in its table and its journal, and joining them."""
 
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,16 @@ import numpy as np
 from abcrf_local.errors import AbclocalError, InputError
 from abcrf_local.json_values import describe_changes
 from abcrf_local.settings import DEFAULT_OBSERVATIONS
+from abcrf_local.simulation.execution.batches import differing_statistics, unlike_other_rows
 from abcrf_local.simulation.journal import Journal, read_headers
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.provenance import definition_changes, metadata_of
 from abcrf_local.simulation.shards.shard import WHOLE, Shard
 from abcrf_local.stamps import changed_files
 from abcrf_local.tables.outputs import check_output
+from abcrf_local.tables.selection import columns_by_name, take_rows
 from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header
+from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -117,40 +121,40 @@ class Checkpoint:
         written = set(changed_files(inputs, folder)) - set(plan.files)
         self.metadata["inputs"] = [file for file in inputs if folder / file["path"] not in written]
         header = TableHeader(
-            tuple(model.name for model in plan.models),
+            plan.model_names,
             names,
             plan.parameter_names,
             tuple(plan.model_prior.tolist()),
             self.metadata,
         )
         draft = self.journal.scratch()
-        first = 1 + len(plan.parameter_names)
         with create_table(draft, header) as writer:
-            for block in read_blocks(self.path) if self.table else ():
-                statistics = arrange(block.statistics, block.statistic_names, names)
-                writer.append(block.labels, block.parameters, statistics, block.indices)
-            for span, record in self.journal.spans(range(writer.n_rows, len(self.rows))):
-                assert record is not None
-                values = record.read()[span.start - record.start : span.stop - record.start]
-                statistics = arrange(values[:, first:], record.statistic_names, names)
-                indices = self.rows.start + self.rows.step * np.arange(span.start, span.stop)
-                writer.append(values[:, 0], values[:, 1:first], statistics, indices)
+            for rows in self._blocks():
+                own = self.rows[writer.n_rows : writer.n_rows + len(rows)]
+                indices = np.arange(own.start, own.stop, own.step)
+                writer.append(rows.labels, rows.parameters, arranged(rows, names), indices)
         self.table = self._read_table()  # without locks, another job may have finished meanwhile
         if not self.is_complete:
             draft.replace(self.path)
             self.table = read_header(self.path)
 
+    def _blocks(self) -> Iterator[Table]:
+        yield from read_blocks(self.path) if self.table else ()
+        for span, record in self.journal.spans(range(self.n_in_table, len(self.rows))):
+            assert record is not None
+            part = slice(span.start - record.start, span.stop - record.start)
+            yield take_rows(record.read(self.plan), part)
 
-def arrange(values: np.ndarray, names: tuple[str, ...], wanted: tuple[str, ...]) -> np.ndarray:
-    """The columns in the wanted order, with NaN for those that are absent."""
-    if names == wanted:
-        return values
-    position = {name: column for column, name in enumerate(wanted)}
-    if unwanted := set(names) - position.keys():
-        raise AbclocalError(f"some rows have a statistic that others lack: {min(unwanted)}")
-    arranged = np.full((len(values), len(wanted)), np.nan)
-    arranged[:, [position[name] for name in names]] = values
-    return arranged
+
+def arranged(rows: Table, names: tuple[str, ...]) -> np.ndarray:
+    """The statistics in this order. Failed rows have none, and get NaN."""
+    if rows.statistic_names == names:
+        return rows.statistics
+    if not rows.statistic_names:
+        return np.full((len(rows), len(names)), np.nan)
+    if difference := differing_statistics(rows.statistic_names, names):
+        raise AbclocalError(f"a row failed: {unlike_other_rows(difference)}")
+    return columns_by_name(rows.statistics, rows.statistic_names, names)
 
 
 def _changes(earlier: dict[str, Any], now: dict[str, Any]) -> str | None:

@@ -21,6 +21,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from abcrf_local.errors import AbclocalError, InputError
+from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.tables.table import Table
 
 SUFFIX = ".unfinished"
 FORMAT_VERSION = 1
@@ -39,12 +41,17 @@ class Record:
     path: Path
     offset: int
 
-    def read(self) -> np.ndarray:
+    def read(self, plan: SimulationPlan) -> Table:
         with self.path.open("rb") as file:
             file.seek(self.offset)
             if (frame := _read_frame(file)) is None:
                 raise AbclocalError(f"{self.path} changed while in use; run the command again")
-        return np.frombuffer(frame[1], "<f8").reshape(self.stop - self.start, -1)
+        values = np.frombuffer(frame[1], "<f8").reshape(self.stop - self.start, -1)
+        labels, parameters, statistics = np.hsplit(values, [1, 1 + len(plan.parameter_names)])
+        names = self.statistic_names
+        return Table(
+            plan.model_names, labels[:, 0], names, statistics, plan.parameter_names, parameters
+        )
 
 
 def journal_folder(table: Path) -> Path:
@@ -90,11 +97,12 @@ class Journal:
                     self._remember(frame[0], path, offset)
                 offset = file.tell()
 
-    def append(self, start: int, statistic_names: tuple[str, ...], values: np.ndarray) -> None:
+    def append(self, start: int, rows: Table) -> None:
         if self._file is None:
             self._file = self._path.open("xb")
             _write_frame(self._file, self._header, b"")
-        facts = {"start": start, "stop": start + len(values), "statistics": statistic_names}
+        facts = {"start": start, "stop": start + len(rows), "statistics": rows.statistic_names}
+        values = np.column_stack([rows.labels, rows.parameters, rows.statistics])
         offset = self._file.tell()
         _write_frame(self._file, facts, np.ascontiguousarray(values, "<f8").data.cast("B"))
         self._remember(facts, self._path, offset)

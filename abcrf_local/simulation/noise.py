@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from abcrf_local.errors import InputError
 from abcrf_local.simulation.execution.batches import Batch, Task
 from abcrf_local.simulation.execution.worker import Recipe, Worker
 from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.tables.selection import take_rows
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +34,9 @@ _PLAIN_PROGRAM = re.compile(r"python[\d.]*|Rscript|julia|perl|g?awk|(ba)?sh|echo
 _SCRIPT_BYTES = 1_000_000
 
 
-def check_noise(
-    plan: SimulationPlan, definition: dict[str, Any], label: int, seconds: float
-) -> None:
+def check_noise(plan: SimulationPlan, label: int, seconds: float) -> None:
     """Raise `InputError` if this model's rows, which take about `seconds`, would share noise."""
-    model, recipe = plan.models[label], Recipe.of(plan, definition)
+    model, recipe = plan.models[label], Recipe.of(plan)
     first, second = (Worker(replace(recipe, purpose=f"noise {number}")) for number in (1, 2))
     timeout = plan.config.document.timeout or max(60, 100 * seconds)
     agreed: list[tuple[Task, Batch]] = []
@@ -71,16 +69,17 @@ def check_noise(
 
 
 def _trials(plan: SimulationPlan, label: int, timeout: float) -> list[Task]:
-    drawn = np.full((_DISCRETE_TRIALS, 1 + len(plan.parameter_names)), np.nan)
-    drawn[:, 0] = label
+    drawn = plan.blank_rows(np.full(_DISCRETE_TRIALS, label))
     rng = np.random.default_rng(plan.seed)
-    drawn[:, plan.columns[label]] = plan.models[label].prior.draw(rng, len(drawn))
-    return [Task(range(row, row + 1), drawn[[row]], timeout) for row in range(len(drawn))]
+    drawn.parameters[:, plan.columns[label]] = plan.models[label].prior.draw(rng, len(drawn))
+    return [
+        Task(range(i, i + 1), take_rows(drawn, slice(i, i + 1)), timeout) for i in range(len(drawn))
+    ]
 
 
 def _variety(batches: list[Batch]) -> tuple[int, bool]:
     """How many different results there are, and whether all are whole numbers."""
-    results = np.nan_to_num([each.values[0, -len(each.statistic_names) :] for each in batches])
+    results = np.nan_to_num([each.rows.statistics[0] for each in batches if each.rows])
     return len(np.unique(results, axis=0)), not (results % 1).any()
 
 
@@ -93,7 +92,9 @@ def takes_seed(model: Model) -> bool:
 
 
 def _same(one: Batch, other: Batch) -> bool:
-    return np.array_equal(one.values, other.values, equal_nan=True)
+    if not (one.rows and other.rows):
+        return False
+    return np.array_equal(one.rows.statistics, other.rows.statistics, equal_nan=True)
 
 
 def _may_be_random(model: Model) -> bool:

@@ -1,47 +1,18 @@
-"""What decides a table's rows, recorded so that rows of different configs never mix."""
+"""What a table records of its making, so that rows of different configs never mix."""
 
-import json
 import os
 import platform
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from abcrf_local.errors import InputError, listing
-from abcrf_local.json_values import describe_changes, differences
+from abcrf_local.errors import listing
+from abcrf_local.json_values import differences
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, Shard
-from abcrf_local.simulation.streams import STREAM_VERSION
-from abcrf_local.stamps import digest, stamp
+from abcrf_local.stamps import stamp
 
 _LIBRARIES = ("abclocal", "numpy", "numba", "msprime")
-
-
-def definition_of(plan: SimulationPlan) -> dict[str, Any]:
-    """Everything but the seed and the size. It holds no folder, so a project can be moved."""
-    models = {model.name: model.definition for model in plan.models}
-    definition = {
-        "stream version": STREAM_VERSION,
-        "--model": plan.only,
-        "order of models": list(models),
-        "models": models,
-        "order of parameters": [model.prior.names for model in plan.models],
-        "design": design_of(plan),
-        "content of": {_file_name(file, plan.config.folder): digest(file) for file in plan.files},
-    }
-    return json.loads(json.dumps(definition))
-
-
-def design_of(plan: SimulationPlan) -> dict[str, Any] | None:
-    designs = {model.name: model.simulator.design() for model in plan.models}
-    known = [(name, design) for name, design in designs.items() if design is not None]
-    for name, design in known[1:]:
-        if difference := describe_changes(known[0][1], design):
-            raise InputError(
-                f"{plan.config.name}: models {known[0][0]} and {name} simulate different "
-                f"data ({difference}); give all models the same samples and loci"
-            )
-    return known[0][1] if known else None
 
 
 def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> dict[str, Any]:
@@ -57,10 +28,10 @@ def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> dict[str, Any]
         ],
         "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
         "seed": plan.seed,
-        "design": design_of(plan),
+        "design": plan.design,
         "simulators": {model.name: model.simulator.describe() for model in plan.models},
         "priors": {model.name: model.prior.describe() for model in plan.models},
-        "definition": definition_of(plan),
+        "definition": plan.definition,
         "runs": [{"seed": plan.seed, "n_simulations": config.n_simulations}],
         **({} if shard == WHOLE else {"shard": list(shard)}),
     }
@@ -85,12 +56,3 @@ def _files_in_options(plan: SimulationPlan) -> list[Path]:
     values = (value for model in plugins for value in model.definition["options"].values())
     paths = (plan.config.folder / value for value in values if isinstance(value, str))
     return [*filter(os.path.isfile, paths)]  # unlike Path.is_file, it bears an overlong name
-
-
-def _file_name(file: Path, folder: Path) -> str:
-    return (file.relative_to(folder) if file.is_relative_to(folder) else _short(file)).as_posix()
-
-
-def _short(file: Path) -> Path:
-    """Enough of a path to tell it from its neighbours, wherever it is installed."""
-    return Path(file.parent.name, file.name)

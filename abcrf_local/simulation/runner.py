@@ -20,6 +20,7 @@ from abcrf_local.simulation.outcome import TableOutcome
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, default_output, parse_shard
 from abcrf_local.tables.limits import MAX_COLUMNS, check_limit
+from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -98,19 +99,19 @@ class _Run:
             return
         if self.n_earlier:
             log.info(f"{checkpoint.path}: carrying on from {self.n_earlier:,} of {total:,} rows")
-        definition, timeout = checkpoint.metadata["definition"], self.settings.timeout
+        timeout = self.settings.timeout
         # When a job or a node ends, its simulators die first, which is no fault of their rows.
         retry = scheduler is not None or self.settings.on_failure == "missing"
         n_rows = total - self.n_earlier
-        executor = open_executor(self.plan, definition, n_rows, jobs, scheduler)
+        executor = open_executor(self.plan, n_rows, jobs, scheduler)
         with closing(executor), closing(Progress(self.n_earlier, total)) as progress:
             dispatcher = Dispatcher(executor, checkpoint.rows, self.pending, timeout, retry=retry)
             for start, batch in dispatcher.batches(checkpoint.journal.sync_if_due):
                 before = self.n_simulated
-                if len(batch.values):
-                    self.check_names(start, batch.statistic_names)
-                    self.check_noise(batch)
-                    self.keep(start, batch.statistic_names, batch.values)
+                if batch.rows:
+                    self.check_names(start, batch.rows.statistic_names)
+                    self.check_noise(batch, batch.rows.labels)
+                    self.keep(start, batch.rows)
                 if batch.failure is not None:
                     self.fail(start + batch.failure.offset, batch.failure.cause)
                 progress.advance(self.n_simulated - before)
@@ -119,21 +120,20 @@ class _Run:
         if self.n_failed:
             log.warning(f"warning: {self.n_failed:,} simulations failed; their statistics are NaN")
 
-    def keep(self, position: int, names: tuple[str, ...], values: np.ndarray) -> None:
-        self.checkpoint.journal.append(position, names, values)
-        self.n_simulated += len(values)
+    def keep(self, position: int, rows: Table) -> None:
+        self.checkpoint.journal.append(position, rows)
+        self.n_simulated += len(rows)
 
-    def check_noise(self, batch: Batch) -> None:
+    def check_noise(self, batch: Batch, labels: np.ndarray) -> None:
         """Test each suspect model once, before any of its rows is kept."""
         is_first_shard = self.checkpoint.rows.start == 0
-        for label in self.unchecked & {*np.unique(batch.values[:, 0]).astype(int).tolist()}:
+        for label in self.unchecked & {*np.unique(labels).tolist()}:
             model = self.plan.models[label]
             # Whether a program heeds its {seed} shows only by trial, for which one shard is enough.
             opaque = is_external(model) and (is_first_shard or not takes_seed(model))
             if opaque or batch.generator_states or label in batch.ignored_rng:
                 self.unchecked.remove(label)
-                definition = self.checkpoint.metadata["definition"]
-                check_noise(self.plan, definition, label, batch.longest)
+                check_noise(self.plan, label, batch.longest)
 
     def check_names(self, position: int, names: tuple[str, ...]) -> None:
         if not self.names:
@@ -155,14 +155,14 @@ class _Run:
             raise SimulationError(self.report(position, cause))
         if self.n_failed <= _FAILURES_SHOWN:
             log.warning(f"warning: {self.report(position, cause)}")
-        self.keep(position, (), self.drawn(position))
+        self.keep(position, self.drawn(position))
 
-    def drawn(self, position: int) -> np.ndarray:
+    def drawn(self, position: int) -> Table:
         return self.plan.draw(self.checkpoint.rows[position : position + 1])
 
     def report(self, position: int, cause: str) -> str:
         row = self.checkpoint.rows[position]
-        facts = self.plan.describe_row(self.drawn(position)[0])
+        facts = self.plan.describe_row(self.drawn(position))
         command = self.plan.replay_command(row)
         return f"row {row + 1} failed: {cause}\n{facts}\n  replay: {command}"
 

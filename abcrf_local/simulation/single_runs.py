@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from abcrf_local.config.document import DEFAULT_CONFIG, ConfigSource, load_config
 from abcrf_local.errors import InputError, listing
-from abcrf_local.simulation.checkpoint import arrange
-from abcrf_local.simulation.execution.batches import BatchSimulator, name_statistics
+from abcrf_local.simulation.checkpoint import arranged
+from abcrf_local.simulation.execution.batches import simulate_row
 from abcrf_local.simulation.execution.dispatch import Dispatcher
 from abcrf_local.simulation.execution.executors import open_executor
 from abcrf_local.simulation.plan import SimulationPlan
-from abcrf_local.simulation.provenance import definition_of
 from abcrf_local.simulation.runner import SimulationError
+from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Table
 
 
@@ -33,17 +34,6 @@ def replay(
     return {"row": row, "seed": config.seed, **simulate_row(plan, row - 1)}
 
 
-def simulate_row(plan: SimulationPlan, row: int) -> dict[str, Any]:
-    """The model, parameters and statistics of one row."""
-    ((label, parameters),) = plan.unpack(plan.draw(range(row, row + 1)))
-    model = plan.models[label]
-    result = BatchSimulator(plan, seeds_globals=True).simulate(
-        model.simulator, dict(parameters), row
-    )
-    statistics = name_statistics(model.simulator, result)
-    return {"model": model.name, "parameters": parameters, "statistics": statistics}
-
-
 def simulate_at(
     config: ConfigSource,
     model: str,
@@ -58,25 +48,21 @@ def simulate_at(
     config = load_config(config)
     plan = SimulationPlan(config, seed, model, purpose="given parameters")
     drawn = _complete(plan, parameter_rows)
-    rows, first = range(len(drawn)), drawn.shape[1]
-    parts = {}
-    with closing(open_executor(plan, definition_of(plan), len(rows), jobs)) as executor:
+    rows, parts = range(len(drawn)), {}
+    with closing(open_executor(plan, len(rows), jobs)) as executor:
         dispatcher = Dispatcher(executor, rows, [rows], config.document.timeout, drawn)
         for start, batch in dispatcher.batches():
             if failure := batch.failure:
-                at = plan.describe_row(drawn[start + failure.offset])
+                at = plan.describe_row(take_rows(drawn, np.array([start + failure.offset])))
                 raise SimulationError(f"a simulation failed: {failure.cause}\n{at}")
-            parts[start] = batch
+            if batch.rows:
+                parts[start] = batch.rows
     names = parts[0].statistic_names
-    statistics = [
-        arrange(batch.values[:, first:], batch.statistic_names, names)
-        for _, batch in sorted(parts.items())
-    ]
-    labels = np.zeros(len(rows), np.int32)
-    return Table((model,), labels, names, np.vstack(statistics), plan.parameter_names, drawn[:, 1:])
+    statistics = np.vstack([arranged(parts[start], names) for start in sorted(parts)])
+    return replace(drawn, statistic_names=names, statistics=statistics)
 
 
-def _complete(plan: SimulationPlan, given: Any) -> np.ndarray:
+def _complete(plan: SimulationPlan, given: Any) -> Table:
     """The given parameters in the form of `SimulationPlan.draw`."""
     prior = plan.models[0].prior
     if not hasattr(given, "keys"):
@@ -93,5 +79,7 @@ def _complete(plan: SimulationPlan, given: Any) -> np.ndarray:
     columns |= {name: np.rint(columns[name]) for name in prior.whole_names}
     for name, expression in prior.derived.items():
         columns[name] = expression(columns)
-    ordered = [np.zeros(n_rows), *(columns[name] for name in prior.names)]
-    return np.column_stack(np.broadcast_arrays(*ordered)).astype(float)
+    drawn = plan.blank_rows(np.zeros(n_rows, np.int32))
+    for column, name in enumerate(prior.names):
+        drawn.parameters[:, column] = columns[name]
+    return drawn

@@ -8,15 +8,14 @@ import numpy as np
 
 from abcrf_local.config.document import DEFAULT_CONFIG, load_config
 from abcrf_local.errors import InputError, unknown
+from abcrf_local.settings import DEFAULT_OBSERVATIONS
+from abcrf_local.simulation.execution.batches import simulate_row
 from abcrf_local.simulation.plan import SimulationPlan
-from abcrf_local.simulation.provenance import design_of
-from abcrf_local.simulation.single_runs import simulate_row
 from abcrf_local.tables.atomic import replacing
 from abcrf_local.tables.observations.files import write_observations
 from abcrf_local.tables.observations.observations import Observations
 
 _PACKAGE = Path(__file__).parents[1]
-_OBSERVED = "obs.txt"
 
 
 def template_folder() -> Path:
@@ -42,11 +41,9 @@ def init(
     config = load_config(template_folder() / f"{template}.yaml")
     plan = SimulationPlan(config, config.seed if seed is None else seed, purpose="observation")
     copies = {folder / DEFAULT_CONFIG: config.path} | {
-        folder / file.relative_to(config.folder): file
-        for model in plan.models
-        for file in model.files
+        folder / file.relative_to(config.folder): file for file in plan.files
     }
-    files = [*copies, folder / _OBSERVED]
+    files = [*copies, folder / DEFAULT_OBSERVATIONS]
     for file in files:
         if file.exists() and not force:
             raise InputError(f"{file} exists; give --force to replace it, or another folder")
@@ -61,9 +58,9 @@ def init(
         ("example",),
         tuple(statistics),
         values,
-        design_of(plan),
+        plan.design,
         provenance,
         {"example": True},
     )
-    write_observations(folder / _OBSERVED, observations)
+    write_observations(folder / DEFAULT_OBSERVATIONS, observations)
     return {"files": [str(file) for file in files], **truth}

@@ -13,7 +13,6 @@ from abcrf_local.errors import AbclocalError
 from abcrf_local.simulation.execution.batches import BatchSimulator, Task
 from abcrf_local.simulation.execution.worker import Recipe, Worker
 from abcrf_local.simulation.plan import SimulationPlan
-from abcrf_local.simulation.provenance import definition_of
 
 
 @pytest.fixture
@@ -67,7 +66,7 @@ def test_dask_gives_the_same_table_and_survives_a_lost_worker(project, cluster):
 
 def recipe_and_plan(path):
     plan = SimulationPlan(load_config(path), 1)
-    return Recipe.of(plan, definition_of(plan)), plan
+    return Recipe.of(plan), plan
 
 
 def test_plugins_reach_a_worker_that_lacks_their_folder(project):
@@ -78,7 +77,9 @@ def test_plugins_reach_a_worker_that_lacks_their_folder(project):
     shutil.rmtree("elsewhere")
     with closing(Worker(recipe)) as worker:
         batch = worker.run(Task(range(5)))
-    np.testing.assert_array_equal(batch.values, BatchSimulator(plan).run(Task(range(5))).values)
+    np.testing.assert_array_equal(
+        batch.rows.statistics, BatchSimulator(plan).run(Task(range(5))).rows.statistics
+    )
 
 
 def test_a_plugin_edited_during_a_run_is_noticed(project):

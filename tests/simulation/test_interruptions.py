@@ -7,12 +7,14 @@ import random
 import re
 import resource
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from abcrf_local import InputError, simulate
+from abcrf_local import InputError, read_table, simulate
 from abcrf_local.config.document import load_config
 from abcrf_local.errors import AbclocalError
 from abcrf_local.simulation.checkpoint import Checkpoint
@@ -27,6 +29,25 @@ n_simulations: 20000
 options: {noise: {count: 200}}
 models: {a: {options: {means: [0]}}, b: {options: {means: [1]}}}
 """
+STALLING = """
+import time
+from pathlib import Path
+import abcrf_local
+from abcrf_local.tables.store import TableWriter
+
+def append(*arguments, append=TableWriter.append):
+    append(*arguments)
+    if sum(path.stat().st_size for path in Path().glob("*.unfinished/*draft*")) > {written}:
+        Path("stalled").touch()
+        time.sleep(600)
+
+TableWriter.append = append
+abcrf_local.simulate()
+"""
+
+
+def drafts():
+    return list(Path().glob("*.unfinished/*draft*"))
 
 
 def start_and_await_rows(project, *arguments):
@@ -64,11 +85,15 @@ def test_a_kill_while_the_table_is_written(project, seed):
     project.write("abclocal.yaml", WIDE)
     simulate(out="whole.h5")
     simulate(n_simulations=5000)
-    run = project.start("simulate")
-    project.wait_until(lambda: list(Path().glob("*.unfinished/*draft*")) or run.poll() is not None)
-    time.sleep(random.Random(seed).uniform(0, 0.1))
+    # The table has 32 MB. The run stalls for good once its draft has passed this size.
+    written = random.Random(seed).randrange(20_000_000)
+    project.write("stalling.py", STALLING.format(written=written))
+    run = subprocess.Popen([sys.executable, "stalling.py"])
+    project.wait_until(lambda: Path("stalled").exists() or run.poll() is not None)
     run.kill()
     run.communicate()
+    assert run.returncode == -signal.SIGKILL and drafts()
+    assert len(read_table("reference.h5")) == 5000
     assert simulate().n_simulated == 0
     project.assert_same("whole.h5", "reference.h5")
     assert [path.name for path in Path().glob("*reference*")] == ["reference.h5"]

@@ -16,7 +16,7 @@ def plan(**model):
 
 
 def draw(n_rows, **model):
-    return plan(**model).draw(range(n_rows))[:, 1:]
+    return plan(**model).draw(range(n_rows)).parameters
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,10 @@ def test_priors_follow_their_laws(prior, law):
 def test_integers_include_both_ends_and_reach_simulators_as_such():
     built = plan(priors={"n": {"integer": [1, 3]}, "k": 4, "x": 4.0})
     drawn = built.draw(range(9000))
-    assert stats.chisquare(np.bincount(drawn[:, 1].astype(int))[1:], [3000] * 3).pvalue > 1e-3
+    assert (
+        stats.chisquare(np.bincount(drawn.parameters[:, 0].astype(int))[1:], [3000] * 3).pvalue
+        > 1e-3
+    )
     _, parameters = next(built.unpack(drawn))
     assert [type(value) for value in parameters.values()] == [int, int, float]
 
@@ -87,14 +90,14 @@ def test_conditions_leave_every_allowed_draw_equally_likely(condition):
 
 def test_conditions_leave_the_models_weights_alone(instant):
     instant["conditions"] = ["v < mu / 4"]
-    labels = SimulationPlan(load_config(instant), 1).draw(range(20_000))[:, 0]
+    labels = SimulationPlan(load_config(instant), 1).draw(range(20_000)).labels
     assert stats.binomtest(int(labels.sum()), len(labels), 0.75).pvalue > 1e-3
 
 
 def test_a_row_does_not_depend_on_the_others_drawn(instant):
     built = SimulationPlan(load_config(instant), 1)
     np.testing.assert_array_equal(
-        built.draw(range(5000))[1001::7], built.draw(range(1001, 5000, 7))
+        built.draw(range(5000)).parameters[1001::7], built.draw(range(1001, 5000, 7)).parameters
     )
 
 

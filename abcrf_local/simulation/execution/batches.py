@@ -13,6 +13,8 @@ from abcrf_local.config.simulator import Parameters, Simulator
 from abcrf_local.errors import AbclocalError, listing
 from abcrf_local.simulation.execution.generators import Generators, global_states
 from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.tables.selection import take_rows
+from abcrf_local.tables.table import Table
 
 MAX_SECONDS = 5.0  # a batch returns what it has by then, which bounds the work that a kill loses
 
@@ -22,7 +24,7 @@ class Task:
     """Rows to simulate."""
 
     rows: range
-    drawn: np.ndarray | None = None  # models and parameters, in place of the prior's
+    drawn: Table | None = None  # models and parameters, in place of the prior's
     timeout: float = float("inf")  # seconds for one row
     patience: float = float("inf")  # seconds for one row before a warning
 
@@ -37,13 +39,16 @@ class Failure:
 class Batch:
     """The first rows of a task, or all of them."""
 
-    statistic_names: tuple[str, ...]
-    values: np.ndarray  # the columns of `SimulationPlan.draw`, then the statistics
+    rows: Table | None  # None if there is none
     seconds: float = 0.0
     longest: float = 0.0  # seconds of the slowest row
     failure: Failure | None = None
     ignored_rng: frozenset[int] = frozenset()  # the models whose first row drew nothing from it
     generator_states: frozenset[bytes] = frozenset()  # where it left other generators that it used
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows or ())
 
 
 class BatchSimulator:
@@ -91,9 +96,10 @@ class BatchSimulator:
             longest, last = max(longest, now - last), now
             if now - start > MAX_SECONDS:
                 break
-        values = np.hstack([drawn[: sheet.filled], sheet.values[: sheet.filled]])
+        simulated = replace(drawn, statistic_names=sheet.names, statistics=sheet.values)
+        rows = take_rows(simulated, slice(sheet.filled)) if sheet.filled else None
         ignoring = frozenset(filter(ignored.get, ignored))
-        return Batch(sheet.names, values, time.perf_counter() - start, longest, failure, ignoring)
+        return Batch(rows, time.perf_counter() - start, longest, failure, ignoring)
 
     def simulate(self, simulator: Simulator, parameters: Parameters, row: int) -> Any:
         if self.seeds_globals:
@@ -103,11 +109,14 @@ class BatchSimulator:
         return simulator.simulate(parameters, self.plan.row_streams.at(row))
 
 
-def name_statistics(simulator: Simulator, result: Any) -> dict[str, float]:
-    """One simulation's result as named numbers."""
-    sheet = _Sheet(1)
-    sheet.add(simulator, result)
-    return dict(zip(sheet.names, sheet.values[0].tolist(), strict=True))
+def simulate_row(plan: SimulationPlan, row: int) -> dict[str, Any]:
+    """The model, parameters and statistics of one row. Exceptions are let through."""
+    ((label, parameters),) = plan.unpack(plan.draw(range(row, row + 1)))
+    simulator, sheet = plan.models[label].simulator, _Sheet(1)
+    seeded = BatchSimulator(plan, seeds_globals=True)
+    sheet.add(simulator, seeded.simulate(simulator, dict(parameters), row))
+    statistics = dict(zip(sheet.names, sheet.values[0].tolist(), strict=True))
+    return {"model": plan.model_names[label], "parameters": parameters, "statistics": statistics}
 
 
 def differing_statistics(names: Sequence[str], expected: Sequence[str]) -> str | None:

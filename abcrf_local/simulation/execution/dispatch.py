@@ -1,15 +1,16 @@
 """Handing rows to an executor in batches of about a second, and collecting them."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 
-import numpy as np
-
 from abcrf_local.simulation.execution.batches import Batch, Task
 from abcrf_local.simulation.execution.executors import Executor
+from abcrf_local.tables.selection import take_rows
+from abcrf_local.tables.table import Table
 
 _TARGET_SECONDS = 1.0
 _MAX_VALUES = 500_000  # in one batch, which bounds memory
@@ -33,7 +34,7 @@ class Dispatcher:
         rows: range,
         pending: Iterable[range],
         timeout: float | None,
-        drawn: np.ndarray | None = None,
+        drawn: Table | None = None,
         retry: bool = False,
     ) -> None:
         self._executor, self._rows, self._timeout, self._drawn = executor, rows, timeout, drawn
@@ -47,7 +48,7 @@ class Dispatcher:
 
     def batches(self, on_idle: Callable[[], None] = lambda: None) -> Iterator[tuple[int, Batch]]:
         """Each batch with its first position, as they finish."""
-        capacity, asked = 0, -np.inf
+        capacity, asked = 0, -math.inf
         while self._pending or self._running:
             if time.monotonic() - asked > 2:
                 capacity, asked = self._executor.capacity(), time.monotonic()
@@ -70,7 +71,7 @@ class Dispatcher:
         positions = positions[:size]
         self._n_pending -= len(positions)
         part = slice(positions.start, positions.stop)
-        task = Task(self._rows[part], None if self._drawn is None else self._drawn[part])
+        task = Task(self._rows[part], self._drawn and take_rows(self._drawn, part))
         self._running[self._executor.submit(self._with_limits(task))] = positions
 
     def _with_limits(self, task: Task) -> Task:
@@ -91,14 +92,14 @@ class Dispatcher:
 
     def _requeue(self, positions: range, batch: Batch) -> None:
         failed = len(positions) if batch.failure is None else batch.failure.offset
-        for rest in (positions[failed + 1 :], positions[len(batch.values) : failed]):
+        for rest in (positions[failed + 1 :], positions[batch.n_rows : failed]):
             if rest:
                 self._pending.appendleft(rest)
                 self._n_pending += len(rest)
 
     def _learn(self, batch: Batch) -> None:
-        n_rows, n_columns = batch.values.shape
-        if n_rows:
+        if rows := batch.rows:
+            n_rows, n_columns = len(rows), 1 + len(rows.parameter_names + rows.statistic_names)
             fitting = n_rows * _TARGET_SECONDS / max(batch.seconds, 1e-6)
             self._size = max(1, int(min(fitting, _GROWTH * n_rows, _MAX_VALUES / n_columns)))
             self._longest = max(self._longest, batch.longest)

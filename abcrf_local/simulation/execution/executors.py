@@ -41,21 +41,17 @@ class Executor(ABC):
 
 
 def open_executor(
-    plan: SimulationPlan,
-    definition: dict[str, Any],
-    n_rows: int,
-    jobs: int | None,
-    scheduler: str | None = None,
+    plan: SimulationPlan, n_rows: int, jobs: int | None, scheduler: str | None = None
 ) -> Executor:
     """The cheapest executor that suits this many rows."""
     if scheduler is not None:
-        return DaskExecutor(Recipe.of(plan, definition), scheduler)
+        return DaskExecutor(Recipe.of(plan), scheduler)
     jobs = resolve_jobs(jobs)
     if all(model.simulator.instant for model in plan.models):
         jobs = min(jobs, n_rows // _INSTANT_ROWS_PER_WORKER)
         if jobs <= 1:
             return InlineExecutor(plan)
-    return LocalExecutor(Recipe.of(plan, definition), min(jobs, n_rows))
+    return LocalExecutor(Recipe.of(plan), min(jobs, n_rows))
 
 
 class InlineExecutor(Executor):

@@ -17,14 +17,12 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from abcrf_local.config.document import parse_config
 from abcrf_local.cores import SINGLE_THREADED
 from abcrf_local.errors import AbclocalError, InputError
 from abcrf_local.simulation.execution.batches import Batch, BatchSimulator, Failure, Task
 from abcrf_local.simulation.plan import SimulationPlan
-from abcrf_local.simulation.provenance import definition_changes, definition_of
+from abcrf_local.simulation.provenance import definition_changes
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +50,7 @@ class Recipe:
     files: dict[Path, bytes]  # plugins and small inputs, for machines without the config's folder
 
     @classmethod
-    def of(cls, plan: SimulationPlan, definition: dict[str, Any]) -> "Recipe":
+    def of(cls, plan: SimulationPlan) -> "Recipe":
         config = plan.config
         files = {
             file.relative_to(config.folder): file.read_bytes()
@@ -61,7 +59,7 @@ class Recipe:
             and file.stat().st_size <= _MAX_SHIPPED_BYTES
         }
         arguments = plan.seed, plan.only, plan.purpose
-        return cls(config.resolved(), config.name, config.path, *arguments, definition, files)
+        return cls(config.resolved(), config.name, config.path, *arguments, plan.definition, files)
 
     def build(self, scratch: Path) -> SimulationPlan:
         path = self.path
@@ -73,7 +71,7 @@ class Recipe:
         plan = SimulationPlan(
             parse_config(self.content, self.name, path), self.seed, self.only, self.purpose
         )
-        if changes := definition_changes(self.definition, definition_of(plan)):
+        if changes := definition_changes(self.definition, plan.definition):
             raise InputError(
                 f"{self.name}: a worker on {socket.gethostname()} sees other models than this "
                 f"run started with ({changes}); leave the files alone while a run lasts"
@@ -109,7 +107,7 @@ class Worker:
             if isinstance(reply, AbclocalError):
                 raise reply
             if child.marker[0] != _NO_ROW:
-                return Batch((), np.empty((0, 0)), failure=Failure(child.marker[0], reply))
+                return Batch(None, failure=Failure(child.marker[0], reply))
         raise AbclocalError(f"a worker could not load the models: {reply}")
 
     def _await_reply(self, child: "_Child", task: Task) -> Batch | AbclocalError | str:

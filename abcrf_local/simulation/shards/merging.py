@@ -5,11 +5,12 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from abcrf_local.errors import AbclocalError
-from abcrf_local.simulation.checkpoint import arrange
+from abcrf_local.simulation.checkpoint import arranged
 from abcrf_local.simulation.outcome import TableOutcome
 from abcrf_local.simulation.shards.checks import ShardFile, check_shards
 from abcrf_local.simulation.shards.shard import DEFAULT_TABLE
@@ -28,11 +29,10 @@ def merge(
     runs = check_shards(paths)
     check_output(out, paths, force, kind="table")
     header = _merged_header(runs, out)
-    first = 2 + len(header.parameter_names)
     with create_table(out, header, force=force) as writer:
         for shards in runs:
             for rows in _interleave(shards, header, out.parent):
-                writer.append(rows[:, 1], rows[:, 2:first], rows[:, first:], rows[:, 0])
+                writer.append(**{name: rows[name] for name in rows.dtype.names or ()})
     return TableOutcome.read(out)
 
 
@@ -49,34 +49,37 @@ def _merged_header(runs: list[list[ShardFile]], out: Path) -> TableHeader:
     return replace(header, statistic_names=next(filter(None, named), ()), metadata=metadata)
 
 
-def _read_matrices(path: Path, names: tuple[str, ...]) -> Iterator[np.ndarray]:
-    """A table's rows in blocks: index, model, parameters, then the statistics in this order."""
-    for block in read_blocks(path):
-        assert block.indices is not None
-        statistics = arrange(block.statistics, block.statistic_names, names)
-        yield np.column_stack([block.indices, block.labels, block.parameters, statistics])
+def _row_type(header: TableHeader) -> np.dtype:
+    parameters = ("parameters", float, (len(header.parameter_names),))
+    statistics = ("statistics", float, (len(header.statistic_names),))
+    return np.dtype([("indices", int), ("labels", int), parameters, statistics])
 
 
 def _interleave(shards: list[ShardFile], header: TableHeader, folder: Path) -> Iterator[np.ndarray]:
     """The run's rows in order. A scratch copy spares opening every shard for every window."""
-    if len(shards) == 1:
-        yield from _read_matrices(shards[0].path, header.statistic_names)
+    row_type, n_rows, n_shards = _row_type(header), shards[0].size, len(shards)
+
+    def blocks(path: Path) -> Iterator[np.ndarray]:
+        for rows in read_blocks(path):
+            statistics = arranged(rows, header.statistic_names)
+            fields: Any = [rows.indices, rows.labels, rows.parameters, statistics]
+            yield np.rec.fromarrays(fields, row_type, len(rows))
+
+    if n_shards == 1:
+        yield from blocks(shards[0].path)
         return
-    width = 2 + len(header.parameter_names) + len(header.statistic_names)
-    n_rows, n_shards = shards[0].size, len(shards)
-    rounds = max(1, _WINDOW_VALUES // (n_shards * width))
+    rounds = max(1, _WINDOW_VALUES * 8 // (n_shards * row_type.itemsize))
     with tempfile.TemporaryFile(dir=folder) as scratch:
         offsets = []
         for file in shards:
             offsets.append(scratch.tell())
-            for matrix in _read_matrices(file.path, header.statistic_names):
-                scratch.write(np.ascontiguousarray(matrix).data)
+            scratch.writelines(block.tobytes() for block in blocks(file.path))
         for first in range(0, n_rows, rounds * n_shards):
-            window = np.empty((min(rounds * n_shards, n_rows - first), width))
+            window = np.empty(min(rounds * n_shards, n_rows - first), row_type)
             for number, offset in enumerate(offsets):
                 places = window[number::n_shards]
-                scratch.seek(offset + first // n_shards * width * window.itemsize)
-                places[:] = np.frombuffer(scratch.read(places.nbytes)).reshape(places.shape)
-            if not np.array_equal(window[:, 0], np.arange(first, first + len(window))):
+                scratch.seek(offset + first // n_shards * row_type.itemsize)
+                places[:] = np.frombuffer(scratch.read(places.nbytes), row_type)
+            if not np.array_equal(window["indices"], np.arange(first, first + len(window))):
                 raise AbclocalError("a shard changed while it was being merged; merge again")
             yield window
