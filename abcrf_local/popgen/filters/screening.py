@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, ndtri
+from scipy.special import bdtr, ndtri, stdtrit
 
 from abcrf_local.popgen.filters.genotypes import MISSING
 
@@ -83,8 +83,7 @@ def misplaced(panel: Panel) -> Iterator[Finding]:
             if other is own:
                 continue
             name = panel.sample_names[panel.samples[others[0]]]
-            for each, share, gain, few in _drawn_toward(panel, own, other):
-                certain = few and share > FOREIGN
+            for each, share, gain, certain in _drawn_toward(panel, own, other):
                 reason = f"its genotypes lie {share:.0%} of the way to {name}"
                 if certain:
                     reason = f"its genotypes belong to {name}"
@@ -118,7 +117,7 @@ def _drawn_toward(
     panel: Panel, own: _Alleles, other: _Alleles
 ) -> Iterator[tuple[int, float, float, bool]]:
     """Outliers on the line to the other sample: who, the share of the way, how much nearer it is
-    to the other sample, and whether the outliers are few enough to be told from the rest."""
+    to the other sample, and whether it surely belongs there."""
     used = own.called & (own.n > 2) & (other.n > 1)
     direction = (other.mean - own.mean_of_rest) * used
     # Without the errors of the means, a member expects 0 and one of the other sample `lengths`.
@@ -140,9 +139,13 @@ def _drawn_toward(
     noise = np.sqrt(variances) / length
     few = bool(3 * np.count_nonzero(~rest) <= len(rest))
     for each in np.flatnonzero(~rest).tolist():
-        nearer = raw[~(shares > FOREIGN)] if shares[each] > FOREIGN else raw[rest]
-        if raw[each] - centre > MIN_Z * max(noise[each], nearer.std(ddof=1)):
-            yield each, shares[each], (2 * raw[each] - 1) * length[each], few
+        nearer = raw[shares <= FOREIGN] if shares[each] > FOREIGN else raw[rest]
+        spread, z = nearer.std(ddof=1), MIN_Z
+        if spread > 2 * np.median(noise):  # ancestry varies, and few members say by how much
+            z = max(z, -stdtrit(len(nearer) - 1, FALSE_ALARMS / len(raw)))
+        if raw[each] - centre > z * max(noise[each], spread):
+            pure = shares[each] > FOREIGN and raw[each] > min(0.9, 1 - 4 * noise[each])
+            yield each, shares[each], (2 * raw[each] - 1) * length[each], few and pure
 
 
 def odd_heterozygosity(panel: Panel) -> Iterator[Finding]:
@@ -178,10 +181,7 @@ def related(panel: Panel, spared: np.ndarray) -> Iterator[Finding]:
     identical = _identical(panel, typed, distances)
     kinship, significant = _kinship(panel, typed, distances)
     kin = significant & (kinship > SECOND_DEGREE)
-    # Hybrids share heterozygous sites as kin do, but are no closer than two pure individuals.
-    # Lost heterozygotes lower all kinships, and leave this ratio of distances nearly as it was.
-    closest = _closest_unrelated(panel, distances / shared, kin | identical)
-    linked = identical | (kin & (distances / shared < 0.7 * np.minimum.outer(closest, closest)))
+    linked = identical | (kin & _unlike_hybrids(panel, distances / shared, kin | identical))
     doubtful = kin & (kinship > FIRST_DEGREE) & ~linked
 
     def describe(each: int, partners: np.ndarray) -> str:
@@ -219,6 +219,13 @@ def _kinship(
     heterozygous = panel.heterozygous.astype(np.float32).T @ typed * (panel.ploidy == 2)
     heterozygous = (heterozygous + heterozygous.T).clip(1)
     kinship = (1 - distances / heterozygous) / 2
+    # Lost heterozygotes and inbreeding put the whole sample below 0, and would hide its kin.
+    usual = np.zeros(len(kinship), np.float32)
+    for members in panel.members(at_least=MIN_MEMBERS):
+        within = kinship[np.ix_(members, members)][np.triu_indices(len(members), 1)]
+        usual[members] = np.clip(np.quantile(within, 0.75), -0.25, 0)
+    usual = np.maximum.outer(usual, usual)
+    kinship = (kinship - usual) / (1 - 2 * usual)
     error = np.sqrt(0.75 / heterozygous)  # at its greatest, when all alleles are common
     significant = kinship > -ndtri(2 * FALSE_ALARMS / max(len(kinship), 4) ** 2) * error
     np.fill_diagonal(significant, False)
@@ -246,11 +253,17 @@ def _identical(panel: Panel, typed: np.ndarray, distances: np.ndarray) -> np.nda
     return found & found.T
 
 
-def _closest_unrelated(panel: Panel, distances: np.ndarray, kin: np.ndarray) -> np.ndarray:
-    """For each individual, the lowest decile of the distances between its sample's non-kin."""
-    closest = np.zeros(len(kin))
+def _unlike_hybrids(panel: Panel, distances: np.ndarray, kin: np.ndarray) -> np.ndarray:
+    """Hybrids share heterozygous sites as kin do. But kin are far closer than the closest tenth of
+    the sample's other pairs, and no more heterozygous than its other members."""
+    heterozygosity = panel.heterozygous.sum(axis=0) / panel.typed.sum(axis=0).clip(1)
+    closest, excess = np.zeros((2, len(kin)))
     for members in panel.members():
         within = np.ix_(members, members)
         if (others := distances[within][np.triu(~kin[within], 1)]).size:
             closest[members] = np.quantile(others, 0.1)
-    return closest
+        without_kin = members[~kin[within].any(axis=1)]
+        usual = np.median(heterozygosity[without_kin if without_kin.size else members])
+        excess[members] = heterozygosity[members] / max(usual, 1e-9) - 1
+    close = distances < 0.7 * np.minimum.outer(closest, closest)
+    return close & (np.minimum.outer(excess, excess) < 0.15)
