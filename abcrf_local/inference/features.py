@@ -80,15 +80,18 @@ def find_features(names: tuple[str, ...], statistics: np.ndarray) -> Features:
     """Decide the columns, without looking at the models. Nothing here depends on units."""
     fills = np.empty((len(names), len(_ODD_VALUES)))
     seen = np.zeros(fills.shape, bool)
-    used, flags, constants, duplicates = [], [], {}, {}
+    used, constants, duplicates = [], {}, {}
+    flags: dict[bytes, list[int]] = {}
     first_with: dict[bytes, int] = {}
     strays = {}  # row: its value of a statistic that is zero in all other rows
     for j, name in enumerate(names):
         column = np.ascontiguousarray(statistics[:, j])
         finite = column[np.isfinite(column)]
         for kind, test in enumerate(_ODD_VALUES.values() if len(finite) < len(column) else ()):
-            seen[j, kind] = test(column).any()
-            flags += [[j, kind]] * int(seen[j, kind] and not test(column).all())
+            odd = test(column)
+            seen[j, kind] = odd.any()
+            if odd.any() and not odd.all():  # one flag serves statistics that are odd together
+                flags.setdefault(blake2b(odd.data).digest(), [j, kind])
         finite = finite if len(finite) else np.zeros(1)
         low, high = finite.min(), finite.max()
         fills[j] = np.partition(finite, len(finite) // 2)[len(finite) // 2]
@@ -106,4 +109,6 @@ def find_features(names: tuple[str, ...], statistics: np.ndarray) -> Features:
         raise InputError("every statistic is constant over the table, so nothing can be learned")
     # Good and Turing: a new row strays about as often as the table's own rows do.
     leeway = 3 * float(max(strays.values())) if len(strays) > _RARE * len(statistics) else 0.0
-    return Features(list(names), fills, seen, used, flags, constants, duplicates, leeway)
+    return Features(
+        list(names), fills, seen, used, [*flags.values()], constants, duplicates, leeway
+    )

@@ -21,6 +21,7 @@ class _Cloud:
 
     centre: np.ndarray
     sd: np.ndarray
+    reach: np.ndarray  # (2, statistics): the SD, or more on a side with a long tail or a point mass
     axes: np.ndarray  # (statistics, components)
     variances: np.ndarray  # per component, ridge included
     ridge: float
@@ -35,10 +36,8 @@ class _Cloud:
         squares = (whitened**2).sum(axis=1) + nearest
         if self.axes.shape[1] < len(self.centre):
             squares += ((deviations**2).sum(axis=1) - (along**2).sum(axis=1)) / self.ridge
-        return np.log(
-            0.25
-            + np.column_stack([np.sqrt(squares.clip(0)), abs(deviations / self.sd).max(axis=1)])
-        )
+        z_scores = np.maximum(deviations / self.reach[0], deviations / self.reach[1]).max(axis=1)
+        return np.log(0.25 + np.column_stack([np.sqrt(squares.clip(0)), z_scores]))
 
     def outlying_statistics(self, point: np.ndarray) -> tuple[dict[int, float], bool]:
         """Their z-scores, and whether they are extreme alone and not just given the others."""
@@ -60,9 +59,10 @@ def _fit_cloud(standardized: np.ndarray) -> _Cloud:
     ridge = 1e-4 + 0.1 * min(n_statistics / n_rows, 2) ** 2
     variances = sizes**2 / n_rows + ridge
     whitened = (standardized - centre) @ axes.T / np.sqrt(variances)
-    return _Cloud(
-        centre, np.sqrt(standardized.var(axis=0) + ridge), axes.T, variances, ridge, whitened
-    )
+    sd = np.sqrt(standardized.var(axis=0) + ridge)
+    low, high = np.quantile(standardized - centre, [0.005, 0.995], axis=0) / 2.6
+    reach = np.array([np.minimum(low, -sd), np.maximum(high, sd)], np.float32)
+    return _Cloud(centre, sd, reach, axes.T, variances, ridge, whitened)
 
 
 @dataclass(frozen=True)

@@ -7,60 +7,82 @@ import numpy as np
 from abcrf_local.forest.binning import some_rows
 
 MAX_SKEWNESS = 3.0
+_MAX_SPREAD = 5.0  # SD ÷ interquartile range, which is 0.74 for a normal
 _SAMPLE = 50_000
+_TAIL = 0.005
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """One statistic's transform."""
+
+    curve: str  # "log", "asinh" or "none"
+    origin: float
+    unit: float
+    fences: list[float]  # wild values are pulled in to these, after the curve
+    ends: list[float]  # the table's range, likewise
+    mean: float
+    sd: float
+
+    def __call__(self, column: np.ndarray, clamp: bool) -> np.ndarray:
+        curved = _curve(column, self.curve, self.origin, self.unit)
+        tame = curved.clip(*self.fences)
+        if not clamp:
+            tame += curved - curved.clip(*self.ends)
+        return ((tame - self.mean) / self.sd).clip(-1e6, 1e6)
 
 
 @dataclass(frozen=True, eq=False)
 class Standardizer:
-    """Per statistic: a log or asinh where it is skewed, then standardisation. Ignores labels."""
+    """Per statistic: a log or asinh where its tails are long, then standardisation."""
 
-    logged: np.ndarray  # bool
-    bent: np.ndarray  # bool: asinh
-    origin: np.ndarray
-    unit: np.ndarray
-    mean: np.ndarray
-    sd: np.ndarray
-    low: np.ndarray  # the table's range, standardized
-    high: np.ndarray
+    scales: list[_Scale]
 
     def __call__(self, columns: list[np.ndarray], clamp: bool = True) -> np.ndarray:
-        """float32 (points, statistics); by default clamped to the table's range."""
+        """float32 (points, statistics). Unclamped, points may lie beyond the table."""
         standardized = np.empty((len(columns), len(columns[0])), np.float32)
-        for j, column in enumerate(columns):
-            curved = _curve(column, self.logged[j], self.bent[j], self.origin[j], self.unit[j])
-            low, high = (self.low[j], self.high[j]) if clamp else (-1e6, 1e6)
-            standardized[j] = np.clip((curved - self.mean[j]) / self.sd[j], low, high)
+        for j, (scale, column) in enumerate(zip(self.scales, columns, strict=True)):
+            standardized[j] = scale(column, clamp)
         return np.ascontiguousarray(standardized.T)
 
 
 def fit_standardizer(columns: list[np.ndarray]) -> Standardizer:
-    """Choose each transform. The columns are finite and not constant."""
-    return Standardizer(
-        *(np.array(field) for field in zip(*map(_fit_column, columns), strict=True))
+    """The columns are finite and not constant. The labels have no say."""
+    return Standardizer([*map(_fit_scale, columns)])
+
+
+def fences(ascending: np.ndarray) -> list[float]:
+    """Bounds beyond which a value is wild: as far outside the central 99% as that is wide."""
+    tail = max(int(_TAIL * len(ascending)), min(2, len(ascending) // 20))
+    low, high = ascending[tail], ascending[-1 - tail]
+    span = high - low or np.inf
+    return [float(max(low - span, ascending[0])), float(min(high + span, ascending[-1]))]
+
+
+def _fit_scale(column: np.ndarray) -> _Scale:
+    sample = np.sort(
+        np.append(column[some_rows(len(column), _SAMPLE)], [column.min(), column.max()])
     )
-
-
-def _fit_column(column: np.ndarray) -> tuple:
-    ends = np.array([column.min(), column.max()])
-    sample = np.append(column[some_rows(len(column), _SAMPLE)], ends)
-    quartiles = np.sort(sample)[len(sample) * np.arange(1, 4) // 4]
-    origin, unit = quartiles[1], ends[1] / 2 - ends[0] / 2
-    deviations = (sample - origin) / unit
+    lower, origin, upper = sample[len(sample) * np.arange(1, 4) // 4].tolist()
+    tame = sample.clip(*fences(sample))
+    unit = tame[-1] / 2 - tame[0] / 2
+    deviations = (tame - origin) / unit
     deviations -= deviations.mean()
-    squares = deviations * deviations
-    skewed = abs(squares @ deviations) / len(sample) > MAX_SKEWNESS * squares.mean() ** 1.5
-    logged = skewed and ends[0] > 0 and (squares @ deviations) > 0
-    bent = skewed and not logged
-    if logged:
-        unit = ends[0]
-    elif bent:
-        unit = quartiles[2] - quartiles[0] or unit * squares.mean() ** 0.5
-    curved = _curve(sample, logged, bent, origin, unit)
-    mean, sd = curved.mean(), curved.std()
-    return logged, bent, origin, unit, mean, sd, *((curved[-2:] - mean) / sd)
+    sd = deviations.std()
+    skewness, curve = deviations**2 @ deviations / len(tame) / sd**3, "none"
+    if skewness > MAX_SKEWNESS and sample[0] > 0:
+        curve, unit = "log", sample[0]
+    elif abs(skewness) > MAX_SKEWNESS or sd * unit > _MAX_SPREAD * (upper - lower) > 0:
+        curve, unit = "asinh", upper - lower or unit * sd
+    curved = _curve(sample, curve, origin, unit)
+    bounds, ends = fences(curved), curved[[0, -1]].tolist()
+    tame = curved.clip(*bounds)
+    return _Scale(curve, origin, float(unit), bounds, ends, float(tame.mean()), float(tame.std()))
 
 
-def _curve(x: np.ndarray, logged: bool, bent: bool, origin: float, unit: float) -> np.ndarray:
-    if logged:  # continued by its tangent below the table's minimum, which `unit` is
+def _curve(x: np.ndarray, curve: str, origin: float, unit: float) -> np.ndarray:
+    if curve == "log":  # continued by its tangent below the table's minimum, which `unit` is
         return np.log(np.maximum(x, unit)) + np.minimum(x, unit) / unit
-    return np.arcsinh((x - origin) / unit) if bent else (x - origin) / unit
+    with np.errstate(over="ignore"):
+        scaled = ((x - origin) / unit).clip(-1e300, 1e300)
+    return np.arcsinh(scaled) if curve == "asinh" else scaled

@@ -58,6 +58,7 @@ def _density_chart(
     prior = marginal.prior
     if logged is None:  # an expression, or an imported table: judge by the values
         logged = prior.min() > 0 and np.median(prior) < 0.15 * prior.max()
+    logged = logged and prior.min() > 0  # rounding can give zeros
     scale = np.log10 if logged else np.asarray
     grid = np.linspace(scale(prior.min()), scale(prior.max()), 300)
     samples = [

@@ -11,15 +11,20 @@ from abcrf_local.report.charts import BLUE, GREY, ORANGE, Chart, short
 _ORIGINS = ("split", "admixture")
 
 
+def _evaluate(time: str, model: str, medians: Mapping[str, float]) -> float:
+    """A parameter's name, such as `t-split`, need not be one that an expression can hold."""
+    for name in sorted(medians, key=len, reverse=True):
+        if not name.isidentifier():
+            time = time.replace(name, f"({medians[name]!r})")
+    return float(parse_expression(time, model)(medians))
+
+
 def scenario_chart(
     number: int, model: str, scenario: Mapping[str, Any], medians: Mapping[str, float]
 ) -> Chart:
     """Events are evenly spaced, in the order that the parameters' medians give."""
     populations, events = scenario["populations"], scenario["events"]
-    when = {
-        text: float(parse_expression(text, model)(medians))
-        for text in {str(e["time"]) for e in events}
-    }
+    when = {text: _evaluate(text, model, medians) for text in {str(e["time"]) for e in events}}
     times = [
         "0",
         *sorted((text for text in when if when[text] > 0), key=lambda text: (when[text], text)),

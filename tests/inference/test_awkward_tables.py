@@ -80,3 +80,14 @@ def test_an_undefined_value_that_no_simulation_has_is_refused(answer):
 def test_a_table_of_constants_is_refused(answer):
     with pytest.raises(InputError, match="every statistic is constant"):
         answer(np.arange(40) % 2, np.ones((40, 2)), np.ones((1, 2)))
+
+
+def test_a_failed_row_adds_one_flag(answer):
+    labels, x = two_models()
+    x[7] = np.nan
+    assert answer(labels, x, x[:1], axes="none").fit.features.names[3:] == ["s1 is missing"]
+
+
+def test_weights_follow_the_order_in_which_models_were_listed(answer):
+    choice = answer(*two_models(), np.zeros((1, 3)), axes="none", models="2,1", model_prior="9,1")
+    assert choice.to_json()["model_prior"] == pytest.approx({"2": 0.9, "1": 0.1})

@@ -76,3 +76,15 @@ def test_sparse_statistics_raise_no_false_alarms(answer):
     verdicts = answer(labels[:300], x[:300], x[300:], axes="none").observations
     assert not verdicts[-1].supported
     assert np.mean([not verdict.supported for verdict in verdicts]) <= 0.03
+
+
+@pytest.mark.parametrize("wild", [[9999, -9999], [1e300], [1e-300, 1e30], [9999, -9999] * 40])
+def test_wild_rows_switch_neither_the_check_nor_the_learners_off(answer, wild):
+    rng = np.random.default_rng(3)
+    labels = rng.integers(2, size=3300)
+    x = rng.normal(10 + labels[:, None], size=(3300, 4))
+    x[: len(wild)] = np.array(wild)[:, None]
+    choice = answer(labels[:3000], x[:3000], np.vstack([x[3000:], [10, 10, 10, 19]]), axes="lda")
+    assert not choice.observations[-1].supported
+    assert choice.prediction.placement.outside.mean() < 0.03
+    assert choice.fit.prior_error < 0.19  # 0.16 at best, and half of the wild rows

@@ -45,7 +45,9 @@ def test_discrete_priors_are_not_replicates(shape):
     rng = np.random.default_rng(1)
     values = rng.integers(shape[1], size=(N, shape[0])).astype(float)
     table = as_table(LABELS, rng.normal(values))
-    assert n_clusters(replace(table, parameter_names=(*"abcd"[: shape[0]],), parameters=values)) == N
+    assert (
+        n_clusters(replace(table, parameter_names=(*"abcd"[: shape[0]],), parameters=values)) == N
+    )
 
 
 def test_copies_with_a_batch_number_are_found():

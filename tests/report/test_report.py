@@ -81,6 +81,23 @@ def test_markup_in_names_stays_text_in_a_browser(folder, tmp_path):
 def test_each_scenario_is_drawn(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     abcrf_local.init("coalescent", tmp_path)
+    config = tmp_path / "abclocal.yaml"
+    text = config.read_text().replace("conditions: [ta < ts]", "").replace(" ts:", " t-split:")
+    text = text.replace("time: ts", "time: t-split").replace("[10, 30000]", "[10, 300]", 1)
+    config.write_text(text.replace("[10, 30000]", "[301, 30000]"))
     abcrf_local.run(n_simulations=90, n_trees=10, axes="none", jobs=1)
     drawings = sorted(tmp_path.glob("results/figures/*scenario*.tsv"))
     assert ["admixture" in drawing.read_text() for drawing in drawings] == [False, False, True]
+
+
+def test_a_rounded_logarithmic_prior_is_drawn(tmp_path):
+    rng = np.random.default_rng(1)
+    count = rng.lognormal(size=(300, 1)).round()
+    table = replace(
+        as_table(np.zeros(300, int), rng.normal(count)),
+        parameter_names=("count",),
+        parameters=count,
+        metadata={"priors": {"1": {"count": {"low": 0, "high": None, "log": True}}}},
+    )
+    abcrf_local.estimate({"s1": 2}, table, out=tmp_path, n_trees=20)
+    assert "nan" not in (tmp_path / "figures/abclocal-density-1.tsv").read_text().lower()

@@ -85,13 +85,6 @@ def fit_table(table: Table, settings: FitSettings, jobs: int) -> Fit:
             log.warning(
                 "warning: left out %d %s statistics: %s", len(dropped), kind, listing(dropped)
             )
-    suspects = (table.metadata.get("import") or {}).get("suspected_parameters", {})
-    if used := [name for name in table.statistic_names if name in suspects]:
-        log.warning(
-            "warning: %s looked like parameters on import but are used as statistics; if they are "
-            "parameters, leave them out with --drop",
-            listing(used),
-        )
     return fit
 
 
