@@ -21,7 +21,8 @@ class _Cloud:
 
     centre: np.ndarray
     sd: np.ndarray
-    reach: np.ndarray  # (2, statistics): the SD, or more on a side with a long tail or a point mass
+    core_sd: np.ndarray  # as the central 90% suggest it
+    usual: np.ndarray  # (2, statistics): the central 99% of the deviations
     axes: np.ndarray  # (statistics, components)
     variances: np.ndarray  # per component, ridge included
     ridge: float
@@ -36,8 +37,10 @@ class _Cloud:
         squares = (whitened**2).sum(axis=1) + nearest
         if self.axes.shape[1] < len(self.centre):
             squares += ((deviations**2).sum(axis=1) - (along**2).sum(axis=1)) / self.ridge
-        z_scores = np.maximum(deviations / self.reach[0], deviations / self.reach[1]).max(axis=1)
-        return np.log(0.25 + np.column_stack([np.sqrt(squares.clip(0)), z_scores]))
+        # A usual value is never extreme, even in a long tail or a point mass of failed rows.
+        usual = deviations.clip(*self.usual)
+        z_scores = (abs(usual) / self.core_sd).clip(max=2.6) + abs(deviations - usual) / self.sd
+        return np.log(0.25 + np.column_stack([np.sqrt(squares.clip(0)), z_scores.max(axis=1)]))
 
     def outlying_statistics(self, point: np.ndarray) -> tuple[dict[int, float], bool]:
         """Their z-scores, and whether they are extreme alone and not just given the others."""
@@ -60,9 +63,11 @@ def _fit_cloud(standardized: np.ndarray) -> _Cloud:
     variances = sizes**2 / n_rows + ridge
     whitened = (standardized - centre) @ axes.T / np.sqrt(variances)
     sd = np.sqrt(standardized.var(axis=0) + ridge)
-    low, high = np.quantile(standardized - centre, [0.005, 0.995], axis=0) / 2.6
-    reach = np.array([np.minimum(low, -sd), np.maximum(high, sd)], np.float32)
-    return _Cloud(centre, sd, reach, axes.T, variances, ridge, whitened)
+    usual, core = np.quantile(standardized - centre, [[0.005, 0.995], [0.05, 0.95]], axis=0).astype(
+        np.float32
+    )
+    core_sd = np.maximum((core[1] - core[0]) / 3.3, sd / 4)
+    return _Cloud(centre, sd, core_sd, usual, axes.T, variances, ridge, whitened)
 
 
 @dataclass(frozen=True)
