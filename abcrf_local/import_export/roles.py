@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain, islice
 
 import numpy as np
 
@@ -68,11 +70,13 @@ def _find_parameters(
     known = [name for name in names if name in declared or name in roles.inferred]
     undecided = [name for name in names if name not in known]
     found: dict[str, str] = {}
+    ranks = cache(lambda name: list(map(_unit_ranks, by_model[name])))
 
     def judge(name: str, reason: str) -> None:
         """Priors are drawn apart, so what closely follows a parameter may well measure it."""
-        others = [*known, *found][:_MOST_COMPARED]
-        follows = any(_follows(by_model[name], by_model[other]) for other in others)
+        others = islice(chain(known, found), _MOST_COMPARED)
+        pairs = (pair for other in others for pair in zip(ranks(name), ranks(other), strict=True))
+        follows = any(abs(own @ other) > 0.7 for own, other in pairs)
         (roles.doubtful if follows else found)[name] = reason
 
     for name in undecided:
@@ -100,14 +104,11 @@ def _drawn_like_a_parameter(groups: list[np.ndarray]) -> str | None:
     return "spread like a uniform or log-uniform prior" if all(map(_is_flat, varying)) else None
 
 
-def _follows(groups: list[np.ndarray], others: list[np.ndarray]) -> bool:
-    """Whether two columns have a high rank correlation under some model."""
-    for pair in (np.array([a[:500], b[:500]]) for a, b in zip(groups, others, strict=True)):
-        if np.isfinite(pair).all() and np.ptp(pair, axis=1).all():
-            ranks = [np.searchsorted(np.sort(values), values) for values in pair]
-            if np.abs(np.corrcoef(ranks)).min() > 0.7:
-                return True
-    return False
+def _unit_ranks(values: np.ndarray) -> np.ndarray:
+    """The dot product of two of these is a rank correlation, or 0 if either is constant."""
+    ranks = np.searchsorted(np.sort(values), values)
+    centred = ranks - ranks.mean()
+    return centred / (np.linalg.norm(centred) or 1)
 
 
 def _among(names: list[str], parameters: set[str]) -> list[str]:
