@@ -7,13 +7,16 @@ from typing import Any
 from abcrf_local.errors import listing
 
 
-def differences(first: Any, second: Any, place: str = "") -> Iterator[str]:
+def differences(
+    first: Any, second: Any, place: str = "", wording: str = "{}: {} against {}"
+) -> Iterator[str]:
     """Each innermost entry that differs, as in "priors.N: 1 against 2"."""
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         for key in {**first, **second}:
-            yield from differences(first.get(key), second.get(key), f"{place}.{key}".lstrip("."))
+            inner = f"{place}.{key}".lstrip(".")
+            yield from differences(first.get(key), second.get(key), inner, wording)
     elif json.loads(json.dumps(first)) != json.loads(json.dumps(second)):  # tuples equal lists
-        yield f"{place}: {json.dumps(first):.70} against {json.dumps(second):.70}"
+        yield wording.format(place, json.dumps(first)[:70], json.dumps(second)[:70])
 
 
 def describe_changes(first: Any, second: Any) -> str:

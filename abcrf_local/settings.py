@@ -1,6 +1,8 @@
-"""The options of `fit` and `estimate`, named once for YAML, flags and Python."""
+"""The options of `fit` and `estimate`, from which their flags and config keys are made."""
 
-from dataclasses import dataclass
+# ruff: noqa: RUF009  (`_setting` returns a `field`)
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any, Self
 
 from abcrf_local.errors import InputError, check_keywords, unknown
@@ -20,21 +22,16 @@ METHODS = (
     "dynamic-voting",
     "kernel-voting",
 )
-ESTIMATORS = ("adjusted", "forest")
 AXES = ("learned", "lda", "none")
-_COUNTS = (
-    "n_trees",
-    "n_held_out",
-    "rows",
-    "n_candidates",
-    "min_node",
-    "n_neighbours",
-    "n_branches",
-)
-_SHARES = ("alpha", "tree_share")
 
 
-class _Settings:
+def _setting(default: Any, text: str, **rules: Any) -> Any:
+    """`text` is the flag's help. The rules are `choices`, `least` (of a count) and `share`."""
+    return field(default=default, metadata={"help": text, **rules})
+
+
+@dataclass(frozen=True)
+class Settings:
     def __new__(cls, *_: Any, **given: Any) -> Self:
         check_keywords(given, cls.__annotations__, cls.__name__.removesuffix("Settings").lower())
         return super().__new__(cls)
@@ -42,65 +39,65 @@ class _Settings:
     @classmethod
     def layered(cls, *layers: dict[str, Any]) -> Self:
         """Later layers override earlier ones; `None` leaves an option as it was."""
-        given = {
-            key: value for layer in layers for key, value in layer.items() if value is not None
-        }
         cls.__new__(cls, **{key: None for layer in layers for key in layer})
-        return cls(**given)
+        return cls(**{k: v for layer in layers for k, v in layer.items() if v is not None})
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            name, value, rules = each.name, getattr(self, each.name), each.metadata
+            if "choices" in rules and value not in rules["choices"]:
+                raise InputError(unknown(name, value, rules["choices"]))
+            if "share" in rules and not (isinstance(value, Real) and 0 < float(value) <= 1):
+                raise InputError(f"{name} is {value!r}; it must be in (0, 1]")
+            if "least" in rules and value != each.default:
+                if not isinstance(value, Integral) or int(value) < rules["least"]:
+                    wanted = f"a whole number, at least {rules['least']}"
+                    raise InputError(f"{name} is {value!r}; it must be {wanted}")
+                object.__setattr__(self, name, int(value))  # NumPy's integers are no JSON
 
 
 @dataclass(frozen=True)
-class FitSettings(_Settings):
+class FitSettings(Settings):
     """Everything that decides a fit, apart from the table. docs/methods.md explains each."""
 
-    method: str = "local-logit"
-    n_trees: int = 500
-    axes: str = "learned"
-    seed: int = 1
-    groups: str | dict[str, list[str]] | None = None
-    model_prior: str | dict[str, float] | None = None
-    n_held_out: int | None = None
-    # The part of the table to use.
-    keep: list[str] | None = None
-    drop: list[str] | None = None
-    rows: int | None = None
-    models: list[str] | None = None
-    # Tuning of the forests.
-    n_candidates: int | None = None
-    alpha: float = 1.0
-    min_node: int = 50
-    n_neighbours: int | None = None
-    n_branches: int = 3
-    tree_share: float = 1.0
-
-    def __post_init__(self) -> None:
-        for name, choices in (("method", METHODS), ("axes", AXES)):
-            if getattr(self, name) not in choices:
-                raise InputError(unknown(name, getattr(self, name), choices))
-        for name in _COUNTS:
-            if getattr(self, name) is not None and getattr(self, name) < 1:
-                raise InputError(f"{name} is {getattr(self, name)}; it must be at least 1")
-        for name in _SHARES:
-            if not 0 < getattr(self, name) <= 1:
-                raise InputError(f"{name} is {getattr(self, name)}; it must be in (0, 1]")
-        if self.seed < 0:
-            raise InputError(f"seed is {self.seed}; it must not be negative")
+    method: str = _setting("local-logit", "How neighbourhoods are found.", choices=METHODS)
+    n_trees: int = _setting(500, "Trees per forest.", least=1)
+    axes: str = _setting("learned", "Axes added to the statistics.", choices=AXES)
+    seed: int = _setting(1, "Seed of all random draws.", least=0)
+    groups: str | dict[str, list[str]] | None = _setting(
+        None, 'Compare sets of models: "1,2,3;4,5" or "old=1,2;new=3".'
+    )
+    model_prior: str | dict[str, float] | None = _setting(
+        None, 'Prior over models: "uniform", "0.5,0.3,0.2" or "a=2,b=1".'
+    )
+    n_held_out: int | None = _setting(None, "Rows on which the prior error is measured.", least=1)
+    keep: list[str] | None = _setting(None, "Use only these statistics: names or globs.")
+    drop: list[str] | None = _setting(None, "Leave these statistics out.")
+    rows: int | None = _setting(None, "Use only this many rows.", least=1)
+    models: list[str] | None = _setting(None, "Use only these models.")
+    n_candidates: int | None = _setting(None, "Statistics tried per split (√statistics).", least=1)
+    alpha: float = _setting(1.0, "Kernel methods: the bandwidth's quantile.", share=True)
+    min_node: int = _setting(50, "local-individuals: the first forest's node size.", least=1)
+    n_neighbours: int | None = _setting(
+        None, "For nearest-neighbours (1000), dynamic-voting (3000).", least=1
+    )
+    n_branches: int = _setting(3, "lazy: the most branches followed per tree.", least=1)
+    tree_share: float = _setting(1.0, "Voting methods: the share of trees that vote.", share=True)
 
 
 @dataclass(frozen=True)
-class EstimateSettings(_Settings):
-    method: str = "adjusted"
-    n_trees: int = 500
-    seed: int = 1
-    quantiles: tuple[float, ...] = ()  # reported beside 5%, 50% and 95%
-    n_predictive: int = 0  # simulations per observation for a posterior predictive check
+class EstimateSettings(Settings):
+    method: str = _setting(
+        "adjusted",
+        "`forest` is Raynal's; `adjusted` adds learned axes and a local regression.",
+        choices=("adjusted", "forest"),
+    )
+    n_trees: int = _setting(500, "Trees per forest.", least=1)
+    seed: int = _setting(1, "Seed of all random draws.", least=0)
+    quantiles: tuple[float, ...] = _setting((), "Quantiles beside 5%, 50% and 95%: 0.025,0.975.")
+    n_predictive: int = _setting(0, "Simulations for a posterior predictive check.", least=200)
 
     def __post_init__(self) -> None:
-        if self.method not in ESTIMATORS:
-            raise InputError(unknown("method", self.method, ESTIMATORS))
-        if self.n_trees < 1:
-            raise InputError(f"n_trees is {self.n_trees}; it must be at least 1")
+        super().__post_init__()
         if not all(0 < level < 1 for level in self.quantiles):
             raise InputError(f"quantiles are {self.quantiles}; each must lie between 0 and 1")
-        if self.n_predictive and self.n_predictive < 200:
-            raise InputError(f"n_predictive is {self.n_predictive}; the check needs at least 200")

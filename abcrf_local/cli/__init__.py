@@ -56,19 +56,7 @@ def main() -> None:
     log.propagate = False
 
 
-for command in (
-    simulate.init,
-    simulate.simulate,
-    simulate.merge,
-    simulate.schema,
-    summarize.summarize,
-    tables.import_,
-    tables.export,
-    tables.info,
-    infer.fit,
-    infer.choose,
-    infer.evaluate,
-    infer.estimate,
-    infer.run,
-):
-    main.add_command(command)
+for module in (simulate, summarize, tables, infer):
+    for each in vars(module).values():
+        if isinstance(each, click.Command):
+            main.add_command(each)

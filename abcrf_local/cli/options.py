@@ -2,10 +2,15 @@
 
 import json
 import logging
+from collections.abc import Callable
+from dataclasses import Field, fields
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import click
+
+from abcrf_local.settings import Settings
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -25,6 +30,37 @@ quiet = click.option(
     "--quiet", "-q", is_flag=True, expose_value=False, callback=_silence, help="Hide progress."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+def several(*decorators: Callable) -> Callable:
+    return lambda command: reduce(lambda inner, outer: outer(inner), decorators[::-1], command)
+
+
+def out(default: str, kind: click.Path, text: str) -> Callable:
+    return click.option("--out", "-o", type=kind, default=default, show_default=True, help=text)
+
+
+def of_settings(settings: type[Settings], wanted: Callable[[str], bool] = bool) -> Callable:
+    """A flag for each setting. Its default stays unset, so that the config's value can apply."""
+    return several(*(_flag(each) for each in fields(settings) if wanted(each.name)))
+
+
+def _flag(setting: Field) -> Callable:
+    rules, details = setting.metadata, dict[str, Any]()
+    if "choices" in rules:
+        details["type"] = click.Choice(rules["choices"], case_sensitive=False)
+    elif "least" in rules or "share" in rules:
+        details["type"] = int if "least" in rules else float
+    elif setting.type == list[str] | None:
+        details = {"multiple": True, "metavar": "NAMES", "callback": lambda _, __, v: [*v] or None}
+    elif setting.type == tuple[float, ...]:
+        details = {"metavar": "NUMBERS", "type": lambda text: tuple(map(float, text.split(",")))}
+    text = rules["help"] + f"  [default: {setting.default}]" * bool(setting.default)
+    return click.option(f"--{setting.name.replace('_', '-')}", help=text, **details)
+
+
+printing = several(quiet, as_json)
+writing = several(force, printing)
 
 
 def show(result: dict[str, Any], text: str, as_json: bool) -> None:

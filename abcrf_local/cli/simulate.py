@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import abcrf_local
 from abcrf_local.cli import options
 from abcrf_local.errors import listing
+from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_TABLE
 
 if TYPE_CHECKING:
     from abcrf_local.simulation.outcome import TableOutcome
@@ -31,9 +33,7 @@ if TYPE_CHECKING:
     help="Convert a DIYABC project, in place of TEMPLATE.",
 )
 @options.seed
-@options.force
-@options.quiet
-@options.as_json
+@options.writing
 def init(
     template: str | None,
     folder: Path | None,
@@ -54,14 +54,12 @@ def init(
     from abcrf_local.simulation import templates
 
     if header is not None:
-        from abcrf_local.diyabc.conversion import convert_project
-
         if folder is not None:
             raise click.UsageError("--from-diyabc takes the place of TEMPLATE; give only DIR")
         if seed is not None:
             raise click.UsageError("--from-diyabc simulates nothing; leave out --seed")
         folder = Path(template or ".")
-        notes = convert_project(header, folder, force=force)
+        notes = abcrf_local.convert_project(header, folder, force=force)
         lines = [f"Converted {header} to {folder / 'abclocal.yaml'}.", *(f"- {n}" for n in notes)]
         options.show({"folder": str(folder), "notes": notes}, "\n".join(lines), as_json)
     elif template is None:
@@ -78,7 +76,7 @@ def init(
 
 
 @click.command()
-@click.argument("config", default="abclocal.yaml", type=options.FILE)
+@click.argument("config", default=DEFAULT_CONFIG, type=options.FILE)
 @click.option("--n-simulations", "-n", type=click.IntRange(min=1), help="Rows, over all shards.")
 @click.option("--out", type=options.FILE, help="The table.  [default: reference.h5]")
 @click.option(
@@ -108,9 +106,7 @@ def init(
 )
 @options.seed
 @options.jobs
-@options.force
-@options.quiet
-@options.as_json
+@options.writing
 def simulate(config: Path, row: int | None, as_json: bool, **settings: Any) -> None:
     """Write, resume or extend the reference table.
 
@@ -126,19 +122,15 @@ def simulate(config: Path, row: int | None, as_json: bool, **settings: Any) -> N
             raise click.UsageError(f"--replay only prints one row; leave out --{unused[0]}")
         _replay(config, row, settings["seed"], settings["model"], as_json)
         return
-    from abcrf_local.simulation import runner
-
     with _tidy_termination():
-        _show_table(runner.simulate(config, **settings), as_json)
+        _show_table(abcrf_local.simulate(config, **settings), as_json)
 
 
 def _replay(config: Path, row: int, seed: int | None, model: str | None, as_json: bool) -> None:
-    from abcrf_local.simulation.single_runs import replay
-
     faulthandler.enable(file=2)
     faulthandler.register(signal.SIGINT, file=2, chain=True)  # Ctrl-C shows where a hang stands
     with redirect_stdout(sys.stderr):
-        result = replay(config, row=row, seed=seed, model=model)
+        result = abcrf_local.replay(config, row=row, seed=seed, model=model)
     values = [
         ("model", result["model"]),
         *result["parameters"].items(),
@@ -155,12 +147,8 @@ def _replay(config: Path, row: int, seed: int | None, model: str | None, as_json
 @click.argument(
     "tables", metavar="TABLE...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
-@click.option(
-    "--out", default="reference.h5", show_default=True, type=options.FILE, help="The joined table."
-)
-@options.force
-@options.quiet
-@options.as_json
+@options.out(DEFAULT_TABLE, options.FILE, "The joined table.")
+@options.writing
 def merge(tables: tuple[Path, ...], out: Path, force: bool, as_json: bool) -> None:
     """Join shards, or runs with different seeds.
 
@@ -168,10 +156,8 @@ def merge(tables: tuple[Path, ...], out: Path, force: bool, as_json: bool) -> No
     Example:
       abclocal merge reference.shard-*.h5
     """
-    from abcrf_local.simulation.shards import merging
-
     with _tidy_termination():
-        _show_table(merging.merge(tables, out=out, force=force), as_json)
+        _show_table(abcrf_local.merge(tables, out=out, force=force), as_json)
 
 
 @click.command()
@@ -182,9 +168,7 @@ def schema() -> None:
     Example:
       abclocal schema > abclocal.schema.json
     """
-    from abcrf_local.config.schema import config_schema
-
-    click.echo(json.dumps(config_schema(), indent=2))
+    click.echo(json.dumps(abcrf_local.config_schema(), indent=2))
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
 
@@ -59,9 +59,9 @@ class ModelSection(_Section):
     """The model's prior probability, relative to the other models' weights."""
 
 
-_FIT_TYPES = get_type_hints(FitSettings)
 _FIT_FIELDS: dict[str, Any] = {
-    field.name: (_FIT_TYPES[field.name], field.default) for field in fields(FitSettings)
+    each.name: (each.type, Field(each.default, description=each.metadata["help"]))
+    for each in fields(FitSettings)
 }
 
 

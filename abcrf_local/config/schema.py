@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 from abcrf_local.config.document import Document
 from abcrf_local.config.models import BUILT_IN_SIMULATORS
 from abcrf_local.config.priors.distributions import BUILT_IN_PRIORS
-from abcrf_local.settings import AXES, METHODS
+from abcrf_local.settings import FitSettings
 
 _NUMBER = {"type": "number"}
 
@@ -41,8 +41,9 @@ def config_schema() -> dict[str, Any]:
         in_models = {"properties": {"models": {"additionalProperties": inheriting}}}
         top["allOf"].append({"if": chosen, "then": {"allOf": [options, in_models]}})
         model["allOf"].append({"if": chosen, "then": options})
-    fit = definitions["FitSection"]["properties"]
-    fit["method"]["enum"], fit["axes"]["enum"] = list(METHODS), list(AXES)
+    for each in fields(FitSettings):
+        if choices := each.metadata.get("choices"):
+            definitions["FitSection"]["properties"][each.name]["enum"] = list(choices)
     definitions["Prior"] = _prior_schema()
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **top, "$defs": definitions}
 

@@ -1,7 +1,7 @@
 """The rows that a run already has, in its table and its journal, and joining them."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +104,7 @@ class Checkpoint:
             self._require_same_run(header, self.journal.folder)
             self.journal.load(file)
 
-    def _require_same_run(self, earlier: dict[str, Any], path: Path) -> None:
+    def _require_same_run(self, earlier: Mapping[str, Any], path: Path) -> None:
         if changes := _changes(earlier, self.metadata):
             raise InputError(
                 f"{path} holds simulations of another config or seed ({changes}); "
@@ -157,8 +157,8 @@ def arranged(rows: Table, names: tuple[str, ...]) -> np.ndarray:
     return columns_by_name(rows.statistics, rows.statistic_names, names)
 
 
-def _changes(earlier: dict[str, Any], now: dict[str, Any]) -> str | None:
-    def identity(metadata: dict[str, Any]) -> dict[str, Any]:
+def _changes(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
+    def identity(metadata: Mapping[str, Any]) -> dict[str, Any]:
         shard = Shard(*metadata.get("shard", WHOLE))
         return {"seed": metadata["seed"], "--shard": str(shard), **metadata["definition"]}
 

@@ -11,14 +11,15 @@ from abcrf_local.json_values import differences
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, Shard
 from abcrf_local.stamps import stamp
+from abcrf_local.tables.table import TableMetadata
 
 _LIBRARIES = ("abclocal", "numpy", "numba", "msprime")
 
 
-def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> dict[str, Any]:
+def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> TableMetadata:
     """What a simulated table says about itself."""
     config, folder = plan.config, plan.config.folder
-    return {
+    metadata: TableMetadata = {
         "config": config.resolved(),
         "config_path": os.path.relpath(config.path.resolve(), out.parent.resolve()),
         "config_location": str(config.path.resolve()),
@@ -33,8 +34,10 @@ def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> dict[str, Any]
         "priors": {model.name: model.prior.describe() for model in plan.models},
         "definition": plan.definition,
         "runs": [{"seed": plan.seed, "n_simulations": config.n_simulations}],
-        **({} if shard == WHOLE else {"shard": list(shard)}),
     }
+    if shard != WHOLE:
+        metadata["shard"] = list(shard)
+    return metadata
 
 
 def definition_changes(then: dict[str, Any], now: dict[str, Any]) -> str:

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 
 from abcrf_local.tables import hdf5
 from abcrf_local.tables.limits import MAX_COLUMNS, MAX_MODELS, check_limit
-from abcrf_local.tables.table import Table
+from abcrf_local.tables.table import Table, TableMetadata
 
 FORMAT_VERSION = 1
 BLOCK_BYTES = 16 * hdf5.CHUNK_BYTES
@@ -27,7 +26,7 @@ class TableHeader:
     statistic_names: tuple[str, ...]
     parameter_names: tuple[str, ...]
     model_prior: tuple[float, ...] | None = None
-    metadata: dict[str, Any] = field(default_factory=dict)
+    metadata: TableMetadata = field(default_factory=TableMetadata)
     counts: tuple[int, ...] = ()  # rows of each model; the writer counts them itself
 
     @property

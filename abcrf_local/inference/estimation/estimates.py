@@ -19,7 +19,7 @@ from abcrf_local.inference.goodness_of_fit import fit_test
 from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.settings import EstimateSettings
 from abcrf_local.tables.observations.observations import Observations
-from abcrf_local.tables.table import Table
+from abcrf_local.tables.table import Table, TableMetadata
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class Estimates:
     goodness: list[diagnostics.GoodnessOfFit]
     warnings: list[list[diagnostics.Diagnostic]]  # per observation
     predictive: list[Predictive]  # per observation, if asked for
-    metadata: dict[str, Any]  # the table's
+    metadata: TableMetadata
     provenance: dict[str, Any] = field(default_factory=dict)  # further keys of `result.json`
 
     def summary(self, sample: WeightedSample) -> dict[str, float]:

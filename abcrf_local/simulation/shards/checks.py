@@ -5,6 +5,7 @@ import logging
 import re
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from abcrf_local.simulation.execution.batches import differing_statistics
 from abcrf_local.simulation.provenance import definition_changes
 from abcrf_local.simulation.shards.shard import WHOLE, Shard, format_indices
 from abcrf_local.tables.store import read_header
+from abcrf_local.tables.table import Run
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +32,7 @@ class ShardFile:
     path: Path
     finished: bool
     shard: Shard
-    runs: list[dict[str, int]]  # several if it was merged before
+    runs: list[Run]  # several if it was merged before
     definition: str  # JSON, like `versions`, so that equal ones can be counted
     versions: str
     statistic_names: tuple[str, ...] = ()
@@ -112,7 +114,7 @@ def _read_file(path: Path) -> ShardFile:
 
 
 def _shard_file(
-    path: Path, facts: dict[str, Any], finished: bool, names: tuple[str, ...] = ()
+    path: Path, facts: Mapping[str, Any], finished: bool, names: tuple[str, ...] = ()
 ) -> ShardFile:
     shard = Shard(*facts.get("shard", WHOLE))
     definition, versions = (

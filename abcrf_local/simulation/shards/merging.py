@@ -39,7 +39,8 @@ def merge(
 def _merged_header(runs: list[list[ShardFile]], out: Path) -> TableHeader:
     first = runs[0][0]
     header = read_header(first.path)
-    metadata = {key: value for key, value in header.metadata.items() if key != "shard"}
+    metadata = header.metadata.copy()
+    metadata.pop("shard", None)
     config = first.path.parent.resolve() / metadata["config_path"]
     metadata["config_path"] = os.path.relpath(config, out.parent.resolve())
     metadata["runs"] = [run for shards in runs for run in shards[0].runs]

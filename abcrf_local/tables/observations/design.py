@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.json_values import differences
 from abcrf_local.stamps import path_from
 from abcrf_local.tables.atomic import write_text
 from abcrf_local.tables.observations.observations import Observations, Origin
@@ -93,24 +94,13 @@ def check_design(observed: dict[str, Any] | None, table: dict[str, Any] | None, 
     """Refuse observed data that were sampled otherwise than the simulations."""
     if observed is None or table is None:
         return
-    plain = json.loads(json.dumps([observed, table]))  # tuples and lists are then alike
-    if differences := list(_differences(*plain)):
+    ours, theirs = ({k: each[k] for k in observed if k in table} for each in (observed, table))
+    if changes := listing(differences(ours, theirs, wording="{} is {} here and {} there"), 4):
         raise InputError(
-            f"{place}: the data's design differs from the simulations': {listing(differences, 4)}. "
+            f"{place}: the data's design differs from the simulations': {changes}. "
             "Their statistics are not comparable; summarize the data with the table's config, "
             "or simulate with the data's design"
         )
-
-
-def _differences(observed: Any, table: Any, key: str = "") -> Iterator[str]:
-    if isinstance(observed, dict) and isinstance(table, dict):
-        shared = [name for name in observed if name in table]
-        if not key or len(shared) == len(observed) == len(table):
-            for name in shared:
-                yield from _differences(observed[name], table[name], f"{key}.{name}".lstrip("."))
-            return
-    if observed != table:
-        yield f"{key} is {json.dumps(observed)[:80]} here and {json.dumps(table)[:80]} there"
 
 
 def _beside(path: str | Path) -> Path:
