@@ -5,7 +5,7 @@ Names are imported on first use, so that each command loads only the libraries i
 
 import inspect
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import wraps
 from typing import Any
 
 import lazy_loader
@@ -15,10 +15,10 @@ from abcrf_local.errors import check_keywords
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
-@cache
 def __getattr__(name: str) -> Any:
     found = _load(name)
-    return _with_checked_keywords(found) if inspect.isfunction(found) else found
+    globals()[name] = _with_checked_keywords(found) if inspect.isfunction(found) else found
+    return globals()[name]
 
 
 def _with_checked_keywords(function: Callable) -> Callable:

@@ -17,6 +17,8 @@ PACKAGE = ROOT / "abcrf_local"
 LAYERS = [
     "cli",
     "api",
+    "staleness",
+    "analysis",
     "report",
     "inference",
     "simulation",

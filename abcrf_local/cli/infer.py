@@ -57,7 +57,7 @@ def fit(table: Path, out: Path, as_json: bool, **given: Any) -> None:
 
     fitted = abcrf_local.fit(table, out=out, **given)
     result = describe_fit(fitted)
-    if stale := fitted.provenance["stale"]:
+    if stale := fitted.provenance.get("stale"):
         result["stale"] = stale
     _conclude(result, summaries.fit_summary(result), as_json, out)
 

@@ -1,21 +1,22 @@
 """Simulations outside a table: replaying a row, given parameters, and pseudo-observations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from abcrf_local.config.document import DEFAULT_CONFIG, ConfigSource, load_config
+from abcrf_local.config.document import DEFAULT_CONFIG, Config, ConfigSource, load_config
 from abcrf_local.errors import InputError, listing
 from abcrf_local.simulation.checkpoint import arranged
 from abcrf_local.simulation.execution.batches import simulate_row
 from abcrf_local.simulation.execution.dispatch import Dispatcher
 from abcrf_local.simulation.execution.executors import open_executor
 from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.simulation.provenance import definition_changes
 from abcrf_local.simulation.runner import SimulationError
-from abcrf_local.tables.selection import take_rows
+from abcrf_local.tables.selection import columns_by_name, take_rows
 from abcrf_local.tables.table import Table
 
 
@@ -60,6 +61,24 @@ def simulate_at(
     names = parts[0].statistic_names
     statistics = np.vstack([arranged(parts[start], names) for start in sorted(parts)])
     return replace(drawn, statistic_names=names, statistics=statistics)
+
+
+def simulator_like(
+    table: Table, config: Config, seed: int, jobs: int | None
+) -> Callable[[dict[str, np.ndarray]], np.ndarray]:
+    """A function from parameters to further statistics like those of this one-model table."""
+    then = table.metadata["definition"]
+    now = SimulationPlan(config, config.seed, then["--model"]).definition
+    for name, model in now["models"].items():  # weights do not matter under one model
+        model["weight"] = then["models"].get(name, model)["weight"]
+    if changes := definition_changes(then, now):
+        raise InputError(f"{config.name} has changed since the table was made: {changes}")
+
+    def simulate(parameters: dict[str, np.ndarray]) -> np.ndarray:
+        rows = simulate_at(config, table.models[0], parameters, seed, jobs)
+        return columns_by_name(rows.statistics, rows.statistic_names, table.statistic_names)
+
+    return simulate
 
 
 def _complete(plan: SimulationPlan, given: Any) -> Table:
