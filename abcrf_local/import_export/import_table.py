@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +112,10 @@ def _settle(
             f"{listing(roles.parameters) or 'none'}); name them with --statistics"
         )
     counts = importer.models.in_order(importer.spool.counts, listing(places))
-    command = options.command(places, out)
+    # Remedies add --parameters to this command, and then names no longer count as a sign.
+    command = replace(options, parameters=[*options.parameters, *roles.inferred]).command(
+        places, out
+    )
     record: dict[str, Any] = {
         "command": command,
         "files": places,
@@ -127,6 +130,10 @@ def _settle(
         model_prior=_model_prior(options.model_prior, importer, list(counts)),
         metadata={**_shared(source.metadata for source in importer.sources), "import": record},
     )
+    declared = [name for name in roles.parameters if name not in roles.inferred]
+    undo = replace(
+        options, parameters=declared, statistics=["*"], drop=[*options.drop, *roles.left_out]
+    )
     account = Imported(
         table=str(out),
         rows=sum(counts.values()),
@@ -137,7 +144,7 @@ def _settle(
         left_out=importer.left_out | roles.left_out,
         inferred_parameters=roles.inferred,
         suspected_parameters=roles.doubtful,
-        warnings=_warnings(roles, counts, command),
+        warnings=_warnings(roles, counts, command, undo.command(places, out)),
     )
     return account, table
 
@@ -171,9 +178,8 @@ def _model_prior(
     stated = _shared(source.model_prior for source in importer.sources)
     if given is not None:
         stated = parse_model_prior(given, models)
-        if importer.label_origin == BY_FILE and stated != parse_model_prior(
-            given, importer.models.names
-        ):
+        by_file = importer.label_origin == BY_FILE
+        if by_file and stated != parse_model_prior(given, importer.models.names):
             raise InputError(
                 f"--model-prior {given} may follow the files or the sorted models; name each "
                 f"weight's model, as in {models[0]}=1,{models[1]}=3, or give --models"
@@ -185,15 +191,12 @@ def _model_prior(
     return tuple(weight / total for weight in weights)
 
 
-def _warnings(roles: Roles, counts: dict[str, int], command: str) -> list[str]:
+def _warnings(roles: Roles, counts: dict[str, int], command: str, undo: str) -> list[str]:
     warnings = []
     if roles.inferred:
-        declared = [name for name in roles.parameters if name not in roles.inferred]
-        options = {"--statistics": ["*"], "--parameters": declared, "--drop": list(roles.left_out)}
-        remedy = " ".join(as_option(flag, names) for flag, names in options.items() if names)
         warnings.append(
             f"taken as parameters: {by_reason(roles.inferred)}. If any is a statistic, run this, "
-            f"with --parameters for the others:\n  {command} --force {remedy}"
+            f"with --parameters for the others:\n  {undo} --force"
         )
     if roles.doubtful:
         warnings.append(

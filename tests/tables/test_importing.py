@@ -110,7 +110,9 @@ def test_parameters_are_told_by_their_names_and_their_company(imported):
     rng = np.random.default_rng(1)
     names = ["Ne", "t1", "mu", "ta", "N2"]
     drawn = pd.DataFrame(rng.gamma(3, size=(600, 5)), columns=names)
-    assert imported(drawn.join(simulations()))[0].parameter_names == tuple(names)
+    table, _ = imported(drawn.join(simulations()))
+    assert table.parameter_names == tuple(names)
+    assert "--parameters Ne," in table.metadata["import"]["command"]
     moments = simulations().rename(columns={"pi": "m1", "S": "m2"})
     assert imported(moments)[0].statistic_names == ("m1", "m2", "D")
 
