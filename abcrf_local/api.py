@@ -27,8 +27,9 @@ from abcrf_local.settings import (
     FitSettings,
 )
 from abcrf_local.staleness.configs import config_of
-from abcrf_local.staleness.fits import origin_of_fit, relocated
+from abcrf_local.staleness.fits import located, origin_of_fit, relocated
 from abcrf_local.staleness.inputs import COMMAND, Inputs
+from abcrf_local.tables.hdf5 import file_kind
 from abcrf_local.tables.observations.files import (
     holds_only_recorded,
     write_observations,
@@ -57,9 +58,14 @@ def fit(
 ) -> Fit:
     """Learn from a table. `options` are the fields of `FitSettings`, and override its config's.
 
-    An earlier fit at `out` is replaced; any other file only with `force`.
+    An earlier fit at `out` is replaced; any other file only with `force`. A fit from another
+    release may stand in for the table, to be saved in today's form.
     """
     options, inputs = _given(options), Inputs(allow_stale)
+    if not isinstance(table, Table) and file_kind(table) == "fit":
+        if options:
+            raise InputError(f"{table} is a fit, whose settings stay; give a table to change them")
+        return _save_again(Path(table), out, jobs, force)
     loaded = inputs.table(table)
     if out is not None:
         check_output(out, inputs.files, force, kind="fit")
@@ -71,9 +77,21 @@ def fit(
     return fitted
 
 
-def read_fit(path: Location) -> Fit:
+def _save_again(path: Path, out: Location | None, jobs: int | None, force: bool) -> Fit:
+    if out is None:
+        return read_fit(path, jobs)
+    check_output(out, [path], force, kind="fit")
+    fitted = read_fit(path, jobs)
+    origin = fitted.provenance["origin"]
+    if "table" in origin:
+        origin.update(located(Path(origin["table"]), Path(out)))
+    fit_file.write_fit(out, fitted)
+    return fitted
+
+
+def read_fit(path: Location, jobs: int | None = None) -> Fit:
     """Load a fit that `fit` saved."""
-    fitted = fit_file.read_fit(path)
+    fitted = fit_file.read_fit(path, jobs)
     return replace(fitted, provenance=relocated(fitted.provenance, Path(path)))
 
 
@@ -93,11 +111,15 @@ def choose(
 
     `seed` grows other trees around the observations than the fit's own seed would.
     """
-    fitted = fit if isinstance(fit, Fit) else read_fit(fit)
+    inputs = Inputs(allow_stale)
+    if isinstance(fit, Fit):
+        inputs.fit(None, fit.provenance)
+    else:  # before a fit from another release is learned again
+        inputs.fit(fit, relocated(fit_file.read_provenance(fit), Path(fit)))
+    fitted = fit if isinstance(fit, Fit) else read_fit(fit, jobs)
     if seed is not None:
         fitted = fitted.reseeded(seed)
-    inputs, metadata = Inputs(allow_stale), fitted.provenance["table"]
-    inputs.fit(fit, fitted.provenance)
+    metadata = fitted.provenance["table"]
     observed = inputs.observations(observations, fitted.table.statistic_names, metadata)
     _check_choice_folder(out, report, full_report, inputs.files, force)
     choice = analysis.choose(fitted, observed, jobs)

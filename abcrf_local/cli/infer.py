@@ -100,7 +100,12 @@ def evaluate(table: Path, as_json: bool, **given: Any) -> None:
       abclocal evaluate --method local-logit --method local-split --method global:lda
     """
     lines = [asdict(line) for line in abcrf_local.evaluate(table, **given)]
-    options.show({"methods": lines}, summaries.evaluation_summary(lines), as_json)
+    result: dict[str, Any] = {"methods": lines}
+    if given["allow_stale"]:
+        from abcrf_local.staleness.configs import config_of
+
+        result["stale"] = config_of(abcrf_local.describe(table)["metadata"], table).stale
+    options.show(result, summaries.evaluation_summary(lines), as_json)
 
 
 @click.command()

@@ -51,9 +51,12 @@ def origin_of_fit(
     if table.path and table.path.is_file() and _holds_rows(table.path, origin, table.metadata):
         origin["table"], origin["size_and_time"] = str(table.path), size_and_time(table.path)
         if out is not None:
-            origin["fit"] = str(out.resolve())
-            origin["table_from_fit"] = path_from(out.resolve().parent, table.path)
+            origin.update(located(table.path, out))
     return origin
+
+
+def located(table: Path, fit: Path) -> FitOrigin:
+    return {"fit": str(fit.resolve()), "table_from_fit": path_from(fit.resolve().parent, table)}
 
 
 def relocated(provenance: dict[str, Any], path: Path) -> dict[str, Any]:

@@ -102,6 +102,25 @@ def test_moved_files_stand_alone(tmp_path):
     assert "stale" not in answer(f"{CHOOSE} --fit ../away/fit.h5")
 
 
+def test_a_fit_that_is_saved_again_still_knows_its_table():
+    assert "settings stay" in run("fit fit.h5 --out new.h5 --n-trees 5", 2).stderr
+    assert "an input" in run("fit fit.h5", 2).stderr
+    run("fit fit.h5 --out kept/new.h5")
+    assert answer(f"{CHOOSE} --fit kept/new.h5") == answer(CHOOSE)
+    run("simulate -n 50 --seed 2 --force -j 1")
+    assert "has been replaced" in run(f"{CHOOSE} --fit kept/new.h5", 2).stderr
+
+
+def test_a_table_of_the_first_release_is_checked_too():
+    table = abcrf_local.read_table("reference.h5")
+    del table.metadata["inputs"], table.metadata["config_location"]
+    del table.metadata["config"]["check_noise"]
+    abcrf_local.write_table("reference.h5", table)
+    assert "stale" not in answer(FIT)
+    edit("model.py", "x.max", "x.min")
+    assert "model.py has changed" in run(FIT, 2).stderr
+
+
 def test_the_check_runs_no_plugin():
     edit("model.py", "def simulate", "open('ran', 'w')\ndef simulate")
     run(f"{CHOOSE} --allow-stale")
