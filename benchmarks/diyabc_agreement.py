@@ -1,4 +1,4 @@
-"""Compares converted DIYABC projects with what DIYABC itself computed and simulated.
+"""Compares DIYABC projects, converted exactly, with what DIYABC computed and simulated.
 
     python -m benchmarks.diyabc_agreement --data DIR
 
@@ -65,7 +65,7 @@ def main():
         project = arguments.data / name
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
-            abc.convert_project(project / "headerRF.txt", folder)
+            abc.convert_project(project / "headerRF.txt", folder, exact=True)
             gap = observed_gap(project, folder)
             met.append(compare(f"{name}: largest gap to statobsRF.txt", gap, at_most=1e-6))
             if not (project / "reftableRF.bin").exists():

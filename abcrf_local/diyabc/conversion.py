@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from abcrf_local.config.data_files import origin_of_summary
+from abcrf_local.config.document import load_config
 from abcrf_local.config.validation import parse_options
 from abcrf_local.diyabc import markers, scenarios
 from abcrf_local.diyabc.header import Header, read_diyabc_header
-from abcrf_local.diyabc.layout import config_text
+from abcrf_local.diyabc.layout import OneLine, config_text
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.markers.marker_set import MarkerSet
 from abcrf_local.popgen.options import CoalescentOptions
@@ -18,12 +20,18 @@ from abcrf_local.popgen.simulator import marker_set_class
 from abcrf_local.tables.atomic import replacing, write_text
 from abcrf_local.tables.observations.files import read_observations, write_observations
 from abcrf_local.tables.observations.observations import Observations
+from abcrf_local.tables.outputs import check_output
 
 ROWS_PER_SCENARIO = 2000
 
 
-def convert_project(header: str | Path, folder: str | Path = ".", force: bool = False) -> list[str]:
-    """Convert the project whose header is given. Returns notes on what was changed or left out."""
+def convert_project(
+    header: str | Path, folder: str | Path = ".", force: bool = False, exact: bool = False
+) -> list[str]:
+    """Convert the project whose header is given. Returns notes on what was changed or left out.
+
+    `exact` simulates just what DIYABC does: no errors in the genotypes, and nobody left out.
+    """
     project, folder = read_diyabc_header(header), Path(folder)
     data = project.path.with_name(PureWindowsPath(project.data_file).name or "data")
     if not data.is_file():
@@ -34,16 +42,16 @@ def convert_project(header: str | Path, folder: str | Path = ".", force: bool = 
     config, obs, copy = folder / "abclocal.yaml", folder / "obs.txt", folder / data.name
     in_place = copy.exists() and copy.samefile(data)
     for path in (config, obs) if in_place else (config, obs, copy):
-        if path.exists() and not force:
-            raise InputError(f"{path} exists; give --force to replace it, or another folder")
+        check_output(path, [project.path, data], force)
 
     notes: list[str] = []
     convert = markers.snp_options if project.snp_loci else markers.microsatellite_options
     options = convert(project, data, notes) | {"statistics": "diyabc", "generations": "diyabc"}
+    _choose_observation(options, exact, notes)
     models = scenarios.model_entries(project, notes)
     marker_set = _read_data(project, options, data, notes)
     values = marker_set.summarize(marker_set.observed)
-    notes += _compare_statistics(project, marker_set.statistic_names, values)
+    notes += _compare_statistics(project, marker_set.statistics[0].names, values)
     priors = dict(project.priors)
     for group in project.groups:
         priors |= group.parameters if group.marker == "M" else {}
@@ -60,10 +68,32 @@ def convert_project(header: str | Path, folder: str | Path = ".", force: bool = 
     if not in_place:
         with replacing(copy) as draft:
             shutil.copyfile(data, draft)
-    names = tuple(marker_set.statistic_names)
-    write_observations(obs, Observations((data.name,), names, values[None], marker_set.design()))
     write_text(config, config_text(comments, content))
+    observed = Observations(
+        (data.name,),
+        tuple(marker_set.statistic_names),
+        values[None],
+        marker_set.design(),
+        provenance=marker_set.filter_report.provenance(marker_set.report()),
+        origin=origin_of_summary(load_config(config), [copy]),
+    )
+    write_observations(obs, observed)
     return notes
+
+
+def _choose_observation(options: dict[str, Any], exact: bool, notes: list[str]) -> None:
+    kind = options["markers"]["type"]
+    if exact:
+        options["markers"]["errors"] = "none"
+        options["data"]["individuals"] = OneLine(screen=False)
+        return
+    options["statistics"] = ["diyabc"]
+    options["statistics"] += ["fis"] * (kind != "pooled" and options["ploidy"] == 2)
+    options["statistics"] += ["rare_alleles"] * (kind != "microsatellite")
+    notes.append(
+        "Unlike DIYABC, this simulates errors in the data, adds statistics that show them, and "
+        "screens individuals. To compare with a DIYABC table, convert with --exact."
+    )
 
 
 def _read_data(project: Header, options: dict[str, Any], data: Path, notes: list[str]) -> MarkerSet:

@@ -75,7 +75,7 @@ def microsatellite_options(header: Header, path: Path, notes: list[str]) -> dict
     for name, entry in exceptions.items():
         entry.update({"group": loci[name].group} if loci[name].group != 1 else {})
     return {
-        "data": path.name,
+        "data": {"file": path.name},
         "samples": _samples(header, path, list(range(1, len(file.sizes) + 1))),
         "ploidy": 1 if letter == "H" else 2,
         "markers": markers | {k: v for k, v in (("groups", groups), ("loci", exceptions)) if v},

@@ -143,7 +143,7 @@ _LocusRate = Annotated[LocusRate, short_for("mean")]
 
 class MutationModel(Options):
     mutation_rate: _LocusRate | None = None
-    """Per generation: for each base of a sequence, or for a whole microsatellite."""
+    """Per generation: for each base, or for a whole microsatellite."""
     multistep: _LocusRate | None = None
     """The generalised stepwise model's P; by default 0, for single steps."""
     indel_rate: _LocusRate | None = None
@@ -159,17 +159,23 @@ class Locus(Options):
 class MarkerType(NamedTuple):
     marker_set: str  # its class under popgen.markers, which is imported on demand
     keys: set[str]  # of `Markers`, besides those that every type has
+    errors: list[str]  # the parameters of its observation
 
 
+_OF_SNPS = {"rule", "maf", "min_count", "mutation_rate", "bases"}
+_OF_CALLS = ["miscall_rate", "dropout_rate", "false_snp_share", "singleton_loss"]
 MARKER_TYPES = {
-    "snp": MarkerType("snps:Snps", {"rule", "maf", "min_count"}),
-    "pooled": MarkerType("snps:Snps", {"rule", "depth", "maf", "min_count"}),
+    "snp": MarkerType("snps:Snps", _OF_SNPS, [*_OF_CALLS, "paralog_share"]),
+    "pooled": MarkerType("snps:Snps", {"depth", *_OF_SNPS}, ["miscall_rate", "false_snp_share"]),
     "sequence": MarkerType(
-        "sequences:Sequences", {"length", "mutation_rate", "recombination_rate", "maf", "min_count"}
+        "sequences:Sequences",
+        {"length", "mutation_rate", "recombination_rate", "maf", "min_count"},
+        _OF_CALLS,
     ),
     "microsatellite": MarkerType(
         "microsatellites:Microsatellites",
         {"motif", "range", "loci", "groups", *MutationModel.model_fields},
+        ["miscall_rate", "null_allele_rate"],
     ),
 }
 
@@ -179,6 +185,10 @@ class Markers(MutationModel):
     count: int | None = Field(default=None, ge=1, le=MAX_LOCI)
     """The number of loci; by default all that the data file has."""
     inheritance: str = "autosomal"
+    errors: dict[str, Any] | Literal["none"] = Field(default={})
+    """Values or priors for the rates of error, in place of the defaults; or `none`."""
+    bases: float | None = Field(default=None, ge=1)
+    """How many were surveyed for SNPs. With a `mutation_rate`, their number gives the scale."""
     rule: Literal["segregating", "diyabc"] = "segregating"
     """Whether SNPs are true segregating sites, or one mutation is put on each genealogy."""
     maf: float | None = Field(default=None, ge=0, le=0.5)
@@ -197,6 +207,13 @@ class Markers(MutationModel):
     """Microsatellites with a motif, range or group of their own."""
     groups: dict[str, MutationModel] = Field(default={})
 
+    @field_validator("errors", mode="before", json_schema_input_type=dict[str, Any] | str)
+    @classmethod
+    def _none_or_rates(cls, errors: Any) -> Any:
+        if errors != "none" and not isinstance(errors, dict):
+            raise ValueError("write `none`, or rates as in {miscall_rate: {uniform: [0, 0.01]}}")
+        return errors
+
     @field_validator("inheritance")
     @classmethod
     def _autosomal_only(cls, inheritance: str) -> str:
@@ -209,10 +226,16 @@ class Markers(MutationModel):
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
-        valid = {"type", "count", "inheritance", *MARKER_TYPES[self.type].keys}
+        valid = {"type", "count", "inheritance", "errors", *MARKER_TYPES[self.type].keys}
         for key in sorted(self.model_fields_set - valid):
             raise ValueError(unknown(f"key for {self.type} markers", key, sorted(valid)))
-        if "mutation_rate" in valid and self.mutation_rate is None:
+        if "bases" in valid and (self.bases is None) != (self.mutation_rate is None):
+            raise ValueError("give the `mutation_rate` and the `bases` surveyed, or neither")
+        if self.bases and self.rule == "diyabc":
+            raise ValueError("`rule: diyabc` gives no number of SNPs; remove it, or `bases`")
+        if self.type != "microsatellite" and self.mutation_rate and self.mutation_rate.shape:
+            raise ValueError("these loci share one `mutation_rate`; remove its `shape`")
+        if "bases" not in valid and self.mutation_rate is None:
             raise ValueError(f"{self.type} markers need a `mutation_rate`; add it")
         for name, locus in self.loci.items():
             if locus.group is not None and locus.group not in self.groups:

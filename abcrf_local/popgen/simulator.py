@@ -17,6 +17,7 @@ from abcrf_local.popgen.demography.scenario import Scenario, WrittenScenario
 from abcrf_local.popgen.engines.engine import Engine
 from abcrf_local.popgen.formulas import Formulas
 from abcrf_local.popgen.markers.marker_set import MarkerSet
+from abcrf_local.popgen.observation.rates import ErrorRates
 from abcrf_local.popgen.options import MARKER_TYPES, CoalescentOptions
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.units import fixes_scale, parameter_units
@@ -36,8 +37,15 @@ class Coalescent(Simulator):
         place = f"{context.place}.options"
         self.settings = settings = parse_options(CoalescentOptions, options, place)
         self.setup = Setup(settings, context.folder, place)
+        markers = settings.markers
         self.formulas = Formulas(context)
-        self.formulas.add({"samples": settings.samples, "markers": settings.markers}, place)
+        self.formulas.add({"samples": settings.samples, "markers": markers}, place)
+        self.error_priors = ErrorRates(self.setup).priors
+        self.formulas.used.update(self.error_priors)
+        for name in self.error_priors.keys() & markers.errors & set(context.parameter_names):
+            raise self.setup.fault(
+                f"markers.errors.{name}", "it is also under `priors`; remove one"
+            )
         self.scenario: Scenario
         if settings.demes:
             from abcrf_local.popgen.demography.demes_scenario import DemesScenario
@@ -90,7 +98,8 @@ class Coalescent(Simulator):
             self.settings.samples.items(), marker_set.copies / self.settings.ploidy, strict=True
         )
         for (name, sample), found in sizes:
-            if sample.size not in (None, found):
+            left_out = sum(each.sample == name for each in marker_set.filter_report.left_out)
+            if sample.size not in (None, found, found + left_out):
                 cause = f"{sample.size} individuals are stated, but {path} has {found:g}"
                 raise self.setup.fault(f"samples.{name}", f"{cause}; correct or remove the number")
         found, stated = marker_set.design()["loci"], self.settings.markers.count
@@ -121,6 +130,9 @@ class Coalescent(Simulator):
 
     def check(self, parameters: Parameters) -> None:
         self.demography(parameters)
+
+    def default_priors(self) -> dict[str, Any]:
+        return self.error_priors
 
     def used_parameters(self) -> set[str]:
         return self.formulas.used
@@ -159,6 +171,9 @@ class Coalescent(Simulator):
     def design(self) -> dict[str, Any]:
         announce(self.marker_set, self.settings.data.file)
         return self.marker_set.design()
+
+    def observed_provenance(self) -> dict[str, Any]:
+        return self.marker_set.filter_report.provenance(self.marker_set.report())
 
     def observed(self) -> Mapping[str, float] | None:
         if self.marker_set.observed is None:

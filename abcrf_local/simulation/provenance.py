@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from abcrf_local.config.first_release import with_first_options
 from abcrf_local.errors import listing
 from abcrf_local.json_values import differences
 from abcrf_local.simulation.plan import SimulationPlan
@@ -49,8 +50,48 @@ def definition_changes(then: dict[str, Any], now: dict[str, Any]) -> str:
         for name, recorded in then["content of"].items()
         if digests.get(name, recorded) != recorded
     ]
+    if first := next(filter(_predates_errors, (then, now)), None):
+        if _simulates_errors(then) or _simulates_errors(now):
+            return _how_to_continue(first)
+        then, now = _with_first_options(then), _with_first_options(now)
     others = differences(then | {"content of": None}, now | {"content of": None})
-    return listing([*others, *edited], 3)
+    changes = listing([*others, *edited], 3)
+    if first and first["content of"] and then["design"] != now["design"]:
+        return f"{changes}; {_how_to_continue(first)}"
+    return changes
+
+
+def _simulates_errors(definition: dict[str, Any]) -> bool:
+    return any("miscall_rate" in model["priors"] for model in definition["models"].values())
+
+
+def _predates_errors(definition: dict[str, Any]) -> bool:
+    """Coalescent rows without errors, from a config that does not say so."""
+    return not _simulates_errors(definition) and any(
+        str(model["simulator"]).lower() == "coalescent"
+        and "errors" not in model["options"].get("markers", {})
+        for model in definition["models"].values()
+    )
+
+
+def _with_first_options(definition: dict[str, Any]) -> dict[str, Any]:
+    models = {
+        name: model | {"options": with_first_options(model["options"])}
+        for name, model in definition["models"].items()
+    }
+    return definition | {"models": models}
+
+
+def _how_to_continue(first: dict[str, Any]) -> str:
+    reads_data = any(model["options"].get("data") for model in first["models"].values())
+    settings = "`errors: none` under `options.markers`" + reads_data * (
+        ", and `thinning: first`, `min_depth: 0` and `individuals: {screen: false}` under "
+        "`options.data`"
+    )
+    return (
+        "the earlier rows date from before genotyping errors were simulated by default; for more "
+        f"of their kind, write {settings}"
+    )
 
 
 def _files_in_options(plan: SimulationPlan) -> list[Path]:

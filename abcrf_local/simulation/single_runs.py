@@ -45,6 +45,7 @@ def simulate_at(
     """Simulate one data set for each set of parameters, given as columns or as rows.
 
     Constants and derived values are filled in, and names that the model lacks are ignored.
+    Parameters with a default prior, such as rates of error, are drawn unless they are given.
     """
     config = load_config(config)
     plan = SimulationPlan(config, seed, model, purpose="given parameters")
@@ -93,6 +94,10 @@ def _complete(plan: SimulationPlan, given: Any) -> Table:
         raise InputError("no parameters to simulate at; give at least one row")
     columns: dict[str, Any] = {n: m.low for n, m in prior.marginals.items() if m.low == m.high}
     columns |= {name: given[name] for name in prior.marginals if name in given}
+    rng = np.random.default_rng(plan.seed)
+    for name in plan.models[0].simulator.default_priors():
+        if name in prior.marginals and name not in columns:
+            columns[name] = prior.marginals[name].draw(rng, n_rows)
     if lacking := [name for name in prior.marginals if name not in columns]:
         raise InputError(f"{prior.place}: no values were given for {listing(lacking)}")
     columns |= {name: np.rint(columns[name]) for name in prior.whole_names}

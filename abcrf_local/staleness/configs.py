@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from abcrf_local.config.first_release import with_first_options
 from abcrf_local.errors import InputError, listing
 from abcrf_local.json_values import differences, merged
 from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_TABLE
@@ -15,12 +16,6 @@ from abcrf_local.tables.table import TableMetadata
 
 if TYPE_CHECKING:
     from abcrf_local.config.document import Config
-
-# Writing these former defaults into the config of an old table changes nothing.
-_FIRST_COALESCENT = {
-    "markers": {"errors": "none"},
-    "data": {"thinning": "first", "min_depth": 0, "individuals": {"screen": False}},
-}
 
 
 @dataclass(frozen=True)
@@ -136,7 +131,7 @@ def _models(config: dict[str, Any], metadata: TableMetadata) -> dict[str, Any]:
 def _as_first_released(simulator: str, options: dict[str, Any]) -> dict[str, Any]:
     """Options as the release whose tables record no `inputs` understood them."""
     if simulator == "coalescent":
-        return merged(_FIRST_COALESCENT, options)
+        return with_first_options(options)
     if simulator == "external":
         return options | {key: _as_numbers(options.get(key)) for key in ("command", "then")}
     return options

@@ -22,18 +22,21 @@ MARKERS = {
 
 
 def config_of(case):
-    """`case` is a template, then an engine and other markers if it has them."""
-    template, engine, markers = (*case.split("/"), None, None)[:3]
+    """`case` is a template, then an engine and other markers if it has them.
+
+    A genetic case is the first release's, with `errors: none`, unless it ends in "+errors".
+    """
+    name, errors, _ = case.partition("+errors")
+    template, engine, markers = (*name.split("/"), None, None)[:3]
     config = abcrf_local.load_config(CONFIGS / f"{template}.yaml")
-    if engine is None:
+    options = dict(config.document.options)
+    if "markers" not in options:
         return config
-    stated = config.document.options["markers"]
-    options = config.document.options | {
-        "engine": engine,
-        "markers": MARKERS.get(markers) or stated | {"count": min(stated["count"], 40)},
-    }
-    if engine == "msprime":
-        options.pop("generations", None)
+    if engine:
+        fewer = options["markers"] | {"count": min(options["markers"]["count"], 40)}
+        options |= {"engine": engine, "markers": MARKERS.get(markers, fewer)}
+    if not errors:
+        options["markers"] = options["markers"] | {"errors": "none"}
     return config.overridden(options=options)
 
 

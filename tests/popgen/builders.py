@@ -15,6 +15,8 @@ TWO = {
 
 
 def coalescent(folder=Path(), parameters=(), **options):
+    """Without errors, unless the markers state them."""
+    options["markers"] = {"errors": "none"} | options.get("markers", {})
     return Coalescent(options, Context("m", "config: models.m", folder, tuple(parameters)))
 
 

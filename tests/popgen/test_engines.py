@@ -10,7 +10,7 @@ from scipy.stats import chisquare
 from abcrf_local import InputError
 from abcrf_local.config.models import build_simulators
 from abcrf_local.config.yaml_reader import read_yaml
-from abcrf_local.popgen.engines.engine import SnpRequest
+from abcrf_local.popgen.engines.engine import SnpRequest, new_survey
 from tests.popgen.builders import CONFIGS, TWO, coalescent, largest_z, replicates, simulate_data
 
 ENGINES = ["numba", "msprime"]
@@ -257,7 +257,9 @@ def test_missing_calls_and_read_depths_agree_between_engines(by_length, pooled):
     totals, features = depths if pooled else called, []
     for engine in ENGINES:
         model = coalescent(**TWO, samples={"a": 6, "b": 4}, markers={"count": 1}, engine=engine)
-        counts = model.engine.snps(model.demography({}), request, np.random.default_rng(1))
+        counts = model.engine.snps(
+            model.demography({}), request, new_survey(), np.random.default_rng(1)
+        )
         assert (counts <= totals).all() and counts.sum(axis=1).min() == 2
         features.append(np.hstack([counts, counts**2, counts == 0]).reshape(1500, -1))
     assert largest_z(*features) < 4

@@ -193,9 +193,10 @@ def test_sequence_statistics_and_spectra_of_a_vcf_equal_tskits(tmp_path, ploidy)
     )
     config = config_with(
         ploidy=ploidy,
-        markers={"type": "sequence", "mutation_rate": 1e-8},
+        markers={"type": "sequence", "mutation_rate": 1e-8, "errors": "none"},
         statistics=["sequence", *SPECTRA],
-        data={"regions": str(tmp_path / "loci.bed"), "unlinked": True, "ancestral": "reference"},
+        data={"regions": str(tmp_path / "loci.bed"), "unlinked": True, "ancestral": "reference"}
+        | {"individuals": {"screen": False}},
     )
     summary = summarize(tmp_path / "data.vcf", config, population_map=tmp_path / "map.txt")
     found, sets = summary.as_dict()["statistics"], [trees.samples(0), trees.samples(1)]

@@ -20,6 +20,24 @@ class SnpRequest(NamedTuple):
     by_length: bool  # true segregating sites; otherwise one mutation on any genealogy
 
 
+# What the requests of one data set have drawn so far, by length.
+SURVEY = np.dtype(
+    [
+        ("longest", float),  # genealogy
+        ("genealogies", np.int64),
+        ("length", float),  # of all genealogies after the pilot's
+        ("sites", np.int64),  # that segregated
+        ("snps", np.int64),  # among these, that were returned
+    ]
+)
+PILOT = 200  # genealogies that only show how long one can be
+OUTLYING = 1.25  # times the longest so far: earlier loci lacked such genealogies, so start again
+
+
+def new_survey() -> np.ndarray:
+    return np.zeros(1, SURVEY)
+
+
 @dataclass(frozen=True, eq=False)
 class StepwiseLoci:
     """Microsatellites, one value per locus. Lengths run from 1 to `longest`, starting midway."""
@@ -38,8 +56,10 @@ class Engine(ABC):
         self.ploidy = ploidy
 
     @abstractmethod
-    def snps(self, demography: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
-        """Copies, or reads, of the derived allele: (loci, samples)."""
+    def snps(
+        self, demography: Demography, request: SnpRequest, survey: np.ndarray, rng: Generator
+    ) -> np.ndarray:
+        """Copies, or reads, of the derived allele: (loci, samples). Adds to the `survey`."""
 
     @abstractmethod
     def sequences(

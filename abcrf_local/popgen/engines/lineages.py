@@ -19,7 +19,7 @@ import numpy as np
 
 from abcrf_local.jit import kernel, step
 from abcrf_local.popgen.engines.draws import below, binomial, exponential, int64, uint64, uniform
-from abcrf_local.popgen.engines.engine import SnpRequest
+from abcrf_local.popgen.engines.engine import OUTLYING, PILOT, SnpRequest
 
 # Instructions of a schedule.
 DRIFT, MIGRATE, MOVE = range(3)
@@ -33,7 +33,6 @@ _COALESCED, _JOINED, _MIXED = -1, -2, -3
 
 MAX_ROOM = 2**25  # records in one genealogy's trace, and mutations
 MAX_TRIES = 1_000_000  # genealogies for one SNP
-_PILOT = 200  # genealogies that only show how long one can be
 
 INSTRUCTION = np.dtype(
     [(name, np.int64) for name in ("kind", "population", "target")]
@@ -495,29 +494,39 @@ def _count_derived(work: Workspace, depths: np.ndarray, counts: np.ndarray) -> i
     return min(derived, total - derived)
 
 
+@step
+def _accepts(survey: Any, seed: np.ndarray, length: float) -> bool:
+    """Whether a genealogy bears a SNP: its chance is its length over the longest one seen."""
+    survey.longest = max(survey.longest, length)
+    survey.genealogies += 1
+    if survey.genealogies <= PILOT:
+        return False
+    survey.length += length
+    return uniform(seed) * survey.longest <= length
+
+
 @_kernel
 def simulate_snps(
-    schedule: Schedule, work: Workspace, request: SnpRequest, counts: np.ndarray
+    schedule: Schedule, work: Workspace, request: SnpRequest, survey: Any, counts: np.ndarray
 ) -> int:
-    """Fill `counts`. By length, a genealogy's chance is its length over the longest one seen."""
-    locus = tries = n_traced = int64(0)
-    longest = 0.0
+    """Fill `counts`, and add to a SURVEY record."""
+    locus = tries = int64(0)
     while locus < counts.shape[0]:
         tries += 1
-        n_traced += 1
         if tries > MAX_TRIES:
             return NO_SNP
         length = _trace(schedule, work, request.copies[locus], request.by_length)
         if length < 0:
             return NO_ROOM
         if request.by_length:
-            if length > 1.25 * longest:
-                locus = 0  # the earlier loci were drawn without such genealogies
-            longest = max(longest, length)
-            if n_traced <= _PILOT or uniform(work.seed) * longest > length:
+            if length > OUTLYING * survey.longest:
+                locus = 0
+            if not _accepts(survey, work.seed, length):
                 continue
         _replay_snp(work, length * uniform(work.seed))
+        survey.sites += 1
         if _count_derived(work, request.depths[locus], counts[locus]) >= request.least[locus]:
+            survey.snps += 1
             locus += 1
             tries = 0
     return DONE

@@ -12,35 +12,49 @@ from numpy.random import Generator
 from abcrf_local.jit import kernel
 from abcrf_local.popgen.demography import events as past
 from abcrf_local.popgen.demography.events import Demography
-from abcrf_local.popgen.engines.engine import Engine, SnpRequest, StepwiseLoci, no_snp_found
+from abcrf_local.popgen.engines.engine import (
+    OUTLYING,
+    PILOT,
+    Engine,
+    SnpRequest,
+    StepwiseLoci,
+    no_snp_found,
+)
 
 MAX_TRIES = 100_000  # genealogies for one SNP
-_PILOT = 200  # genealogies that only show how long one can be
 
 
 class MsprimeEngine(Engine):
-    def snps(self, demography: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
+    def snps(
+        self, demography: Demography, request: SnpRequest, survey: np.ndarray, rng: Generator
+    ) -> np.ndarray:
         full = request.copies.max(axis=0)
         counts = np.empty_like(request.copies)
         locus = tries = 0
-        longest = 0.0
-        for n_drawn, tree in enumerate(self._genealogies(demography, full, 2**31 - 1, rng)):
+        seen = survey[0]
+        for tree in self._genealogies(demography, full, 2**31 - 1, rng):
             if (tries := tries + 1) > MAX_TRIES:
                 break
             called = request.copies[locus]
             edges = tree.edges_parent, tree.edges_child, tree.nodes_time
             length = _mutate_once(*edges, full, called, rng.random(), counts[locus])
             if request.by_length:
-                outlying, longest = length > 1.25 * longest, max(longest, length)
-                if outlying:
-                    locus = 0  # the earlier loci were drawn without such genealogies
-                if outlying or n_drawn < _PILOT or rng.random() * longest > length:
+                if outlying := length > OUTLYING * seen["longest"]:
+                    locus = 0
+                seen["longest"] = max(seen["longest"], length)
+                seen["genealogies"] += 1
+                if seen["genealogies"] <= PILOT:
                     continue
+                seen["length"] += length
+                if outlying or rng.random() * seen["longest"] > length:
+                    continue
+            seen["sites"] += 1
             if request.depths.size:
                 counts[locus] = rng.binomial(request.depths[locus], counts[locus] / called)
                 called = request.depths[locus]
             derived = sum(counts[locus].tolist())
             if min(derived, sum(called.tolist()) - derived) >= request.least[locus]:
+                seen["snps"] += 1
                 locus, tries = locus + 1, 0
                 if locus == len(counts):
                     return counts

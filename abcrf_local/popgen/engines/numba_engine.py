@@ -23,10 +23,17 @@ class NumbaEngine(Engine):
         super().__init__(ploidy)
         self.generations = lineages.GENERATIONS.index(generations)
         self.room = _FIRST_ROOM  # grows to what the data sets need; results do not depend on it
+        self.latest: tuple[Demography, Schedule] | None = None  # a data set may ask repeatedly
 
-    def snps(self, demography: Demography, request: SnpRequest, rng: Generator) -> np.ndarray:
-        counts = np.empty_like(request.copies)
-        attempt = partial(lineages.simulate_snps, request=request, counts=counts)
+    def snps(
+        self, demography: Demography, request: SnpRequest, survey: np.ndarray, rng: Generator
+    ) -> np.ndarray:
+        counts, before = np.empty_like(request.copies), survey.tobytes()
+
+        def attempt(schedule: Schedule, work: Workspace) -> int:
+            survey[:] = np.frombuffer(before, survey.dtype)
+            return lineages.simulate_snps(schedule, work, request, survey[0], counts)
+
         self._run(demography, request.copies.max(axis=0), rng, attempt)
         return counts
 
@@ -74,7 +81,9 @@ class NumbaEngine(Engine):
         attempt: Callable[[Schedule, Workspace], int],
     ) -> None:
         """Repeat from the same seed with more room, so that long genealogies are not lost."""
-        schedule = _Scheduler(demography, self.ploidy).schedule(self.generations)
+        if self.latest is None or self.latest[0] is not demography:
+            self.latest = demography, _Scheduler(demography, self.ploidy).schedule(self.generations)
+        schedule = self.latest[1]
         seed, n_populations = new_seed(rng), len(demography.names)
         self.room = max(self.room, 4 * (int(copies.sum()) + n_populations + len(copies)))
         while self.room <= MAX_ROOM:

@@ -12,8 +12,8 @@ from numpy.random import Generator
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines.engine import Engine
 from abcrf_local.popgen.filters.report import FilterReport
-from abcrf_local.popgen.filters.sites import MIN_COPIES
 from abcrf_local.popgen.formulas import Evaluate
+from abcrf_local.popgen.observation.rates import ErrorRates
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.sets import Statistics
 
@@ -31,6 +31,7 @@ class MarkerSet(ABC):
     def __init__(self, setup: Setup, copies: np.ndarray) -> None:
         self.setup = setup
         self.copies = copies.astype(np.int32)  # of each sample, when no call is missing
+        self.errors = ErrorRates(setup)
         self.observed: Any = None  # the data, if read from a file
         self.filter_report = FilterReport()
 
@@ -60,14 +61,9 @@ class MarkerSet(ABC):
     @abstractmethod
     def loci_design(self) -> dict[str, Any]: ...
 
-    def require_two_copies(self) -> None:
-        for name in np.array(self.setup.sample_names)[self.copies < MIN_COPIES]:
-            cause = f"a sample needs {MIN_COPIES} gene copies or more"
-            raise self.setup.fault(f"samples.{name}", cause)
-
     def check(self, value: Evaluate) -> None:
         """Raise `InputError` if the markers' rates cannot be simulated."""
-        return
+        self.errors.check(value)
 
     @property
     def copies_per_individual(self) -> float:
@@ -95,6 +91,7 @@ class MarkerSet(ABC):
             *(f"skipped {count:,} {why}" for why, count in read.skipped.items()),
             *(f"{key.replace('_', ' ')}: {design[key]}" for key in facts),
             *read.notes,
+            f"errors: {self.errors}",
         ]
 
 

@@ -14,8 +14,10 @@ from abcrf_local.popgen.engines.engine import Engine, StepwiseLoci
 from abcrf_local.popgen.filters.microsatellites import MAX_LOCI, read_microsatellites
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
+from abcrf_local.popgen.observation.scoring import score_alleles
 from abcrf_local.popgen.options import Locus, LocusRate, MutationModel
 from abcrf_local.popgen.setup import Setup
+from abcrf_local.popgen.statistics.errors import microsatellite_fis
 from abcrf_local.popgen.statistics.microsatellite import MicrosatelliteStatistics
 from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
 
@@ -52,6 +54,8 @@ class Microsatellites(MarkerSet):
         offered = {
             name: partial(self._moments, name == "diyabc") for name in ("microsatellite", "diyabc")
         }
+        if self.errors and setup.options.ploidy == 2:
+            offered["fis"] = partial(microsatellite_fis, setup.sample_names, self.individuals)
         self.statistics = choose_statistics(setup, offered)
 
     def _moments(self, diyabc: bool) -> Statistics:
@@ -109,6 +113,7 @@ class Microsatellites(MarkerSet):
             )
 
     def check(self, value: Evaluate) -> None:
+        super().check(value)
         for rates in self.rates.values():
             for key, rate in zip(_RATES, rates, strict=True):
                 if rate and not (0 <= value(rate.mean) < 1 and rate.low <= (rate.high or 1) <= 1):
@@ -126,7 +131,10 @@ class Microsatellites(MarkerSet):
         longest = 1 + (self.ranges - 1) * self.motifs
         loci = StepwiseLoci(steps, indels, multistep.clip(max=1 - 1e-9), self.motifs, longest)
         alleles = engine.microsatellites(demography, self.copies, loci, rng)
-        return alleles.reshape(*self.typed.shape, -1) * self.typed[..., None]
+        alleles = alleles.reshape(*self.typed.shape, -1)
+        if self.errors:
+            alleles = score_alleles(alleles, self.motifs, self.individuals, self.errors, value, rng)
+        return alleles * self.typed[..., None]
 
     def loci_design(self) -> dict[str, Any]:
         starts = np.cumsum(self.individuals) - self.individuals

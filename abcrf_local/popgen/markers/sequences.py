@@ -10,7 +10,7 @@ from numpy.random import Generator
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines.engine import Engine
-from abcrf_local.popgen.filters.sequences import read_sequences
+from abcrf_local.popgen.filters.sequences import ObservedSequences, read_sequences
 from abcrf_local.popgen.filters.sites import (
     MIN_COPIES,
     FrequencyFilter,
@@ -19,15 +19,17 @@ from abcrf_local.popgen.filters.sites import (
     stated_filter,
 )
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
+from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
+from abcrf_local.popgen.markers.marker_set import describe_missing, digest
+from abcrf_local.popgen.observation.calls import Calling
+from abcrf_local.popgen.observation.kernels import Chances
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.sequence import SequenceStatistics
 from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
-from abcrf_local.popgen.statistics.spectra import offered_spectra
 from abcrf_local.popgen.variants import Variants
 
 
-class Sequences(MarkerSet):
+class Sequences(BiallelicMarkers):
     """Calls are known only at variable sites, so a simulated site takes the missing calls of a
     random observed one: from its own locus, if that has any.
     """
@@ -38,28 +40,27 @@ class Sequences(MarkerSet):
         copies: np.ndarray,
         lengths: np.ndarray,
         rule: FrequencyFilter,
-        calls: Variants | None = None,
+        data: ObservedSequences | None = None,
     ) -> None:
-        super().__init__(setup, copies)
-        self.require_two_copies()
+        totals, genotypes = copies[None], None
+        self.spans = np.tile([[0], [1]], len(lengths))  # each locus's part of `order`
+        self.order = np.zeros(1, int)  # the rows of `totals`, by locus
+        if data and ((data.sites.copies < copies).any() or data.genotypes.depths is not None):
+            self.order = np.argsort(data.loci, kind="stable")
+            totals, genotypes = data.sites.copies, data.genotypes
+            counts = np.bincount(data.loci, minlength=len(lengths))
+            own = np.cumsum(counts) - [counts, 0 * counts]
+            self.spans = np.where(counts > 0, own, [[0], [len(totals)]])
+        super().__init__(setup, copies, totals.astype(np.int32), genotypes, rule)
         markers = setup.options.markers
         assert markers.mutation_rate
-        if markers.mutation_rate.shape:
-            raise setup.fault("markers.mutation_rate", "sequences share one rate; remove `shape`")
         self.rates = markers.mutation_rate.mean, markers.recombination_rate
-        self.lengths, self.rule = lengths, rule
-        self.patterns = self.copies[None]
-        self.spans = np.tile([[0], [1]], len(lengths))  # each locus's rows of `patterns`
-        if calls and calls.loci is not None and (calls.sites.copies < copies).any():
-            self.patterns = calls.sites.copies[np.argsort(calls.loci, kind="stable")]
-            counts = np.bincount(calls.loci, minlength=len(lengths))
-            own = np.cumsum(counts) - [counts, 0 * counts]
-            self.spans = np.where(counts > 0, own, [[0], [len(self.patterns)]])
-        spectra = offered_spectra(setup, self.patterns.clip(MIN_COPIES), lengths.sum())
-        self.statistics = choose_statistics(setup, {"sequence": self._moments, **spectra})
+        self.lengths, self.ends = lengths, np.cumsum(lengths)
+        offered = {"sequence": self._moments} | self.shared_statistics(lengths.sum())
+        self.statistics = choose_statistics(setup, offered)
 
     def _moments(self) -> Statistics:
-        sums = np.cumsum(np.vstack([0 * self.copies, self.patterns]), axis=0)[self.spans]
+        sums = np.cumsum(np.vstack([0 * self.copies, self.totals[self.order]]), axis=0)[self.spans]
         typical = np.rint((sums[1] - sums[0]) / np.diff(self.spans, axis=0).T).astype(int)
         names = self.setup.sample_names
         moments = SequenceStatistics(names, self.lengths, typical.clip(MIN_COPIES))
@@ -77,13 +78,13 @@ class Sequences(MarkerSet):
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
         data = read_sequences(setup, path)
-        calls = Variants(data.sites, data.loci)
-        marker_set = cls(setup, data.copies, data.lengths, data.frequency_filter, calls)
-        marker_set.observed = Variants(data.sites[data.kept], data.loci[data.kept])
-        marker_set.filter_report = data.report
-        return marker_set
+        markers = cls(setup, data.copies, data.lengths, data.frequency_filter, data)
+        variable = Variants(data.sites, data.loci, markers.heterozygotes_of(data.genotypes))
+        markers.observed, markers.filter_report = variable[data.kept], data.report
+        return markers
 
     def check(self, value: Evaluate) -> None:
+        super().check(value)
         if not all(0 <= value(rate) <= 1 for rate in self.rates):
             raise InputError("the mutation and recombination rates must lie in 0 to 1")
 
@@ -94,24 +95,50 @@ class Sequences(MarkerSet):
         counts, loci = engine.sequences(
             demography, self.copies, self.lengths, mutation, recombination, rng
         )
-        return self._ascertain(self._observe(counts, loci, rng))
+        if self.caller:
+            chances = self.caller.chances(self.errors, value, rng)
+            return self._ascertain(*self._call(counts, loci, chances, rng))
+        counts, patterns = self._leave_gaps(counts, loci, rng)
+        return self._ascertain(Variants(Sites(counts, self.totals[patterns]), loci))
 
-    def _observe(self, counts: np.ndarray, loci: np.ndarray, rng: Generator) -> Variants:
-        called = self.patterns[rng.integers(*self.spans[:, loci])]
+    def _leave_gaps(
+        self, counts: np.ndarray, loci: np.ndarray, rng: Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The derived copies among those called, and each site's row of `totals`."""
+        patterns = (
+            self.order[rng.integers(*self.spans[:, loci])] if len(self.order) > 1 else 0 * loci
+        )
+        called = self.totals.take(patterns, axis=0)
         if (called < self.copies).any():
             counts = rng.hypergeometric(counts, self.copies - counts, called)
-        return Variants(Sites(counts, called), loci)
+        return counts, patterns
 
-    def _ascertain(self, variants: Variants) -> Variants:
+    def _call(
+        self, counts: np.ndarray, loci: np.ndarray, chances: Chances, rng: Generator
+    ) -> tuple[Variants, np.ndarray]:
+        """The sites, and which were reported. False SNPs fall anywhere along the loci."""
+        assert self.caller
+        share = chances.false_snp[-1]
+        bases = rng.random(rng.poisson(len(loci) * share / (1 - share))) * self.ends[-1]
+        invariant = np.zeros((len(bases), len(self.copies)), np.int32)
+        loci = np.append(loci, self.ends.searchsorted(bases, "right"))
+        false = np.arange(len(loci)) >= len(counts)
+        counts, patterns = self._leave_gaps(np.vstack([counts, invariant]), loci, rng)
+        calling = Calling(self.caller, chances, patterns, np.ones(len(loci)), rng)
+        calling.call(np.arange(len(loci)), counts.astype(np.int32), false)
+        sites = Sites(calling.calls.counts, self.totals.take(patterns, axis=0))
+        return Variants(sites, loci, calling.heterozygotes()), calling.calls.lacking == 0
+
+    def _ascertain(self, variants: Variants, reported: np.ndarray | bool = True) -> Variants:
         mask = SiteMask(len(variants.sites), Counter())
         mask.require_calls(variants.sites, self.copies, self.setup.options.data.max_missing)
         mask.require_frequency(variants.sites, self.rule)
-        return variants[mask.kept]
+        return variants[mask.kept & reported]
 
     def loci_design(self) -> dict[str, Any]:
         return {
             "loci": len(self.lengths),
             "lengths": f"mean {self.lengths.mean():.6g} (pattern {digest(self.lengths[:, None])})",
             "minor_allele_filter": str(self.rule),
-            "missing_calls": describe_missing(self.patterns, self.copies),
+            "missing_calls": describe_missing(self.totals, self.copies),
         }

@@ -1,5 +1,6 @@
 """Unlinked SNPs, called in individuals or read from pools."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -7,22 +8,37 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
+from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography.events import Demography
-from abcrf_local.popgen.engines.engine import Engine, SnpRequest
+from abcrf_local.popgen.engines.engine import (
+    OUTLYING,
+    PILOT,
+    Engine,
+    SnpRequest,
+    new_survey,
+    no_snp_found,
+)
+from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites, stated_filter
 from abcrf_local.popgen.filters.snps import read_snps
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
+from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
+from abcrf_local.popgen.markers.marker_set import describe_missing, digest
+from abcrf_local.popgen.observation.calls import Calling
+from abcrf_local.popgen.observation.kernels import Chances
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
-from abcrf_local.popgen.statistics.snp import SnpStatistics
-from abcrf_local.popgen.statistics.spectra import offered_spectra
+from abcrf_local.popgen.statistics.snp import SnpStatistics, diversity_per_base
 from abcrf_local.popgen.variants import Variants
 
 MAX_SAMPLES = 15  # for the statistics of every tuple; more would not fit in a table
+_LEAST_BATCH = 32  # asking the engine for fewer SNPs would take no less time
+_MAX_TRIES = 1_000_000  # SNPs in a row that fail the allele filter
 
 
-class Snps(MarkerSet):
+class Snps(BiallelicMarkers):
+    """`called` and, for pools, `depths` have a row for each SNP."""
+
     def __init__(
         self,
         setup: Setup,
@@ -30,22 +46,21 @@ class Snps(MarkerSet):
         called: np.ndarray,
         depths: np.ndarray | None,
         rule: FrequencyFilter,
+        genotypes: Genotypes | None = None,
     ) -> None:
-        super().__init__(setup, copies)
-        self.require_two_copies()
-        self.rule = rule
-        totals = called if depths is None else depths
-        least = rule.least(totals)
-        if (2 * least > totals.sum(axis=1)).any():
+        super().__init__(setup, copies, called if depths is None else depths, genotypes, rule)
+        markers, least = setup.options.markers, rule.least(self.totals)
+        if (2 * least > self.totals.sum(axis=1)).any():
             raise setup.fault("markers", f"no SNP can have minor allele {rule}; lower it")
         reads = called[:, :0] if depths is None else depths
         arrays = (np.ascontiguousarray(each, np.int32) for each in (called, reads, least))
-        self.request = SnpRequest._make([*arrays, setup.options.markers.rule != "diyabc"])
+        self.request = SnpRequest._make([*arrays, markers.rule != "diyabc"])
         self.called, self.depths = called, depths
+        self.mutation_rate = markers.mutation_rate.mean if markers.mutation_rate else None
         offered = {"snp": partial(self._moments, False), "diyabc": partial(self._moments, True)}
-        pooled = setup.options.markers.type == "pooled"
-        spectra = {} if pooled else offered_spectra(setup, called, len(called))
-        self.statistics = choose_statistics(setup, offered | spectra)
+        self.statistics = choose_statistics(setup, offered | self.shared_statistics(len(called)))
+        if markers.bases:
+            self.statistics.append(diversity_per_base(setup.sample_names))
 
     def _moments(self, diyabc: bool) -> Statistics:
         if len(self.copies) > MAX_SAMPLES:
@@ -66,16 +81,67 @@ class Snps(MarkerSet):
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
         data = read_snps(setup, path)
-        marker_set = cls(
-            setup, data.copies, data.sites.copies, data.sites.depths, data.frequency_filter
+        sites, genotypes, bases = data.sites, data.genotypes, setup.options.markers.bases
+        rule = data.frequency_filter
+        markers = cls(setup, data.copies, sites.copies, sites.depths, rule, genotypes)
+        if bases and bases < data.n_before_thinning:
+            cause = f"{path} has {data.n_before_thinning:,} SNPs, more than this"
+            raise setup.fault("markers.bases", f"{cause}; count the invariant bases too")
+        markers.observed = Variants(
+            sites,
+            heterozygotes=markers.heterozygotes_of(genotypes),
+            density=bases and data.n_before_thinning / (bases * data.called_share),
         )
-        marker_set.observed, marker_set.filter_report = Variants(data.sites), data.report
-        return marker_set
+        markers.filter_report = data.report
+        return markers
+
+    def check(self, value: Evaluate) -> None:
+        super().check(value)
+        if self.mutation_rate is not None and not 0 < value(self.mutation_rate) <= 1:
+            raise InputError("the mutation rate must be above 0, and at most 1")
 
     def simulate(
         self, engine: Engine, demography: Demography, value: Evaluate, rng: Generator
     ) -> Variants:
-        return Variants(Sites(engine.snps(demography, self.request, rng), self.called, self.depths))
+        survey = new_survey()
+        draw = partial(engine.snps, demography, survey=survey, rng=rng)
+        if self.caller:
+            calling = self._call(draw, survey, self.caller.chances(self.errors, value, rng), rng)
+            counts, mixed = calling.calls.counts, calling.heterozygotes()
+            n_used = calling.n_true_sites
+        else:  # the engine filters as it goes
+            counts, mixed, n_used = draw(self.request), None, len(self.called)
+        density = None
+        if self.mutation_rate is not None:
+            density = len(counts) / _bases_searched(survey, n_used, value(self.mutation_rate), rng)
+        return Variants(Sites(counts, self.called, self.depths), None, mixed, density)
+
+    def _call(
+        self,
+        draw: Callable[[SnpRequest], np.ndarray],
+        survey: np.ndarray,
+        chances: Chances,
+        rng: Generator,
+    ) -> Calling:
+        """Errors come before the allele filter, so SNPs are drawn and called until all pass it."""
+        assert self.caller
+        copies, depths, least, by_length = self.request
+        loci = pending = np.arange(len(copies))
+        calling, tries = Calling(self.caller, chances, loci, least, rng), 0
+        while len(pending):
+            batch = pending.repeat(-(-_LEAST_BATCH // len(pending)))
+            longest, unfiltered = survey["longest"][0], np.ones(len(batch), np.int32)
+            derived = draw(
+                SnpRequest(copies.take(batch, 0), depths.take(batch, 0), unfiltered, by_length)
+            )
+            if 0 < OUTLYING * longest < survey["longest"][0]:
+                calling = Calling(self.caller, chances, loci, least, rng)
+            calling.call(batch, derived, rng.random(len(batch)) < chances.false_snp[-1])
+            n_before, pending = len(pending), calling.calls.lacking.nonzero()[0]
+            tries = tries + len(batch) if len(pending) == n_before else 0
+            if tries > _MAX_TRIES:
+                raise no_snp_found(_MAX_TRIES)
+        return calling
 
     def loci_design(self) -> dict[str, Any]:
         called, depths = self.called, self.depths
@@ -83,3 +149,10 @@ class Snps(MarkerSet):
         if depths is None:
             return design | {"missing_calls": describe_missing(called, self.copies)}
         return design | {"read_depths": f"mean {depths.mean():.4g} (pattern {digest(depths)})"}
+
+
+def _bases_searched(survey: np.ndarray, n_snps: int, rate: float, rng: Generator) -> float:
+    """How many bases it took to find `n_snps` of the engine's SNPs, mutations being Poisson."""
+    seen = survey[0]
+    mean_length = seen["length"] / (seen["genealogies"] - PILOT)
+    return rng.gamma(max(n_snps, 1) * seen["sites"] / seen["snps"]) / (rate * mean_length)

@@ -16,13 +16,25 @@ class Statistics(NamedTuple):
     compute: Callable[[Any], np.ndarray]  # of a marker set's data
 
 
+AGAINST_ERRORS = ("fis", "rare_alleles")
+
+
 def choose_statistics(
     setup: Setup, offered: Mapping[str, Callable[[], Statistics]]
 ) -> list[Statistics]:
-    """Build the config's sets. The first that is offered is the marker's own, and the default."""
+    """Build the config's sets. The first that is offered is the marker's own, and the default.
+
+    Where errors are simulated, it brings along those that tell them from history.
+    """
     own = next(iter(offered))
-    chosen = list(dict.fromkeys(setup.options.statistics)) or [own]
+    chosen = setup.options.statistics or [own]
+    if own in chosen and setup.options.markers.errors != "none":
+        chosen = [*chosen, *(name for name in AGAINST_ERRORS if name in offered)]
+    chosen = list(dict.fromkeys(chosen))
     for name in chosen:
+        if name == "fis" and name not in offered:
+            cause = "fis needs diploid individuals whose errors are simulated; remove it"
+            raise setup.fault("statistics", cause)
         if name not in offered:
             kind = f"set for {setup.options.markers.type} markers"
             raise setup.fault("statistics", unknown(kind, name, offered))

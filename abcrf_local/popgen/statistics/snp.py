@@ -15,6 +15,8 @@ from abcrf_local.popgen.statistics.sample_tuples import (
     numbers,
     subsets,
 )
+from abcrf_local.popgen.statistics.sets import Statistics
+from abcrf_local.popgen.variants import Variants
 
 _FIXED, _WITHIN, _BETWEEN, _FST, _NEI, _ADMIXTURE, _F3, _F4 = range(8)
 
@@ -67,6 +69,17 @@ class SnpStatistics:
         else:
             specific[:] = 0
         return moments.ravel()[self.columns]
+
+
+def diversity_per_base(sample_names: Sequence[str]) -> Statistics:
+    """The SNPs per base, and each sample's diversity from them: these fix the absolute scale."""
+
+    def compute(data: Variants) -> np.ndarray:
+        assert data.density
+        p = data.sites.counts / data.sites.totals
+        return data.density * np.append(1, 2 * np.einsum("ls,ls->s", p, 1 - p) / len(p))
+
+    return Statistics(["SEG_all", *(f"PI_{name}" for name in sample_names)], compute)
 
 
 def _families(n: int) -> Iterator[tuple[str, int, list[Members]]]:

@@ -1,0 +1,47 @@
+"""What SNPs and sequences have in common: biallelic sites, called with errors and filtered."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from abcrf_local.popgen.filters.genotypes import Genotypes
+from abcrf_local.popgen.filters.sites import MIN_COPIES, FrequencyFilter
+from abcrf_local.popgen.markers.marker_set import MarkerSet
+from abcrf_local.popgen.observation.calls import Caller
+from abcrf_local.popgen.setup import Setup
+from abcrf_local.popgen.statistics.errors import fis, rare_alleles
+from abcrf_local.popgen.statistics.sets import Statistics
+from abcrf_local.popgen.statistics.spectra import offered_spectra
+from abcrf_local.popgen.variants import Heterozygotes
+
+
+class BiallelicMarkers(MarkerSet):
+    """`totals` (patterns, samples) are the gene copies called in `genotypes`, or pooled reads."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        copies: np.ndarray,
+        totals: np.ndarray,
+        genotypes: Genotypes | None,
+        rule: FrequencyFilter,
+    ) -> None:
+        super().__init__(setup, copies)
+        for name in np.array(setup.sample_names)[copies < MIN_COPIES]:
+            raise setup.fault(f"samples.{name}", f"a sample needs {MIN_COPIES} gene copies or more")
+        self.totals, self.rule = totals, rule
+        self.pooled = setup.options.markers.type == "pooled"
+        self.ploidy = 0 if self.pooled else setup.options.ploidy
+        self.caller = Caller(totals, self.ploidy, genotypes) if self.errors else None
+
+    def heterozygotes_of(self, genotypes: Genotypes | None) -> Heterozygotes | None:
+        return self.caller.heterozygotes(genotypes) if self.caller and genotypes else None
+
+    def shared_statistics(self, per: float) -> dict[str, Callable[[], Statistics]]:
+        """Counts of sites are divided by `per`."""
+        names, totals = self.setup.sample_names, self.totals.clip(MIN_COPIES)
+        offered = {} if self.pooled else offered_spectra(self.setup, totals, per)
+        if self.caller and self.ploidy == 2:
+            offered["fis"] = partial(fis, names, self.caller.shallow_calls is not None)
+        return offered | {"rare_alleles": partial(rare_alleles, names, totals, per)}

@@ -1,0 +1,1 @@
+"""How true genotypes become the calls or reads of a data file."""

@@ -1,0 +1,124 @@
+"""Calling biallelic sites as the data's were called: the same gaps, the same depths, and errors."""
+
+import numpy as np
+from numpy.random import Generator
+
+from abcrf_local.popgen.engines.draws import new_seed
+from abcrf_local.popgen.filters.genotypes import MAX_DEPTH, MISSING, Genotypes, blocks
+from abcrf_local.popgen.formulas import Evaluate
+from abcrf_local.popgen.observation.kernels import ONE, Calls, Chances, Layout, call_sites, tabulate
+from abcrf_local.popgen.observation.rates import ErrorRates
+from abcrf_local.popgen.variants import Heterozygotes
+
+_MAX_STEEPNESS = 6  # the shallower half of the calls then loses 99% of the lost heterozygotes
+_MAX_RECURRENCE = 0.5
+_LEAST_PRONE = 0.05  # the share of sites that bear all miscalls, when these cluster most
+
+
+class Caller:
+    """`totals` (patterns, samples) are gene copies called or, with `ploidy` 0, a pool's reads.
+
+    Without `genotypes`, nothing is missing and no depth is known.
+    """
+
+    def __init__(self, totals: np.ndarray, ploidy: int, genotypes: Genotypes | None) -> None:
+        totals = np.ascontiguousarray(totals, np.int32)
+        if genotypes is not None:
+            sizes, levels = genotypes.copies // ploidy, _depth_ranks(genotypes)
+        else:
+            sizes = totals[0].astype(int) // ploidy if ploidy else np.ones(totals.shape[1], int)
+            levels = np.ones((1, sizes.sum()), np.uint8)
+        calls = np.cumsum(np.trim_zeros(_histogram(levels)[1:], "b"))
+        self.deeper = 1 - np.append(0, calls / calls[-1])  # the share of calls above each level
+        last_shallow = int(np.abs(self.deeper[1:] - 0.5).argmin()) + 1
+        self.is_shallow = (levels > 0) & (levels <= last_shallow)
+        self.shallow_calls = None  # (patterns, samples), if depths differ
+        if genotypes is not None and len(calls) > 1:
+            self.shallow_calls = genotypes.sum_by_sample(self.is_shallow)
+        starts = np.cumsum(sizes) - sizes
+        for sample in np.split(levels, starts[1:], axis=1):
+            sample[:, ::-1].sort(axis=1)
+        self.layout = Layout(totals, starts, levels, last_shallow, ploidy)
+        self.sample_shares = totals.sum(axis=0) / totals.sum()
+
+    def heterozygotes(self, genotypes: Genotypes) -> Heterozygotes:
+        """Of the genotypes that this caller copies."""
+        mixed = genotypes.calls == 1
+        everywhere, shallow = map(genotypes.sum_by_sample, (mixed, mixed & self.is_shallow))
+        return Heterozygotes(everywhere, shallow, self.shallow_calls)
+
+    def chances(self, rates: ErrorRates, value: Evaluate, rng: Generator) -> Chances:
+        """How errors gather in shallow calls and at some sites is unknown too, and drawn here."""
+        dropout, miscall, false_snp = (
+            rates.by_sample(name, value, rng)
+            for name in ("dropout_rate", "miscall_rate", "false_snp_share")
+        )
+        for_dropout, for_miscalls, recurrence, clustering = rng.random(4).tolist()
+        prone = _LEAST_PRONE ** (clustering**3)
+        at_most = np.empty((2, len(miscall), len(self.deeper), 3, 2), np.int32)
+        losses = dropout, _MAX_STEEPNESS * for_dropout
+        for table, flip in zip(
+            at_most, (0 * miscall, np.minimum(miscall / prone, 0.5)), strict=True
+        ):
+            flips = flip, _MAX_STEEPNESS * for_miscalls**2 / 2
+            tabulate(table, self.deeper, *losses, *flips, self.layout.ploidy)
+        return Chances(
+            prone,
+            at_most,
+            hazard=-np.log(at_most[:, :, 1, 0, 0] / ONE),
+            false_snp=np.cumsum(false_snp * self.sample_shares),
+            recurrence=_MAX_RECURRENCE * recurrence**3,
+            overlooked=rates.overall("singleton_loss", value),
+            paralog=rates.overall("paralog_share", value),
+        )
+
+
+class Calling:
+    """The calls of one data set, as they are made. Each site has one of the caller's patterns,
+    and passes once its minor allele has `least` copies, or reads.
+    """
+
+    def __init__(
+        self,
+        caller: Caller,
+        chances: Chances,
+        patterns: np.ndarray,
+        least: np.ndarray,
+        rng: Generator,
+    ) -> None:
+        self.caller, self.chances, self.patterns = caller, chances, patterns
+        self.layout = caller.layout._replace(levels=caller.layout.levels.copy())  # to be shuffled
+        tallies = np.empty((3, len(patterns), len(caller.sample_shares)), np.int32)
+        clock = rng.exponential(size=1)
+        self.calls = Calls._make([*tallies, least.astype(np.int32), new_seed(rng), clock])
+        self.n_true_sites = 0  # that were called, whether or not they passed
+
+    def call(self, sites: np.ndarray, derived: np.ndarray, false: np.ndarray) -> None:
+        """Call sites from true counts, or as `false` SNPs. A site that has passed is kept."""
+        self.n_true_sites += call_sites(
+            self.layout, self.chances, self.calls, self.patterns, sites, derived, false
+        )
+
+    def heterozygotes(self) -> Heterozygotes:
+        shallow_calls = self.caller.shallow_calls
+        if shallow_calls is not None:
+            shallow_calls = shallow_calls.take(self.patterns, axis=0)
+        calls = self.calls
+        return Heterozygotes(calls.heterozygotes, calls.shallow_heterozygotes, shallow_calls)
+
+
+def _histogram(values: np.ndarray) -> np.ndarray:
+    counts = [np.bincount(values[rows].ravel(), minlength=MAX_DEPTH + 1) for rows in blocks(values)]
+    return np.sum(counts, axis=0)
+
+
+def _depth_ranks(genotypes: Genotypes) -> np.ndarray:
+    """From 1, and 0 for a missing call. A call of unknown depth counts as one of median depth."""
+    typed = genotypes.calls != MISSING
+    if genotypes.depths is None:
+        return np.ascontiguousarray(typed, np.uint8)
+    calls = _histogram(genotypes.depths * typed)
+    calls[0] = 0
+    ranks = np.cumsum(calls > 0).astype(np.uint8)
+    ranks[0] = max(ranks[np.searchsorted(np.cumsum(calls), calls.sum() / 2)], 1)
+    return np.ascontiguousarray(ranks[genotypes.depths] * typed)

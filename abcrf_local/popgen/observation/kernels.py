@@ -1,0 +1,244 @@
+"""The kernels that turn true allele counts at biallelic sites into calls, or a pool's reads.
+
+A sample's copies of its rarer allele are dealt at random to its called individuals, and each
+carrier's genotype is replaced by a call, with chances that depend on the sample and on that call's
+read depth. Among the other individuals, and among reads, a clock skips from one error to the next.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from abcrf_local.jit import kernel, step
+from abcrf_local.popgen.engines.draws import bits, exponential, int64, uint64, uniform
+
+_BITS = 21  # of each of the three draws that a carrier takes from one random word
+ONE = 2**_BITS
+_kernel: Callable = partial(kernel, _nrt=False, forceinline=True)
+
+
+class Layout(NamedTuple):
+    """Which calls were made, and how deeply. A simulated site copies one row, its pattern."""
+
+    totals: np.ndarray  # int32 (patterns, samples): gene copies called, or reads
+    starts: np.ndarray  # int64 (samples,): each sample's first column of `levels`
+    levels: np.ndarray  # uint8 (patterns or 1, individuals): ranks of depth, missing calls last
+    last_shallow: int  # the ranks up to this one hold about half of the calls
+    ploidy: int  # 0 for pools, which have no individuals
+
+
+class Chances(NamedTuple):
+    """The errors of one data set."""
+
+    prone: float  # that a site is one of those where all miscalls fall
+    at_most: np.ndarray  # int32 (prone, samples, levels, genotype, 2): of a call <= 0, 1; of ONE
+    hazard: np.ndarray  # (prone, samples): of an error in a read, or the shallowest homozygote
+    false_snp: np.ndarray  # (samples,), accumulated: that a site varies by an error there
+    recurrence: float  # that such a site has yet another false copy
+    overlooked: float  # to the power of the minor allele's copies: that a SNP is not reported
+    paralog: float  # that a site is a fixed difference between two merged loci
+
+
+class Calls(NamedTuple):
+    """What the kernels write to."""
+
+    counts: np.ndarray  # int32 (sites, samples), like the next two
+    heterozygotes: np.ndarray
+    shallow_heterozygotes: np.ndarray
+    lacking: np.ndarray  # int32 (sites,): copies that the minor allele must reach; 0 once it has
+    seed: np.ndarray
+    clock: np.ndarray  # float64 (1,): the hazard that is left until the next error
+
+
+@step
+def _rate_at(deeper: np.ndarray, level: int, mean: float, steepness: float) -> float:
+    """The rate at one level of depth. It averages to `mean` over the calls, and stays below 1.
+
+    `deeper` holds the share of the calls above each level, and errors go with a power of it.
+    """
+    power = min(1 + steepness, 0.99 / max(mean, 1e-9))
+    share = deeper[level - 1] - deeper[level]
+    return mean * (deeper[level - 1] ** power - deeper[level] ** power) / share
+
+
+@_kernel
+def tabulate(
+    at_most: np.ndarray,
+    deeper: np.ndarray,
+    dropout: np.ndarray,
+    dropout_steepness: float,
+    miscall: np.ndarray,
+    miscall_steepness: float,
+    ploidy: int,
+) -> None:
+    """Fill `at_most`: a heterozygote may lose either allele, and then each allele may flip."""
+    for sample in range(dropout.size):
+        for level in range(1, deeper.size):
+            lost = _rate_at(deeper, level, dropout[sample], dropout_steepness)
+            flip = _rate_at(deeper, level, miscall[sample], miscall_steepness)
+            table = at_most[sample, level]
+            if ploidy < 2:
+                table[0, 0], table[0, 1] = (1 - flip) * ONE, ONE
+                table[1, 0], table[1, 1] = flip * ONE, ONE
+                continue
+            neither, both = (1 - flip) ** 2, flip**2
+            homozygous = lost * (neither + both) / 2 + (1 - lost) * flip * (1 - flip)
+            table[0, 0], table[0, 1] = neither * ONE, (1 - both) * ONE
+            table[1, 0], table[1, 1] = homozygous * ONE, (1 - homozygous) * ONE
+            table[2, 0], table[2, 1] = both * ONE, (1 - neither) * ONE
+
+
+@step
+def _next_error(calls: Calls, hazard: float, start: int, end: int) -> int:
+    """The first place from `start` that an error strikes, or else `end`."""
+    if calls.clock[0] >= hazard * (end - start):
+        calls.clock[0] -= hazard * (end - start)
+        return end
+    struck = min(start + int64(calls.clock[0] / hazard), end - 1)
+    calls.clock[0] = exponential(calls.seed)
+    return struck
+
+
+@step
+def _misread(calls: Calls, hazard: float, reads: int) -> int:
+    errors, read = int64(0), _next_error(calls, hazard, int64(0), reads)
+    while read < reads:
+        errors, read = errors + 1, _next_error(calls, hazard, read + 1, reads)
+    return errors
+
+
+@step
+def _call(limits: np.ndarray, draw: int) -> int:
+    return int64(draw >= limits[0]) + int64(draw >= limits[1])
+
+
+@step
+def _call_individuals(
+    layout: Layout,
+    at_most: np.ndarray,
+    hazard: float,
+    calls: Calls,
+    pattern: int,
+    sample: int,
+    rarer: int,
+    paralog: bool,
+) -> tuple[int, int, int]:
+    """A sample's called copies of the `rarer` allele, its heterozygotes, and the shallow ones."""
+    levels = layout.levels[min(pattern, len(layout.levels) - 1)]
+    place, pairs = layout.starts[sample], layout.ploidy == 2
+    end = place + (layout.totals[pattern, sample] >> int64(pairs))
+    count = mixed = shallow = int64(0)
+    while place < end:
+        word = int64(bits(calls.seed) >> uint64(1))
+        draw = word >> 2 * _BITS
+        if rarer:  # a random individual takes the next copy, and perhaps a second one
+            chosen = uint64(place + ((word & (ONE - 1)) * (end - place) >> _BITS))
+            level, levels[chosen] = levels[chosen], levels[uint64(place)]
+            levels[uint64(place)] = level
+            twice = (word >> _BITS & (ONE - 1)) * (2 * (end - place) - 1) < (rarer - 1) << _BITS
+            genotype = 1 + int64(twice & pairs & (not paralog))
+            rarer -= genotype
+        else:  # errors strike at the shallowest calls' rate, and the draw spares deeper ones
+            place = _next_error(calls, hazard, place, end)
+            if place == end:
+                break
+            level, genotype, least = levels[place], int64(0), at_most[1, 0, 0]
+            draw = least + (draw * (ONE - least) >> _BITS)
+        call = _call(at_most[level, uint64(genotype)], draw)
+        count += call
+        mixed += call & 1
+        shallow += call & int64(level <= layout.last_shallow)
+        place += 1
+    return count, mixed, shallow
+
+
+@step
+def _falsify(chances: Chances, seed: np.ndarray, totals: np.ndarray, derived: np.ndarray) -> None:
+    """Make a site invariant but for one false copy, or a few."""
+    for sample in range(derived.size):
+        derived[sample] = 0
+    while True:
+        sample, position = int64(0), uniform(seed) * chances.false_snp[-1]
+        while position > chances.false_snp[sample]:
+            sample += 1
+        derived[sample] = min(derived[sample] + 1, totals[sample])
+        if uniform(seed) >= chances.recurrence:
+            return
+
+
+@step
+def _call_site(
+    layout: Layout,
+    chances: Chances,
+    calls: Calls,
+    site: int,
+    pattern: int,
+    derived: np.ndarray,
+    paralog: bool,
+) -> int:
+    """Returns the copies, or reads, of the minor allele."""
+    alternative = everything = int64(0)
+    prone = uint64(uniform(calls.seed) < chances.prone)
+    for sample in range(derived.size):
+        total, hazard = int64(layout.totals[pattern, sample]), chances.hazard[prone, sample]
+        true = total >> 1 if paralog else int64(derived[sample])
+        if layout.ploidy:
+            rarer = min(true, total - true)
+            count, mixed, shallow = _call_individuals(
+                layout,
+                chances.at_most[prone, sample],
+                hazard,
+                calls,
+                pattern,
+                sample,
+                rarer,
+                paralog,
+            )
+            count = count if rarer == true else total - count
+            calls.heterozygotes[site, sample] = mixed
+            calls.shallow_heterozygotes[site, sample] = shallow
+        else:
+            count = true + _misread(calls, hazard, total - true) - _misread(calls, hazard, true)
+        calls.counts[site, sample] = count
+        alternative += count
+        everything += total
+    return min(alternative, everything - alternative)
+
+
+@step
+def _is_reported(chances: Chances, seed: np.ndarray, minor: int) -> bool:
+    """Each copy of the minor allele has its chance to be noticed."""
+    while minor and uniform(seed) < chances.overlooked:
+        minor -= 1
+    return minor > 0
+
+
+@_kernel
+def call_sites(
+    layout: Layout,
+    chances: Chances,
+    calls: Calls,
+    patterns: np.ndarray,
+    sites: np.ndarray,
+    derived: np.ndarray,
+    false: np.ndarray,
+) -> int:
+    """Call each row of `derived` as the matching one of `sites`, unless that has passed already.
+
+    Returns how many rows were called as they stood, not replaced by a false SNP or a paralog.
+    """
+    n_true = 0
+    for row in range(sites.size):
+        site = sites[row]
+        if not calls.lacking[site]:
+            continue
+        pattern, paralog = patterns[site], uniform(calls.seed) < chances.paralog
+        if false[row]:
+            _falsify(chances, calls.seed, layout.totals[pattern], derived[row])
+        n_true += not (false[row] or paralog)
+        minor = _call_site(layout, chances, calls, site, pattern, derived[row], paralog)
+        if minor >= calls.lacking[site] and _is_reported(chances, calls.seed, minor):
+            calls.lacking[site] = 0
+    return n_true

@@ -1,0 +1,65 @@
+"""The rates of error in a marker set: parameters of every model, with priors of their own."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from abcrf_local.errors import InputError, listing, unknown
+from abcrf_local.popgen.formulas import Evaluate
+from abcrf_local.popgen.options import MARKER_TYPES
+from abcrf_local.popgen.setup import Setup
+
+# Each reaches from a rate that no statistic can see to that of a poor data set.
+DEFAULT_PRIORS = {
+    "miscall_rate": {"log_uniform": [1e-5, 0.03]},
+    "dropout_rate": {"log_uniform": [1e-3, 0.6]},
+    "false_snp_share": {"log_uniform": [1e-3, 0.4]},
+    "singleton_loss": {"log_uniform": [1e-3, 0.9]},
+    "paralog_share": {"log_uniform": [1e-5, 0.1]},
+    "null_allele_rate": {"log_uniform": [1e-3, 0.3]},
+    "error_spread": {"uniform": [0, 1]},
+}
+_OF_DIPLOIDS = {"dropout_rate", "paralog_share", "null_allele_rate"}
+MAX_RATE = 0.9
+MAX_SPREAD = 10
+
+
+class ErrorRates:
+    """False if the config declares the genotypes exact."""
+
+    def __init__(self, setup: Setup) -> None:
+        options, stated = setup.options, setup.options.markers.errors
+        self.n_samples = len(options.samples)
+        self.priors: dict[str, Any] = {}
+        if stated == "none":
+            return
+        names = [*MARKER_TYPES[options.markers.type].errors, "error_spread"]
+        for name in stated.keys() - set(names):
+            raise setup.fault("markers.errors", unknown("error of these markers", name, names))
+        for name in names:
+            haploid = options.ploidy == 1 and name in _OF_DIPLOIDS
+            if not (haploid or (name == "error_spread" and self.n_samples == 1)):
+                self.priors[name] = stated.get(name, DEFAULT_PRIORS[name])
+
+    def __bool__(self) -> bool:
+        return bool(self.priors)
+
+    def __str__(self) -> str:
+        if not self:
+            return "none are simulated, as the config declares"
+        return f"simulated in all models, with the parameters {listing(self.priors)}"
+
+    def check(self, value: Evaluate) -> None:
+        for name in self.priors:
+            if not 0 <= value(name) <= (most := MAX_SPREAD if name == "error_spread" else MAX_RATE):
+                raise InputError(f"{name} must lie in 0 to {most}; narrow its prior")
+
+    def overall(self, name: str, value: Evaluate) -> float:
+        return float(value(name)) if name in self.priors else 0.0
+
+    def by_sample(self, name: str, value: Evaluate, rng: Generator) -> np.ndarray:
+        """Samples differ in DNA quality and batch, so their rates scatter round the mean."""
+        factors = rng.lognormal(0, self.overall("error_spread", value), self.n_samples)
+        scale = self.overall(name, value) * self.n_samples / factors.sum()
+        return np.minimum(scale * factors, MAX_RATE)
