@@ -32,12 +32,18 @@ if TYPE_CHECKING:
     type=options.FILE,
     help="Convert a DIYABC project, in place of TEMPLATE.",
 )
+@click.option(
+    "--exact",
+    is_flag=True,
+    help="With --from-diyabc, simulate just what DIYABC does: no errors, nobody left out.",
+)
 @options.seed
 @options.writing
 def init(
     template: str | None,
     folder: Path | None,
     header: Path | None,
+    exact: bool,
     seed: int | None,
     force: bool,
     as_json: bool,
@@ -59,9 +65,11 @@ def init(
         if seed is not None:
             raise click.UsageError("--from-diyabc simulates nothing; leave out --seed")
         folder = Path(template or ".")
-        notes = abcrf_local.convert_project(header, folder, force=force)
+        notes = abcrf_local.convert_project(header, folder, force=force, exact=exact)
         lines = [f"Converted {header} to {folder / 'abclocal.yaml'}.", *(f"- {n}" for n in notes)]
         options.show({"folder": str(folder), "notes": notes}, "\n".join(lines), as_json)
+    elif exact:
+        raise click.UsageError("--exact goes with --from-diyabc; in a config, write `errors: none`")
     elif template is None:
         raise click.UsageError(f"name a template: {', '.join(templates.template_names())}")
     else:
