@@ -19,6 +19,7 @@ from abcrf_local.import_export.importer import BY_FILE, TableImporter
 from abcrf_local.import_export.options import ImportOptions, as_list, model_list
 from abcrf_local.import_export.roles import Roles, assign_roles
 from abcrf_local.import_export.spool import Spool
+from abcrf_local.stamps import path_from, stamp
 from abcrf_local.tables.atomic import replacing
 from abcrf_local.tables.model_prior import ModelPrior, as_text, parse_model_prior
 from abcrf_local.tables.outputs import check_output
@@ -123,12 +124,16 @@ def _settle(
     }
     if not importer.sources[0].has_header:  # an observation may be one more such line
         record["columns"] = importer.sources[0].names
+    metadata = _shared(source.metadata for source in importer.sources)
+    files = [Path(file) for file in (*places, options.labels, options.header) if file]
+    folder = Path(out).resolve().parent
+    inputs = [stamp(path_from(folder, file), folder) for file in files if _is_stored(file)]
     table = TableHeader(
         models=tuple(counts),
         statistic_names=tuple(roles.statistics),
         parameter_names=tuple(roles.parameters),
         model_prior=_model_prior(options.model_prior, importer, list(counts)),
-        metadata={**_shared(source.metadata for source in importer.sources), "import": record},
+        metadata=metadata | {"import": record, "inputs": inputs},
     )
     declared = [name for name in roles.parameters if name not in roles.inferred]
     undo = replace(
@@ -164,6 +169,11 @@ def _check_paths(places: list[str], options: ImportOptions, out: str | Path, for
     check_output(out, [*places, *headers, options.labels, options.header], force, "table")
     if Path(out).exists() and not Path(out).is_file():
         raise InputError(f"{out} is no regular file, which a table must be; give another --out")
+
+
+def _is_stored(file: Path) -> bool:
+    """A pipe, or whatever standard input is just now, cannot be looked at again."""
+    return file.is_file() and not file.is_relative_to("/dev")
 
 
 def _shared(values: Iterable[Any]) -> Any:

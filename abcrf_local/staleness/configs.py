@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TableConfig:
-    """The config behind a table. An imported table has none."""
+    """The config behind a table. An imported table has only `files`."""
 
     stored: dict[str, Any] = field(default_factory=dict)  # as the table recorded it
     current: "Config | None" = None  # if it is still there
@@ -52,6 +52,8 @@ class TableConfig:
 
 def config_of(metadata: TableMetadata, table: Path | None) -> TableConfig:
     """Find the config of the table that is, or was, at this path. No plugin is run."""
+    if "import" in metadata and table is not None:
+        return _imported(metadata, table)
     if "config_path" not in metadata:
         return TableConfig(metadata.get("config", {}))
     first_place = Path(metadata["config_location"]) if "config_location" in metadata else None
@@ -76,6 +78,16 @@ def shown(path: Path) -> str:
 
 def command(*words: object) -> str:
     return f"`{shlex.join(['abclocal', *map(str, words)])}`"
+
+
+def _imported(metadata: TableMetadata, table: Path) -> TableConfig:
+    inputs, folder = metadata.get("inputs", []), table.parent
+    stale = [
+        f"{shown(file)} has changed since {shown(table)} was imported; "
+        f"run `{metadata['import']['command']} --force`"
+        for file in changed_files(inputs, folder)[:1]
+    ]
+    return TableConfig(files=[folder / file["path"] for file in inputs], stale=stale)
 
 
 def _compared(metadata: TableMetadata, table: Path, path: Path) -> TableConfig:

@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -74,7 +75,7 @@ def check_fit(provenance: dict[str, Any]) -> tuple[TableConfig, list[str]]:
     """The config behind a fit, and why the fit no longer matches it or its table."""
     origin, metadata = provenance.get("origin", {}), provenance["table"]
     table = Path(origin["table"]) if "table" in origin else None
-    config = config_of(metadata, table)
+    config = config_of(_as_imported_now(table, origin) if "import" in metadata else metadata, table)
     if table is None:
         return config, []
     fit = shown(origin["fit"]) if "fit" in origin else DEFAULT_FIT
@@ -124,6 +125,14 @@ def _assumed_origin(metadata: TableMetadata, path: Path) -> dict[str, Any]:
     if config.is_file() and config.stat().st_mtime > path.stat().st_mtime:  # else `fit` saw it
         return origin | {"configured": _configured(metadata["config"], models)}
     return origin
+
+
+def _as_imported_now(table: Path | None, origin: FitOrigin) -> TableMetadata:
+    """An imported table that was extended has other sources than its fit remembers."""
+    with suppress(InputError):
+        if table and _header(header := read_header(table)) == origin["header"]:
+            return header.metadata
+    return {}
 
 
 def _was_replaced(table: Path, origin: Any, metadata: TableMetadata) -> bool:

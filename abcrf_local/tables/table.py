@@ -14,7 +14,7 @@ class Run(TypedDict):
     n_simulations: int
 
 
-#: JSON values; docs/formats.md explains them. Imported tables have only `import` and `priors`.
+#: JSON values; docs/formats.md explains them. Imported tables have `import`, `inputs`, `priors`.
 TableMetadata = TypedDict(
     "TableMetadata",
     {

@@ -88,6 +88,10 @@ def test_one_corrected_value_of_an_imported_table_shows():
     assert "stale" not in answer(CHOOSE)
     import_rows([*lines[:1301], "1,0.5,0.5,0.5\n", *lines[1302:]])
     assert "has been replaced" in run(CHOOSE, 2).stderr
+    edit("t.csv", "0.5,0.5,0.5", "0.6,0.5,0.5")
+    assert "run `abclocal import t.csv" in run(FIT, 2).stderr
+    Path("t.csv").unlink()
+    assert "stale" not in answer(f"{FIT} --n-trees 10")
 
 
 def test_moved_files_stand_alone(tmp_path):

@@ -134,10 +134,9 @@ def _keep_usual_config(files: list[ShardFile], faults: list[str]) -> list[ShardF
     )
     kept = []
     for file in files:
+        change = differing_statistics(file.statistic_names or names, names)
         if file.definition != usual:
-            change: str | None = definition_changes(json.loads(file.definition), json.loads(usual))
-        else:
-            change = differing_statistics(file.statistic_names or names, names)
+            change = definition_changes(json.loads(file.definition), json.loads(usual)) or change
         if change:
             faults.append(
                 f"mismatched: {file.path} comes from another config than {model.path} "
