@@ -10,8 +10,9 @@ import click
 import abcrf_local
 from abcrf_local.cli import options
 from abcrf_local.errors import InputError, listing
+from abcrf_local.settings import DEFAULT_FIT, DEFAULT_TABLE
 
-_TABLE = Path("reference.h5")
+_TABLE = Path(DEFAULT_TABLE)
 
 
 def _columns(flag: str, text: str) -> Any:
@@ -20,9 +21,7 @@ def _columns(flag: str, text: str) -> Any:
 
 @click.command("import")
 @click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False, allow_dash=True))
-@click.option(
-    "--out", "-o", type=options.FILE, default=_TABLE, show_default=True, help="The table."
-)
+@options.out(DEFAULT_TABLE, options.FILE, "The table.")
 @click.option("--model-column", metavar="COLUMN", help="The column of labels.  [default: model]")
 @_columns("--parameters", "The columns that are parameters.")
 @_columns("--statistics", "The columns that are statistics; no others then are.")
@@ -42,9 +41,7 @@ def _columns(flag: str, text: str) -> Any:
 @click.option("--header", type=options.FILE, help="DIYABC's header, if not beside its table.")
 @click.option("--object", "objects", multiple=True, metavar="NAMES", help="What to take of RData.")
 @options.jobs
-@options.force
-@options.quiet
-@options.as_json
+@options.writing
 def import_(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Turn text, R or DIYABC tables into a reference table.
 
@@ -81,9 +78,7 @@ def import_(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
 )
 @click.option("--statistics-only", is_flag=True, help="No parameters: ready for abcrf.")
 @options.jobs
-@options.force
-@options.quiet
-@options.as_json
+@options.writing
 def export(table: Path, out: str, as_json: bool, **given: Any) -> None:
     """Write a reference table as CSV: model, parameters, statistics.
 
@@ -108,8 +103,7 @@ def export(table: Path, out: str, as_json: bool, **given: Any) -> None:
 @click.command()
 @click.argument("file", type=options.FILE, required=False)
 @click.option("--verify", is_flag=True, help="Read all values and test their checksums.")
-@options.quiet
-@options.as_json
+@options.printing
 def info(file: Path | None, verify: bool, as_json: bool) -> None:
     """Describe a table or a fit (by default reference.h5, or else fit.h5).
 
@@ -117,7 +111,7 @@ def info(file: Path | None, verify: bool, as_json: bool) -> None:
     Example:
       abclocal info fit.h5
     """
-    file = file or next((path for path in (_TABLE, Path("fit.h5")) if path.exists()), _TABLE)
+    file = file or next((path for path in (_TABLE, Path(DEFAULT_FIT)) if path.exists()), _TABLE)
     facts = abcrf_local.describe(file, verify=verify)
     shown = dict(facts)
     metadata = shown.pop("metadata", {})

@@ -107,14 +107,13 @@ class _Run:
         with closing(executor), closing(Progress(self.n_earlier, total)) as progress:
             dispatcher = Dispatcher(executor, checkpoint.rows, self.pending, timeout, retry=retry)
             for start, batch in dispatcher.batches(checkpoint.journal.sync_if_due):
-                before = self.n_simulated
                 if batch.rows:
                     self.check_names(start, batch.rows.statistic_names)
                     self.check_noise(batch, batch.rows.labels)
                     self.keep(start, batch.rows)
                 if batch.failure is not None:
                     self.fail(start + batch.failure.offset, batch.failure.cause)
-                progress.advance(self.n_simulated - before)
+                progress.advance(self.n_earlier + self.n_simulated - progress.done)
         if self.n_failed and not self.names and "shard" not in checkpoint.metadata:
             raise SimulationError("every simulation failed")
         if self.n_failed:

@@ -11,7 +11,7 @@ from abcrf_local.errors import InputError, unknown
 from abcrf_local.settings import DEFAULT_OBSERVATIONS
 from abcrf_local.simulation.execution.batches import simulate_row
 from abcrf_local.simulation.plan import SimulationPlan
-from abcrf_local.tables.atomic import replacing
+from abcrf_local.tables.atomic import refuse_existing, replacing
 from abcrf_local.tables.observations.files import write_observations
 from abcrf_local.tables.observations.observations import Observations
 
@@ -45,8 +45,7 @@ def init(
     }
     files = [*copies, folder / DEFAULT_OBSERVATIONS]
     for file in files:
-        if file.exists() and not force:
-            raise InputError(f"{file} exists; give --force to replace it, or another folder")
+        refuse_existing(file, force, "another folder")
     truth = simulate_row(plan, 0)
     statistics = truth.pop("statistics")
     for copy, original in copies.items():

@@ -9,9 +9,9 @@ from pathlib import Path
 from abcrf_local.errors import InputError
 
 
-def refuse_existing(path: str | Path, force: bool) -> None:
+def refuse_existing(path: str | Path, force: bool, other: str = "another --out") -> None:
     if not force and Path(path).exists():
-        raise InputError(f"{path} exists; give --force to replace it, or another --out")
+        raise InputError(f"{path} exists; give --force to replace it, or {other}")
 
 
 def _make_folder(path: str | Path) -> None:

@@ -46,10 +46,6 @@ class Batch:
     ignored_rng: frozenset[int] = frozenset()  # the models whose first row drew nothing from it
     generator_states: frozenset[bytes] = frozenset()  # where it left other generators that it used
 
-    @property
-    def n_rows(self) -> int:
-        return len(self.rows or ())
-
 
 class BatchSimulator:
     """Runs tasks, and writes the offset of the row at hand to `marker[0]` for a watcher."""

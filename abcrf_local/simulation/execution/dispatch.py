@@ -71,17 +71,15 @@ class Dispatcher:
         positions = positions[:size]
         self._n_pending -= len(positions)
         part = slice(positions.start, positions.stop)
-        task = Task(self._rows[part], self._drawn and take_rows(self._drawn, part))
-        self._running[self._executor.submit(self._with_limits(task))] = positions
+        task = Task(self._rows[part], self._drawn and take_rows(self._drawn, part), *self._limits())
+        self._running[self._executor.submit(task)] = positions
 
-    def _with_limits(self, task: Task) -> Task:
+    def _limits(self) -> tuple[float, float]:
+        """A task's timeout and patience."""
         if self._timeout is not None:
-            return replace(task, timeout=self._timeout)
-        longest = self._longest or _FIRST_ROW_SECONDS
-        timeout = round(max(_HUNG_SECONDS, _HUNG_RATIO * longest))
-        return replace(
-            task, timeout=timeout, patience=max(_SUSPECT_SECONDS, _SUSPECT_RATIO * self._longest)
-        )
+            return self._timeout, math.inf
+        timeout = max(_HUNG_SECONDS, _HUNG_RATIO * (self._longest or _FIRST_ROW_SECONDS))
+        return round(timeout), max(_SUSPECT_SECONDS, _SUSPECT_RATIO * self._longest)
 
     def _forgive_once(self, positions: range, batch: Batch) -> Batch:
         if batch.failure is None or not self._retry:
@@ -92,7 +90,7 @@ class Dispatcher:
 
     def _requeue(self, positions: range, batch: Batch) -> None:
         failed = len(positions) if batch.failure is None else batch.failure.offset
-        for rest in (positions[failed + 1 :], positions[batch.n_rows : failed]):
+        for rest in (positions[failed + 1 :], positions[len(batch.rows or ()) : failed]):
             if rest:
                 self._pending.appendleft(rest)
                 self._n_pending += len(rest)
