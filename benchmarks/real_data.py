@@ -319,10 +319,8 @@ def answers(group, given, cache):
     columns = np.array([values for _, values in group.members]).T
     observed = dict(zip(group.key[-1], columns, strict=True))
     result = abc.choose(observed, fit, out=None, jobs=given.jobs).to_json()
-    print(
-        f"table for {len(group.members)} data sets {group.key[:3]}: prior error {result['prior_error']:.3f}",
-        flush=True,
-    )
+    size = f"{1.1 ** group.measures[0]:,.0f} SNPs, {len(group.members)} data sets"
+    print(*group.key[:3], size, f"prior error {result['prior_error']:.3f}", sep="; ", flush=True)
     return result["observations"]
 
 
@@ -338,9 +336,8 @@ def scores(case, results):
 
 
 def report(results):
-    print(
-        "| History | Data | Wrong at 0.9, supported | Unsupported | Median P(truth) |\n|---|---|---|---|---|"
-    )
+    print("| History | Data | Wrong at 0.9, supported | Unsupported | Median P(truth) |")
+    print("|---" * 5 + "|")
     figures = {case: scores(case, found) for case, found in results.items()}
     for case, (wrong, unsupported, median) in figures.items():
         print(f"| {case.history.name} | {case.name} | {wrong} | {unsupported} | {median:.2f} |")

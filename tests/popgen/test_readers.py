@@ -1,13 +1,12 @@
 """Each reader gives back what was written, and answers damaged files with a message."""
 
-import contextlib
+from collections import Counter
 
 import numpy as np
 import pytest
 
 from abcrf_local import InputError
 from abcrf_local.popgen.filters.sites import FrequencyFilter
-from abcrf_local.popgen.filters.thinning import thin
 from abcrf_local.popgen.readers.genepop import read_genepop
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.regions import Region, read_regions
@@ -24,14 +23,24 @@ def save(path, lines, rng):
     return path
 
 
-def assert_survives_damage(read, path, rng):
-    content = path.read_bytes()
-    for _ in range(40):
-        start = rng.integers(len(content))
+def assert_survives_damage(records, path, rng, first):
+    """Damage to a line gives a message, or leaves what every other line says as it was.
+
+    `records` reads the file as one item per line of data, and the data begin with `first`.
+    """
+    content, intact = path.read_bytes(), Counter(records(path))
+    for _ in range(60):
+        start, removed = rng.integers(len(content)), rng.choice([0, 0, 1, 1, 5, 10**6])
         insert = rng.choice([b"", b" ", b"\n", b",", b"9", b"-", b"\xff", b'"', b"POP", b":", b"<"])
-        path.write_bytes(content[:start] + insert + content[start + rng.choice([0, 1, 5, 10**6]) :])
-        with contextlib.suppress(InputError):
-            read(path)
+        path.write_bytes(content[:start] + insert + content[start + removed :])
+        try:
+            found = Counter(records(path))
+        except InputError:
+            continue
+        if start >= content.index(first.encode()):
+            touched = len((b"." + content[start : start + removed] + b".").splitlines())
+            assert (intact - found).total() <= touched
+            assert (found - intact).total() <= 2
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -49,7 +58,13 @@ def test_indseq_file(tmp_path, seed):
     assert file.content.names == [f"i{i}" for i in order]
     assert file.content.samples.tolist() == [0, 0, 0, 1, 1, 2, 2]
     assert np.array_equal(file.content.calls.T, np.where(codes == 9, -1, codes)[order])
-    assert_survives_damage(read_snp_file, path, rng)
+
+    def individuals(path):
+        file = read_snp_file(path)
+        labels = [file.labels[each] for each in file.content.samples]
+        return zip(file.content.names, labels, map(tuple, file.content.calls.T), strict=True)
+
+    assert_survives_damage(individuals, path, rng, "i0")
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -62,7 +77,12 @@ def test_poolseq_file(tmp_path, seed):
     assert (file.content.copies[0].tolist(), file.frequency_filter.min_count) == ([20, 31], 5)
     assert np.array_equal(file.content.counts, reads[:, [0, 2]])
     assert np.array_equal(file.content.depths, reads[:, [0, 2]] + reads[:, [1, 3]])
-    assert_survives_damage(read_snp_file, path, rng)
+
+    def snps(path):
+        sites = read_snp_file(path).content
+        return map(tuple, np.hstack([sites.counts, sites.depths]))
+
+    assert_survives_damage(snps, path, rng, " ".join(map(str, reads[0])))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -79,7 +99,20 @@ def test_genepop_file(tmp_path, seed):
     file = read_genepop(path)
     assert (file.loci, file.sizes) == (["L1", "L 2", "popA"], [2, 3])
     assert np.array_equal(file.genotypes, genotypes)
-    assert_survives_damage(read_genepop, path, rng)
+
+    def individuals(path):
+        return (each.tobytes() for each in read_genepop(path).genotypes.swapaxes(0, 1))
+
+    assert_survives_damage(individuals, path, rng, "pop 0")
+
+
+@pytest.mark.parametrize("top", ["\nL1\nL2", "\nL1, L2", "\n\ntitle\nL1\nL2", "title\nL1,L2"])
+def test_a_genepop_title_may_be_blank(tmp_path, top):
+    (tmp_path / "x.gen").write_text(f"{top}\nPop\nx, 100102\n200204\nx, 100100 200200\n, 0 0\n")
+    file, line = read_genepop(tmp_path / "x.gen"), top.count("\n") + 3
+    assert file.loci == ["L1", "L2"]
+    assert file.genotypes[:, 0].tolist() == [[100, 102], [200, 204]]
+    assert file.individuals == [f"x@{line}", f"x@{line + 2}", f"line@{line + 3}"]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -98,7 +131,18 @@ def test_population_map(tmp_path, seed):
     found = read(path)
     assert found.members == [np.flatnonzero(labels == each).tolist() for each in ("south", "north")]
     assert (len(found.others), found.unmapped, found.absent) == (3, ["stray"], [])
-    assert_survives_damage(read, path, rng)
+
+    def pairs(path):
+        return ((i, each) for i, members in enumerate(read(path).members) for each in members)
+
+    assert_survives_damage(pairs, path, rng, lines[2])
+
+
+@pytest.mark.parametrize("gap", ["\t\t", ",,", "\t \t"])
+def test_repeated_separators_in_a_map_only_align(tmp_path, gap):
+    (tmp_path / "map.txt").write_text(f"w{gap[0]}1\nx{gap}1\ny{gap[0]}2\nz{gap}2\nv{gap}\n")
+    found = read_population_map(tmp_path / "map.txt", list("vwxyz"), ["1", "2"])
+    assert (found.members, found.unmapped) == ([[1, 2], [3, 4]], ["v"])
 
 
 @pytest.mark.parametrize(
@@ -107,13 +151,15 @@ def test_population_map(tmp_path, seed):
         ("x 1\ny 2\nx 2\n", "line 3: x is in '2' here but in '1' on line 1"),
         ("x 1 2\ny 2 1\n", "columns 2, 3 could each hold the populations"),
         ("x 1\ny 3\n", "no individual of the VCF in 2, only in 1, 3"),
+        ("x,1,F\ny,2,M\nz,,2,M\n", "line 3: the population of z is not in column 2"),
+        ("x 1\ny 2\nz b 2\n", "line 3: the population of z is not in column 2"),
         ("x\ny\n", "no line holds an individual"),
     ],
 )
 def test_ambiguous_population_maps_are_refused(tmp_path, text, message):
     (tmp_path / "map.txt").write_text(text)
     with pytest.raises(InputError, match=message):
-        read_population_map(tmp_path / "map.txt", ["x", "y"], ["1", "2"])
+        read_population_map(tmp_path / "map.txt", ["x", "y", "z"], ["1", "2"])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -123,12 +169,6 @@ def test_bed_file(tmp_path, seed):
     lines = [f"{each.contig}\t{each.start}\t{each.end}\tname" for each in regions]
     path = save(tmp_path / "x.bed", ["# loci 1", "chrom start end", *lines], rng)
     assert read_regions(path) == regions
-    assert_survives_damage(read_regions, path, rng)
+    assert_survives_damage(read_regions, path, rng, "c0")
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_thinning_keeps_loci_apart_and_drops_none_needlessly(seed):
-    contigs, positions = np.random.default_rng(seed).integers(0, [[3], [500]], (2, 60))
-    kept = thin(contigs, positions, positions, 40)
-    close = (contigs[:, None] == contigs[kept]) & (abs(positions[:, None] - positions[kept]) < 40)
-    assert close.any(axis=1).all() and (close[kept].sum(axis=1) == 1).all()

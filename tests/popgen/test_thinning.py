@@ -1,0 +1,53 @@
+"""Thinning leaves loci apart, and the spectrum as it was."""
+
+import numpy as np
+import pytest
+
+from abcrf_local import InputError, summarize
+from abcrf_local.popgen.filters.thinning import thin, thin_evenly
+from benchmarks import genotype_generator as make
+from tests.popgen.builders import config_with, write_vcf
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_thinning_keeps_loci_apart_and_drops_none_needlessly(seed):
+    contigs, positions = np.random.default_rng(seed).integers(0, [[3], [500]], (2, 60))
+    close = (contigs[:, None] == contigs) & (abs(positions[:, None] - positions) < 40)
+    first, even = thin(contigs, positions, positions, 40), thin_evenly(contigs, positions, 40)
+    assert close[:, first].any(axis=1).all()
+    assert all(close[np.ix_(kept, kept)].sum() == len(kept) for kept in (first, even))
+
+
+@pytest.mark.parametrize("along_a_chromosome", [False, True])
+def test_loci_with_many_snps_keep_their_weight(along_a_chromosome):
+    rng = np.random.default_rng(1)
+    n_snps = rng.poisson(rng.gamma(3, 1.5, 30_000))
+    loci = np.repeat(np.arange(len(n_snps)), n_snps)
+    positions = 1000 * loci + rng.integers(150, size=len(loci))
+    kept = thin_evenly(loci * (not along_a_chromosome), positions, 500)
+    weights = n_snps[loci]  # one SNP per locus would bring their mean from 7 to under 5
+    assert weights[kept].mean() == pytest.approx(weights.mean(), rel=0.03)
+    assert len(kept) > len(n_snps) / 4
+
+
+def test_thinned_rad_loci_have_the_neutral_spectrum(tmp_path):
+    """After a crash, genealogies differ most in length, and so does one SNP from each."""
+    history = make.one_population(1000, before=20_000, since=1500)
+    calls = make.short_loci(history, {"A": 6}, 4000, 5e-7, np.random.default_rng(1))
+    data = make.write(calls, tmp_path)
+    options = {"samples": {"a": {"label": "A"}}, "populations": {"a": 1}, "events": []}
+
+    def diversity(rule):
+        found = summarize(data["file"], config_with(data=data | rule, **options))
+        return found.as_dict()["statistics"]["HWm_a"]
+
+    derived = calls.copies.sum(axis=1)
+    expected = np.mean(2 * derived * (12 - derived) / (12 * 11))
+    assert diversity({}) == pytest.approx(expected, abs=0.01)
+    assert diversity({"thinning": "first"}) < expected - 0.02
+
+
+def test_thinning_to_almost_nothing_stops(tmp_path):
+    data = write_vcf(tmp_path, [f"1 {9 * i + 1} A C . . 0/0 0/1 1/1 0/0" for i in range(200)])
+    with pytest.raises(InputError, match=r"of 200 loci are left.*data.thin.*data.unlinked"):
+        summarize(data["file"], config_with(data=data))
