@@ -37,7 +37,12 @@ def left_out(summary):
         (lambda c: c, 0, 0, ""),
         (lambda c: make.sequenced(c, 4, rng(), least=0), 0, 0, ""),
         (lambda c: make.merged_paralogs(c, 0.2, rng()), 0, 0, ""),
-        (lambda c: make.flipped(c.with_individual(0, c.copies[:, 1]), 0.01, rng()), 2, 1, "duplicate"),
+        (
+            lambda c: make.flipped(c.with_individual(0, c.copies[:, 1]), 0.01, rng()),
+            2,
+            1,
+            "duplicate",
+        ),
         (lambda c: c.with_individual(0, make.child(c, 1, 2, rng())), 1, 1, "close relative"),
         (lambda c: make.full_sibs(c, "A", 4, rng()), 4, 3, "close relative"),
         (lambda c: make.mislabelled(c, "B", "A"), 1, 1, "belong to b"),
@@ -112,7 +117,9 @@ def test_a_snp_file_is_screened(tmp_path, pool, ploidy):
 
 @pytest.mark.parametrize(("n_loci", "expected"), [(3, []), (25, ["A0", "A2"])])
 def test_microsatellites_are_screened_if_there_are_enough(tmp_path, n_loci, expected):
-    lengths = make.microsatellites(make.two_populations(30_000), {"A": 15, "B": 16}, 25, 1e-4, rng())
+    lengths = make.microsatellites(
+        make.two_populations(30_000), {"A": 15, "B": 16}, 25, 1e-4, rng()
+    )
     lengths[:, 0], lengths[:, 2] = lengths[:, -1], lengths[:, 1]
     data = make.write_genepop(lengths[:n_loci, :-1], {"A": 15, "B": 15}, tmp_path)
     markers = {"type": "microsatellite", "mutation_rate": 1e-4}

@@ -172,3 +172,6 @@ def test_bed_file(tmp_path, seed):
     assert_survives_damage(read_regions, path, rng, "c0")
 
 
+def test_a_bed_file_as_r_writes_it(tmp_path):
+    (tmp_path / "x.bed").write_text('"chrom" "start" "end"\n"c1" 2e+05 1.2e+07\n')
+    assert read_regions(tmp_path / "x.bed") == [Region("c1", 200_000, 12_000_000)]

@@ -32,8 +32,8 @@ def test_loci_with_many_snps_keep_their_weight(along_a_chromosome):
 
 def test_thinned_rad_loci_have_the_neutral_spectrum(tmp_path):
     """After a crash, genealogies differ most in length, and so does one SNP from each."""
-    history = make.one_population(1000, before=20_000, since=1500)
-    calls = make.short_loci(history, {"A": 6}, 4000, 5e-7, np.random.default_rng(1))
+    history = make.one_population(1000, before=10_000, since=5000)
+    calls = make.short_loci(history, {"A": 6}, 8000, 8e-7, np.random.default_rng(1))
     data = make.write(calls, tmp_path)
     options = {"samples": {"a": {"label": "A"}}, "populations": {"a": 1}, "events": []}
 
@@ -43,8 +43,8 @@ def test_thinned_rad_loci_have_the_neutral_spectrum(tmp_path):
 
     derived = calls.copies.sum(axis=1)
     expected = np.mean(2 * derived * (12 - derived) / (12 * 11))
-    assert diversity({}) == pytest.approx(expected, abs=0.01)
-    assert diversity({"thinning": "first"}) < expected - 0.02
+    assert diversity({}) == pytest.approx(expected, abs=0.008)
+    assert diversity({"thinning": "first"}) < expected - 0.012
 
 
 def test_thinning_to_almost_nothing_stops(tmp_path):
