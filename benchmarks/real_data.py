@@ -15,7 +15,7 @@ import logging
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -99,11 +99,11 @@ class History:
     n_snps: int | None = N_SNPS  # None for all that were drawn
 
 
-def snps(name, question, truth, demography):
+def snps(name, question, truth, demography, count=2800):
     labels = [each.name for each in demography.populations if each.name != "ancestor"]
     samples = dict.fromkeys(labels, N_INDIVIDUALS + SPARE)
     return History(
-        name, question, truth, lambda rng: make.unlinked_snps(demography, samples, 2800, rng)
+        name, question, truth, lambda rng: make.unlinked_snps(demography, samples, count, rng)
     )
 
 
@@ -138,6 +138,11 @@ EXPANSION = snps(
 )
 FROM_A = snps("C from A", "admixture", "from_A", make.three_populations())
 ADMIXED = snps("C 30% from B", "admixture", "admixed", make.three_populations(0.7))
+GHOST = snps(
+    "isolation, and a ghost", "gene-flow", "isolation", make.three_populations(1, 4000, 5000), 3600
+)
+MANY_SNPS = snps("isolation, filtered", "gene-flow", "isolation", make.two_populations(), 4200)
+MANY_OF_ONE = snps("constant, filtered", "size-change", "constant", make.one_population(), 3600)
 GENOME = History("chromosomes", "size-change", "constant", genome, None)
 RAD = History("RAD loci", "gene-flow", "isolation", two_rad_samples, None)
 LOCI = [loci(0.0005, 20_000), loci(0.002, 10_000), loci(0.005, 8500), loci(0.02, 5800)]
@@ -188,6 +193,59 @@ def half_sibs(calls, rng):
     return calls
 
 
+def weak_sites_lost(calls, rng):
+    """As a joint caller does: a site is written only if enough reads carry its rarer allele."""
+    calls = make.sequenced(calls.first(N_INDIVIDUALS), 5, rng)
+    support = [(calls.depths * each / 2).sum(axis=1) for each in (calls.copies, 2 - calls.copies)]
+    return replace(calls, depths=None).sites(rng.poisson(np.minimum(*support)) >= 5)
+
+
+def restriction_site_lost(calls, rng):
+    """At a fifth of the loci, 30% of one population's chromosomes yield no reads."""
+    population = rng.choice(np.unique(calls.labels), (len(calls.copies), 1))
+    affected = (rng.random(population.shape) < 0.2) & (calls.labels == population)
+    lost = rng.binomial(2, 0.3 * affected)
+    hemizygous = 2 * rng.binomial(1, calls.copies / 2)
+    return replace(calls, copies=np.choose(lost, [calls.copies, hemizygous, -1]))
+
+
+def library_batch(calls, rng):
+    """At 2% of the sites, one library of every third individual shows false heterozygotes."""
+    calls = calls.first(N_INDIVIDUALS).variable()
+    batch = np.arange(len(calls.labels)) % 3 == 0
+    false = (rng.random(calls.copies.shape) < 0.5) & batch
+    return replace(calls, copies=np.where(rng.random((len(false), 1)) < 0.02, false, calls.copies))
+
+
+def unmarked_x(calls, rng):
+    """Every second individual is a male, called homozygous at 5% of the sites."""
+    male = np.arange(len(calls.labels)) % 2 == 0
+    return make.lost_heterozygotes(calls, male & (rng.random((len(calls.copies), 1)) < 0.05), rng)
+
+
+def imputed(calls, rng):
+    """5% of the calls were missing, and are drawn from the frequencies over all populations."""
+    calls = calls.first(N_INDIVIDUALS)
+    guesses = rng.binomial(2, calls.copies.mean(axis=1, keepdims=True) / 2, calls.copies.shape)
+    return replace(calls, copies=np.where(rng.random(guesses.shape) < 0.05, guesses, calls.copies))
+
+
+def split_loci(calls, rng):
+    """The assembly made two contigs of a third of the loci."""
+    rows = np.repeat(np.arange(len(calls.copies)), 1 + (rng.random(len(calls.copies)) < 1 / 3))
+    return replace(calls.sites(rows), contigs=np.arange(len(rows)))
+
+
+def stranger(calls, rng):
+    """C was not sampled, but one of it is labelled A."""
+    return make.mislabelled(calls, "C", "A").individuals(calls.labels != "C")
+
+
+def frequency_filtered(calls, rng):
+    calls = make.flipped(calls.first(N_INDIVIDUALS), 0.0025, rng)
+    return calls.sites(np.abs(calls.copies.mean(axis=1) / 2 - 0.5) <= 0.45 + 1e-9)
+
+
 DESIGNED = [
     Case(ISOLATION, least_median=0.95),
     *(
@@ -210,7 +268,8 @@ DESIGNED = [
     Case(MIGRATION, least_median=0.5),
     Case(MORE_MIGRATION, least_median=0.5),
 ]
-INVENTED = [
+# Beyond the targets. The error model was made with the first list in view, but not the second.
+KNOWN = [
     Case(ISOLATION, "a duplicate", lambda c, rng: c.with_individual(0, c.copies[:, 1])),
     Case(ISOLATION, "mixed DNA of A and B", lambda c, rng: make.contaminated(c, 0, -1)),
     Case(ISOLATION, "1% index hopping", spread_dna),
@@ -255,6 +314,20 @@ INVENTED = [
     Case(DECLINE, *flips(0.005)),
     Case(EXPANSION, *flips(0.005)),
     Case(ADMIXED, *stray("B", "C")),
+]
+UNFORESEEN = [
+    Case(ISOLATION, "restriction sites lost", restriction_site_lost),
+    Case(ISOLATION, "a faulty library", library_batch),
+    Case(ISOLATION, "unmarked X", unmarked_x),
+    Case(ISOLATION, "5% imputed across populations", imputed),
+    Case(ISOLATION, "loci assembled twice", split_loci),
+    Case(GHOST, "one of an unsampled population", stranger),
+    Case(MANY_SNPS, "flips, then an unstated MAF of 0.05", frequency_filtered),
+    Case(MANY_SNPS, "weakly supported sites lost", weak_sites_lost),
+    Case(CONSTANT, "a faulty library", library_batch),
+    Case(CONSTANT, "unmarked X", unmarked_x),
+    Case(CONSTANT, "loci assembled twice", split_loci),
+    Case(MANY_OF_ONE, "weakly supported sites lost", weak_sites_lost),
 ]
 
 
@@ -368,7 +441,7 @@ def report(results):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--only", action="append", help="designed, invented, or part of a row's name"
+        "--only", action="append", help="designed, known, unforeseen, or part of a row's name"
     )
     parser.add_argument("--replicates", type=int, default=20)
     parser.add_argument("--rows", type=int, default=8000)
@@ -379,7 +452,7 @@ def main():
     logging.disable(logging.WARNING)
     results = {
         case: []
-        for part, cases in (("designed", DESIGNED), ("invented", INVENTED))
+        for part, cases in (("designed", DESIGNED), ("known", KNOWN), ("unforeseen", UNFORESEEN))
         for case in cases
         for text in given.only or [""]
         if text in f"{part} {case.history.question} {case.history.name} {case.name}"

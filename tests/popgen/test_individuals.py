@@ -143,3 +143,13 @@ def test_who_was_left_out_reaches_the_results(tmp_path, pool, monkeypatch):
     result = abc.run(config, n_simulations=200, **settings).to_json()
     assert [each["name"] for each in result["data"]["left_out"]] == ["A0"]
     assert "left out A0 of a" in (tmp_path / "results/report.html").read_text()
+
+
+def test_a_shared_haplotype_makes_no_duplicate(tmp_path):
+    records = [
+        f"c {i + 1} A C . . " + ["1 1 0 0 0 0 1 0", "0 0 1 0 1 0 0 0"][i % 2] for i in range(200)
+    ]
+    names = [f"{label}{i}" for label in "ab" for i in range(4)]
+    data = write_vcf(tmp_path, records, names, ["##contig=<ID=c,length=500>"]) | {"unlinked": True}
+    options = {"ploidy": 1, "markers": {"type": "sequence", "mutation_rate": 1e-8}}
+    assert not left_out(summary_of(data, ["a", "b"], options))

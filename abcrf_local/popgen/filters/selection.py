@@ -58,11 +58,14 @@ class SiteSelection:
         thin = self.setup.options.data.thin
         return np.inf if thin == "locus" else thin
 
-    def screen_individuals(self) -> None:
+    def screen_individuals(self, loci: np.ndarray | None = None) -> None:
+        """At unlinked SNPs: one of each locus, if `loci` gives each site's."""
         if self.genotypes is None:
             return
         rows = np.flatnonzero(self.mask.kept & (self.sites.minor_counts() > 0))
-        if self.vcf and not self.setup.options.data.unlinked:
+        if loci is not None:
+            rows = rows[np.unique(loci[rows], return_index=True)[1]]
+        elif self.vcf and not self.setup.options.data.unlinked:
             positions = self.vcf.positions[rows]
             rows = rows[thin(self.vcf.contigs[rows], positions, positions, self.distance)]
         most = min(_SCREENED_SITES, _SCREENED_CALLS // len(self.genotypes.names))
@@ -185,14 +188,12 @@ def plain_contig(name: str) -> str:
 
 
 def select_sites(setup: Setup, path: Path) -> SiteSelection:
-    """Read a file, and leave out the individuals and the kinds of site that cannot be used."""
+    """Read a file, and mask the kinds of site that cannot be used."""
     outgroup = setup.options.data.outgroup
     labels = setup.labels + ([outgroup] if outgroup and _needs_ancestor(setup) else [])
     if len(set(labels)) < len(labels):
         raise setup.fault("samples", "each sample, and the outgroup, needs a label of its own")
-    selection = (_from_vcf if is_vcf(path) else _from_snp_file)(setup, path, labels)
-    selection.screen_individuals()
-    return selection
+    return (_from_vcf if is_vcf(path) else _from_snp_file)(setup, path, labels)
 
 
 def _needs_ancestor(setup: Setup) -> bool:

@@ -42,6 +42,7 @@ def read_sequences(setup: Setup, path: Path) -> ObservedSequences:
     mask, regions = selection.mask, _regions(selection, selection.vcf)
     loci = _locate(setup, selection.vcf, regions)
     mask.require(loci >= 0, "outside the loci")
+    selection.screen_individuals(loci)
     selection.polarise()
     mask.require(selection.sites.minor_counts() > 0, "monomorphic")
     if (unpolarised := mask.skipped[UNKNOWN_ANCESTOR]) > MAX_UNPOLARISED * mask.kept.sum():

@@ -26,6 +26,7 @@ class ObservedSnps:
 def read_snps(setup: Setup, path: Path) -> ObservedSnps:
     selection = select_sites(setup, path)
     mask, report = selection.mask, selection.report
+    selection.screen_individuals()
     selection.polarise()
     variable = selection.sites.minor_counts() > 0
     n_variable = int(variable[mask.kept].sum()) + mask.skipped[UNKNOWN_ANCESTOR]
