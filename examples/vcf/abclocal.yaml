@@ -18,10 +18,10 @@ options:
     - {time: t_split, split: [nuttalli, pugetensis], from: ancestor}
 
 priors:
-  N_nuttalli: {log_uniform: [500, 50000]}
-  N_pugetensis: {log_uniform: [500, 50000]}
-  t_split: {log_uniform: [100, 30000]}
-  m: {log_uniform: [2e-5, 1e-3]}
+  N_nuttalli: {log_uniform: [1000, 50000]}
+  N_pugetensis: {log_uniform: [1000, 50000]}
+  t_split: {log_uniform: [1000, 50000]}
+  m: {log_uniform: [2e-5, 3e-4]}
 
 models:
   isolation: {}

@@ -6,15 +6,15 @@ import msprime
 import numpy as np
 
 INDIVIDUALS = {"nuttalli": 12, "pugetensis": 16}
-N_CONTIGS = 1000  # short unlinked loci, as RAD sequencing gives
+N_CONTIGS = 4000  # short unlinked loci, as RAD sequencing gives
 MISSING_SHARE = 0.1
 
 demography = msprime.Demography()
 demography.add_population(name="nuttalli", initial_size=3000)
 demography.add_population(name="pugetensis", initial_size=12_000)
 demography.add_population(name="ancestor", initial_size=10_000)
-demography.set_symmetric_migration_rate(list(INDIVIDUALS), 1e-4)
-demography.add_population_split(15_000, derived=list(INDIVIDUALS), ancestral="ancestor")
+demography.set_symmetric_migration_rate(list(INDIVIDUALS), 6e-5)
+demography.add_population_split(30_000, derived=list(INDIVIDUALS), ancestral="ancestor")
 
 members = {f"{name}_{i + 1}": name for name, count in INDIVIDUALS.items() for i in range(count)}
 Path("populations.txt").write_text("".join(f"{one}\t{name}\n" for one, name in members.items()))
