@@ -36,7 +36,8 @@ def left_out(summary):
     [
         (lambda c: c, 0, 0, ""),
         (lambda c: make.sequenced(c, 4, rng(), least=0), 0, 0, ""),
-        (lambda c: make.merged_paralogs(c, 0.2, rng()), 0, 0, ""),
+        (lambda c: make.lost_heterozygotes(c, 0.6 * (np.arange(24) > 1), rng()), 0, 0, ""),
+        (lambda c: make.merged_paralogs(c, 0.2, rng()), 0, 0, "paralogs"),
         (
             lambda c: make.flipped(c.with_individual(0, c.copies[:, 1]), 0.01, rng()),
             2,
@@ -58,6 +59,7 @@ def test_only_the_faulty_are_left_out(tmp_path, pool, fault, involved, n_gone, r
     assert len(found) == n_gone and found.keys() <= {f"A{i}" for i in range(involved)}
     assert all(reason in why for why in found.values())
     assert all(name in " ".join(summary.warnings) for name in found)
+    assert involved or bool(summary.warnings) == (reason == "paralogs")
     assert summary.observations.design["samples"] == f"a {10 - n_gone}, b 10"
 
 

@@ -53,6 +53,11 @@ class Panel:
         return values if len(self.starts) == len(values) else np.add.reduceat(values, self.starts)
 
     @property
+    def rows_per_difference(self) -> int:
+        """How many rows change when one allele replaces another."""
+        return 1 if len(self.starts) == len(self.calls) else 2
+
+    @property
     def typed(self) -> np.ndarray:
         return self.calls[self.starts] != MISSING
 
@@ -165,7 +170,11 @@ def odd_heterozygosity(panel: Panel) -> Iterator[Finding]:
         rest = (low <= ratios) & (ratios <= high)
         if 3 * np.count_nonzero(~rest) > len(rest):
             continue
-        for each in np.flatnonzero(~rest):
+        # Among inbred or thinly read individuals, a sound one is the most heterozygous.
+        mean = _Alleles(panel.calls[:, members]).mean[:, 0]
+        if_outbred = panel.by_locus(mean * (1 - mean / 2)) @ typed / panel.rows_per_difference
+        sound = (ratios > 1) & (heterozygous.sum(axis=0) < 1.25 * if_outbred)
+        for each in np.flatnonzero(~rest & ~sound):
             ratio = ratios[each]
             spread = max(noise[each] * np.sqrt(max(ratio, 1)), ratios[rest].std(ddof=1))
             if abs(ratio - 1) > MIN_Z * spread:
@@ -179,10 +188,10 @@ def related(panel: Panel, spared: np.ndarray) -> Iterator[Finding]:
     shared = (typed.T @ typed).clip(1)
     distances = _squared_distances(panel)
     identical = _identical(panel, typed, distances)
-    kinship, significant = _kinship(panel, typed, distances)
+    raw, kinship, significant = _kinship(panel, typed, distances)
     kin = significant & (kinship > SECOND_DEGREE)
     linked = identical | (kin & _unlike_hybrids(panel, distances / shared, kin | identical))
-    doubtful = kin & (kinship > FIRST_DEGREE) & ~linked
+    doubtful = kin & (raw > FIRST_DEGREE) & ~linked
 
     def describe(each: int, partners: np.ndarray) -> str:
         partner = partners[np.argmin((distances[each] / shared[each])[partners])]
@@ -199,8 +208,8 @@ def related(panel: Panel, spared: np.ndarray) -> Iterator[Finding]:
         n_links -= linked[each]
     doubtful &= np.outer(present, present)
     for each in np.flatnonzero(doubtful.any(axis=1)).tolist():
-        reason = f"it is a hybrid or {describe(each, np.flatnonzero(doubtful[each]))}"
-        yield Finding(each, reason, certain=False)
+        reason = f"it seems {describe(each, np.flatnonzero(doubtful[each]))}"
+        yield Finding(each, f"{reason}, but so do hybrids and merged paralogs", certain=False)
 
 
 def _squared_distances(panel: Panel) -> np.ndarray:
@@ -209,27 +218,25 @@ def _squared_distances(panel: Panel) -> np.ndarray:
     copies = panel.calls.clip(0).astype(np.float32)
     squares = (copies**2).T @ called
     distances = squares + squares.T - 2 * (copies.T @ copies)
-    return distances if len(panel.starts) == len(copies) else distances / 2
+    return distances / panel.rows_per_difference
 
 
-def _kinship(
-    panel: Panel, typed: np.ndarray, distances: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """KING's robust estimate (Manichaikul et al. 2010), and whether it is clearly above 0."""
+def _kinship(panel: Panel, typed: np.ndarray, distances: np.ndarray) -> tuple[np.ndarray, ...]:
+    """KING's robust estimate, raw and against its sample, and whether that is clearly above 0."""
     heterozygous = panel.heterozygous.astype(np.float32).T @ typed * (panel.ploidy == 2)
     heterozygous = (heterozygous + heterozygous.T).clip(1)
-    kinship = (1 - distances / heterozygous) / 2
+    raw = (1 - distances / heterozygous) / 2
     # Lost heterozygotes and inbreeding put the whole sample below 0, and would hide its kin.
-    usual = np.zeros(len(kinship), np.float32)
+    usual = np.zeros(len(raw), np.float32)
     for members in panel.members(at_least=MIN_MEMBERS):
-        within = kinship[np.ix_(members, members)][np.triu_indices(len(members), 1)]
+        within = raw[np.ix_(members, members)][np.triu_indices(len(members), 1)]
         usual[members] = np.clip(np.quantile(within, 0.75), -0.25, 0)
     usual = np.maximum.outer(usual, usual)
-    kinship = (kinship - usual) / (1 - 2 * usual)
+    kinship = (raw - usual) / (1 - 2 * usual)
     error = np.sqrt(0.75 / heterozygous)  # at its greatest, when all alleles are common
     significant = kinship > -ndtri(2 * FALSE_ALARMS / max(len(kinship), 4) ** 2) * error
     np.fill_diagonal(significant, False)
-    return kinship, significant
+    return raw, kinship, significant
 
 
 def _identical(panel: Panel, typed: np.ndarray, distances: np.ndarray) -> np.ndarray:
