@@ -1,6 +1,6 @@
 """The speed of the coalescent simulator and of `summarize`, beside plain library calls.
 
-    python -m benchmarks.genetics [--data DIR] [--only collin|msprime|populations|readers]
+    python -m benchmarks.genetics [--data DIR] [--only collin|errors|msprime|populations|readers]
 
 DIR holds the DIYABC projects collin/indseq, collin/poolseq and microsat. Times are per core.
 """
@@ -8,6 +8,7 @@ DIR holds the DIYABC projects collin/indseq, collin/poolseq and microsat. Times 
 import argparse
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import cyvcf2
@@ -17,6 +18,7 @@ import yaml
 
 import abcrf_local as abc
 from abcrf_local.config.models import build_models
+from benchmarks import genotype_generator as generator
 from benchmarks.timing import ABCLOCAL, best_seconds, compare, run_process
 
 COLLIN = Path(__file__).parents[1] / "configs/collin.yaml"
@@ -57,17 +59,58 @@ def collin(data, scratch):
     cases = []
     for rule, target in (("diyabc", 0.04), ("segregating", None)):
         config = abc.load_config(COLLIN).resolved()
-        config["options"]["markers"]["rule"] = rule
+        config["options"]["markers"] |= {"rule": rule, "errors": "none"}
         cases.append((f"Collin's design, rule {rule}", config, 20, target))
     projects = {"collin/indseq": (20, 0.04), "collin/poolseq": (5, None), "microsat": (200, 0.004)}
     for name, (rows, target) in projects.items() if data else ():
-        abc.convert_project(data / name / "headerRF.txt", scratch / name)
+        abc.convert_project(data / name / "headerRF.txt", scratch / name, exact=True)
         cases.append((name, scratch / name / "abclocal.yaml", rows, target))
     for name, config, rows, target in cases:
         seconds = seconds_per_data_set(config, rows)
         print(f"{name}: {seconds * 1e3:.2f} ms, {seconds / peer:.2%} of msprime's time")
         if target:
             yield compare(f"{name}, share of msprime's time", seconds / peer, at_most=target)
+
+
+def with_and_without_errors(config, rows_per_model):
+    """Processor seconds per data set, statistics included, at the same draws from the prior."""
+    config = abc.load_config(config)
+    options = config.document.options
+    exact = config.overridden(
+        options=options | {"markers": options["markers"] | {"errors": "none"}}
+    )
+    rng, jobs = np.random.default_rng(1), ([], [])
+    for pair in zip(build_models(config), build_models(exact), strict=True):
+        for row in pair[0].prior.draw(rng, rows_per_model).tolist():
+            parameters = dict(zip(pair[0].prior.names, row, strict=True))
+            for own, model in zip(jobs, pair, strict=True):
+                own.append((model.simulator, parameters))
+    seconds = np.empty((4, 2))
+    for repeat, side in np.ndindex(seconds.shape):
+        start = time.process_time()
+        for simulator, parameters in jobs[side]:
+            simulator.simulate(parameters, rng)
+        seconds[repeat, side] = time.process_time() - start
+    return seconds.min(axis=0) / len(jobs[0])
+
+
+def errors(data, scratch):
+    rng, samples = np.random.default_rng(1), {"A": 15, "B": 15}
+    calls = generator.unlinked_snps(generator.two_populations(), samples, 2000, rng)
+    calls = generator.missing(generator.sequenced(calls, 10, rng), 0.15, rng)
+    split = {"populations": dict.fromkeys("AB", 10_000), "samples": samples, "markers": {}}
+    split["events"] = [{"time": 5000, "split": "B", "from": "A"}]
+    pools = {"type": "pooled", "count": 2000, "depth": 50, "min_count": 3}
+    templates = "coalescent", "collin", "demes", "invasion", "isolation-migration"
+    cases = {f"template {name}": COLLIN.with_stem(name) for name in templates} | {
+        "one population, 2,000 SNPs": config_of(chain(1) | {"markers": {"count": 2000}}),
+        "a VCF with gaps and depths": config_of(split | {"data": generator.write(calls, scratch)}),
+        "three pools": config_of(chain(3) | {"markers": pools}),
+    }
+    for name, config in cases.items():
+        default, exact = with_and_without_errors(config, 10 if "collin" in name else 50)
+        print(f"{name}: {default * 1e3:.2f} ms; with `errors: none`, {exact * 1e3:.2f} ms")
+        yield compare("  their ratio", default / exact, at_most=1.5)
 
 
 def plain_snps(count):
@@ -104,7 +147,9 @@ def msprime_path(data, scratch):
         ("SNPs, rule diyabc", {"count": 2000, "rule": "diyabc"}, plain_snps, 1.25),
         ("SNPs, rule segregating", {"count": 2000}, plain_snps, None),
     ):
-        ours = seconds_per_data_set(config_of(scenario | {"markers": markers}), 1)
+        ours = seconds_per_data_set(
+            config_of(scenario | {"markers": markers | {"errors": "none"}}), 1
+        )
         ratio = ours / best_seconds(lambda: plain(markers["count"]))  # noqa: B023
         if target:
             yield compare(f"msprime engine / plain script, {name}", ratio, at_most=target)
@@ -207,6 +252,7 @@ def text_files(n_populations, rng):
 def main():
     parts = {
         "collin": collin,
+        "errors": errors,
         "msprime": msprime_path,
         "populations": populations,
         "readers": readers,

@@ -111,9 +111,7 @@ class Snps(BiallelicMarkers):
             n_used = calling.n_true_sites
         else:  # the engine filters as it goes
             counts, mixed, n_used = draw(self.request), None, len(self.called)
-        density = None
-        if self.mutation_rate is not None:
-            density = len(counts) / _bases_searched(survey, n_used, value(self.mutation_rate), rng)
+        density = self._density(survey[0], n_used, value, rng)
         return Variants(Sites(counts, self.called, self.depths), None, mixed, density)
 
     def _call(
@@ -143,16 +141,20 @@ class Snps(BiallelicMarkers):
                 raise no_snp_found(_MAX_TRIES)
         return calling
 
+    def _density(self, survey: Any, n_used: int, value: Evaluate, rng: Generator) -> float | None:
+        """SNPs per base, before thinning. The loci took `n_used` of the engine's SNPs."""
+        bases, n_loci = self.setup.options.markers.bases, len(self.called)
+        if bases is None or self.mutation_rate is None:
+            return None
+        mean_length = survey["length"] / (survey["genealogies"] - PILOT)
+        n_sites = max(n_used, 1) * survey["sites"] / survey["snps"]
+        expected = value(self.mutation_rate) * mean_length * n_loci / n_sites
+        shape = n_sites * expected * bases / n_loci  # so that the count varies as a Poisson one
+        return expected * rng.gamma(shape) / shape
+
     def loci_design(self) -> dict[str, Any]:
         called, depths = self.called, self.depths
         design = {"loci": len(called), "minor_allele_filter": str(self.rule)}
         if depths is None:
             return design | {"missing_calls": describe_missing(called, self.copies)}
         return design | {"read_depths": f"mean {depths.mean():.4g} (pattern {digest(depths)})"}
-
-
-def _bases_searched(survey: np.ndarray, n_snps: int, rate: float, rng: Generator) -> float:
-    """How many bases it took to find `n_snps` of the engine's SNPs, mutations being Poisson."""
-    seen = survey[0]
-    mean_length = seen["length"] / (seen["genealogies"] - PILOT)
-    return rng.gamma(max(n_snps, 1) * seen["sites"] / seen["snps"]) / (rate * mean_length)

@@ -75,7 +75,7 @@ def diversity_per_base(sample_names: Sequence[str]) -> Statistics:
     """The SNPs per base, and each sample's diversity from them: these fix the absolute scale."""
 
     def compute(data: Variants) -> np.ndarray:
-        assert data.density
+        assert data.density is not None
         p = data.sites.counts / data.sites.totals
         return data.density * np.append(1, 2 * np.einsum("ls,ls->s", p, 1 - p) / len(p))
 
