@@ -246,6 +246,11 @@ def frequency_filtered(calls, rng):
     return calls.sites(np.abs(calls.copies.mean(axis=1) / 2 - 0.5) <= 0.45 + 1e-9)
 
 
+def filtered_then_subset(calls, rng):
+    """The filter saw the spare individuals too, so a few rare alleles remain."""
+    return calls.sites(np.abs(calls.copies.mean(axis=1) / 2 - 0.5) <= 0.42)
+
+
 DESIGNED = [
     Case(ISOLATION, least_median=0.95),
     *(
@@ -328,6 +333,8 @@ UNFORESEEN = [
     Case(CONSTANT, "unmarked X", unmarked_x),
     Case(CONSTANT, "loci assembled twice", split_loci),
     Case(MANY_OF_ONE, "weakly supported sites lost", weak_sites_lost),
+    Case(MANY_SNPS, "MAF of 0.08 in a larger sample", filtered_then_subset),
+    Case(MANY_OF_ONE, "MAF of 0.08 in a larger sample", filtered_then_subset),
 ]
 
 

@@ -124,11 +124,11 @@ class SiteSelection:
             else:
                 self.report.notes.append(f"{finding}; the simulations copy that filter")
                 rule = earlier
-        elif (
-            self.vcf
-            and not stated
-            and (safer := depleted_filter(self.sites[self.mask.kept], self.copies))
-        ):
+        if stated or not self.vcf:
+            return rule
+        # The simulated errors cover all but a severe loss of rare alleles.
+        tolerated = 0.8 if self.setup.options.markers.errors == "none" else 0.4
+        if safer := depleted_filter(self.sites[self.mask.kept], self.copies, rule, tolerated):
             self.report.notes.append(
                 "the rarest alleles are scarcer than commoner ones, as when calling has lost some; "
                 f"data and simulations are both filtered to minor allele {safer} "

@@ -69,18 +69,24 @@ def earlier_filter(sites: Sites, known: FrequencyFilter) -> FrequencyFilter | No
     return both if (both.least(sites.totals) > by_count.min_count).any() else by_count
 
 
-def depleted_filter(sites: Sites, sample_copies: np.ndarray) -> FrequencyFilter | None:
-    """A filter that drops the rarest classes, if calling seems to have lost many of their SNPs.
+def depleted_filter(
+    sites: Sites, sample_copies: np.ndarray, known: FrequencyFilter, tolerated: float
+) -> FrequencyFilter | None:
+    """A stricter filter, if the rarest class that passes `known` is under `tolerated` of the peak.
 
-    Singletons are the commonest class under nearly any history. Divergence adds a peak at a
-    sample's size, so only counts well below that are compared with them.
+    The rarest class is the commonest under nearly any history. Divergence adds a peak at a
+    sample's size, so only counts well below that are compared with it.
     """
-    highest = int(np.clip(sample_copies.min() // 4, 2, 10))
-    spectrum = np.bincount(sites.minor_counts(), minlength=highest + 1)[1 : highest + 1]
-    singletons, peak = spectrum[0], spectrum.max()
-    if sample_copies.min() < 6 or singletons >= 0.8 * peak - 2 * np.sqrt(singletons + peak):
+    least = known.least(sites.totals)
+    highest = int(least.max(initial=1))
+    width = int(np.clip(max(sample_copies.min() // 4, 2) - highest + 1, 1, 10))
+    spectrum = np.bincount(sites.minor_counts() - least, minlength=width)[:width]
+    rarest, peak = spectrum[0], spectrum.max()
+    if sample_copies.min() < 6 or rarest >= tolerated * (peak - 2.5 * np.sqrt(rarest + peak)):
         return None
-    return FrequencyFilter(min_count=int(spectrum.argmax()) + 2)  # the peak has losses too
+    return FrequencyFilter(
+        min_count=highest + int(spectrum.argmax()) + 1
+    )  # the peak has losses too
 
 
 class SiteMask:
