@@ -202,4 +202,5 @@ def test_partly_lost_rare_alleles_are_filtered_on_both_sides(tmp_path, spectrum,
     records = [f"c{i} 10 A C . . " + "0/1 " * n + "0/0 " * (16 - n) for i, n in enumerate(counts)]
     model = model_of(write_vcf(tmp_path, records, names) | UNSCREENED, markers=markers)
     assert model.design()["loci"] == n_kept
-    assert simulate_data(model).sites.minor_counts().min() == (4 if n_kept == 70 else 1)
+    rates = dict.fromkeys(model.used_parameters(), 0.0)
+    assert simulate_data(model, rates).sites.minor_counts().min() == (4 if n_kept == 70 else 1)
