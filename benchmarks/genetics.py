@@ -8,8 +8,8 @@ DIR holds the DIYABC projects collin/indseq, collin/poolseq and microsat. Times 
 import argparse
 import sys
 import tempfile
-import time
 from pathlib import Path
+from time import process_time
 
 import cyvcf2
 import msprime
@@ -87,10 +87,10 @@ def with_and_without_errors(config, rows_per_model):
                 own.append((model.simulator, parameters))
     seconds = np.empty((4, 2))
     for repeat, side in np.ndindex(seconds.shape):
-        start = time.process_time()
+        start = process_time()
         for simulator, parameters in jobs[side]:
             simulator.simulate(parameters, rng)
-        seconds[repeat, side] = time.process_time() - start
+        seconds[repeat, side] = process_time() - start
     return seconds.min(axis=0) / len(jobs[0])
 
 
@@ -101,9 +101,12 @@ def errors(data, scratch):
     split = {"populations": dict.fromkeys("AB", 10_000), "samples": samples, "markers": {}}
     split["events"] = [{"time": 5000, "split": "B", "from": "A"}]
     pools = {"type": "pooled", "count": 2000, "depth": 50, "min_count": 3}
+    grown = {"markers": {"count": 2000}, "statistics": ["snp", "folded_sfs"]}
+    grown["events"] = [{"time": 2000, "resize": "p0", "size": 1000}]
     templates = "coalescent", "collin", "demes", "invasion", "isolation-migration"
     cases = {f"template {name}": COLLIN.with_stem(name) for name in templates} | {
-        "one population, 2,000 SNPs": config_of(chain(1) | {"markers": {"count": 2000}}),
+        "one constant population": config_of(chain(1) | {"markers": {"count": 2000}}),
+        "one that grew, with its spectrum": config_of(chain(1) | grown),
         "a VCF with gaps and depths": config_of(split | {"data": generator.write(calls, scratch)}),
         "three pools": config_of(chain(3) | {"markers": pools}),
     }

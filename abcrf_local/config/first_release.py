@@ -6,7 +6,7 @@ from typing import Any
 from abcrf_local.json_values import merged
 
 FIRST_OPTIONS = {
-    "markers": {"errors": "none"},
+    "markers": {"errors": "none", "motif": 2},
     "data": {"thinning": "first", "min_depth": 0, "individuals": {"screen": False}},
 }
 

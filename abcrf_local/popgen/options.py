@@ -201,8 +201,9 @@ class Markers(MutationModel):
     """Bases per sequence locus, unless the data say."""
     recombination_rate: Quantity = 0.0
     motif: int = Field(default=2, ge=1, le=20)
+    """Bases per repeat. By default a data file's alleles show each locus's."""
     range: int = Field(default=40, ge=2, le=1000)
-    """How many repeat numbers a microsatellite can take."""
+    """How many repeat numbers a microsatellite can take; by default at least those observed."""
     loci: dict[str, Locus] = Field(default={})
     """Microsatellites with a motif, range or group of their own."""
     groups: dict[str, MutationModel] = Field(default={})

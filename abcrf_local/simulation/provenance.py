@@ -83,11 +83,16 @@ def _with_first_options(definition: dict[str, Any]) -> dict[str, Any]:
 
 
 def _how_to_continue(first: dict[str, Any]) -> str:
-    reads_data = any(model["options"].get("data") for model in first["models"].values())
-    settings = "`errors: none` under `options.markers`" + reads_data * (
-        ", and `thinning: first`, `min_depth: 0` and `individuals: {screen: false}` under "
-        "`options.data`"
-    )
+    options = next(iter(first["models"].values()))["options"]
+    markers, settings = options.get("markers", {}), "`errors: none`"
+    if options.get("data") and markers.get("type") == "microsatellite" and "motif" not in markers:
+        settings += " and `motif: 2`"
+    settings += " under `options.markers`"
+    if options.get("data"):
+        settings += (
+            ", and `thinning: first`, `min_depth: 0` and `individuals: {screen: false}` under "
+            "`options.data`"
+        )
     return (
         "the earlier rows date from before genotyping errors were simulated by default; for more "
         f"of their kind, write {settings}"

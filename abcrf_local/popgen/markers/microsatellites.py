@@ -1,7 +1,9 @@
 """Microsatellites under the generalised stepwise model."""
 
 from functools import partial
+from itertools import compress
 from pathlib import Path
+from statistics import mode
 from typing import Any, Self
 
 import numpy as np
@@ -26,18 +28,25 @@ _FIRST_GROUP = "1"  # the loci that name no other
 
 
 class Microsatellites(MarkerSet):
-    """`typed` (loci, individuals) is False where a genotype is missing."""
+    """`observed` (loci, individuals, ploidy) holds lengths, and 0 where a genotype is missing."""
 
     def __init__(
-        self, setup: Setup, copies: np.ndarray, names: list[str], typed: np.ndarray
+        self, setup: Setup, copies: np.ndarray, names: list[str], observed: np.ndarray | None
     ) -> None:
         super().__init__(setup, copies)
         markers = setup.options.markers
-        self.typed = typed
         self.individuals = copies // setup.options.ploidy
+        self.observed, self.typed = observed, np.ones((len(names), self.individuals.sum()), bool)
+        motifs, ranges = np.full((2, len(names)), [[markers.motif], [markers.range]])
         loci = [markers.loci.get(name, Locus()) for name in names]
-        self.motifs = np.array([locus.motif or markers.motif for locus in loci])
-        self.ranges = np.array([locus.range or markers.range for locus in loci])
+        if observed is not None:
+            self.typed, lengths = observed[..., 0] > 0, [each[each > 0] for each in observed]
+            if "motif" not in markers.model_fields_set:
+                motifs = infer_motifs(lengths, markers.motif)
+        self.motifs = np.array([each.motif or motifs[i] for i, each in enumerate(loci)])
+        if observed is not None and "range" not in markers.model_fields_set:
+            ranges = np.maximum(ranges, [*map(states_spanned, lengths, self.motifs)])
+        self.ranges = np.array([each.range or ranges[i] for i, each in enumerate(loci)])
         groups = np.array([locus.group or _FIRST_GROUP for locus in loci])
         self.members = {
             group: np.flatnonzero(groups == group)
@@ -81,14 +90,13 @@ class Microsatellites(MarkerSet):
                 "markers.count", f"give {len(markers.loci) or 1} to {MAX_LOCI:,} loci"
             )
         names = [*markers.loci, *[""] * (count - len(markers.loci))]
-        typed = np.ones((count, copies.sum() // setup.options.ploidy), bool)
-        return cls(setup, copies, names, typed)
+        return cls(setup, copies, names, None)
 
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
         data = read_microsatellites(setup, path)
-        marker_set = cls(setup, data.copies, data.loci, data.alleles[..., 0] > 0)
-        marker_set.observed, marker_set.filter_report = data.alleles, data.report
+        marker_set = cls(setup, data.copies, data.loci, data.alleles)
+        marker_set.filter_report = data.report
         marker_set._check_lengths(data.loci, path)
         return marker_set
 
@@ -106,6 +114,12 @@ class Microsatellites(MarkerSet):
                 )
             if np.bincount(lengths % motif).max() < 0.75 * len(lengths):
                 off_motif.append(name)
+        if "motif" not in self.setup.options.markers.model_fields_set:
+            sizes, counts = np.unique(self.motifs, return_counts=True)
+            found = listing(
+                f"{size} bases at {n} loci" for size, n in zip(sizes, counts, strict=True)
+            )
+            self.filter_report.notes.append(f"motifs, by the alleles' spacing: {found}")
         if off_motif:
             self.filter_report.warnings.append(
                 f"many alleles of {listing(off_motif, 5)} do not differ by whole repeats; check "
@@ -145,6 +159,26 @@ class Microsatellites(MarkerSet):
             "motifs": f"{listing(np.unique(self.motifs))} (pattern {digest(shapes)})",
             "missing_calls": describe_missing(typed, self.individuals),
         }
+
+
+def infer_motifs(lengths: list[np.ndarray], default: int) -> np.ndarray:
+    """Each locus's longest motif on which four in five of its different alleles lie.
+
+    Few alleles fit many motifs, so such a locus takes the other loci's usual one if that fits.
+    """
+    alleles = [np.unique(each) for each in lengths]
+    fitting = [
+        [motif for motif in range(1, 7) if np.bincount(each % motif).max() >= 0.8 * len(each)]
+        for each in alleles
+    ]
+    clear = [len(each) >= 4 for each in alleles]
+    usual = mode([each[-1] for each in compress(fitting, clear)] or [default])
+    return np.array(
+        [
+            usual if not is_clear and usual in motifs else motifs[-1]
+            for motifs, is_clear in zip(fitting, clear, strict=True)
+        ]
+    )
 
 
 def states_spanned(lengths: np.ndarray, motif: int) -> int:
