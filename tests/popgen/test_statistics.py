@@ -195,8 +195,7 @@ def test_sequence_statistics_and_spectra_of_a_vcf_equal_tskits(tmp_path, ploidy)
         ploidy=ploidy,
         markers={"type": "sequence", "mutation_rate": 1e-8, "errors": "none"},
         statistics=["sequence", *SPECTRA],
-        data={"regions": str(tmp_path / "loci.bed"), "unlinked": True, "ancestral": "reference"}
-        | {"individuals": {"screen": False}},
+        data={"regions": str(tmp_path / "loci.bed"), "unlinked": True, "ancestral": "reference"},
     )
     summary = summarize(tmp_path / "data.vcf", config, population_map=tmp_path / "map.txt")
     found, sets = summary.as_dict()["statistics"], [trees.samples(0), trees.samples(1)]

@@ -17,7 +17,7 @@ uint64: Any = np.uint64
 
 
 def new_seed(rng: np.random.Generator) -> np.ndarray:
-    return rng.integers(2**64, size=1, dtype=np.uint64)
+    return np.asarray(rng.bit_generator.random_raw(1))
 
 
 def _ziggurat_edges() -> np.ndarray:

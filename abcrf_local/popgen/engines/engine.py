@@ -16,7 +16,9 @@ class SnpRequest(NamedTuple):
 
     copies: np.ndarray  # (loci, samples): gene copies called, or pooled
     depths: np.ndarray  # (loci, samples): reads of pools; without columns for individuals
-    least: np.ndarray  # (loci,): the fewest copies, or reads, that the minor allele may have
+    least: (
+        np.ndarray
+    )  # (loci,): the fewest copies, or reads, of the minor allele; 0 skips the locus
     by_length: bool  # true segregating sites; otherwise one mutation on any genealogy
 
 
@@ -51,6 +53,8 @@ class StepwiseLoci:
 
 class Engine(ABC):
     """Simulates loci under a demography. `ploidy` converts its sizes to gene copies."""
+
+    max_tries: int  # genealogies for one SNP that passes the allele filter
 
     def __init__(self, ploidy: float) -> None:
         self.ploidy = ploidy

@@ -512,6 +512,9 @@ def simulate_snps(
     """Fill `counts`, and add to a SURVEY record."""
     locus = tries = int64(0)
     while locus < counts.shape[0]:
+        if not request.least[locus]:
+            locus += 1
+            continue
         tries += 1
         if tries > MAX_TRIES:
             return NO_SNP

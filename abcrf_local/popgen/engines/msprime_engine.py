@@ -21,26 +21,30 @@ from abcrf_local.popgen.engines.engine import (
     no_snp_found,
 )
 
-MAX_TRIES = 100_000  # genealogies for one SNP
-
 
 class MsprimeEngine(Engine):
+    max_tries = 100_000
+
     def snps(
         self, demography: Demography, request: SnpRequest, survey: np.ndarray, rng: Generator
     ) -> np.ndarray:
         full = request.copies.max(axis=0)
         counts = np.empty_like(request.copies)
-        locus = tries = 0
+        wanted = np.flatnonzero(request.least).tolist()
+        found = tries = 0
         seen = survey[0]
         for tree in self._genealogies(demography, full, 2**31 - 1, rng):
-            if (tries := tries + 1) > MAX_TRIES:
+            if found == len(wanted):
+                return counts
+            if (tries := tries + 1) > self.max_tries:
                 break
+            locus = wanted[found]
             called = request.copies[locus]
             edges = tree.edges_parent, tree.edges_child, tree.nodes_time
             length = _mutate_once(*edges, full, called, rng.random(), counts[locus])
             if request.by_length:
                 if outlying := length > OUTLYING * seen["longest"]:
-                    locus = 0
+                    found = 0
                 seen["longest"] = max(seen["longest"], length)
                 seen["genealogies"] += 1
                 if seen["genealogies"] <= PILOT:
@@ -55,10 +59,8 @@ class MsprimeEngine(Engine):
             derived = sum(counts[locus].tolist())
             if min(derived, sum(called.tolist()) - derived) >= request.least[locus]:
                 seen["snps"] += 1
-                locus, tries = locus + 1, 0
-                if locus == len(counts):
-                    return counts
-        raise no_snp_found(MAX_TRIES)
+                found, tries = found + 1, 0
+        raise no_snp_found(self.max_tries)
 
     def sequences(
         self,

@@ -19,6 +19,8 @@ _FIRST_ROOM = 2**12
 
 
 class NumbaEngine(Engine):
+    max_tries = lineages.MAX_TRIES
+
     def __init__(self, ploidy: float, generations: str = "auto") -> None:
         super().__init__(ploidy)
         self.generations = lineages.GENERATIONS.index(generations)
@@ -28,10 +30,10 @@ class NumbaEngine(Engine):
     def snps(
         self, demography: Demography, request: SnpRequest, survey: np.ndarray, rng: Generator
     ) -> np.ndarray:
-        counts, before = np.empty_like(request.copies), survey.tobytes()
+        counts, before = np.empty_like(request.copies), survey.item()
 
         def attempt(schedule: Schedule, work: Workspace) -> int:
-            survey[:] = np.frombuffer(before, survey.dtype)
+            survey[0] = before
             return lineages.simulate_snps(schedule, work, request, survey[0], counts)
 
         self._run(demography, request.copies.max(axis=0), rng, attempt)
@@ -91,7 +93,7 @@ class NumbaEngine(Engine):
             if outcome == lineages.DONE:
                 return
             if outcome == lineages.NO_SNP:
-                raise no_snp_found(lineages.MAX_TRIES)
+                raise no_snp_found(self.max_tries)
             self.room *= 2
         self.room = _FIRST_ROOM
         raise InputError(

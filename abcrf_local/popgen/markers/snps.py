@@ -33,7 +33,6 @@ from abcrf_local.popgen.variants import Variants
 
 MAX_SAMPLES = 15  # for the statistics of every tuple; more would not fit in a table
 _LEAST_BATCH = 32  # asking the engine for fewer SNPs would take no less time
-_MAX_TRIES = 1_000_000  # SNPs in a row that fail the allele filter
 
 
 class Snps(BiallelicMarkers):
@@ -106,7 +105,8 @@ class Snps(BiallelicMarkers):
         survey = new_survey()
         draw = partial(engine.snps, demography, survey=survey, rng=rng)
         if self.caller:
-            calling = self._call(draw, survey, self.caller.chances(self.errors, value, rng), rng)
+            chances = self.caller.chances(self.errors, value, rng)
+            calling = self._call(draw, engine.max_tries, survey, chances, rng)
             counts, mixed = calling.calls.counts, calling.heterozygotes()
             n_used = calling.n_true_sites
         else:  # the engine filters as it goes
@@ -117,6 +117,7 @@ class Snps(BiallelicMarkers):
     def _call(
         self,
         draw: Callable[[SnpRequest], np.ndarray],
+        max_tries: int,
         survey: np.ndarray,
         chances: Chances,
         rng: Generator,
@@ -127,18 +128,23 @@ class Snps(BiallelicMarkers):
         loci = pending = np.arange(len(copies))
         calling, tries = Calling(self.caller, chances, loci, least, rng), 0
         while len(pending):
-            batch = pending.repeat(-(-_LEAST_BATCH // len(pending)))
-            longest, unfiltered = survey["longest"][0], np.ones(len(batch), np.int32)
+            batch = (
+                pending
+                if len(pending) > _LEAST_BATCH
+                else pending.repeat(_LEAST_BATCH // len(pending))
+            )
+            false = rng.random(len(batch)) < chances.false_snp[-1]
+            longest, wanted = survey["longest"][0], (~false).astype(np.int32)
             derived = draw(
-                SnpRequest(copies.take(batch, 0), depths.take(batch, 0), unfiltered, by_length)
+                SnpRequest(copies.take(batch, 0), depths.take(batch, 0), wanted, by_length)
             )
             if 0 < OUTLYING * longest < survey["longest"][0]:
                 calling = Calling(self.caller, chances, loci, least, rng)
-            calling.call(batch, derived, rng.random(len(batch)) < chances.false_snp[-1])
+            calling.call(batch, derived, false)
             n_before, pending = len(pending), calling.calls.lacking.nonzero()[0]
             tries = tries + len(batch) if len(pending) == n_before else 0
-            if tries > _MAX_TRIES:
-                raise no_snp_found(_MAX_TRIES)
+            if tries > max_tries:
+                raise no_snp_found(max_tries)
         return calling
 
     def _density(self, survey: Any, n_used: int, value: Evaluate, rng: Generator) -> float | None:
@@ -146,6 +152,8 @@ class Snps(BiallelicMarkers):
         bases, n_loci = self.setup.options.markers.bases, len(self.called)
         if bases is None or self.mutation_rate is None:
             return None
+        if not survey["snps"]:  # a few loci, and all of them false
+            return 1 / bases
         mean_length = survey["length"] / (survey["genealogies"] - PILOT)
         n_sites = max(n_used, 1) * survey["sites"] / survey["snps"]
         expected = value(self.mutation_rate) * mean_length * n_loci / n_sites

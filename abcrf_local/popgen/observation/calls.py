@@ -6,7 +6,7 @@ from numpy.random import Generator
 from abcrf_local.popgen.engines.draws import new_seed
 from abcrf_local.popgen.filters.genotypes import MAX_DEPTH, MISSING, Genotypes, blocks
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.observation.kernels import ONE, Calls, Chances, Layout, call_sites, tabulate
+from abcrf_local.popgen.observation.kernels import Calls, Chances, Layout, call_sites, tabulate
 from abcrf_local.popgen.observation.rates import ErrorRates
 from abcrf_local.popgen.variants import Heterozygotes
 
@@ -56,17 +56,15 @@ class Caller:
         for_dropout, for_miscalls, recurrence, clustering = rng.random(4).tolist()
         prone = _LEAST_PRONE ** (clustering**3)
         at_most = np.empty((2, len(miscall), len(self.deeper), 3, 2), np.int32)
+        hazard = np.empty(at_most.shape[:2])
         losses = dropout, _MAX_STEEPNESS * for_dropout
-        for table, flip in zip(
-            at_most, (0 * miscall, np.minimum(miscall / prone, 0.5)), strict=True
-        ):
-            flips = flip, _MAX_STEEPNESS * for_miscalls**2 / 2
-            tabulate(table, self.deeper, *losses, *flips, self.layout.ploidy)
+        flips = np.minimum(miscall / prone, 0.5), _MAX_STEEPNESS * for_miscalls**2 / 2
+        tabulate(at_most, hazard, self.deeper, *losses, *flips, self.layout.ploidy)
         return Chances(
             prone,
             at_most,
-            hazard=-np.log(at_most[:, :, 1, 0, 0] / ONE),
-            false_snp=np.cumsum(false_snp * self.sample_shares),
+            hazard,
+            false_snp=(false_snp * self.sample_shares).cumsum(),
             recurrence=_MAX_RECURRENCE * recurrence**3,
             overlooked=rates.overall("singleton_loss", value),
             paralog=rates.overall("paralog_share", value),

@@ -5,6 +5,7 @@ carrier's genotype is replaced by a call, with chances that depend on the sample
 read depth. Among the other individuals, and among reads, a clock skips from one error to the next.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from abcrf_local.jit import kernel, step
 from abcrf_local.popgen.engines.draws import bits, exponential, int64, uint64, uniform
 
 _BITS = 21  # of each of the three draws that a carrier takes from one random word
-ONE = 2**_BITS
+_ONE = 2**_BITS
 _kernel: Callable = partial(kernel, _nrt=False, forceinline=True)
 
 
@@ -33,7 +34,7 @@ class Chances(NamedTuple):
     """The errors of one data set."""
 
     prone: float  # that a site is one of those where all miscalls fall
-    at_most: np.ndarray  # int32 (prone, samples, levels, genotype, 2): of a call <= 0, 1; of ONE
+    at_most: np.ndarray  # int32 (prone, samples, levels, genotype, 2): of a call <= 0, 1; of _ONE
     hazard: np.ndarray  # (prone, samples): of an error in a read, or the shallowest homozygote
     false_snp: np.ndarray  # (samples,), accumulated: that a site varies by an error there
     recurrence: float  # that such a site has yet another false copy
@@ -63,9 +64,24 @@ def _rate_at(deeper: np.ndarray, level: int, mean: float, steepness: float) -> f
     return mean * (deeper[level - 1] ** power - deeper[level] ** power) / share
 
 
+@step
+def _fill_limits(table: np.ndarray, lost: float, flip: float, ploidy: int) -> None:
+    """A heterozygote may lose either allele, and then each allele may flip."""
+    if ploidy < 2:
+        table[0, 0], table[0, 1] = (1 - flip) * _ONE, _ONE
+        table[1, 0], table[1, 1] = flip * _ONE, _ONE
+        return
+    neither, both = (1 - flip) ** 2, flip**2
+    homozygous = lost * (neither + both) / 2 + (1 - lost) * flip * (1 - flip)
+    table[0, 0], table[0, 1] = neither * _ONE, (1 - both) * _ONE
+    table[1, 0], table[1, 1] = homozygous * _ONE, (1 - homozygous) * _ONE
+    table[2, 0], table[2, 1] = both * _ONE, (1 - neither) * _ONE
+
+
 @_kernel
 def tabulate(
     at_most: np.ndarray,
+    hazard: np.ndarray,
     deeper: np.ndarray,
     dropout: np.ndarray,
     dropout_steepness: float,
@@ -73,21 +89,14 @@ def tabulate(
     miscall_steepness: float,
     ploidy: int,
 ) -> None:
-    """Fill `at_most`: a heterozygote may lose either allele, and then each allele may flip."""
+    """Fill these two arrays of `Chances`. `miscall` holds the rates at the sites that are prone."""
     for sample in range(dropout.size):
         for level in range(1, deeper.size):
             lost = _rate_at(deeper, level, dropout[sample], dropout_steepness)
             flip = _rate_at(deeper, level, miscall[sample], miscall_steepness)
-            table = at_most[sample, level]
-            if ploidy < 2:
-                table[0, 0], table[0, 1] = (1 - flip) * ONE, ONE
-                table[1, 0], table[1, 1] = flip * ONE, ONE
-                continue
-            neither, both = (1 - flip) ** 2, flip**2
-            homozygous = lost * (neither + both) / 2 + (1 - lost) * flip * (1 - flip)
-            table[0, 0], table[0, 1] = neither * ONE, (1 - both) * ONE
-            table[1, 0], table[1, 1] = homozygous * ONE, (1 - homozygous) * ONE
-            table[2, 0], table[2, 1] = both * ONE, (1 - neither) * ONE
+            _fill_limits(at_most[0, sample, level], lost, 0.0, ploidy)
+            _fill_limits(at_most[1, sample, level], lost, flip, ploidy)
+        hazard[0, sample], hazard[1, sample] = 0, -math.log(at_most[1, sample, 1, 0, 0] / _ONE)
 
 
 @step
@@ -134,19 +143,21 @@ def _call_individuals(
         word = int64(bits(calls.seed) >> uint64(1))
         draw = word >> 2 * _BITS
         if rarer:  # a random individual takes the next copy, and perhaps a second one
-            chosen = uint64(place + ((word & (ONE - 1)) * (end - place) >> _BITS))
-            level, levels[chosen] = levels[chosen], levels[uint64(place)]
-            levels[uint64(place)] = level
-            twice = (word >> _BITS & (ONE - 1)) * (2 * (end - place) - 1) < (rarer - 1) << _BITS
+            level = int64(1)
+            if len(at_most) > 2:  # depths differ, so it matters which individual
+                chosen = uint64(place + ((word & (_ONE - 1)) * (end - place) >> _BITS))
+                level, levels[chosen] = int64(levels[chosen]), levels[uint64(place)]
+                levels[uint64(place)] = level
+            twice = (word >> _BITS & (_ONE - 1)) * (2 * (end - place) - 1) < (rarer - 1) << _BITS
             genotype = 1 + int64(twice & pairs & (not paralog))
             rarer -= genotype
         else:  # errors strike at the shallowest calls' rate, and the draw spares deeper ones
             place = _next_error(calls, hazard, place, end)
             if place == end:
                 break
-            level, genotype, least = levels[place], int64(0), at_most[1, 0, 0]
-            draw = least + (draw * (ONE - least) >> _BITS)
-        call = _call(at_most[level, uint64(genotype)], draw)
+            level, genotype, least = int64(levels[uint64(place)]), int64(0), at_most[1, 0, 0]
+            draw = least + (draw * (_ONE - least) >> _BITS)
+        call = _call(at_most[uint64(level), uint64(genotype)], draw)
         count += call
         mixed += call & 1
         shallow += call & int64(level <= layout.last_shallow)

@@ -60,6 +60,8 @@ class ErrorRates:
 
     def by_sample(self, name: str, value: Evaluate, rng: Generator) -> np.ndarray:
         """Samples differ in DNA quality and batch, so their rates scatter round the mean."""
+        if self.n_samples == 1:
+            return np.array([self.overall(name, value)])
         factors = rng.lognormal(0, self.overall("error_spread", value), self.n_samples)
         scale = self.overall(name, value) * self.n_samples / factors.sum()
         return np.minimum(scale * factors, MAX_RATE)
