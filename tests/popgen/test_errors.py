@@ -10,7 +10,13 @@ from abcrf_local import InputError
 from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.sites import Sites
 from abcrf_local.popgen.observation.calls import Caller, Calling
-from abcrf_local.popgen.statistics.errors import CLASSES, fis, microsatellite_fis, rare_alleles
+from abcrf_local.popgen.statistics.errors import (
+    CLASSES,
+    fis,
+    fis_by_depth,
+    microsatellite_fis,
+    rare_alleles,
+)
 from abcrf_local.popgen.variants import Variants
 from benchmarks import genotype_generator as generator
 from tests.popgen.builders import coalescent, config_with, largest_z, replicates, simulate_data
@@ -114,7 +120,7 @@ def test_errors_keep_their_mean_rate_but_gather_in_the_shallow_calls():
     for seed in range(8):
         calling = called_again(genotypes, 2, totals, 0 * totals + 3, seed, dropout_rate=0.2)
         data = Variants(Sites(calling.calls.counts, totals), None, calling.heterozygotes())
-        deficit, by_depth, _ = fis(["A"], True).compute(data)
+        deficit, by_depth = fis(["A"]).compute(data)[0], fis_by_depth().compute(data)[0]
         kept = calling.calls.heterozygotes.sum() / (3 * (totals - 3) / (totals - 1)).sum()
         assert kept == pytest.approx(0.8, abs=0.01) and 0.1 < deficit < 0.2
         excesses.append(by_depth)
@@ -168,6 +174,7 @@ def test_the_statistics_of_a_vcf_follow_their_definitions(tmp_path):
     calls = generator.merged_paralogs(true_snps().sites(slice(300)), 0.05, rng)
     calls = generator.missing(generator.sequenced(calls, 8, rng), 0.05, rng).variable()
     options = SPLIT | {"data": {"individuals": {"screen": False}, "min_depth": 0}}
+    options["statistics"] = ["snp", "fis_by_depth"]
     data = generator.write(calls, tmp_path)
     summary = abc.summarize(
         data["file"], config_with(**options), population_map=tmp_path / "populations.txt"

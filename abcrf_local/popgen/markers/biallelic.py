@@ -10,7 +10,7 @@ from abcrf_local.popgen.filters.sites import MIN_COPIES, FrequencyFilter
 from abcrf_local.popgen.markers.marker_set import MarkerSet
 from abcrf_local.popgen.observation.calls import Caller
 from abcrf_local.popgen.setup import Setup
-from abcrf_local.popgen.statistics.errors import fis, rare_alleles
+from abcrf_local.popgen.statistics.errors import fis, fis_by_depth, rare_alleles
 from abcrf_local.popgen.statistics.sets import Statistics
 from abcrf_local.popgen.statistics.spectra import offered_spectra
 from abcrf_local.popgen.variants import Heterozygotes
@@ -43,5 +43,7 @@ class BiallelicMarkers(MarkerSet):
         names, totals = self.setup.sample_names, self.totals.clip(MIN_COPIES)
         offered = {} if self.pooled else offered_spectra(self.setup, totals, per)
         if self.caller and self.ploidy == 2:
-            offered["fis"] = partial(fis, names, self.caller.shallow_calls is not None)
+            offered["fis"] = partial(fis, names)
+            if self.caller.shallow_calls is not None:
+                offered["fis_by_depth"] = fis_by_depth
         return offered | {"rare_alleles": partial(rare_alleles, names, totals, per)}

@@ -17,24 +17,35 @@ _EXCESS = 0.75  # more heterozygotes than this are far beyond Hardy and Weinberg
 _kernel: Callable = partial(kernel, _nrt=False)
 
 
-def fis(sample_names: Sequence[str], by_depth: bool) -> Statistics:
+def fis(sample_names: Sequence[str]) -> Statistics:
     """The deficit of heterozygotes, and the share of sites at which nearly all individuals are."""
-    names = [*(f"FIS_{name}" for name in sample_names), *["FISdepth_all"] * by_depth, "HEX_all"]
 
     def compute(data: Variants) -> np.ndarray:
-        assert data.heterozygotes
-        sites, (total, shallow, shallow_calls) = data.sites, data.heterozygotes
-        sums = np.zeros((2, len(sample_names)))
-        n_excess = _heterozygosity(sites.counts, sites.copies, total, sites.copies, 0.5, sums)
-        values = _deficit(*sums).tolist()
-        if by_depth:
-            among_shallow = np.zeros_like(sums)
-            _heterozygosity(sites.counts, sites.copies, shallow, shallow_calls, 1.0, among_shallow)
-            halves = np.array([among_shallow, sums - among_shallow]).sum(axis=2)
-            values.append(np.subtract(*_deficit(*halves.T)))
-        return np.array([*values, n_excess / max(len(sites), 1)])
+        sums, n_excess = _sum_heterozygotes(data, False)
+        return np.append(_deficit(*sums), n_excess / max(len(data.sites), 1))
 
-    return Statistics(names, compute)
+    return Statistics([*(f"FIS_{name}" for name in sample_names), "HEX_all"], compute)
+
+
+def fis_by_depth() -> Statistics:
+    """FIS in the shallow calls less that in the deep ones. Inbreeding leaves it at 0."""
+
+    def compute(data: Variants) -> np.ndarray:
+        total, shallow = (_sum_heterozygotes(data, each)[0].sum(axis=1) for each in (False, True))
+        return np.array([_deficit(*shallow) - _deficit(*(total - shallow))])
+
+    return Statistics(["FISdepth_all"], compute)
+
+
+def _sum_heterozygotes(data: Variants, shallow: bool) -> tuple[np.ndarray, int]:
+    """Those observed and those expected in each sample, and the sites with an excess."""
+    sites, mixed = data.sites, data.heterozygotes
+    assert mixed
+    among = (
+        (mixed.shallow, mixed.shallow_calls, 1.0) if shallow else (mixed.total, sites.copies, 0.5)
+    )
+    sums = np.zeros((2, sites.counts.shape[1]))
+    return sums, _heterozygosity(sites.counts, sites.copies, *among, sums)
 
 
 def microsatellite_fis(sample_names: Sequence[str], individuals: np.ndarray) -> Statistics:

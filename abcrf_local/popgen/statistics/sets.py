@@ -17,6 +17,10 @@ class Statistics(NamedTuple):
 
 
 AGAINST_ERRORS = ("fis", "rare_alleles")
+_NEEDS = {
+    "fis": "diploid individuals whose errors are simulated",
+    "fis_by_depth": "a VCF of diploids, named under `data`, whose depths vary, and errors",
+}
 
 
 def choose_statistics(
@@ -32,9 +36,8 @@ def choose_statistics(
         chosen = [*chosen, *(name for name in AGAINST_ERRORS if name in offered)]
     chosen = list(dict.fromkeys(chosen))
     for name in chosen:
-        if name == "fis" and name not in offered:
-            cause = "fis needs diploid individuals whose errors are simulated; remove it"
-            raise setup.fault("statistics", cause)
+        if name in _NEEDS and name not in offered:
+            raise setup.fault("statistics", f"{name} needs {_NEEDS[name]}; remove it")
         if name not in offered:
             kind = f"set for {setup.options.markers.type} markers"
             raise setup.fault("statistics", unknown(kind, name, offered))
