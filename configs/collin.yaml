@@ -6,7 +6,8 @@ seed: 1
 
 options:
   samples: {pop1: 10, pop2: 10, pop3: 10, pop4: 10}
-  markers: {type: snp, count: 5000, maf: 0.05}  # add `rule: diyabc` for DIYABC's SNPs
+  # For the paper's simulations, add `rule: diyabc` and `errors: none`.
+  markers: {type: snp, count: 5000, maf: 0.05}
   populations: {pop1: N1, pop2: N2, pop3: N3, pop4: N4}
 
 priors:

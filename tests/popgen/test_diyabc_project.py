@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import abcrf_local as abc
 from abcrf_local import InputError, convert_project
+from abcrf_local.cli import main
 from abcrf_local.config.yaml_reader import read_yaml
 
 HISTORY = """data.txt
@@ -127,6 +129,28 @@ def test_groups_of_microsatellites_keep_their_own_rates_and_statistics(tmp_path)
             np.corrcoef(diversity, drawn[f"µmic_{g}"])[0, 1] for g in (own, other)
         )
         assert with_own > 0.25 > abs(with_other)
+
+
+@pytest.mark.parametrize(
+    ("loci", "data", "added"),
+    [
+        (SNP_LOCI, SNP_DATA, {"FIS", "HEX", "RARE"}),
+        (MICROSATELLITE_LOCI, GENEPOP, {"FISm", "FISv"}),
+    ],
+)
+def test_errors_are_simulated_unless_the_conversion_is_exact(tmp_path, loci, data, added):
+    header, rows = project(tmp_path, loci, data), {}
+    for name, flags in (("default", []), ("exact", ["--exact"])):
+        words = ["init", "--from-diyabc", str(header), str(tmp_path / name), *flags]
+        assert CliRunner().invoke(main, words).exit_code == 0
+        rows[name] = abc.replay(tmp_path / name / "abclocal.yaml", row=1)
+    default, exact = rows.values()
+    assert "miscall_rate" in default["parameters"].keys() - exact["parameters"].keys()
+    assert {
+        name.split("_")[0] for name in default["statistics"].keys() ^ exact["statistics"]
+    } == added
+    options = read_yaml(tmp_path / "exact/abclocal.yaml")["options"]
+    assert options["data"]["individuals"] == {"screen": False}
 
 
 def test_nothing_is_replaced_without_force(tmp_path):
