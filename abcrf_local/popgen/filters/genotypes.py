@@ -69,7 +69,10 @@ class Genotypes:
 
     def sum_by_sample(self, values: np.ndarray) -> np.ndarray:
         starts = np.flatnonzero(np.diff(self.samples, prepend=-1))
-        return np.add.reduceat(values, starts, axis=1, dtype=np.int32)
+        sums = np.empty((len(values), len(starts)), np.int32)
+        for rows in blocks(values):  # NumPy would first convert the whole array
+            sums[rows] = np.add.reduceat(values[rows], starts, axis=1, dtype=np.int32)
+        return sums
 
 
 def blocks(calls: np.ndarray) -> Iterator[slice]:

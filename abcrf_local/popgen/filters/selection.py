@@ -228,6 +228,11 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
             remarks.append(f"individuals skipped, {what}: {len(skipped)} ({listing(skipped, 5)})")
     vcf = file.read(columns, options.ploidy, options.data)
     report.notes += vcf.notes
+    if vcf.imputed:
+        report.warnings.append(
+            "some genotypes seem imputed, which is not simulated and can pass for gene flow; use "
+            "the file before imputation or, if it has depths, write `data.min_depth: 1`"
+        )
     genotypes = Genotypes(vcf.calls, vcf.depths, names, samples, options.ploidy)
     mask = SiteMask(len(genotypes), vcf.skipped)
     _require_autosomes(setup, path, vcf, mask)

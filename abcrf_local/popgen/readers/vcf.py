@@ -27,6 +27,7 @@ _BASES = frozenset("ACGTacgt")
 _ANY_OTHER_ALLELE = ("<NON_REF>", "<*>", ".")
 _CONTIG = re.compile(r"##contig=<(?:.*?,)??\s*ID=([^,>]+)")
 _LENGTH = re.compile(r"[<,]\s*length=([0-9]{1,13})\s*[,>]")
+_IMPUTER = re.compile(r'##source="?(beagle|minimac|impute|glimpse|stitch)', re.I)
 _STACKS_LOCUS = re.compile(r"([0-9]+)[_:][0-9]+")
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _UNSUPPORTED = 3  # added to a call that no read supports, until the whole file says what it means
@@ -42,6 +43,7 @@ class VcfSites:
     contig_names: list[str]
     contig_lengths: dict[str, int]  # as declared, with 0 for an unstated length
     from_plink: bool
+    imputed: bool  # by the header, or by calls without reads
     positions: np.ndarray  # from 0
     ancestral: np.ndarray  # by the AA tag: 0 REF, 1 ALT, -1 unknown
     other_ploidy: np.ndarray  # whether someone's call has another number of alleles
@@ -63,13 +65,14 @@ class Vcf:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.contig_lengths: dict[str, int] = {}
-        self.from_plink = False
+        self.from_plink = self.imputed = False
         self._lines = _lines(path)
         line = ""
         for _, line in self._lines:
             if not line.startswith("##"):
                 break
             self.from_plink |= line.startswith("##source=PLINK")
+            self.imputed |= bool(_IMPUTER.match(line))
             if contig := _CONTIG.match(line):
                 length = _LENGTH.search(line)
                 self.contig_lengths[contig[1].strip()] = int(length[1]) if length else 0
@@ -117,6 +120,7 @@ class Vcf:
             list(contigs),
             self.contig_lengths,
             self.from_plink,
+            calls.imputed or (self.imputed and not options.min_depth),
             ((where & MAX_POSITION) - 1).clip(0),
             np.array(ancestral),
             np.frombuffer(calls.other_ploidy, bool),
@@ -151,7 +155,7 @@ class _Calls:
         self.block_size = max(_BLOCK_CALLS // len(file.individuals), 1)
         self.calls, self.depths, self.other_ploidy = bytearray(), bytearray(), bytearray()
         self.stated = np.zeros(2, bool)  # whether any call has a depth, and a quality
-        self.n_filtered = 0
+        self.n_filtered, self.imputed = 0, False
         self.notes: list[str] = []
 
     def add(self, number: int, keys: str, genotypes: str) -> None:
@@ -208,7 +212,7 @@ class _Calls:
             self.notes.append(f"{self.n_filtered:,} calls fail the filters on depth or quality")
         calls = np.frombuffer(self.calls, np.int8).reshape(-1, len(self.columns))
         if self.stated.any():
-            self.notes += _settle_unsupported(calls)
+            self._settle_unsupported(calls)
         depths = np.frombuffer(self.depths, np.uint8).reshape(-1, len(self.columns))
         if not depths.any():
             return calls, None
@@ -216,24 +220,20 @@ class _Calls:
             depths[rows] *= calls[rows] != MISSING
         return calls, depths
 
-
-def _settle_unsupported(calls: np.ndarray) -> list[str]:
-    """GATK and GLnexus write a no-call as 0/0 without reads. Imputation gives all genotypes so."""
-    counts = sum(np.bincount(calls[rows].ravel() + 1, minlength=7) for rows in blocks(calls))
-    supported, unsupported = np.broadcast_to(counts, 7)[1:].reshape(2, _UNSUPPORTED)
-    if not unsupported.any():
-        return []
-    imputed = 4 * unsupported[1:].sum() / unsupported.sum() > supported[1:].sum() / max(
-        supported.sum(), 1
-    )
-    for rows in blocks(calls):
-        block = calls[rows]
-        marked = block >= _UNSUPPORTED
-        block[marked] = block[marked] - _UNSUPPORTED if imputed else MISSING
-    fate = "seem imputed, and are kept (`data.min_depth: 1` drops them)"
-    if not imputed:
-        fate = "are taken as missing (`data.min_depth: 0` keeps them)"
-    return [f"{unsupported.sum():,} calls that no read supports {fate}"]
+    def _settle_unsupported(self, calls: np.ndarray) -> None:
+        """Without reads, GATK and GLnexus write 0/0, whereas imputation gives any genotype."""
+        counts = sum(np.bincount(calls[rows].ravel() + 1, minlength=7) for rows in blocks(calls))
+        supported, unsupported = np.broadcast_to(counts, 7)[1:].reshape(2, _UNSUPPORTED)
+        if not unsupported.any():
+            return
+        usual_share = supported[1:].sum() / max(supported.sum(), 1)
+        self.imputed = bool(unsupported[1:].sum() / unsupported.sum() > usual_share / 4)
+        for rows in blocks(calls):
+            block = calls[rows]
+            marked = block >= _UNSUPPORTED
+            block[marked] = block[marked] - _UNSUPPORTED if self.imputed else MISSING
+        fate = "kept" if self.imputed else "taken as missing (`data.min_depth: 0` keeps them)"
+        self.notes.append(f"{unsupported.sum():,} calls that no read supports are {fate}")
 
 
 @lru_cache(maxsize=64)
