@@ -241,6 +241,14 @@ def test_the_observed_number_of_snps_is_that_before_thinning(tmp_path):
     assert summary["statistics"]["SEG_all"] == pytest.approx(len(calls.copies) / 45_000)
 
 
+@pytest.mark.parametrize("n_samples", [14, 15])
+def test_the_default_statistics_of_the_most_samples_fit_in_a_table(n_samples):
+    names = [f"p{index}" for index in range(n_samples)]
+    scenario = {"samples": dict.fromkeys(names, 10), "populations": dict.fromkeys(names, 100)}
+    found = with_errors({"count": 5}, scenario).statistic_names
+    assert len(found) < 19_950 and ("RARE_p0_1" in found) == (n_samples == 14)
+
+
 def small_config(errors, **top):
     markers = {"count": 20} | ({} if errors is None else {"errors": errors})
     return config_with(**SPLIT, markers=markers) | top

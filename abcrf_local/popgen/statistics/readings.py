@@ -39,6 +39,7 @@ _DIVERGENCE = _Trait(
         "samples are more alike than any scenario allows",
         "allow more recent splits, larger sizes or more migration; check the population map",
     ),
+    also_falling=r"RARE_.*_(1|2|low)\.(1|2|low)$",  # rare alleles that samples share
 )
 _HETEROZYGOTES = _Trait(
     r"HEX_",

@@ -7,6 +7,7 @@ import numpy as np
 
 from abcrf_local.errors import unknown
 from abcrf_local.popgen.setup import Setup
+from abcrf_local.tables.limits import MAX_COLUMNS
 
 
 class Statistics(NamedTuple):
@@ -17,6 +18,7 @@ class Statistics(NamedTuple):
 
 
 AGAINST_ERRORS = ("fis", "rare_alleles")
+_FOR_PARAMETERS = 100  # columns of a table
 _NEEDS = {
     "fis": "diploid individuals whose errors are simulated",
     "fis_by_depth": "a VCF of diploids, named under `data`, whose depths vary, and errors",
@@ -28,13 +30,10 @@ def choose_statistics(
 ) -> list[Statistics]:
     """Build the config's sets. The first that is offered is the marker's own, and the default.
 
-    Where errors are simulated, it brings along those that tell them from history.
+    Where errors are simulated, it brings along those that tell them from history, if they fit.
     """
     own = next(iter(offered))
-    chosen = setup.options.statistics or [own]
-    if own in chosen and setup.options.markers.errors != "none":
-        chosen = [*chosen, *(name for name in AGAINST_ERRORS if name in offered)]
-    chosen = list(dict.fromkeys(chosen))
+    chosen = list(dict.fromkeys(setup.options.statistics)) or [own]
     for name in chosen:
         if name in _NEEDS and name not in offered:
             raise setup.fault("statistics", f"{name} needs {_NEEDS[name]}; remove it")
@@ -43,4 +42,11 @@ def choose_statistics(
             raise setup.fault("statistics", unknown(kind, name, offered))
     if own in chosen and "diyabc" in chosen:
         raise setup.fault("statistics", f"diyabc is a variant of {own}; choose one of them")
-    return [offered[name]() for name in sorted(chosen, key=lambda n: n not in (own, "diyabc"))]
+    built = [offered[name]() for name in sorted(chosen, key=lambda n: n not in (own, "diyabc"))]
+    if own in chosen and setup.options.markers.errors != "none":
+        for name in AGAINST_ERRORS:
+            if name in offered and name not in chosen:
+                more = [*built, offered[name]()]
+                if sum(len(each.names) for each in more) <= MAX_COLUMNS - _FOR_PARAMETERS:
+                    built = more
+    return built
