@@ -1,22 +1,30 @@
 """The analyses themselves: objects in, objects out. Nothing here reads or writes a file."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from abcrf_local.errors import InputError, listing, unknown
+from abcrf_local.inference.choice.comparison import parse_groups
 from abcrf_local.inference.choice.fitting import Fit, fit_table
+from abcrf_local.inference.choice.prediction import predict
 from abcrf_local.inference.choice.verdicts import Choice, choose_models
 from abcrf_local.inference.threads import threads
 from abcrf_local.settings import EstimateSettings, FitSettings
 from abcrf_local.tables.observations.observations import Observations
-from abcrf_local.tables.selection import select
+from abcrf_local.tables.selection import columns_by_name, split_patterns
 from abcrf_local.tables.table import Table
 
 if TYPE_CHECKING:
     from abcrf_local.config.simulator import Simulator
     from abcrf_local.inference.choice.evaluation import Performance
-    from abcrf_local.inference.estimation.estimates import Estimates, Replay
+    from abcrf_local.inference.estimation.estimates import Estimates
+    from abcrf_local.inference.estimation.estimator import Replay
+
+log = logging.getLogger(__name__)
 
 
 def fit(table: Table, settings: FitSettings, jobs: int | None = None) -> Fit:
@@ -47,27 +55,55 @@ def evaluate(
         return compare_methods(table, test, variants, simulators, count)
 
 
-def rows_of_model(table: Table, model: str | None, chosen: FitSettings) -> Table:
-    """What `estimate` learns from."""
+def models_named(table: Table, names: Sequence[str], settings: FitSettings) -> list[str]:
+    """The models behind the names of models and of the settings' groups, or the only model."""
     present = [name for label, name in enumerate(table.models) if (table.labels == label).any()]
-    if model is None and len(present) > 1:
+    groups = parse_groups(settings.groups, table.models) if settings.groups else {}
+    groups |= {name: [name] for name in present}
+    listed = list(split_patterns(names, groups))
+    for name in listed:
+        if name not in groups:
+            raise InputError(f"--model: {unknown('model', name, groups)}")
+    if not listed:
+        return present if len(present) == 1 else []
+    return [model for model in present if any(model in groups[name] for name in listed)]
+
+
+def chosen_models(choice: Choice) -> list[str]:
+    """The model, or the group's models, that every observation chose."""
+    chosen = dict.fromkeys(verdict.model for verdict in choice.observations)
+    if len(chosen) > 1:
         raise InputError(
-            f"the table has several models; name one of {listing(present)} with --model"
+            f"the observations choose different models ({listing(chosen)}); name one with --model, "
+            "or several to average over them"
         )
-    if model is not None and str(model) not in present:
-        raise InputError(f"--model: {unknown('model', str(model), present)}")
-    return select(table, chosen.keep, chosen.drop, models=present if model is None else [model])
+    (name,) = chosen
+    least = min(verdict.posterior[name] for verdict in choice.observations)
+    log.info("using the chosen model, %s (probability %.3g); --model names others", name, least)
+    return choice.fit.comparison.groups[name]
+
+
+def model_weights(
+    fitted: Fit, observed: Observations, models: Sequence[str], jobs: int | None = None
+) -> np.ndarray:
+    """(observations, models): posterior probabilities, given that one of these models is true."""
+    ungrouped = replace(fitted.comparison, groups={model: [model] for model in fitted.table.models})
+    with threads(jobs) as count:
+        found = predict(replace(fitted, comparison=ungrouped), observed.values, count).posterior
+    weights = columns_by_name(found, fitted.table.models, models)
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def estimate(
     rows: Table,
     observed: Observations,
+    weights: np.ndarray,
     parameters: Sequence[str],
     settings: EstimateSettings,
     replay: "Replay | None" = None,
     jobs: int | None = None,
 ) -> "Estimates":
-    from abcrf_local.inference.estimation.estimates import estimate_parameters
+    from abcrf_local.inference.estimation.estimator import estimate_parameters
 
     with threads(jobs) as count:
-        return estimate_parameters(rows, observed, parameters, settings, replay, count)
+        return estimate_parameters(rows, observed, weights, parameters, settings, replay, count)

@@ -14,6 +14,7 @@ import numpy as np
 from abcrf_local import analysis
 from abcrf_local.errors import InputError
 from abcrf_local.inference import fit_file
+from abcrf_local.inference.choice.comparison import subset
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.verdicts import Choice
 from abcrf_local.inference.threads import threads
@@ -27,7 +28,7 @@ from abcrf_local.settings import (
     FitSettings,
 )
 from abcrf_local.staleness.configs import config_of
-from abcrf_local.staleness.fits import located, origin_of_fit, relocated
+from abcrf_local.staleness.fits import check_fit, located, origin_of_fit, relocated
 from abcrf_local.staleness.inputs import COMMAND, Inputs
 from abcrf_local.tables.hdf5 import file_kind
 from abcrf_local.tables.observations.files import (
@@ -36,6 +37,7 @@ from abcrf_local.tables.observations.files import (
 )
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.outputs import check_output
+from abcrf_local.tables.selection import select
 from abcrf_local.tables.store import read_header
 from abcrf_local.tables.table import Table
 
@@ -167,7 +169,7 @@ def estimate(
     observations: Any = DEFAULT_OBSERVATIONS,
     table: Table | Location = DEFAULT_TABLE,
     *,
-    model: str | None = None,
+    model: str | Sequence[str] | None = None,
     parameters: str | Sequence[str] = (),
     keep: Sequence[str] | None = None,
     drop: Sequence[str] | None = None,
@@ -178,17 +180,29 @@ def estimate(
     allow_stale: bool = False,
     **options: Any,
 ) -> "Estimates":
-    """Posteriors of one model's parameters, or of expressions such as "t/N".
+    """The joint posterior of a model's parameters, and of expressions such as "t/N".
 
-    `options` are the fields of `EstimateSettings`.
+    `model` is by default the one that `choose` picks. Several models, or a group, are averaged
+    by their posterior probabilities. `options` are the fields of `EstimateSettings`.
     """
     settings, inputs = EstimateSettings.layered(options), Inputs(allow_stale)
     whole, given = inputs.table(table), _given({"keep": keep, "drop": drop})
-    layer = (given, COMMAND) if given else (_options_of_fit(whole), DEFAULT_FIT)
-    rows = analysis.rows_of_model(whole, model, inputs.settings(*layer, only=("keep", "drop")))
+    fit_path, fit_options = _fit_beside(whole)
+    if given:  # they replace both of the fit's
+        fit_path, fit_options = None, fit_options | {"keep": None, "drop": None} | given
+    chosen = inputs.settings(fit_options, COMMAND if given else DEFAULT_FIT)
+    rows = select(inputs.weighted(whole), chosen.keep, chosen.drop)
     observed = inputs.observations(observations, rows.statistic_names, rows.metadata)
     if out is not None:
         files.check_folder(out, files.ESTIMATE_FILES, report, inputs.files, force)
+    models = analysis.models_named(rows, _as_list(model or ()), chosen)
+    weights = np.ones((len(observed), 1))
+    if len(models) != 1:
+        fitted = _fit_for(inputs.weighted(whole), models, chosen, fit_path, jobs)
+        models = models or analysis.chosen_models(analysis.choose(fitted, observed, jobs))
+        models = [name for name in rows.models if name in models]
+        weights = analysis.model_weights(fitted, observed, models, jobs)
+    rows = select(rows, models=models)
     replay = None
     if settings.n_predictive:
         from abcrf_local.simulation.single_runs import simulator_like
@@ -196,14 +210,17 @@ def estimate(
         if inputs.config.current is None:
             raise inputs.config.unreadable or InputError("new simulations need the table's config")
         replay = simulator_like(rows, inputs.config.current, settings.seed, jobs)
-    estimates = analysis.estimate(rows, observed, _as_list(parameters), settings, replay, jobs)
+    estimates = analysis.estimate(
+        rows, observed, weights, _as_list(parameters), settings, replay, jobs
+    )
     estimates.provenance.update(inputs.record)
     if out is not None:
-        files.write_estimates(Path(out), estimates)
+        result = estimates.to_json()
+        files.write_estimates(Path(out), estimates, result)
         if report:
             from abcrf_local.report.estimate_page import write_estimate_report
 
-            write_estimate_report(Path(out), estimates)
+            write_estimate_report(Path(out), estimates, result)
     return estimates
 
 
@@ -243,7 +260,7 @@ def run(
 
 
 def _as_list(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    return [str(names)] if isinstance(names, str | int) else list(map(str, names))
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
@@ -252,16 +269,28 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return {key: checked[key] for key, value in options.items() if value is not None}
 
 
-def _options_of_fit(table: Table) -> dict[str, Any]:
-    """The options with which fit.h5 was made, if it lies beside this table and is of it."""
+def _fit_beside(table: Table) -> tuple[Path | None, dict[str, Any]]:
+    """fit.h5, if it was made from this table and is up to date, and the options that it had."""
     if table.path is not None:
         with suppress(InputError):
             path = table.path.with_name(DEFAULT_FIT)
-            origin = relocated(fit_file.read_provenance(path), path)["origin"]
-            if origin.get("table") == str(table.path) and "options" in origin:
-                same = origin["header"]["statistic_names"] == list(table.statistic_names)
-                return origin["options"] if same else {}
-    return {}
+            provenance = relocated(fit_file.read_provenance(path), path)
+            origin = provenance["origin"]
+            is_own = origin.get("table") == str(table.path) and "options" in origin
+            if is_own and origin["header"]["statistic_names"] == list(table.statistic_names):
+                return None if check_fit(provenance)[1] else path, origin["options"]
+    return None, {}
+
+
+def _fit_for(
+    table: Table, models: list[str], settings: FitSettings, saved: Path | None, jobs: int | None
+) -> Fit:
+    """A fit that holds these models: the saved one if it does."""
+    if saved and set(models) <= set((fitted := read_fit(saved, jobs)).table.models):
+        return fitted
+    if not set(models) <= set(subset(table, settings)[0].models):
+        settings = replace(settings, models=None, groups=None, model_prior=None)
+    return analysis.fit(table, settings, jobs)
 
 
 def _check_choice_folder(

@@ -89,7 +89,7 @@ class FitSettings(Settings):
 class EstimateSettings(Settings):
     method: str = _setting(
         "adjusted",
-        "`forest` is Raynal's; `adjusted` adds learned axes and a local regression.",
+        "`forest` is Raynal's; `adjusted` mixes density networks with an adjusted forest.",
         choices=("adjusted", "forest"),
     )
     n_trees: int = _setting(500, "Trees per forest.", least=1)

@@ -8,9 +8,9 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from abcrf_local.inference.choice.scores import score
 
 import abcrf_local
+from abcrf_local.inference.scores import score
 from benchmarks.problems import PROBLEMS, as_observations, cross_validation, draw
 from benchmarks.timing import compare
 

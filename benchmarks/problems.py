@@ -3,13 +3,15 @@
 Each is a function (rng, n, test) -> labels, statistics, exact posterior or None.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln, softmax
+from scipy.special import gammaln, logsumexp, softmax
 
 from abcrf_local.tables.observations.observations import Observations
+from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Table
 
 FIRST_MEANS = [(0.8, 3), (3.2, 3), (2, 1), (2, 0)]
@@ -179,12 +181,70 @@ def cross_validation(data, name, seed, n_test):
     frame, first = published(data, name)
     labels, statistics = frame["model"].to_numpy() - 1, frame.iloc[:, first:].to_numpy()
     fold = np.random.default_rng(seed).permutation(len(frame)) % PUBLISHED[name][1]
+    table = replace(
+        as_table(labels, statistics),
+        parameter_names=tuple(frame.columns[1:first]),
+        parameters=frame.iloc[:, 1:first].to_numpy(float),
+    )
     return [
         (
-            as_table(labels[fold != f], statistics[fold != f]),
+            take_rows(table, fold != f),
             labels[fold == f][:n_test],
             statistics[fold == f][:n_test],
             None,
         )
         for f in range(PUBLISHED[name][1])
     ]
+
+
+#: `growth`: log-uniform priors of K, r, n0, σ and ν
+GROWTH_BOUNDS = np.log([[50, 0.15, 0.5, 0.03, 0.2], [5000, 1.2, 20, 0.15, 5]])
+GROWTH_TIMES = np.linspace(1, 24, 12)
+
+
+def growth_curves(model, logs):
+    """Log sizes under the Richards, logistic and Gompertz models, from log parameters (…, 5)."""
+    capacity, rate, start, _, shape = np.moveaxis(logs[..., None], -2, 0)
+    if model == 2:
+        return capacity + (start - capacity) * np.exp(-np.exp(rate) * GROWTH_TIMES / 2)
+    nu = np.exp(shape) if model == 0 else 1
+    decay = np.exp(-np.exp(rate) * np.sqrt(nu) * GROWTH_TIMES)
+    return capacity - np.log1p(np.expm1(nu * (capacity - start)) * decay) / nu
+
+
+def growth(rng, n):
+    """A table of noisy growth curves, with its parameters."""
+    labels, logs = rng.integers(3, size=n), rng.uniform(*GROWTH_BOUNDS, (n, 5))
+    curves = np.choose(labels[:, None], [growth_curves(model, logs) for model in range(3)])
+    table = as_table(labels, rng.normal(curves, np.exp(logs[:, 3:4])))
+    logs[labels > 0, 4] = np.nan
+    return replace(table, parameter_names=("K", "r", "n0", "sigma", "nu"), parameters=np.exp(logs))
+
+
+def growth_posterior(rng, observed, n_particles=1500):
+    """The exact model probabilities of one curve, by tempered sequential Monte Carlo."""
+    evidences = []
+    for model in range(3):
+
+        def log_likelihood(logs, model=model):
+            squares = ((growth_curves(model, logs) - observed) ** 2).sum(axis=1)
+            return -squares * np.exp(-2 * logs[:, 3]) / 2 - len(observed) * logs[:, 3]
+
+        logs = rng.uniform(*GROWTH_BOUNDS, (n_particles, 5))
+        likelihood, power, evidence = log_likelihood(logs), 0.0, 0.0
+        while power < 1:
+            step = 1 - power
+            while (softmax(step * likelihood) ** 2).sum() * n_particles > 1.6:
+                step *= 0.8
+            evidence += logsumexp(step * likelihood) - np.log(n_particles)
+            kept = rng.choice(n_particles, n_particles, p=softmax(step * likelihood))
+            logs, likelihood, power = logs[kept], likelihood[kept], power + step
+            for _ in range(6):  # differential evolution
+                gaps = rng.permutation(logs) - rng.permutation(logs)
+                tried = logs + gaps * rng.uniform(0.1, 0.8, (n_particles, 1))
+                inside = ((GROWTH_BOUNDS[0] < tried) & (tried < GROWTH_BOUNDS[1])).all(axis=1)
+                new = log_likelihood(tried.clip(*GROWTH_BOUNDS))
+                moves = inside & (np.log(rng.random(n_particles)) < power * (new - likelihood))
+                logs[moves], likelihood[moves] = tried[moves], new[moves]
+        evidences.append(evidence)
+    return softmax(evidences)

@@ -77,6 +77,17 @@ def goodness_of_fit(data):
     )
 
 
+def joint_coverage(draws, truth):
+    """How often the truth lies in the ellipsoid that holds 90% of the draws (points, draws, …)."""
+    centre = draws.mean(axis=1, keepdims=True)
+    deviations = np.concatenate([truth[:, None], draws], axis=1) - centre
+    whitened = np.linalg.solve(
+        deviations.swapaxes(1, 2)[..., 1:] @ deviations[:, 1:], deviations.swapaxes(1, 2)
+    ).swapaxes(1, 2)
+    distances = (deviations * whitened).sum(axis=2)
+    return np.mean((distances[:, 1:] < distances[:, :1]).mean(axis=1) < 0.9)
+
+
 def parameters(data):
     frame, first = published(data, "pudlo")
     frame = frame[frame["model"] == 3]

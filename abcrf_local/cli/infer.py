@@ -113,7 +113,11 @@ def evaluate(table: Path, as_json: bool, **given: Any) -> None:
 @click.option(
     "--table", type=options.FILE, default=DEFAULT_TABLE, show_default=True, help="The simulations."
 )
-@click.option("--model", help="The model; needed if the table has several.")
+@click.option(
+    "--model",
+    multiple=True,
+    help="A model, a group, or several to average.  [default: the chosen one]",
+)
 @click.option("--parameter", "parameters", multiple=True, help="A name or formula.  [default: all]")
 @options.of_settings(EstimateSettings)
 @options.of_settings(FitSettings, lambda name: name in ("keep", "drop"))
@@ -122,7 +126,7 @@ def evaluate(table: Path, as_json: bool, **given: Any) -> None:
 @options.force
 @_common
 def estimate(obs: str, out: Path, as_json: bool, **given: Any) -> None:
-    """Posteriors of one model's parameters.
+    """The joint posterior of a model's parameters.
 
     \b
     Example:

@@ -11,6 +11,7 @@ from abcrf_local.report.wording import (
     number,
     percent,
     probability,
+    remark,
     tally_sentence,
     verdict_sentence,
 )
@@ -30,11 +31,16 @@ def columns(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
+def _simulations(result: Result) -> str:
+    n_rows, n_effective = result["n_rows"], result["n_effective_rows"]
+    return f"{n_rows:,} simulations" + f" ({n_effective:,} independent)" * (n_effective < n_rows)
+
+
 def fit_summary(result: Result) -> str:
     prior = ", ".join(f"{name}={weight:.3g}" for name, weight in result["model_prior"].items())
     lines = [
         f"Method {result['method']}, axes {result['axes']}, {result['n_trees']} trees; "
-        f"{result['n_rows']:,} simulations of {result['n_statistics']:,} statistics",
+        f"{_simulations(result)} of {result['n_statistics']:,} statistics",
         fill(f"Prior over models: {prior}", _WIDTH, subsequent_indent="  "),
         f"Prior error: {percent(result['prior_error'])} ± {percent(result['prior_error_se'])} "
         f"on {result['n_held_out']:,} held-out rows, with {result['held_out_trees']} trees",
@@ -90,9 +96,7 @@ def _verdict(observation: Result) -> str:
 
 def estimate_summary(result: Result) -> str:
     observations, held_out = result["observations"], result["held_out"]
-    blocks = [
-        f"Model {result['model']}, method {result['method']}; {result['n_rows']:,} simulations"
-    ]
+    blocks = [f"Model {result['model']}, method {result['method']}; {_simulations(result)}"]
     shown = observations[: max(1, 20 // (len(observations[0]["parameters"]) + 3))]
     for each in shown:
         rows = [
@@ -102,6 +106,7 @@ def estimate_summary(result: Result) -> str:
                 if name in held_out
                 else ["", ""]
             )
+            + [remark(result, name)]
             for name, summary in each["parameters"].items()
         ]
         header = [
@@ -109,11 +114,14 @@ def estimate_summary(result: Result) -> str:
             *next(iter(each["parameters"].values())),
             "error/prior SD",
             "90% coverage",
+            "",
         ]
         tests = {"goodness_of_fit": "goodness of fit", "predictive_check": "predictive check"}
         p_values = [
             f"{words} p = {each[key]['p_value']:.2g}" for key, words in tests.items() if key in each
         ]
+        if len(weights := each["model_weights"]) > 1:
+            p_values += [f"weight of {name} {probability(w)}" for name, w in weights.items()]
         blocks.append(f"{each['name']}: {', '.join(p_values)}\n{columns([header, *rows])}")
     if len(observations) > len(shown):
         blocks.append(f"… and {len(observations) - len(shown):,} more observations")

@@ -54,8 +54,8 @@ def require_independent_rows(
         rows.append(own[independent_rows(leaders_among(leaders, own))])
         if (count := len(rows[-1])) < least:
             raise InputError(
-                f"model {model!r} has {count} independent rows, since the others repeat them or "
-                f"their parameters, and {job} needs {least}; simulate more, each with its own draw"
+                f"model {model!r} has {count} independent rows among {len(own)}, and {job} needs "
+                f"{least}; simulate more, each with its own draw of the parameters"
             )
     if n_clusters < len(table):
         log.warning(

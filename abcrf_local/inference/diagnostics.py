@@ -1,19 +1,18 @@
-"""Reasons to doubt an answer, each with what to do next."""
+"""Warnings, and what the goodness-of-fit test has to say of an observation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from abcrf_local.errors import listing
-from abcrf_local.inference.choice.comparison import ModelComparison
-from abcrf_local.inference.choice.prediction import Prediction
+from abcrf_local.forest.binning import some_rows
 from abcrf_local.inference.features import Features
 from abcrf_local.inference.goodness_of_fit import GoodnessOfFitTest, Placement
+from abcrf_local.popgen.statistics.readings import readings
 
-_STABLE = 0.9  # the share of other tables that must make the same choice
-_WIDE = 0.4  # an interval wider than this says little
-_GAP = 0.35  # between the winner's probability and its share of the votes
+_TELLING_Z = 2.5  # if no statistic is extreme, those this far out may still show a pattern
+_MAX_NAMED = 30  # in a message; the results hold all
 
 
 @dataclass(frozen=True)
@@ -23,96 +22,86 @@ class Diagnostic:
 
 
 @dataclass(frozen=True)
+class Fault:
+    """A statistic beside the central 99% of the simulations."""
+
+    statistic: str
+    observed: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.statistic} = {self.observed:.3g} (simulated {self.low:.3g} to {self.high:.3g})"
+        )
+
+
+@dataclass(frozen=True)
 class GoodnessOfFit:
     p_value: float  # the share of simulations at least as far from their nearest model
     by_model: dict[str, float]
-    statistics: list[str]  # those responsible, if the observation is outside the simulations
+    # If the observation is outside the simulations: what is responsible, and what that may mean.
+    statistics: list[str] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    readings: list[str] = field(default_factory=list)
 
 
 Judgement = tuple[GoodnessOfFit, list[Diagnostic]]
 
 
-def goodness(
-    goodness_of_fit: GoodnessOfFitTest,
+def judge(
+    test: GoodnessOfFitTest,
     placement: Placement,
     standardized: np.ndarray,
-    statistics: np.ndarray,
+    observed: np.ndarray,
+    simulated: np.ndarray,
     features: Features,
     models: Sequence[str],
-    fault: str = "every model's simulations, so no model is supported",
+    unlike: str = "every model's simulations, so no model is supported",
 ) -> list[Judgement]:
     """For each observation, its fit and the `outside-simulations` warning if that applies."""
-    names, outside, judgements = features.names, placement.outside, []
-    for i, values in enumerate(statistics):
-        p_value, by_model = float(placement.p_values[i]), placement.model_p_values[i]
-        blamed, reason = features.contradictions(values), ""
+    names, outside = features.names, placement.outside
+    judgements: list[Judgement] = []
+    ranges: dict[str, list[float]] = {}
+    for i, values in enumerate(observed):
+        p_value = float(placement.p_values[i])
+        by_model = dict(zip(models, placement.model_p_values[i].tolist(), strict=True))
+        blamed, z_scores = features.contradictions(values), {}
         if blamed:
-            p_value, by_model = 0.0, 0 * by_model
-            reason = f"no simulation has such a value of {listing(blamed, 5)}"
+            p_value, by_model, how = 0.0, dict.fromkeys(models, 0.0), "Unlike any simulation"
         elif outside[i]:
-            cloud = goodness_of_fit.clouds[placement.nearest[i]]
-            z_scores, is_extreme = cloud.outlying_statistics(standardized[i])
-            blamed = [names[j] for j in z_scores]
-            described = listing((f"{names[j]} ({z:+.1f} SD)" for j, z in z_scores.items()), 5)
-            reason = (
-                f"{'extreme' if is_extreme else 'at odds with the other statistics'}: {described}"
-            )
-        diagnostic = Diagnostic(
-            "outside-simulations",
-            f"The observation is unlike {fault} (p = {p_value:.2g}; {reason}). "
-            "Check that data and simulations were summarised alike, "
-            "then widen the priors or add models.",
+            cloud = test.clouds[placement.nearest[i]]
+            worst, is_extreme = cloud.outlying_statistics(standardized[i])
+            blamed, z = [names[j] for j in worst], cloud.z_scores(standardized[i])
+            telling = worst if is_extreme else np.flatnonzero(abs(z) > _TELLING_Z)
+            z_scores = {names[j]: float(z[j]) for j in telling}
+            how = "Extreme" if is_extreme else "At odds with the other statistics"
+        else:
+            judgements.append((GoodnessOfFit(p_value, by_model), []))
+            continue
+        ranges = ranges or _ranges(simulated, features)
+        own = _by_name(values[None], features)
+        faults = [Fault(name, float(own[name][0]), *ranges[name]) for name in blamed]
+        meanings = [str(reading) for reading in readings(z_scores)]
+        advice = " ".join(f"{each[0].upper()}{each[1:]}." for each in meanings) or (
+            "Check that data and simulations were summarised alike, then widen the priors or add "
+            "models."
         )
-        found = GoodnessOfFit(p_value, dict(zip(models, by_model.tolist(), strict=True)), blamed)
-        judgements.append((found, [diagnostic] if reason else []))
+        found = f"(p = {p_value:.2g}). {advice} {how}: {listing(faults, _MAX_NAMED)}."
+        warning = Diagnostic("outside-simulations", f"The observation is unlike {unlike} {found}")
+        judgements.append((GoodnessOfFit(p_value, by_model, blamed, faults, meanings), [warning]))
     return judgements
 
 
-def indistinguishable(comparison: ModelComparison, pairs: list[list[int]]) -> list[Diagnostic]:
-    if not pairs:
-        return []
-    names = comparison.names
-    cluster = np.arange(len(names))
-    for a, b in pairs:
-        cluster[cluster == cluster[b]] = cluster[a]
-    clusters = [[names[i] for i in np.flatnonzero(cluster == c)] for c in dict.fromkeys(cluster)]
-    if len(pairs) == len(names) * (len(names) - 1) // 2:
-        subject = "The models are"
-    else:
-        subject = f"Models {listing((f'{names[a]} and {names[b]}' for a, b in pairs), 6)} are"
-    advice = "Add statistics or data that tell them apart, or simulate more"
-    if len(clusters) > 1:
-        groups = ";".join(
-            ",".join(model for name in members for model in comparison.groups[name])
-            for members in clusters
-        )
-        advice += f'; or compare groups with --groups "{groups}"'
-    return [
-        Diagnostic("indistinguishable", f"{subject} separated no better than chance. {advice}.")
-    ]
+def _by_name(statistics: np.ndarray, features: Features) -> dict[str, np.ndarray]:
+    """The features, and the statistics that were left out."""
+    left_out = zip(features.statistic_names, np.nan_to_num(statistics).T, strict=True)
+    return dict(left_out) | dict(zip(features.names, features.columns(statistics), strict=True))
 
 
-def unstable(prediction: Prediction, i: int, names: Sequence[str]) -> list[Diagnostic]:
-    p, shares = prediction.posterior[i], prediction.reweighted_votes[i]
-    best = p.argmax()
-    low, high = prediction.low[i, best], prediction.high[i, best]
-    reasons = []
-    if prediction.stability[i] < _STABLE:
-        reasons.append(
-            f"about {1 - prediction.stability[i]:.0%} of reruns with new simulations and trees "
-            "would choose another model"
-        )
-    if high - low > _WIDE:
-        reasons.append(f"its probability could be anywhere from {low:.2f} to {high:.2f}")
-    # Head to head with the votes' best other model: among many models, any share of votes is low.
-    rival = int(np.where(np.arange(len(p)) == best, -1, shares).argmax())
-    odds, duel = (x[best] / (x[best] + x[rival]) for x in (p, shares))
-    if odds - duel > _GAP:
-        reasons.append(
-            f"against {names[rival]} it has probability {odds:.2f} but {duel:.0%} of the votes"
-        )
-    message = (
-        f"The choice of {names[best]} is unstable: {'; '.join(reasons)}. "
-        "Simulate more, or use more trees, before relying on it."
-    )
-    return [Diagnostic("unstable", message)] if reasons else []
+def _ranges(simulated: np.ndarray, features: Features) -> dict[str, list[float]]:
+    columns = _by_name(simulated[some_rows(len(simulated), 20_000)], features)
+    return {
+        name: np.quantile(x, [0.005, 0.995], method="nearest").tolist()
+        for name, x in columns.items()
+    }

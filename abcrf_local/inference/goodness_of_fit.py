@@ -42,17 +42,18 @@ class _Cloud:
         z_scores = (abs(usual) / self.core_sd).clip(max=2.6) + abs(deviations - usual) / self.sd
         return np.log(0.25 + np.column_stack([np.sqrt(squares.clip(0)), z_scores.max(axis=1)]))
 
-    def outlying_statistics(self, point: np.ndarray) -> tuple[dict[int, float], bool]:
-        """Their z-scores, and whether they are extreme alone and not just given the others."""
-        deviation = point - self.centre
-        alone = deviation / self.sd
+    def z_scores(self, point: np.ndarray) -> np.ndarray:
+        return (point - self.centre) / self.sd
+
+    def outlying_statistics(self, point: np.ndarray) -> tuple[list[int], bool]:
+        """The worst first, and whether they are extreme alone and not just given the others."""
+        deviation, alone = point - self.centre, self.z_scores(point)
         change = 1 / self.variances.astype(float) - 1 / self.ridge
         pull = self.axes @ (change * (deviation @ self.axes)) + deviation / self.ridge
         given_others = pull / np.sqrt((self.axes**2 @ change + 1 / self.ridge).clip(1e-3))
         is_extreme = bool(abs(alone).max() > _EXTREME_Z)
-        z = alone if is_extreme else given_others
-        worst = np.argsort(-abs(z))[: np.clip((abs(z) > _EXTREME_Z).sum(), 1, 20)]
-        return {int(j): float(z[j]) for j in worst}, is_extreme
+        sizes = abs(alone if is_extreme else given_others)
+        return np.argsort(-sizes)[: max((sizes > _EXTREME_Z).sum(), 1)].tolist(), is_extreme
 
 
 def _fit_cloud(standardized: np.ndarray) -> _Cloud:

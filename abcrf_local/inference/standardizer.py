@@ -19,16 +19,18 @@ class _Scale:
     curve: str  # "log", "asinh" or "none"
     origin: float
     unit: float
-    fences: list[float]  # wild values are pulled in to these, after the curve
-    ends: list[float]  # the table's range, likewise
+    low: float  # wild values are pulled in to these fences, after the curve
+    high: float
+    least: float  # the table's range, likewise
+    most: float
     mean: float
     sd: float
 
     def __call__(self, column: np.ndarray, clamp: bool) -> np.ndarray:
         curved = _curve(column, self.curve, self.origin, self.unit)
-        tame = curved.clip(*self.fences)
+        tame = curved.clip(self.low, self.high)
         if not clamp:
-            tame += curved - curved.clip(*self.ends)
+            tame += curved - curved.clip(self.least, self.most)
         return ((tame - self.mean) / self.sd).clip(-1e6, 1e6)
 
 
@@ -51,12 +53,12 @@ def fit_standardizer(columns: list[np.ndarray]) -> Standardizer:
     return Standardizer([*map(_fit_scale, columns)])
 
 
-def fences(ascending: np.ndarray) -> list[float]:
+def _fences(ascending: np.ndarray) -> tuple[float, float]:
     """Bounds beyond which a value is wild: as far outside the central 99% as that is wide."""
     tail = max(int(_TAIL * len(ascending)), min(2, len(ascending) // 20))
     low, high = ascending[tail], ascending[-1 - tail]
     span = high - low or np.inf
-    return [float(max(low - span, ascending[0])), float(min(high + span, ascending[-1]))]
+    return float(max(low - span, ascending[0])), float(min(high + span, ascending[-1]))
 
 
 def _fit_scale(column: np.ndarray) -> _Scale:
@@ -64,7 +66,7 @@ def _fit_scale(column: np.ndarray) -> _Scale:
         np.append(column[some_rows(len(column), _SAMPLE)], [column.min(), column.max()])
     )
     lower, origin, upper = sample[len(sample) * np.arange(1, 4) // 4].tolist()
-    tame = sample.clip(*fences(sample))
+    tame = sample.clip(*_fences(sample))
     unit = tame[-1] / 2 - tame[0] / 2
     deviations = (tame - origin) / unit
     deviations -= deviations.mean()
@@ -75,9 +77,9 @@ def _fit_scale(column: np.ndarray) -> _Scale:
     elif abs(skewness) > MAX_SKEWNESS or sd * unit > _MAX_SPREAD * (upper - lower) > 0:
         curve, unit = "asinh", upper - lower or unit * sd
     curved = _curve(sample, curve, origin, unit)
-    bounds, ends = fences(curved), curved[[0, -1]].tolist()
+    bounds, ends = _fences(curved), (float(curved[0]), float(curved[-1]))
     tame = curved.clip(*bounds)
-    return _Scale(curve, origin, float(unit), bounds, ends, float(tame.mean()), float(tame.std()))
+    return _Scale(curve, origin, float(unit), *bounds, *ends, float(tame.mean()), float(tame.std()))
 
 
 def _curve(x: np.ndarray, curve: str, origin: float, unit: float) -> np.ndarray:

@@ -1,28 +1,41 @@
 """`report.html` for parameter estimates."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from abcrf_local.inference.estimation.estimates import Estimates
-from abcrf_local.inference.estimation.forests import Marginal
+from abcrf_local.inference.estimation.estimates import Estimates, Marginal
 from abcrf_local.inference.estimation.samples import WeightedSample
 from abcrf_local.inference.versions import versions
-from abcrf_local.report.charts import GREY, Chart, look, short, write_page
+from abcrf_local.report.charts import BLUE, GREY, Chart, look, short, write_page
+from abcrf_local.report.wording import remark
 
 N_DETAILED = 4
-_N_MISFITS = 10
+_N_MISFITS, _MAX_PAIRED, _PAIRED_DRAWS = 10, 6, 1000
 
 
-def write_estimate_report(folder: Path, estimates: Estimates) -> None:
-    priors = (estimates.metadata.get("priors") or {}).get(estimates.model, {})
-    names = estimates.observations.names[:N_DETAILED]
-    charts = [
-        _density_chart(number, name, marginal, names, priors.get(name, {}).get("log"))
-        for number, (name, marginal) in enumerate(estimates.marginals.items())
+def write_estimate_report(folder: Path, estimates: Estimates, result: dict[str, Any]) -> None:
+    names, first_model = (
+        estimates.observations.names[:N_DETAILED],
+        next(iter(estimates.model_weights)),
+    )
+    priors = (estimates.metadata.get("priors") or {}).get(first_model, {})
+    logged = {
+        name: _is_logarithmic(marginal.prior, priors.get(name, {}).get("log"))
+        for name, marginal in estimates.marginals.items()
         if marginal.accuracy
+    }
+    charts = [
+        _density_chart(number, name, marginal, names, logged[name])
+        for number, (name, marginal) in enumerate(estimates.marginals.items())
+        if name in logged
     ]
+    paired = [n for n in logged if n not in estimates.nuisance and not n.endswith("(years)")]
+    # Ratios come first, and where there are some the absolute values only repeat the prior.
+    paired = [n for n in paired if n not in estimates.set_by_prior][:_MAX_PAIRED]
+    pairs = [_pairs_chart(estimates, {n: logged[n] for n in paired})] if len(paired) > 1 else []
     misfits = [
         sorted(rows, key=lambda row: -abs(row[-1] - 0.5))[:_N_MISFITS]
         for rows in estimates.predictive_rows()[:N_DETAILED]
@@ -30,14 +43,49 @@ def write_estimate_report(folder: Path, estimates: Estimates) -> None:
     write_page(
         folder,
         "estimate.html",
-        {"densities": charts},
-        result=estimates.to_json(),
+        {"densities": charts, "pairs": pairs},
+        result=result,
         n_detailed=N_DETAILED,
         misfits=misfits,
+        remarks={name: remark(result, name) for name in estimates.marginals},
         settings={key: str(value) for key, value in vars(estimates.settings).items() if value},
         versions=versions(),
         table=estimates.metadata,
     )
+
+
+def _is_logarithmic(prior: np.ndarray, stated: bool | None) -> bool:
+    """An expression, or a parameter of an imported table, is judged by its values."""
+    return bool(
+        prior.min() > 0 and (np.median(prior) < 0.15 * prior.max() if stated is None else stated)
+    )
+
+
+def _pairs_chart(estimates: Estimates, logged: dict[str, bool]) -> Chart:
+    names = list(logged)
+    draws = np.column_stack([estimates.draws[name][0, :_PAIRED_DRAWS] for name in names])
+    shown = np.where(list(logged.values()), np.log10(draws.clip(1e-300)), draws)
+    labels = [f"log₁₀\n{short(n, 12)}" if logged[n] else short(n, 12) for n in names]
+
+    def draw(axes: Axes) -> None:
+        figure, size = axes.figure, len(names) - 1
+        axes.remove()
+        for row, column in np.transpose(np.tril_indices(size)).tolist():
+            cell = figure.add_subplot(size, size, row * size + column + 1)
+            points = shown[:, column], shown[:, row + 1]
+            cell.plot(
+                *points, ls="", marker="o", ms=1.5, mew=0, alpha=0.5, color=BLUE, rasterized=True
+            )
+            cell.locator_params(nbins=2)
+            cell.tick_params(labelsize=7, labelleft=column == 0, labelbottom=row == size - 1)
+            cell.set_xlabel(labels[column] * (row == size - 1), size=8)
+            cell.set_ylabel(labels[row + 1] * (column == 0), size=8)
+
+    caption = (
+        f"Joint draws for {estimates.observations.names[0]}. Along a ridge, the data fix a "
+        "combination of two parameters better than either alone."
+    )
+    return Chart("pairs", "Pairs", caption, names, draws.tolist(), draw, 4.8)
 
 
 def _density(sample: WeightedSample, grid: np.ndarray) -> np.ndarray:
@@ -53,16 +101,13 @@ def _density(sample: WeightedSample, grid: np.ndarray) -> np.ndarray:
 
 
 def _density_chart(
-    number: int, name: str, marginal: Marginal, observations: tuple[str, ...], logged: bool | None
+    number: int, name: str, marginal: Marginal, observations: tuple[str, ...], logged: bool
 ) -> Chart:
     prior = marginal.prior
-    if logged is None:  # an expression, or an imported table: judge by the values
-        logged = prior.min() > 0 and np.median(prior) < 0.15 * prior.max()
-    logged = logged and prior.min() > 0  # rounding can give zeros
     scale = np.log10 if logged else np.asarray
     grid = np.linspace(scale(prior.min()), scale(prior.max()), 300)
     samples = [
-        WeightedSample.of(prior, np.ones(len(prior))),
+        WeightedSample.of(prior),
         *marginal.posteriors[: len(observations)],
     ]
     densities = [

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from abcrf_local.errors import InputError
 from abcrf_local.tables.atomic import write_text
 from abcrf_local.tables.outputs import check_output
@@ -17,15 +19,17 @@ if TYPE_CHECKING:
 
 POSTERIOR, ESTIMATES = "posterior.tsv", "estimates.tsv"
 RESULT, REPORT, FIGURES = "result.json", "report.html", "figures"
-_SAMPLES, _PREDICTIVE = "samples.tsv", "predictive.tsv"
+_SAMPLES, _DRAWS, _PREDICTIVE = "samples.tsv", "draws.tsv", "predictive.tsv"
 FIGURE_PREFIX = "abclocal-"
-CHOICE_FILES, ESTIMATE_FILES = (POSTERIOR, RESULT), (ESTIMATES, RESULT, _SAMPLES, _PREDICTIVE)
+CHOICE_FILES = (POSTERIOR, RESULT)
+ESTIMATE_FILES = (ESTIMATES, RESULT, _SAMPLES, _DRAWS, _PREDICTIVE)
 
 # How each of our files begins, which tells it from a user's file of the same name.
 _BEGINNINGS = {
     POSTERIOR: rb"observation\tmodel\tposterior_",
     ESTIMATES: rb"observation\tparameter\tmean\tmedian\t",
     _SAMPLES: rb"observation\tparameter\tvalue\tweight",
+    _DRAWS: rb"observation\t",
     _PREDICTIVE: rb"observation\tstatistic\tobserved\t",
     RESULT: rb'\{\s+"format_version": \d+,\s+"(method|model)":',
     REPORT: rb"(?s)<!doctype html>.*<title>abclocal: ",
@@ -91,8 +95,7 @@ def write_choice(folder: Path, result: dict[str, Any]) -> None:
     write_tsv(folder / POSTERIOR, [*header, "goodness_of_fit", "warnings"], rows)
 
 
-def write_estimates(folder: Path, estimates: "Estimates") -> None:
-    result = estimates.to_json()
+def write_estimates(folder: Path, estimates: "Estimates", result: dict[str, Any]) -> None:
     _start(folder, result)
     summaries = [
         {
@@ -103,7 +106,7 @@ def write_estimates(folder: Path, estimates: "Estimates") -> None:
             "warnings": _codes(
                 [
                     *observation["warnings"],
-                    *[{"code": "uninformative"}] * (parameter in estimates.uninformative),
+                    *({"code": code} for code in estimates.codes(parameter)),
                 ]
             ),
         }
@@ -114,6 +117,10 @@ def write_estimates(folder: Path, estimates: "Estimates") -> None:
     write_tsv(
         folder / _SAMPLES, ["observation", "parameter", "value", "weight"], _samples(estimates)
     )
+    columns = np.stack(list(estimates.draws.values()), axis=2)
+    by_observation = zip(estimates.observations.names, columns, strict=True)
+    draws = ((name, *draw) for name, own in by_observation for draw in own.tolist())
+    write_tsv(folder / _DRAWS, ["observation", *estimates.draws], draws)
     if estimates.predictive:
         header = ["observation", "statistic", "observed", "q02.5", "median", "q97.5", "share_below"]
         by_name = zip(estimates.observations.names, estimates.predictive_rows(), strict=True)

@@ -51,3 +51,13 @@ def tally_sentence(result: Mapping[str, Any]) -> str:
     if unsupported := len(observations) - chosen.total():
         parts.append(f"no model for {unsupported:,}")
     return f"Of {len(observations):,} observations, the choice is {', '.join(parts)}."
+
+
+def remark(result: Mapping[str, Any], name: str) -> str:
+    """An estimated quantity's unit, and what to bear in mind about it."""
+    notes = {"set_by_prior": "set by the prior", "nuisance": "error rate"}
+    parts = [
+        result["units"].get(name),
+        *(note for key, note in notes.items() if name in result[key]),
+    ]
+    return ", ".join(filter(None, parts))

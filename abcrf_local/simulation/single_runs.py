@@ -66,8 +66,8 @@ def simulate_at(
 
 def simulator_like(
     table: Table, config: Config, seed: int, jobs: int | None
-) -> Callable[[dict[str, np.ndarray]], np.ndarray]:
-    """A function from parameters to further statistics like those of this one-model table."""
+) -> Callable[[str, Mapping[str, np.ndarray]], np.ndarray]:
+    """A function from a model and its parameters to further statistics like those of this table."""
     then = table.metadata["definition"]
     now = SimulationPlan(config, config.seed, then["--model"]).definition
     for name, model in now["models"].items():  # weights do not matter under one model
@@ -75,8 +75,8 @@ def simulator_like(
     if changes := definition_changes(then, now):
         raise InputError(f"{config.name} has changed since the table was made: {changes}")
 
-    def simulate(parameters: dict[str, np.ndarray]) -> np.ndarray:
-        rows = simulate_at(config, table.models[0], parameters, seed, jobs)
+    def simulate(model: str, parameters: Mapping[str, np.ndarray]) -> np.ndarray:
+        rows = simulate_at(config, model, parameters, seed, jobs)
         return columns_by_name(rows.statistics, rows.statistic_names, table.statistic_names)
 
     return simulate

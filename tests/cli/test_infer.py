@@ -68,7 +68,7 @@ def test_mistakes_get_one_message():
     assert "no such file" in run("choose obs.txt --fit absent.h5", 2).stderr
     assert "is a table, not a fit" in run("choose obs.txt --fit reference.h5", 2).stderr
     assert "top" in run("choose -", 2, input="average spread\n1 2\n").stderr
-    assert "narrow, wide" in run("estimate obs.txt", 2).stderr
+    assert "narrow, wide" in run("estimate obs.txt --model other", 2).stderr
     assert "unknown axes" in run("evaluate --method global:pca", 2).stderr
     Path("obs.txt").unlink()
     assert "observed:" in run("run", 2).stderr

@@ -24,7 +24,7 @@ def _empty_folder(tmp_path, monkeypatch):
 
 
 def test_a_repeated_option_is_refused():
-    assert "estimate --model 1 --model 2" in SINGLE
+    assert "estimate --table 1 --table 2" in SINGLE
     for line in [*SINGLE, "choose obs.txt --report --no-report"]:
         assert "give it once" in run(line, 2).stderr
 

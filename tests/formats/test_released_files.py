@@ -26,7 +26,10 @@ def test_table_version_1():
 @pytest.mark.parametrize(("axes", "expected"), [("learned", 0.543), ("lda", 0.416)])
 def test_fit_version_1(axes, expected):
     choice = abcrf_local.choose(np.array([-0.5, 0.0]), HERE / f"fit-1-{axes}.h5", out=None)
-    assert choice.observations[0].posterior["left"] == pytest.approx(expected, abs=0.03)
+    (verdict,) = choice.observations  # 200 rows leave a wide Monte Carlo interval
+    assert verdict.posterior["left"] == pytest.approx(expected, abs=0.15)
+    assert verdict.interval["left"][0] < expected < verdict.interval["left"][1]
+    assert choice.fit.table.statistics.sum() == pytest.approx(117.638751)
     assert choice.to_json()["model_prior"] == {"left": 0.25, "right": 0.75}
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import kstest
 
-from abcrf_local.inference import diagnostics
+from abcrf_local.inference.choice import doubts
 
 
 def correlated(rng, n):
@@ -35,7 +35,13 @@ def test_broken_correlations_and_extremes_are_flagged_and_blamed(choice):
     assert np.mean([not verdict.supported for verdict in choice.observations[1000:1100]]) >= 0.95
     for verdict in choice.observations[1100:]:
         assert [diagnostic.code for diagnostic in verdict.warnings] == ["outside-simulations"]
-        assert verdict.goodness_of_fit.statistics[0] == "s5"
+        (fault,) = verdict.goodness_of_fit.faults
+        assert (fault.statistic, fault.observed > 8, -1.2 < fault.low < fault.high < 1.2) == (
+            "s5",
+            True,
+            True,
+        )
+        assert str(fault) in verdict.warnings[0].message
 
 
 def test_the_grouping_is_suggested(choice):
@@ -62,9 +68,7 @@ def test_unstable(choice, votes, stability, expected):
         reweighted_votes=np.array([votes]),
         stability=[stability],
     )
-    messages = [
-        diagnostic.message for diagnostic in diagnostics.unstable(prediction, 0, ["a", "b"])
-    ]
+    messages = [diagnostic.message for diagnostic in doubts.unstable(prediction, 0, ["a", "b"])]
     assert [expected in message for message in messages] == [True] * bool(expected)
 
 
@@ -84,7 +88,7 @@ def test_wild_rows_switch_neither_the_check_nor_the_learners_off(answer, wild):
     labels = rng.integers(2, size=3300)
     x = rng.normal(10 + labels[:, None], size=(3300, 4))
     x[: len(wild)] = np.array(wild)[:, None]
-    choice = answer(labels[:3000], x[:3000], np.vstack([x[3000:], [10, 10, 10, 19]]), axes="lda")
+    choice = answer(labels[:3000], x[:3000], np.vstack([x[3000:], [10, 10, 10, 19]]))
     assert not choice.observations[-1].supported
     assert choice.prediction.placement.outside.mean() < 0.03
     assert choice.fit.prior_error < 0.19  # 0.16 at best, and half of the wild rows

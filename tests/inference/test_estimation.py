@@ -1,5 +1,6 @@
 """Parameter posteriors against a conjugate model."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -82,9 +83,124 @@ def test_expressions(table):
         ({"parameters": ["rate / (fixed - 5)"]}, "undefined or infinite"),
         ({"model": "2"}, "unknown model '2'"),
         ({"quantiles": (95,)}, "between 0 and 1"),
-        ({"n_predictive": 200}, "need the config"),
+        ({"n_predictive": 200}, "need the table's config"),
     ],
 )
 def test_bad_requests_are_explained(table, options, message):
     with pytest.raises(abcrf_local.InputError, match=message):
         estimate(table, [50], **options)
+
+
+def one_model(parameters, statistics, **more):
+    table = as_table(np.zeros(len(statistics), int), statistics)
+    values = np.column_stack(list(parameters.values()))
+    return replace(table, parameter_names=tuple(parameters), parameters=values, **more)
+
+
+def estimates(table, *statistics, **options):
+    observed = as_observations(np.array([statistics]))
+    return abcrf_local.estimate(
+        observed, table, **{"out": None, "n_trees": 50, "jobs": 1} | options
+    )
+
+
+def test_separate_modes_are_kept():
+    rng = np.random.default_rng(1)
+    theta = rng.uniform(-2, 2, 3000)
+    draws = estimates(one_model({"theta": theta}, rng.normal(theta**2, 0.1)[:, None]), 1).draws
+    near = [np.mean(abs(draws["theta"] - mode) < 0.15) for mode in (-1, 1)]
+    assert sum(near) > 0.95
+    assert min(near) > 0.38
+
+
+@pytest.mark.parametrize("stated", [False, True])
+def test_draws_keep_a_ridge_conditions_whole_numbers_and_formulas(stated, tmp_path):
+    """The statistic gives t/N to 5%. An imported table shows its condition only by keeping it."""
+    rng = np.random.default_rng(2)
+    size, early, late = rng.integers(1000, 10_000, (3, 6000)).astype(float)
+    kept = early < late
+    columns = {"N": size, "t": early, "t2": late, "gap": late - early, "k": 2.0 ** (size % 3)}
+    columns = {name: column[kept] for name, column in columns.items()}
+    definition = {"models": {"1": {"derived": {"gap": "t2 - t"}, "conditions": ["t < t2"]}}}
+    statistics = rng.normal(np.log(columns["t"] / columns["N"]), 0.05)[:, None]
+    table = one_model(columns, statistics, metadata={"definition": definition} if stated else {})
+    result = estimates(table, np.log(0.8), out=tmp_path, report=False, parameters=["t / N"])
+    draws = np.genfromtxt(tmp_path / "draws.tsv", delimiter="\t", names=True)
+    assert len(draws) >= 2000
+    ridge = np.quantile(np.log(draws["t"] / draws["N"] / 0.8), [0.05, 0.95])
+    assert ridge == pytest.approx([-0.082, 0.082], abs=0.04)
+    assert np.log(draws["N"]).std() > 0.3
+    assert (draws["t"] < draws["t2"]).all()
+    assert all((draws[name] % 1 == 0).all() and draws[name].max() < 10_000 for name in ("N", "t"))
+    assert set(draws["k"]) == {1, 2, 4}
+    assert (draws["gap"] == draws["t2"] - draws["t"]).all() or not stated
+    assert result.marginals["t / N"].posteriors[0].mean == pytest.approx(0.8, abs=0.02)
+
+
+def test_a_heavy_tailed_prior_gives_steady_figures():
+    rng = np.random.default_rng(3)
+    centre, log_variance = rng.standard_cauchy(2000), rng.normal(1, 2, 2000)
+    means = rng.normal(centre, np.exp(log_variance / 2) / 5)
+    table = one_model({"centre": centre}, np.column_stack([means, log_variance]))
+    found = [estimates(table, 0.5, -1, seed=seed).marginals["centre"] for seed in range(2)]
+    for marginal in found:
+        posterior = marginal.posteriors[0]
+        assert [posterior.mean, posterior.sd] == pytest.approx([0.488, 0.121], abs=0.05)
+        assert marginal.accuracy.rmse == pytest.approx(found[0].accuracy.rmse, rel=0.3)
+
+
+@pytest.fixture(scope="module")
+def three_models():
+    """mu ~ N(−1, 1), N(1, 1) or N(9, 1), and x ~ N(mu, 1). Only the first has `own`."""
+    rng, labels = np.random.default_rng(4), np.arange(4500) % 3
+    mu = rng.normal(np.array([-1, 1, 9])[labels])
+    parameters = np.column_stack([mu, np.where(labels, np.nan, rng.random(4500))])
+    table = as_table(labels, rng.normal(mu)[:, None])
+    return replace(table, parameter_names=("mu", "own"), parameters=parameters)
+
+
+@pytest.mark.parametrize("method", ["adjusted", "forest"])
+def test_models_are_averaged_by_their_posterior_probabilities(three_models, method):
+    result = estimates(three_models, 0.8, model=["1", "2"], method=method).to_json()
+    (found,), weight = result["observations"], 1 / (1 + np.exp(-0.8))
+    assert (result["model"], list(found["parameters"])) == ("1+2", ["mu"])
+    assert found["model_weights"] == pytest.approx({"1": 1 - weight, "2": weight}, abs=0.04)
+    tolerance = 0.08 if method == "adjusted" else 0.5  # Raynal's leaves hold five rows
+    assert found["parameters"]["mu"]["mean"] == pytest.approx(weight - 0.1, abs=tolerance)
+
+
+def test_the_default_is_the_chosen_model_or_group(three_models, tmp_path, caplog):
+    path = tmp_path / "reference.h5"
+    abcrf_local.write_table(path, three_models)
+    logging.getLogger("abcrf_local").propagate = True
+    with caplog.at_level(logging.INFO, "abcrf_local"):
+        assert estimates(path, -3, method="forest").model == "1"
+    assert "using the chosen model, 1" in caplog.text
+    abcrf_local.fit(path, out=tmp_path / "fit.h5", groups="low=1,2;high=3", axes="none", n_trees=20)
+    assert estimates(path, -3, method="forest").model == "1+2"
+    assert estimates(path, 9, model="low", method="forest").model == "1+2"
+    with pytest.raises(abcrf_local.InputError, match="choose different models"):
+        abcrf_local.estimate(as_observations(np.array([[-3], [9]])), path, out=None)
+
+
+@pytest.mark.parametrize("scale_fixed", [False, True])
+def test_without_a_scale_the_ratios_lead(scale_fixed):
+    rng = np.random.default_rng(5)
+    columns = dict(zip(("error", "N", "t", "m"), rng.uniform(1, 9, (4, 400)), strict=True))
+    units = {"N": "individuals", "t": "generations", "m": "per generation"}
+    told = {
+        "parameters": units,
+        "scale_fixed": scale_fixed,
+        "generation_time": 3,
+        "nuisance": ["error"],
+    }
+    statistics = np.log([columns["t"] / columns["N"], columns["m"] * columns["N"]]).T
+    table = one_model(columns, statistics, metadata={"simulators": {"1": {"units": told}}})
+    result = estimates(table, 0, 3, method="forest" if scale_fixed else "adjusted").to_json()
+    found = result["observations"][0]["parameters"]
+    assert list(found) == ["t/N", "m*N"] * (not scale_fixed) + ["N", "t", "m", "error", "t (years)"]
+    assert result["set_by_prior"] == ["N", "t", "m", "t (years)"] * (not scale_fixed)
+    assert [w["code"] for w in result["warnings"]] == ["scale-from-prior"] * (not scale_fixed)
+    assert found["t (years)"]["median"] == pytest.approx(
+        3 * found["t"]["median"], rel=0.1 * scale_fixed
+    )

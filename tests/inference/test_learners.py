@@ -17,7 +17,7 @@ from abcrf_local.inference.learners.forest import ForestLearner
 from abcrf_local.inference.learners.logit import fit_sparse_logit
 from abcrf_local.inference.learners.probabilities import one_hot
 from abcrf_local.inference.learners.stacking import cross_stack
-from abcrf_local.inference.learners.two_stage import fit_two_stage
+from abcrf_local.inference.learners.two_stage import fit_classifiers
 from abcrf_local.inference.standardizer import fit_standardizer
 
 N = 3000
@@ -69,21 +69,21 @@ def test_screening_keeps_means_spreads_and_products_but_not_noise():
 
 def test_the_network_learns_what_the_logit_cannot_and_keeps_what_it_can():
     scores = SCORES + np.outer(X[:, 3] * X[:, 4], [2, 0, -2])
-    pairs = fit_two_stage(X, one_hot(drawn(scores), 3), True, FOLDS, np.random.default_rng(4), 1)
+    pairs = fit_classifiers(X, drawn(scores), X[:, :0], FOLDS, np.random.default_rng(4), 1)
 
     def gap(learners):
         return abs(np.exp(cross_predict(learners, X, FOLDS)) - softmax(scores, axis=1)).mean()
 
-    assert gap(pairs) < 0.06 < 0.1 < gap([pair.linear for pair in pairs])
+    assert gap(pairs) < 0.06 < 0.1 < gap([pair.first.linear for pair in pairs])
 
 
-def test_the_forest_is_scored_out_of_bag():
-    ratios = ForestLearner(np.empty(0, int), np.arange(N), 1).held_out(
-        bin_columns(X.T).codes, LABELS, 1
-    )
+def test_the_forest():
+    (training, held_out), codes = FOLDS[0], bin_columns(X.T).codes
+    ratios = ForestLearner(training, np.empty(0, int), 1)(codes, LABELS, codes[:, held_out])
     shares = (np.exp(ratios) - 0.03) * np.bincount(LABELS) / N
-    oracle = RandomForestClassifier(100, min_samples_split=6, oob_score=True, random_state=1)
-    assert abs(shares - oracle.fit(X, LABELS).oob_decision_function_).mean() < 0.065
+    oracle = RandomForestClassifier(200, min_samples_split=6, random_state=1)
+    oracle.fit(X[training], LABELS[training])
+    assert abs(shares - oracle.predict_proba(X[held_out])).mean() < 0.065
 
 
 def test_stacking_finds_the_weights_of_least_log_loss():

@@ -178,10 +178,9 @@ def test_models_are_chosen_by_list_or_pattern(answer, models):
     assert result["model_prior"] == {"1": 0.5, "3": 0.5}
 
 
-def test_ctrl_c_is_not_swallowed_while_a_network_trains(answer, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("sklearn.neural_network.MLPClassifier._backprop", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        answer(*blobs(14, [30] * 3), POINTS[:1])
+def test_the_local_step_adds_no_noise_to_an_exact_fit(answer):
+    """With one statistic, an out-of-bag axis would give a row's label away to the local forest."""
+    rng, labels, points = np.random.default_rng(4), np.arange(4500) % 3, np.linspace(-2, 2, 40)
+    statistics = rng.normal(rng.normal(np.array([-1, 1, 9])[labels]))
+    found = answer(labels, statistics[:, None], points[:, None], n_trees=200).prediction
+    assert abs(found.posterior[:, 1] - 1 / (1 + np.exp(-points))).max() < 0.04

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from abcrf_local.forest.threads import ordered_map
-from abcrf_local.inference.learners.cross_fitting import Fold, cross_predict
-from abcrf_local.inference.learners.forest import ForestLearner
+from abcrf_local.inference.learners.cross_fitting import Fold, cross_predict, in_row_order
+from abcrf_local.inference.learners.forest import ForestLearner, ask_forests
 from abcrf_local.inference.learners.linear import Linear, fit_discriminant, principal_axes
 from abcrf_local.inference.learners.probabilities import centred, log_softmax
 from abcrf_local.inference.learners.stacking import Stacking, cross_stack
-from abcrf_local.inference.learners.two_stage import LINEAR_ROWS, TwoStage, fit_two_stage
+from abcrf_local.inference.learners.two_stage import LINEAR_ROWS, Classifier, fit_classifiers
 
 _FLOOR = -15.0  # log probabilities below this all mean "impossible"
 # Variance over independent tables ÷ variance over folds. A jackknife would give 3.2, and noise that
@@ -71,8 +71,12 @@ def _log_ratios(scores: dict[str, np.ndarray], base: np.ndarray) -> dict[str, np
     return {name: np.maximum(each, _FLOOR) - base for name, each in scores.items()}
 
 
-def _by_name(discriminants: list[Linear], pairs: list[TwoStage]) -> dict[str, list]:
-    return {"discriminant": discriminants, "logit": [p.linear for p in pairs], "network": pairs}
+def _by_name(discriminants: list[Linear], classifiers: list[Classifier]) -> dict[str, list]:
+    return {
+        "discriminant": discriminants,
+        "logit": [each.first.linear for each in classifiers],
+        "network": classifiers,
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,16 +84,21 @@ class LearnedAxes:
     """Each model's log probability, stacked from discriminant, logit, network and forest."""
 
     discriminants: list[Linear]  # one per fold
-    pairs: list[TwoStage]
-    forest: ForestLearner
+    classifiers: list[Classifier]
+    forests: list[ForestLearner]
     stacking: Stacking
     lowest: np.ndarray  # per model, among the table's rows
 
+    @property
+    def selected(self) -> np.ndarray:
+        """The features that every fold chose, and so chosen without any one row."""
+        return reduce(np.intersect1d, [forest.selected for forest in self.forests])
+
     def __call__(self, standardized: np.ndarray, forest: np.ndarray) -> AxisValues:
-        """`forest` is what `self.forest.by_fold` says of the points."""
+        """`forest` (folds, points, models) is what `self.forests` say of the points."""
         scores = {
             name: np.array([learner(standardized) for learner in learners])
-            for name, learners in _by_name(self.discriminants, self.pairs).items()
+            for name, learners in _by_name(self.discriminants, self.classifiers).items()
         }
         ratios = _log_ratios(scores, self.stacking.log_frequencies) | {"forest": forest}
         by_fold = np.maximum(self.stacking(ratios), self.lowest)
@@ -103,6 +112,7 @@ def fit_learned_axes(
     standardized: np.ndarray,
     codes: np.ndarray,
     onehot: np.ndarray,
+    parameter_scores: np.ndarray,
     leaders: np.ndarray,
     folds: list[Fold],
     rng: np.random.Generator,
@@ -111,16 +121,19 @@ def fit_learned_axes(
     """The axes, and the table's own cross-fitted values on them."""
     labels, frequencies = onehot.argmax(axis=1).astype(np.int32), onehot.mean(axis=0, dtype=float)
     discriminants = _discriminants(standardized, onehot, folds, jobs)
-    pairs = fit_two_stage(standardized, onehot, True, folds, rng, jobs)
-    selected = reduce(np.intersect1d, [pair.columns for pair in pairs])
-    forest = ForestLearner(selected, leaders, int(rng.integers(2**31)))
+    classifiers = fit_classifiers(standardized, labels, parameter_scores, folds, rng, jobs)
+    forests = [
+        ForestLearner(fold.training.astype(np.int32), each.first.columns, int(rng.integers(2**31)))
+        for fold, each in zip(folds, classifiers, strict=True)
+    ]
     scores = {
         name: cross_predict(learners, standardized, folds)
-        for name, learners in _by_name(discriminants, pairs).items()
+        for name, learners in _by_name(discriminants, classifiers).items()
     }
     ratios = _log_ratios(scores, np.log(frequencies).astype(np.float32))
-    ratios["forest"] = forest.held_out(codes, labels, jobs)
+    points = [codes.take(fold.held_out, axis=1) for fold in folds]
+    ratios["forest"] = in_row_order(ask_forests(forests, codes, labels, points, jobs), folds)
     stacking, axes = cross_stack(
         ratios, labels, leaders, frequencies, {"logit": 0.5, "network": 0.5}, folds
     )
-    return LearnedAxes(discriminants, pairs, forest, stacking, axes.min(axis=0)), axes
+    return LearnedAxes(discriminants, classifiers, forests, stacking, axes.min(axis=0)), axes

@@ -24,7 +24,8 @@ from abcrf_local.inference.features import Features, find_features
 from abcrf_local.inference.goodness_of_fit import GoodnessOfFitTest, fit_test
 from abcrf_local.inference.learners.cross_fitting import stratified_folds
 from abcrf_local.inference.learners.probabilities import one_hot
-from abcrf_local.inference.learners.stacking import Stacking, cross_stack
+from abcrf_local.inference.learners.stacking import BasePredictions, Stacking, cross_stack
+from abcrf_local.inference.prior_scale import PriorScale
 from abcrf_local.inference.scores import Scores, inseparable_pairs, prior_weights, score, vote_error
 from abcrf_local.inference.standardizer import Standardizer, fit_standardizer
 from abcrf_local.inference.versions import versions
@@ -32,6 +33,8 @@ from abcrf_local.settings import FitSettings
 from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)
+
+_LOCAL_GAIN = 2.0  # in held-out log-likelihood
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,10 +116,11 @@ def learn(
         if settings.axes == "lda":
             axes, values = fit_discriminant_axes(standardized, onehot, folds, jobs)
         else:
+            scores = _parameter_scores(table, rng)
             axes, values = fit_learned_axes(
-                standardized, binned.codes, onehot, leaders, folds, rng, jobs
+                standardized, binned.codes, onehot, scores, leaders, folds, rng, jobs
             )
-            expected, favoured = values, axes.forest.selected
+            expected, favoured = values, axes.selected
         favoured = np.append(favoured, len(columns) + np.arange(values.shape[1]))
         binned = binned.joined(bin_columns(list(values.T), jobs))
     training = TrainingSet(settings, binned, table.labels, leaders, expected, favoured)
@@ -136,6 +140,18 @@ def learn(
         held_out,
         goodness_of_fit,
     )
+
+
+def _parameter_scores(table: Table, rng: np.random.Generator) -> np.ndarray:
+    """Each parameter's normal scores, under the models in which it varies."""
+    scores = np.full(table.parameters.shape, np.nan, np.float32)
+    model_rows = [np.flatnonzero(table.labels == label) for label in range(len(table.models))]
+    for column, values in zip(scores.T, table.parameters.T, strict=True):
+        varying = [rows for rows in model_rows if 0 < np.ptp(values[rows]) < np.inf]
+        if varying:
+            rows = np.concatenate(varying)
+            column[rows] = PriorScale(values[rows]).forward(values[rows], rng)
+    return scores
 
 
 def rows_by_prior(
@@ -172,9 +188,17 @@ def _calibrate(
     leaders = leaders_among(forests.leaders, rows)
     folds = stratified_folds(labels, leaders, rng)
     alone = np.unique(leaders * len(frequencies) + labels, return_index=True)[1]
-    stacking, scores = cross_stack(
-        last, labels, leaders, frequencies, posterior.first_guess(learned), folds
-    )
+
+    def stack(parts: BasePredictions) -> tuple[float, Stacking, np.ndarray]:
+        guess = posterior.first_guess(learned)
+        stacking, scores = cross_stack(parts, labels, leaders, frequencies, guess, folds)
+        return scores[np.arange(len(rows)), labels].mean(dtype=float) * len(alone), stacking, scores
+
+    likelihood, stacking, scores = stack(last)
+    if learned:  # a local step that only seems to help would add its noise to every answer
+        simpler = stack({name: part for name, part in last.items() if name not in posterior.LOCAL})
+        if simpler[0] > likelihood - _LOCAL_GAIN:
+            _, stacking, scores = simpler
     posteriors = [
         posterior.probabilities(each, comparison, forests.n_effective_rows)
         for each in [*map(stacking, earlier), scores]

@@ -90,7 +90,7 @@ def monte_carlo_draws(
 
     # The labels of the neighbours: multinomial noise, scaled by the root of Σ weight².
     padded = around.observed + _SMOOTHING * np.exp(stacking.log_frequencies)
-    slopes = np.array([[weights[name]] for name in LOCAL]) / padded
+    slopes = np.array([[weights.get(name, 0)] for name in LOCAL]) / padded
     gains = np.sqrt((np.einsum("psk,psr->pkr", slopes, around.signs) ** 2).mean(axis=2))
     free = np.sqrt(p) * rng.standard_normal((N_DRAWS, 1, k))
     noise += _SPLIT_INFLUENCE * gains * (free - p * free.sum(axis=2, keepdims=True))

@@ -12,6 +12,7 @@ from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.methods import METHODS, voting_forest
 from abcrf_local.inference.choice.training_set import N_SIGNS, Forests, Neighbourhoods
 from abcrf_local.inference.goodness_of_fit import Placement
+from abcrf_local.inference.learners.forest import ask_forests
 
 _BATCH = 10_000  # observations that share one growing of the forest
 _DRAW_BATCH = 250
@@ -83,8 +84,9 @@ def _axes_at(fit: Fit, columns: list[np.ndarray], jobs: int) -> AxisValues:
     if not isinstance(fit.axes, LearnedAxes):
         return fit.axes(standardized)
     binned = fit.training.binned.head(len(columns))
-    forest = fit.axes.forest.by_fold(binned.codes, fit.table.labels, binned.encode(columns), jobs)
-    return fit.axes(standardized, forest)
+    points = [binned.encode(columns)] * len(fit.axes.forests)
+    ratios = ask_forests(fit.axes.forests, binned.codes, fit.table.labels, points, jobs)
+    return fit.axes(standardized, np.array(ratios))
 
 
 def _neighbourhoods(forests: Forests, queries: Queries) -> Neighbourhoods:

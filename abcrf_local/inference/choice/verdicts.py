@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.inference import diagnostics
+from abcrf_local.inference.choice import doubts
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.posterior import floor
 from abcrf_local.inference.choice.prediction import Prediction, predict
@@ -78,7 +79,7 @@ def describe_fit(fit: Fit) -> dict[str, Any]:
         "confusion": scores.confusion.tolist(),
         "warnings": [
             asdict(diagnostic)
-            for diagnostic in diagnostics.indistinguishable(comparison, held_out.inseparable)
+            for diagnostic in doubts.indistinguishable(comparison, held_out.inseparable)
         ],
     }
 
@@ -97,11 +98,12 @@ def choose_models(fit: Fit, observations: Observations, jobs: int) -> Choice:
         return dict(zip(names, values.tolist(), strict=True))
 
     verdicts = []
-    fits = diagnostics.goodness(
+    fits = diagnostics.judge(
         fit.goodness_of_fit,
         prediction.placement,
         prediction.standardized,
         observations.values,
+        fit.table.statistics,
         features,
         comparison.models,
     )
@@ -122,7 +124,7 @@ def choose_models(fit: Fit, observations: Observations, jobs: int) -> Choice:
                 lower_bounds=[names[j] for j in np.flatnonzero(p < 2 * least)],
                 votes=named(votes.astype(int) if (votes % 1 == 0).all() else votes),
                 goodness_of_fit=goodness,
-                warnings=outside or diagnostics.unstable(prediction, i, names),
+                warnings=outside or doubts.unstable(prediction, i, names),
                 abcrf_probability=None if pudlo is None else float(pudlo[i]),
             )
         )

@@ -1,9 +1,14 @@
-"""Weighted samples of one parameter, and the scale on which they are adjusted."""
+"""Weighted samples of one quantity, and how well they predict held-out simulations."""
 
-from dataclasses import dataclass
-from statistics import NormalDist
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+
+_LEVELS = np.linspace(0.05, 0.95, 19)
+_CENTRE = np.array([0.02, 0.98])
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,41 +17,70 @@ class WeightedSample:
     weights: np.ndarray  # they sum to one
 
     @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray) -> "WeightedSample":
+    def of(cls, values: np.ndarray, weights: np.ndarray | None = None) -> Self:
         order = np.argsort(values)
-        return cls(values[order], weights[order] / weights.sum(dtype=float))
+        weights = np.ones(len(values)) if weights is None else weights[order]
+        return cls(values[order], weights / weights.sum(dtype=float))
 
-    @property
+    @classmethod
+    def mixed(cls, parts: Sequence[Self], shares: np.ndarray) -> Self:
+        weights = [share * part.weights for part, share in zip(parts, shares, strict=True)]
+        return cls.of(np.concatenate([part.values for part in parts]), np.concatenate(weights))
+
+    @cached_property
+    def _tame(self) -> np.ndarray:
+        """Under a heavy-tailed prior, one stray value would otherwise decide the mean and SD."""
+        low, high = self.quantiles(_CENTRE)
+        span = high - low or np.inf
+        return self.values.clip(low - span, high + span)
+
+    @cached_property
     def mean(self) -> float:
-        return float(np.clip(self.weights @ self.values, self.values[0], self.values[-1]))
+        return float(np.clip(self.weights @ self._tame, self.values[0], self.values[-1]))
 
     @property
     def sd(self) -> float:
-        return float(np.sqrt(self.weights @ (self.values - self.mean) ** 2))
+        return float(np.sqrt(self.weights @ (self._tame - self.mean) ** 2))
 
     def quantiles(self, levels: np.ndarray) -> np.ndarray:
         return self.values[np.searchsorted(self.weights.cumsum()[:-1], levels)]
 
 
-class PriorScale:
-    """A smooth map from a parameter's prior onto a standard normal, and back.
+@dataclass(frozen=True)
+class Accuracy:
+    """On simulations that had no part in their own estimate."""
 
-    It is read off the simulations, so it suits any prior, logarithmic or conditioned, and any
-    expression. What is mapped back lies within the simulated range, hence within the bounds.
-    """
+    n_rows: int
+    rmse: float  # of the posterior mean, in prior SD
+    coverage: float  # of 90% intervals
+    width: float  # their mean width, in prior SD
+    gain: float  # how far the quantile loss falls below the prior's, as a share of it
 
-    def __init__(self, values: np.ndarray) -> None:
-        normal = NormalDist()
-        reach = normal.inv_cdf(1 - 0.5 / len(values))
-        scores = np.linspace(-reach, reach, 25)
-        ranks = np.array([normal.cdf(score) for score in scores]) * len(values)
-        self.knots, tied = np.unique(np.sort(values)[ranks.astype(int)], return_inverse=True)
-        self.scores = np.bincount(tied, scores) / np.bincount(tied)
-        self.whole = bool((values % 1 == 0).all())
+    @classmethod
+    def of(
+        cls, samples: Sequence[WeightedSample], truth: np.ndarray, prior: WeightedSample
+    ) -> Self:
+        quantiles = np.array([sample.quantiles(_LEVELS) for sample in samples])
+        low, high = quantiles[:, 0], quantiles[:, -1]
+        errors = WeightedSample.of(truth - [sample.mean for sample in samples])
 
-    def forward(self, values: np.ndarray) -> np.ndarray:
-        return np.interp(values, self.knots, self.scores)
+        def quantile_loss(predicted: np.ndarray) -> float:
+            """In ranks under the prior, which suit any scale."""
+            gaps = np.searchsorted(prior.values, truth)[:, None] - np.searchsorted(
+                prior.values, predicted
+            )
+            return float((gaps * (_LEVELS - (gaps < 0))).mean())
 
-    def back(self, scores: np.ndarray) -> np.ndarray:
-        values = np.interp(scores, self.scores, self.knots)
-        return values.round() if self.whole else values
+        return cls(
+            n_rows=len(truth),
+            rmse=float(np.hypot(errors.mean, errors.sd) / prior.sd),
+            coverage=float(np.mean((low <= truth) & (truth <= high))),
+            width=WeightedSample.of(high - low).mean / prior.sd,
+            gain=1 - quantile_loss(quantiles) / max(quantile_loss(prior.quantiles(_LEVELS)), 1e-12),
+        )
+
+    @classmethod
+    def pooled(cls, parts: Sequence[Self]) -> Self:
+        """Over several models, each counting by its held-out rows."""
+        counts, *figures = np.transpose([astuple(part) for part in parts])
+        return cls(int(counts.sum()), *np.average(figures, axis=1, weights=counts).tolist())

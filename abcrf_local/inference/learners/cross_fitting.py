@@ -45,4 +45,9 @@ def cross_predict(
         in_blocks(learner, features, fold.held_out)
         for learner, fold in zip(learners, folds, strict=True)
     ]
+    return in_row_order(parts, folds)
+
+
+def in_row_order(parts: Sequence[np.ndarray], folds: Sequence[Fold]) -> np.ndarray:
+    """Join what was found for each fold's held-out rows."""
     return np.concatenate(parts)[np.argsort(np.concatenate([fold.held_out for fold in folds]))]

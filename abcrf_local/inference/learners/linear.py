@@ -14,21 +14,39 @@ class Linear:
         return (standardized @ self.weights.T + self.intercepts).astype(np.float32)
 
 
-def _solve(deviations: np.ndarray, right_sides: np.ndarray) -> np.ndarray:
-    """Divide by the covariance, shrunk noticeably only as statistics near the rows in number."""
+def _precision(deviations: np.ndarray) -> tuple[np.ndarray, float]:
+    """The inverse covariance, and the number of dimensions that it does not shrink away.
+
+    It shrinks noticeably only as the statistics near the rows in number, or if their correlations
+    are no larger than chance would give (Ledoit and Wolf).
+    """
     n_rows, n_statistics = deviations.shape
+    covariance = deviations.T @ deviations / n_rows
+    variances = np.diag(covariance)
+    by_chance = (variances.sum() ** 2 - variances @ variances) / n_rows
+    chance_share = min(by_chance / ((covariance**2).sum() - variances @ variances + 1e-12), 1)
     ridge = 1e-6 + 10 * min(n_statistics / n_rows, 1) ** 4
-    covariance = deviations.T @ deviations / n_rows + ridge * np.eye(n_statistics)
-    return np.linalg.solve(covariance, right_sides.T).T
+    shrunk = covariance.copy() if chance_share < 0.5 else (1 - chance_share) * covariance
+    np.fill_diagonal(shrunk, variances + ridge * (1 - chance_share) + 1e-6)
+    precision = np.linalg.inv(shrunk)
+    return precision, float((precision * covariance).sum())
 
 
 def fit_discriminant(standardized: np.ndarray, onehot: np.ndarray) -> Linear:
     """Each class's log density, up to a shared term."""
-    values = standardized.astype(float)
-    means = onehot.T @ values / onehot.sum(axis=0)[:, None].clip(1)
+    counts, centre = onehot.sum(axis=0, dtype=float).clip(1), standardized.mean(axis=0, dtype=float)
+    values = standardized - centre
+    means = onehot.T @ values / counts[:, None]
     values -= onehot @ means
-    weights = _solve(values, means)
-    return Linear(weights, -(weights * means).sum(axis=1) / 2)
+    precision, noise = _precision(values)
+    weights = means @ precision
+    # James and Stein: a contrast between classes shrinks by the share of it that noise would give.
+    root = np.sqrt(counts)[:, None]
+    sizes, contrasts = np.linalg.eigh(root * weights @ (root * means).T)
+    kept = (1 - noise / sizes.clip(1e-9)).clip(0)
+    shrink = (contrasts * kept) @ contrasts.T * root.T / root
+    weights, means = shrink @ weights, shrink @ means
+    return Linear(weights, -(weights * (centre + means / 2)).sum(axis=1))
 
 
 def fit_ridge(standardized: np.ndarray, targets: np.ndarray, columns: np.ndarray) -> Linear:
@@ -36,7 +54,7 @@ def fit_ridge(standardized: np.ndarray, targets: np.ndarray, columns: np.ndarray
     centre = standardized.mean(axis=0, dtype=float)
     deviations = standardized[:, columns] - centre[columns]
     weights = np.zeros((targets.shape[1], len(centre)))
-    weights[:, columns] = _solve(deviations, targets.T @ deviations / len(standardized))
+    weights[:, columns] = targets.T @ deviations / len(deviations) @ _precision(deviations)[0]
     return Linear(weights, targets.mean(axis=0) - weights @ centre)
 
 

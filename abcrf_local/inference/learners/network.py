@@ -1,139 +1,144 @@
-"""Small neural networks, one per fold, trained by scikit-learn and kept as plain arrays."""
+"""Small neural networks, one per fold, whose size and training grow with the table."""
 
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.forest.threads import ordered_map
+from abcrf_local.forest.threads import check_cancelled, ordered_map
+from abcrf_local.inference.learners.backpropagation import GATE, Objective, Optimizer, train
 from abcrf_local.inference.learners.cross_fitting import Fold
-from abcrf_local.inference.learners.probabilities import log_softmax
 
-HIDDEN = (64, 48, 32)
-LEARNING_RATE = 0.01
-CLASSIFIER_DECAY, REGRESSOR_DECAY = 0.02, 0.1
-MAX_PASSES = 60
-_INTERRUPTED = "Training interrupted"
-_PASS_ROWS = 40_000  # a larger table is sampled anew for each pass
-_MEMORY = 0.9  # at most: what the running average of the weights keeps per pass
+_N_CHECKPOINTS = 10
+_POOL_ROWS = 100_000  # whose inputs are held at once
+_CALL_ROWS = 20_000  # per call of the kernel, during which Ctrl-C waits
+_CHECKED_ROWS = 5000
+
+#: For a fold's number and some rows of the table: its network's inputs, and what it must predict.
+Examples = Callable[[int, np.ndarray], tuple[np.ndarray, Objective]]
+#: Of a network's outputs, by which its checkpoints are compared.
+Loss = Callable[[np.ndarray, Objective], float]
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    weights: list[np.ndarray]
-    biases: list[np.ndarray]
-    classifies: bool
+    sizes: np.ndarray  # of the inputs, each hidden layer, and the outputs
+    numbers: np.ndarray  # laid out as in `backpropagation`
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        """Log probabilities, or predictions."""
-        for weights, biases in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            inputs = np.maximum(inputs @ weights + biases, 0)
-        outputs = inputs @ self.weights[-1] + self.biases[-1]
-        if not self.classifies:
-            return outputs
-        if outputs.shape[1] == 1:  # two classes share one output
-            outputs = np.hstack([0 * outputs, outputs])
-        return log_softmax(outputs)
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        start = 0
+        for n_inputs, n_outputs in pairwise(self.sizes):
+            if start:
+                values *= 0.5 + 0.5 * values / np.sqrt(values * values + GATE)
+            layer = self.numbers[start : (start := start + (n_inputs + 1) * n_outputs)]
+            values = values @ layer[:-n_outputs].reshape(n_inputs, n_outputs) + layer[-n_outputs:]
+        return values
 
 
-Inputs = Callable[[np.ndarray], np.ndarray]  # a network's inputs for given rows of the table
+class Schedule(NamedTuple):
+    hidden: tuple[int, ...]
+    batch_size: int
+    n_steps: int
+    learning_rate: float  # at its peak, a tenth of the way
+    decay: float
+
+
+def schedule_for(n_rows: int, n_inputs: int, effort: float) -> Schedule:
+    """An `effort` of 1 is 30 passes over 10,000 rows; more rows get more steps but fewer passes."""
+    growth = n_rows / 10_000
+    width = 16 * round(np.clip(4 * growth**0.25, 4, 8))
+    batch_size = min(16 * round(np.clip(8 * growth**0.4, 2, 32)), n_rows)
+    rows_seen = effort * min(300_000 * growth**0.7, 5e6)
+    n_steps = _N_CHECKPOINTS * int(max(rows_seen / batch_size, 600) // _N_CHECKPOINTS)
+    decay = float(np.clip(8 * n_inputs / n_rows, 0.02, 0.3))
+    return Schedule((width,) * 4, batch_size, n_steps, 0.012 * (64 / width), decay)
 
 
 class _Trainer:
     def __init__(
         self,
-        inputs: Inputs,
+        examples: Callable[[np.ndarray], tuple[np.ndarray, Objective]],
         fold: Fold,
-        responses: np.ndarray,
-        classifies: bool,
+        start: np.ndarray,
+        effort: float,
         rng: np.random.Generator,
     ) -> None:
-        from sklearn.neural_network import MLPClassifier, MLPRegressor
-
-        self.inputs, self.fold, self.classifies = inputs, fold, classifies
-        self.rng = rng
-        n_rows, n_batches = len(fold.training), 24 if classifies else 12
-        self.batch_size = min(max(n_rows // n_batches, 32), 512, n_rows)
-        self.learner = (MLPClassifier if classifies else MLPRegressor)(
-            hidden_layer_sizes=HIDDEN,
-            alpha=CLASSIFIER_DECAY if classifies else REGRESSOR_DECAY,
-            batch_size=self.batch_size,
-            learning_rate_init=LEARNING_RATE,
-            shuffle=False,
-            random_state=int(self.rng.integers(2**31)),
+        self.examples, self.fold, self.rng = examples, fold, rng
+        self.checked_inputs, self.checked = examples(fold.held_out[:_CHECKED_ROWS])
+        n_inputs = self.checked_inputs.shape[1]
+        self.schedule = schedule_for(len(fold.training), n_inputs, effort)
+        self.sizes = np.array([n_inputs, *self.schedule.hidden, len(start)])
+        layers = [
+            np.append(rng.normal(0, 0.6 / np.sqrt(a), a * b), np.zeros(b))
+            for a, b in pairwise(self.sizes)
+        ]
+        layers[-1] *= 0.1
+        layers[-1][-len(start) :] = start
+        numbers = np.concatenate(layers, dtype=np.float32)
+        self.state = Optimizer(numbers, 0 * numbers, 0 * numbers, numbers.copy())
+        progress = np.arange(self.schedule.n_steps) / self.schedule.n_steps
+        self.rates = self.schedule.learning_rate * np.minimum(
+            0.02 + 10 * progress, (1 - progress) / 0.9
         )
-        self.options: dict[str, Any] = (
-            {"classes": np.arange(responses.shape[1])} if classifies else {}
-        )
-        self.answers = responses.argmax(axis=1) if classifies else responses.squeeze()
-        checked = fold.held_out[: _PASS_ROWS // 4]
-        self.check_inputs, self.check_responses = inputs(checked), responses[checked]
-        self.history: list[Network] = []
+        self.n_done, self.lock = 0, threading.Lock()
+        self.pool: tuple[np.ndarray, Objective] | None = None
+        self.batches = np.empty((0, self.schedule.batch_size), int)
+        self.checkpoints: list[Network] = []
+        self.losses: list[float] = []
 
-    def advance(self) -> float:
-        """Train for one pass; return the held-out loss of the averaged weights."""
-        training = self.fold.training
-        rows = self.rng.choice(training, min(len(training), _PASS_ROWS), replace=False)
-        self.learner.partial_fit(self.inputs(rows), self.answers[rows], **self.options)
-        now = Network(self.learner.coefs_, self.learner.intercepts_, self.classifies)
-        before = self.history[-1] if self.history else now
-        memory = min(_MEMORY, len(self.history) / (len(self.history) + 5))
+    def advance(self, loss: Loss) -> None:
+        """Train up to the next checkpoint."""
+        with self.lock:
+            end = self.n_done + self.schedule.n_steps // _N_CHECKPOINTS
+            while self.n_done < end:
+                check_cancelled()
+                batches = self._next_batches(
+                    min(end - self.n_done, _CALL_ROWS // self.schedule.batch_size)
+                )
+                assert self.pool
+                inputs, objective = self.pool
+                rates, decay = self.rates[self.n_done :], self.schedule.decay
+                train(inputs, batches, objective, self.sizes, self.state, self.n_done, rates, decay)
+                self.n_done += len(batches)
+            self.checkpoints.append(Network(self.sizes, self.state.average.copy()))
+            self.losses.append(loss(self.checkpoints[-1](self.checked_inputs), self.checked))
 
-        def average(olds: list[np.ndarray], news: list[np.ndarray]) -> list[np.ndarray]:
-            return [memory * old + (1 - memory) * new for old, new in zip(olds, news, strict=True)]
-
-        averaged = average(before.weights, now.weights), average(before.biases, now.biases)
-        self.history.append(Network(*averaged, self.classifies))
-        outputs = self.history[-1](self.check_inputs)
-        if self.classifies:
-            return float(-(outputs * self.check_responses).sum())
-        return float(((outputs - self.check_responses) ** 2).sum())
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """scikit-learn answers Ctrl-C with a warning and carries on; pass it on instead."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", _INTERRUPTED)
-        try:
-            yield
-        except UserWarning as warning:
-            if str(warning).startswith(_INTERRUPTED):
-                raise KeyboardInterrupt from None
-            raise
+    def _next_batches(self, most: int) -> np.ndarray:
+        """Rows of the pool. After each pass it is shuffled, or in a large table replaced."""
+        if not len(self.batches):
+            training, size = self.fold.training, self.schedule.batch_size
+            if self.pool is None or len(training) > _POOL_ROWS:
+                rows = self.rng.choice(training, min(len(training), _POOL_ROWS), replace=False)
+                self.pool = self.examples(rows)
+            n_rows = len(self.pool[0])
+            self.batches = self.rng.permutation(n_rows)[n_rows % size :].reshape(-1, size)
+        batches, self.batches = self.batches[:most], self.batches[most:]
+        return batches
 
 
 def fit_networks(
-    inputs: Sequence[Inputs],
+    examples: Examples,
     folds: Sequence[Fold],
-    responses: np.ndarray,
-    classifies: bool,
+    start: np.ndarray,
+    loss: Loss,
     rng: np.random.Generator,
     jobs: int,
+    effort: float = 1.0,
 ) -> list[Network]:
-    """Train in step until the held-out loss stalls.
+    """A network per fold, whose outputs begin at `start`.
 
-    Each fold keeps the pass that was best for the other folds, so its own rows have no say.
+    Each fold keeps the checkpoint that was best for the other folds, so its own rows have no say.
     """
     trainers = [
-        _Trainer(own, fold, responses, classifies, stream)
-        for own, fold, stream in zip(inputs, folds, rng.spawn(len(folds)), strict=True)
+        _Trainer(partial(examples, number), fold, start, effort, stream)
+        for number, (fold, stream) in enumerate(zip(folds, rng.spawn(len(folds)), strict=True))
     ]
-    # scikit-learn holds the GIL between products: a second thread pays only if those are large.
-    batch_values = trainers[0].batch_size * trainers[0].check_inputs.shape[1]
-    jobs = min(jobs, 2 if batch_values > 40_000 else 1)
-    losses: list[list[float]] = []
-    best, best_pass = np.inf, 0
-    while len(losses) < min(MAX_PASSES, 4 + 1.2 * best_pass):
-        with _interruptible():
-            losses.append(list(ordered_map(_Trainer.advance, trainers, jobs)))
-        if sum(losses[-1]) < best * 0.999:
-            best, best_pass = sum(losses[-1]), len(losses) - 1
-    of_others = np.sum(losses, axis=1, keepdims=True) - losses
-    return [
-        trainer.history[chosen]
-        for trainer, chosen in zip(trainers, of_others.argmin(axis=0), strict=True)
-    ]
+    # The folds take turns, so that no thread idles while the last one trains.
+    list(ordered_map(lambda trainer: trainer.advance(loss), trainers * _N_CHECKPOINTS, jobs))
+    losses = np.array([trainer.losses for trainer in trainers])
+    chosen = np.nan_to_num(losses.sum(axis=0) - losses, nan=np.inf).argmin(axis=1)
+    return [trainer.checkpoints[best] for trainer, best in zip(trainers, chosen, strict=True)]

@@ -6,57 +6,133 @@ from dataclasses import dataclass
 import numpy as np
 
 from abcrf_local.forest.threads import ordered_map
+from abcrf_local.inference.learners.backpropagation import Objective
 from abcrf_local.inference.learners.cross_fitting import Fold, in_blocks
 from abcrf_local.inference.learners.linear import Linear, fit_ridge
 from abcrf_local.inference.learners.logit import SparseLogit, fit_sparse_logit
 from abcrf_local.inference.learners.network import Network, fit_networks
-from abcrf_local.inference.learners.probabilities import centred
+from abcrf_local.inference.learners.probabilities import centred, log_softmax, one_hot
 from abcrf_local.inference.learners.screening import informative, with_interacting
 
 LINEAR_ROWS = 60_000  # linear learners gain nothing from more
 MAX_STATISTICS = 400  # given to the linear learner
+HEAD_WEIGHT = 0.3
+_MAX_HEADS = 16
+_WHITENED_SHARE, _RIDGE = 0.3, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
-class TwoStage:
-    """One fold's pair. Each predicts log probabilities of classes, or else targets."""
+class FirstStage:
+    """One fold's linear learner, and the inputs that its network gets."""
 
     linear: SparseLogit | Linear
     columns: np.ndarray  # the features that the network sees
-    network: Network
+    mixing: np.ndarray  # whitens them in part: small contrasts between statistics matter too
 
     def __call__(self, standardized: np.ndarray) -> np.ndarray:
-        first = self.linear(standardized)
-        return self.network(_inputs(standardized, self.columns, first, self.network.classifies))
+        scores = self.linear(standardized)
+        if isinstance(self.linear, SparseLogit):
+            scores = centred(np.maximum(scores, -10)) / 3
+        return np.hstack(
+            [standardized.take(self.columns, axis=1).clip(-6, 6) @ self.mixing, scores]
+        )
 
 
-def _inputs(
-    standardized: np.ndarray, columns: np.ndarray, first: np.ndarray, classifies: bool
-) -> np.ndarray:
-    scores = centred(np.maximum(first, -10)) / 3 if classifies else first
-    return np.hstack([standardized.take(columns, axis=1).clip(-6, 6), scores])
-
-
-def fit_two_stage(
+def fit_first_stages(
     standardized: np.ndarray,
     responses: np.ndarray,
     classifies: bool,
     folds: Sequence[Fold],
-    rng: np.random.Generator,
     jobs: int,
-) -> list[TwoStage]:
-    """A pair per fold. `responses` are one-hot labels, or targets of about unit scale."""
+) -> list[FirstStage]:
+    """`responses` are one-hot labels, or targets of about unit scale."""
 
-    def fit_linear(fold: Fold) -> tuple:
+    def fit(fold: Fold) -> FirstStage:
         rows = fold.training[:LINEAR_ROWS]
         values, wanted = standardized[rows], responses[rows]
         columns = informative(values, wanted, MAX_STATISTICS)
         linear = (fit_sparse_logit if classifies else fit_ridge)(values, wanted, columns)
-        first = in_blocks(linear, standardized)
-        residuals = wanted - (np.exp(first[rows]) if classifies else first[rows])
+        fitted = in_blocks(linear, values)
+        residuals = wanted - (np.exp(fitted) if classifies else fitted)
+        if not classifies:  # a statistic may tell only how far off a prediction is
+            columns = np.union1d(
+                columns, informative(values, abs(residuals) ** 0.5, MAX_STATISTICS)
+            )
         columns = with_interacting(values, residuals, columns)
-        return linear, columns, lambda at: _inputs(standardized[at], columns, first[at], classifies)
+        return FirstStage(linear, columns, _mixing(values.take(columns, axis=1).clip(-6, 6)))
 
-    linear, columns, inputs = zip(*ordered_map(fit_linear, folds, jobs), strict=True)
-    networks = fit_networks(inputs, folds, responses, classifies, rng, jobs)
-    return [*map(TwoStage, linear, columns, networks)]
+    return list(ordered_map(fit, folds, jobs))
+
+
+def _mixing(values: np.ndarray) -> np.ndarray:
+    n_rows, n_columns = values.shape
+    if n_columns > MAX_STATISTICS:
+        return np.eye(n_columns, dtype=np.float32)
+    values = values - values.mean(axis=0)
+    variances, axes = np.linalg.eigh((values.T @ values).astype(float) / n_rows)
+    gains = np.sqrt(
+        1 + _WHITENED_SHARE**2 / (variances.clip(0) + _RIDGE + (n_columns / n_rows) ** 2)
+    )
+    return (axes * gains @ axes.T).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """One fold's network. It gives log probabilities."""
+
+    first: FirstStage
+    network: Network
+    n_classes: int
+
+    def __call__(self, standardized: np.ndarray) -> np.ndarray:
+        return log_softmax(self.network(self.first(standardized))[:, : self.n_classes])
+
+
+def fit_classifiers(
+    standardized: np.ndarray,
+    labels: np.ndarray,
+    parameter_scores: np.ndarray,
+    folds: Sequence[Fold],
+    rng: np.random.Generator,
+    jobs: int,
+) -> list[Classifier]:
+    """The networks also learn to predict `parameter_scores`, which say far more than a label.
+
+    Those are normal scores, or NaN under a model that lacks the parameter.
+    """
+    k = int(labels.max()) + 1
+    stages = fit_first_stages(standardized, one_hot(labels, k), True, folds, jobs)
+    scores = parameter_scores[:, _predictable(standardized, parameter_scores, folds[0].training)]
+    has = np.array([np.isfinite(scores[labels == label]).all(axis=0) for label in range(k)])
+    heads = np.where(has, np.arange(scores.shape[1]), -1).astype(np.int32)
+    start = np.append(np.log(np.bincount(labels) * k / len(labels)), np.zeros(2 * scores.shape[1]))
+
+    def examples(fold: int, rows: np.ndarray) -> tuple[np.ndarray, Objective]:
+        targets = np.ascontiguousarray(scores[rows], np.float32)
+        return stages[fold](standardized[rows]), Objective(
+            labels[rows], targets, heads, HEAD_WEIGHT, 0, 0
+        )
+
+    def loss(outputs: np.ndarray, objective: Objective) -> float:
+        """At the best of a few temperatures, since stacking will mend overconfidence."""
+        logits = np.asfortranarray(outputs[:, :k])
+        return min(
+            -float(log_softmax(sharpness * logits)[np.arange(len(logits)), objective.labels].sum())
+            for sharpness in (1, 0.85, 0.7, 0.55)
+        )
+
+    networks = fit_networks(examples, folds, start, loss, rng, jobs)
+    return [Classifier(*pair, k) for pair in zip(stages, networks, strict=True)]
+
+
+def _predictable(standardized: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The parameters of which a linear fit explains some. The others would only add noise."""
+    if not scores.shape[1]:
+        return np.empty(0, int)
+    values, targets = standardized[rows[:8000]].clip(-6, 6), np.nan_to_num(scores[rows[:8000]])
+    cut = 3 * len(values) // 4
+    columns = informative(values[:cut], targets[:cut], MAX_STATISTICS)
+    errors = targets[cut:] - fit_ridge(values[:cut], targets[:cut], columns)(values[cut:])
+    explained = 1 - (errors**2).sum(axis=0) / ((targets[cut:] ** 2).sum(axis=0) + 1e-9)
+    best = np.argsort(-explained, kind="stable")[:_MAX_HEADS]
+    return np.sort(best[(explained[best] > 0.05) & targets[cut:, best].any(axis=0)])

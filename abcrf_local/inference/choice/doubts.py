@@ -1,0 +1,64 @@
+"""Reasons to doubt a choice between models, each with what to do next."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from abcrf_local.errors import listing
+from abcrf_local.inference.choice.comparison import ModelComparison
+from abcrf_local.inference.choice.prediction import Prediction
+from abcrf_local.inference.diagnostics import Diagnostic
+
+_STABLE = 0.9  # the share of other tables that must make the same choice
+_WIDE = 0.4  # an interval wider than this says little
+_GAP = 0.35  # between the winner's probability and its share of the votes
+
+
+def indistinguishable(comparison: ModelComparison, pairs: list[list[int]]) -> list[Diagnostic]:
+    if not pairs:
+        return []
+    names = comparison.names
+    cluster = np.arange(len(names))
+    for a, b in pairs:
+        cluster[cluster == cluster[b]] = cluster[a]
+    clusters = [[names[i] for i in np.flatnonzero(cluster == c)] for c in dict.fromkeys(cluster)]
+    if len(pairs) == len(names) * (len(names) - 1) // 2:
+        subject = "The models are"
+    else:
+        subject = f"Models {listing((f'{names[a]} and {names[b]}' for a, b in pairs), 6)} are"
+    advice = "Add statistics or data that tell them apart, or simulate more"
+    if len(clusters) > 1:
+        groups = ";".join(
+            ",".join(model for name in members for model in comparison.groups[name])
+            for members in clusters
+        )
+        advice += f'; or compare groups with --groups "{groups}"'
+    return [
+        Diagnostic("indistinguishable", f"{subject} separated no better than chance. {advice}.")
+    ]
+
+
+def unstable(prediction: Prediction, i: int, names: Sequence[str]) -> list[Diagnostic]:
+    p, shares = prediction.posterior[i], prediction.reweighted_votes[i]
+    best = p.argmax()
+    low, high = prediction.low[i, best], prediction.high[i, best]
+    reasons = []
+    if prediction.stability[i] < _STABLE:
+        reasons.append(
+            f"about {1 - prediction.stability[i]:.0%} of reruns with new simulations and trees "
+            "would choose another model"
+        )
+    if high - low > _WIDE:
+        reasons.append(f"its probability could be anywhere from {low:.2f} to {high:.2f}")
+    # Head to head with the votes' best other model: among many models, any share of votes is low.
+    rival = int(np.where(np.arange(len(p)) == best, -1, shares).argmax())
+    odds, duel = (x[best] / (x[best] + x[rival]) for x in (p, shares))
+    if odds - duel > _GAP:
+        reasons.append(
+            f"against {names[rival]} it has probability {odds:.2f} but {duel:.0%} of the votes"
+        )
+    message = (
+        f"The choice of {names[best]} is unstable: {'; '.join(reasons)}. "
+        "Simulate more, or use more trees, before relying on it."
+    )
+    return [Diagnostic("unstable", message)] if reasons else []

@@ -1,0 +1,203 @@
+"""From the simulations of one model, or of several, to estimates."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from abcrf_local.errors import InputError, listing
+from abcrf_local.inference import diagnostics
+from abcrf_local.inference.dependence import find_clusters, require_independent_rows
+from abcrf_local.inference.estimation.estimates import Estimates, Marginal, Predictive
+from abcrf_local.inference.estimation.posterior import Posterior, Rows, fit_posterior
+from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample
+from abcrf_local.inference.estimation.space import ParameterSpace, Quantity, Values
+from abcrf_local.inference.estimation.units import Units
+from abcrf_local.inference.features import find_features
+from abcrf_local.inference.goodness_of_fit import fit_test
+from abcrf_local.inference.standardizer import fit_standardizer
+from abcrf_local.settings import EstimateSettings
+from abcrf_local.tables.observations.observations import Observations
+from abcrf_local.tables.selection import select
+from abcrf_local.tables.table import Table
+
+log = logging.getLogger(__name__)
+
+MIN_ROWS = 50
+_ALL_DRAWS, _LEAST_DRAWS, _MOST_DRAWS = 1_000_000, 200, 4000  # over all observations; for each
+
+#: Simulates statistics (rows, statistics) under a model at parameter values.
+Replay = Callable[[str, Values], np.ndarray]
+
+
+class _Model:
+    """One model's simulations beside the observations."""
+
+    def __init__(self, table: Table, observations: Observations) -> None:
+        self.table, self.space, self.observed = table, ParameterSpace(table), observations.values
+        self.name, self.leaders = self.space.model, find_clusters(table)
+        (self.independent,) = require_independent_rows(table, self.leaders, MIN_ROWS, "an estimate")
+        self.features = find_features(table.statistic_names, table.statistics)
+        self.features.check(observations)
+        self.standardizer = fit_standardizer(self.features.columns(table.statistics))
+
+    def posterior(self, n_draws: int, settings: EstimateSettings, jobs: int) -> Posterior:
+        log.info("estimating from %s rows of model %s", f"{len(self.table):,}", self.name)
+        columns = map(self.features.columns, (self.table.statistics, self.observed))
+        table, observed = (Rows(each, self.standardizer(each)) for each in columns)
+        return fit_posterior(self.space, table, observed, self.leaders, n_draws, settings, jobs)
+
+    def judge(
+        self, simulated: np.ndarray, values: np.ndarray, fault: str, rng: np.random.Generator
+    ) -> list[diagnostics.Judgement]:
+        features = self.features
+        cloud, points = (self.standardizer(features.columns(x), False) for x in (simulated, values))
+        test = fit_test(cloud, [np.arange(len(cloud))], np.ones(1), rng)
+        return diagnostics.judge(
+            test, test.place(points), points, values, simulated, features, [self.name], fault
+        )
+
+
+def estimate_parameters(
+    table: Table,
+    observations: Observations,
+    weights: np.ndarray,
+    wanted: Sequence[str],
+    settings: EstimateSettings,
+    replay: Replay | None,
+    jobs: int,
+) -> Estimates:
+    """`weights` (observations, models) are the posterior probabilities of the table's models.
+
+    Without `wanted`, all the parameters that the models share are estimated.
+    """
+    models = [_Model(select(table, models=[name]), observations) for name in table.models]
+    shared = [n for n in models[0].space.simulated if all(n in m.space.simulated for m in models)]
+    if not shared:
+        raise InputError(f"the models {listing(table.models)} share no parameter; name one model")
+    units = Units.of(models[0].space, table.metadata)
+    quantities: dict[str, Quantity] = {}
+    for text in wanted or sorted(shared, key=units.nuisance.__contains__):
+        quantities[text], *_ = [model.space.quantity(text) for model in models]
+
+    rng = np.random.default_rng(settings.seed)
+    n_draws = int(np.clip(_ALL_DRAWS // len(observations), _LEAST_DRAWS, _MOST_DRAWS))
+    posteriors = [
+        model.posterior(max(n_draws, settings.n_predictive), settings, jobs) for model in models
+    ]
+    if not wanted:
+        ratios = units.ratios(shared, posteriors[0].held_out_draws, models[0].space.simulated)
+        quantities = ratios | quantities
+    years = units.in_years(list(quantities))
+    quantities |= years
+
+    # Which model each draw is from.
+    places = rng.permutation(np.arange(0.5, max(n_draws, settings.n_predictive)))
+    sources = (places / len(places) > weights.cumsum(axis=1).T[:-1, :, None]).sum(axis=0)
+    draws = {
+        name: np.take_along_axis(np.array([p.draws[name] for p in posteriors]), sources[None], 0)[0]
+        for name in shared
+        if all(name in posterior.draws for posterior in posteriors)
+    }
+    marginals = {
+        name: _marginal(quantity, number, models, posteriors, weights, draws, settings)
+        for number, (name, quantity) in enumerate(quantities.items())
+    }
+    goodness, warnings = _goodness(models, weights, rng)
+    predictive = []
+    for i in range(len(observations) if replay else 0):
+        assert replay
+        simulated = _predictive(replay, models, posteriors, i, sources[i, : settings.n_predictive])
+        fault, values = "data simulated from its own posterior", observations.values[i]
+        ((fit, misfits),) = models[weights[i].argmax()].judge(simulated, values[None], fault, rng)
+        warnings[i] += [replace(misfit, code="predictive-misfit") for misfit in misfits]
+        predictive.append(Predictive.of(fit, simulated, values))
+    named = {n: units.of_parameters[n] for n in quantities if n in units.of_parameters}
+    named |= dict.fromkeys(years, "years")
+    return Estimates(
+        model="+".join(table.models),
+        model_weights=dict(zip(table.models, weights.T.tolist(), strict=True)),
+        settings=settings,
+        n_rows=len(table),
+        n_effective_rows=sum(len(model.independent) for model in models),
+        network_share=float(np.mean([posterior.network_share for posterior in posteriors])),
+        observations=observations,
+        draws=draws | {name: quantity(draws) for name, quantity in quantities.items()},
+        marginals=marginals,
+        units=named,
+        set_by_prior=[name for name in named if units.scale_is_free and marginals[name].accuracy],
+        nuisance=[name for name in quantities if name in units.nuisance],
+        goodness=goodness,
+        warnings=warnings,
+        predictive=predictive,
+        metadata=table.metadata,
+    )
+
+
+def _marginal(
+    quantity: Quantity,
+    number: int,
+    models: list[_Model],
+    posteriors: list[Posterior],
+    weights: np.ndarray,
+    draws: Values,
+    settings: EstimateSettings,
+) -> Marginal:
+    """A view of the joint draws, except that Raynal's method has a forest for each quantity."""
+    simulated = [quantity(model.space.simulated) for model in models]
+    accuracies, by_model = [], []
+    for values, posterior in zip(simulated, posteriors, strict=True):
+        if settings.method == "forest":
+            observed, tested = (
+                [WeightedSample.of(values[rows], shares) for rows, shares in neighbours]
+                for neighbours in posterior.forests.raynal(values, number)
+            )
+            by_model.append(observed)
+        else:
+            tested = [*map(WeightedSample.of, quantity(posterior.held_out_draws))]
+        if np.ptp(values):
+            prior = WeightedSample.of(values)
+            accuracies.append(Accuracy.of(tested, values[posterior.held_out_rows], prior))
+    if by_model:
+        samples = [*map(WeightedSample.mixed, zip(*by_model, strict=True), weights)]
+    else:
+        samples = [WeightedSample.of(own[np.isfinite(own)]) for own in quantity(draws)]
+    return Marginal(
+        np.concatenate(simulated), samples, Accuracy.pooled(accuracies) if accuracies else None
+    )
+
+
+def _goodness(
+    models: list[_Model], weights: np.ndarray, rng: np.random.Generator
+) -> tuple[list[diagnostics.GoodnessOfFit], list[list[diagnostics.Diagnostic]]]:
+    """Each observation is judged under its most probable model."""
+    by_model = {
+        model.name: model.judge(
+            model.table.statistics[rng.permutation(model.independent)[:3000]],
+            model.observed,
+            f"the simulations of model {model.name}, so these estimates are not supported",
+            rng,
+        )
+        for model in models
+    }
+    goodness, warnings = [], []
+    for i, best in enumerate(weights.argmax(axis=1)):
+        found, own = by_model[models[best].name][i]
+        p_values = {name: each[i][0].p_value for name, each in by_model.items()}
+        goodness.append(replace(found, by_model=p_values))
+        warnings.append(own)
+    return goodness, warnings
+
+
+def _predictive(
+    replay: Replay, models: list[_Model], posteriors: list[Posterior], i: int, sources: np.ndarray
+) -> np.ndarray:
+    """Data sets simulated at observation `i`'s draws, each under the model in `sources`."""
+    parts = []
+    for label in np.unique(sources):
+        own = {
+            n: v[i, np.flatnonzero(sources == label)] for n, v in posteriors[label].draws.items()
+        }
+        parts.append(replay(models[label].name, own))
+    return np.vstack(parts)

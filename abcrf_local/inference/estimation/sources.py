@@ -1,0 +1,130 @@
+"""The two sources of joint draws, on the scale of normal scores, and their mix.
+
+One is the mixture density networks. The other is the forest's neighbours, each moved from its own
+predicted mean and covariance to the point's (after Blum and François 2010).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from abcrf_local.inference.estimation.forests import Neighbours, resampled
+from abcrf_local.inference.estimation.space import ParameterSpace
+from abcrf_local.inference.learners.cross_fitting import Fold, cross_predict
+from abcrf_local.inference.learners.mixture import DensityNetwork, Mixtures, draw_pooled
+
+_NETWORK_SHARES = (1.0, 0.75, 0.5, 0.25, 0.0)
+_TOLERANCE = 0.002  # of the loss, in favour of the networks: their draws are smoother
+_BATCH_DRAWS = 20_000
+_MAX_TRIES = 20  # to draw within the conditions
+
+
+def centres(
+    networks: Sequence[DensityNetwork], standardized: np.ndarray, ridge_share: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's predicted mean, and the triangular root of its predicted covariance."""
+    moments = zip(*(network(standardized).moments() for network in networks), strict=True)
+    mean, covariance = (np.mean(each, axis=0) for each in moments)
+    ridge = np.mean([network.first.linear(standardized) for network in networks], axis=0)
+    floor = 1e-9 * covariance.max(axis=(1, 2), keepdims=True) * np.eye(mean.shape[1])
+    return mean + ridge_share * (ridge - mean), np.linalg.cholesky(covariance + floor)
+
+
+class Errors(NamedTuple):
+    """Arrays (rows, parameters), by the learners that never saw each row."""
+
+    means: np.ndarray
+    log_spreads: np.ndarray
+    whitened: np.ndarray  # the error of the mean, divided by the root of its predicted covariance
+    ridge_share: float  # of the ridge regression in the mean; it helps in small tables
+
+
+def standardized_errors(
+    networks: Sequence[DensityNetwork],
+    standardized: np.ndarray,
+    scores: np.ndarray,
+    folds: Sequence[Fold],
+) -> Errors:
+    def describe(network: DensityNetwork, rows: np.ndarray) -> np.ndarray:
+        mean, root = centres([network], standardized[rows], 0)
+        to_ridge = network.first.linear(standardized[rows]) - mean
+        whitened = np.linalg.solve(root, np.stack([scores[rows] - mean, to_ridge], axis=2))
+        return np.dstack([mean, to_ridge, np.log(root.diagonal(axis1=1, axis2=2)), whitened])
+
+    described = cross_predict(
+        [partial(describe, n) for n in networks], np.arange(len(scores)), folds
+    )
+    means, to_ridge, log_spreads, errors, steps = described.transpose(2, 0, 1)
+    share = float(np.clip((errors * steps).sum() / ((steps**2).sum() + 1e-9), 0, 1))
+    return Errors(means + share * to_ridge, log_spreads, errors - share * steps, share)
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """Both sources at some points."""
+
+    mixtures: list[Mixtures]  # by each network that may be asked
+    means: np.ndarray  # as `centres` gives them
+    roots: np.ndarray
+    neighbours: Neighbours
+    errors: np.ndarray  # whitened, of each row of the table
+
+    def take(self, points: np.ndarray) -> Self:
+        mixtures, near = (
+            [each.take(points) for each in self.mixtures],
+            [self.neighbours[i] for i in points],
+        )
+        return type(self)(mixtures, self.means[points], self.roots[points], near, self.errors)
+
+    def draw(self, n_draws: int, network_share: float, rng: np.random.Generator) -> np.ndarray:
+        """(points, draws, parameters), the networks' draws first."""
+        n_network = round(network_share * n_draws)
+        errors = self.errors[resampled(self.neighbours, n_draws - n_network, rng)]
+        moved = self.means[:, None] + errors @ self.roots.transpose(0, 2, 1)
+        return np.concatenate([draw_pooled(self.mixtures, n_network, rng), moved], axis=1)
+
+    def draw_allowed(
+        self, space: ParameterSpace, n_draws: int, network_share: float, rng: np.random.Generator
+    ) -> dict[str, np.ndarray]:
+        """Where the conditions reject try after try, a neighbour's own parameters stay."""
+        values, n_points = space.rows(resampled(self.neighbours, n_draws, rng)), len(self.means)
+        filled, n_batches = np.zeros(n_points, int), -(-n_points * n_draws // _BATCH_DRAWS)
+        for points in np.array_split(np.arange(n_points), min(n_batches, n_points)):
+            for _ in range(_MAX_TRIES):
+                scores = self.take(points).draw(n_draws + n_draws // 4, network_share, rng)
+                tried = space.values(scores[:, rng.permutation(scores.shape[1])])
+                allowed = space.allows(tried)
+                places = filled[points, None] + allowed.cumsum(axis=1) - 1
+                taken = allowed & (places < n_draws)
+                for name, column in values.items():
+                    column[points[taken.nonzero()[0]], places[taken]] = tried[name][taken]
+                filled[points] += taken.sum(axis=1)
+                if not len(points := points[filled[points] < n_draws]):
+                    break
+        return values
+
+    def best_share(
+        self, space: ParameterSpace, truth: np.ndarray, n: int, rng: np.random.Generator
+    ) -> float:
+        """The networks' share of `n` draws that has the least quantile loss.
+
+        It is taken along each parameter, and along the errors' own axes, which see ridges.
+        """
+        draws, levels = self.draw(2 * n, 0.5, rng), (np.arange(n) + 0.5) / n
+        gaps = space.logarithms(draws) - space.logarithms(truth)[:, None]
+        errors = gaps.mean(axis=1)
+        unit = errors.std(axis=0) + 1e-300
+        directions = np.linalg.eigh((errors / unit).T @ (errors / unit))[1]
+        both = np.dstack([draws - truth[:, None], gaps / unit @ directions]).transpose(0, 2, 1)
+        both = np.ascontiguousarray(both, np.float32)
+
+        def loss(share: float) -> float:
+            start = n - round(share * n)
+            gaps = np.sort(both[..., start : start + n])
+            return np.log((gaps * ((gaps > 0) - levels)).mean(axis=(0, 2)) + 1e-12).mean()
+
+        losses = np.array([*map(loss, _NETWORK_SHARES)])
+        return _NETWORK_SHARES[np.argmax(losses <= losses.min() + _TOLERANCE)]

@@ -1,0 +1,47 @@
+"""The scale on which parameters are learned: that on which their prior is a standard normal."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+_N_KNOTS = 33
+_MAX_LEVELS = 100  # a prior with no more values than this is taken as discrete
+_POINT_MASS = 0.01
+
+
+class PriorScale:
+    """A map from a parameter's prior onto a standard normal, and back.
+
+    It is read off the simulations, so it suits any prior, logarithmic or conditioned. What is
+    mapped back lies within the simulated range, hence within the bounds. A value with a mass of
+    its own, such as a small whole number or a rate of zero, owns an interval of the normal.
+    """
+
+    def __init__(self, values: np.ndarray) -> None:
+        normal, ordered, n = NormalDist(), np.sort(values), len(values)
+        levels, counts = np.unique(ordered, return_counts=True)
+        is_atom = counts > (
+            0 if len(levels) <= min(_MAX_LEVELS, n // 5) else max(_POINT_MASS * n, 4)
+        )
+        self.atoms, ends = levels[is_atom], counts.cumsum()[is_atom]
+        self.shares = np.column_stack([ends - counts[is_atom], ends]).clip(0.5, n - 0.5) / n
+        reach = normal.inv_cdf(1 - 0.5 / n)
+        evenly = np.array([normal.cdf(score) for score in np.linspace(-reach, reach, _N_KNOTS)])
+        ranks = np.unique([*(evenly * n).astype(int), *(ends - counts[is_atom]), *(ends - 1)])
+        self.knots = ordered[ranks]
+        self.scores = np.array([normal.inv_cdf((rank + 0.5) / n) for rank in ranks])
+        self.is_whole, self.is_discrete = bool((levels % 1 == 0).all()), bool(is_atom.all())
+
+    def forward(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A value with a mass of its own gets a random place in its interval."""
+        from scipy.special import ndtri
+
+        scores, tied = np.interp(values, self.knots, self.scores), np.isin(values, self.atoms)
+        scores[tied] = ndtri(rng.uniform(*self.shares[np.searchsorted(self.atoms, values[tied])].T))
+        return scores
+
+    def back(self, scores: np.ndarray) -> np.ndarray:
+        values = np.interp(scores, self.scores, self.knots)
+        if self.is_discrete:
+            return self.atoms[np.searchsorted(self.atoms[:-1] / 2 + self.atoms[1:] / 2, values)]
+        return values.round() if self.is_whole else values
