@@ -115,7 +115,7 @@ def test_separate_modes_are_kept():
 
 @pytest.mark.parametrize("stated", [False, True])
 def test_draws_keep_a_ridge_conditions_whole_numbers_and_formulas(stated, tmp_path):
-    """The statistic gives t/N to 5%. An imported table shows its condition only by keeping it."""
+    """The statistic gives t/N to 5%. An imported table shows its rules only by keeping them."""
     rng = np.random.default_rng(2)
     size, early, late = rng.integers(1000, 10_000, (3, 6000)).astype(float)
     kept = early < late
@@ -133,7 +133,7 @@ def test_draws_keep_a_ridge_conditions_whole_numbers_and_formulas(stated, tmp_pa
     assert (draws["t"] < draws["t2"]).all()
     assert all((draws[name] % 1 == 0).all() and draws[name].max() < 10_000 for name in ("N", "t"))
     assert set(draws["k"]) == {1, 2, 4}
-    assert (draws["gap"] == draws["t2"] - draws["t"]).all() or not stated
+    assert (draws["gap"] == draws["t2"] - draws["t"]).all()
     assert result.marginals["t / N"].posteriors[0].mean == pytest.approx(0.8, abs=0.02)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import permutations
+from itertools import permutations, product
 from operator import itemgetter
 
 import numpy as np
@@ -15,6 +15,10 @@ from abcrf_local.tables.table import Table
 #: Arrays of one shape, by parameter.
 Values = Mapping[str, np.ndarray]
 Quantity = Callable[[Values], np.ndarray]
+
+
+def _sum(a: str, b: str, sign: int, values: Values) -> np.ndarray:
+    return values[a] + sign * values[b]
 
 
 def _in_order(a: str, b: str, may_tie: bool, values: Values) -> np.ndarray:
@@ -40,7 +44,11 @@ class ParameterSpace:
         formulas = {
             name: parse_expression(text) for name, text in definition.get("derived", {}).items()
         }
-        self.derived = {n: f for n, f in formulas.items() if {n, *f.names} <= set(self.names)}
+        self.derived: Mapping[str, Quantity] = {
+            n: f for n, f in formulas.items() if {n, *f.names} <= set(self.names)
+        }
+        if not definition:
+            self.derived = self._sums()
         self.scales = {
             name: PriorScale(self.simulated[name])
             for name in self.names
@@ -50,6 +58,19 @@ class ParameterSpace:
         self.conditions: list[Quantity] = [c for c in conditions if set(c.names) <= set(self.names)]
         if not definition:
             self.conditions = [*self._orderings()]
+
+    def _sums(self) -> dict[str, Quantity]:
+        """The columns of an imported table that are sums or differences of two earlier ones."""
+        found: dict[str, Quantity] = {}
+        first = {
+            name: self.simulated[name][:20] for name in self.names if np.ptp(self.simulated[name])
+        }
+        for place, name in enumerate(first):
+            for (a, b), sign in product(permutations([*first][: min(place, 20)], 2), (1, -1)):
+                formula = partial(_sum, a, b, sign)
+                if all(np.allclose(formula(v), v[name], 1e-5, 0) for v in (first, self.simulated)):
+                    found[name] = formula
+        return found
 
     def _orderings(self) -> list[Quantity]:
         """An imported table shows its conditions only by keeping them."""
