@@ -1,5 +1,6 @@
 """The `abclocal` command: the only code that prints or exits."""
 
+import gc
 import logging
 import sys
 from collections import Counter
@@ -50,6 +51,7 @@ def main() -> None:
       abclocal init gaussian demo && cd demo
       abclocal simulate && abclocal fit && abclocal choose obs.txt
     """
+    gc.set_threshold(200_000)  # collecting while the libraries load would add a third to that
     log = logging.getLogger("abcrf_local")
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)

@@ -73,6 +73,11 @@ class Fit:
     def prior_error(self) -> float:
         return self.held_out.scores.error
 
+    @property
+    def is_local(self) -> bool:
+        """Whether the neighbourhoods correct the global learners: only if held-out rows gain."""
+        return posterior.LOCAL[0] in self.stacking.weights
+
     def reseeded(self, seed: int) -> "Fit":
         """The same learners, with other trees around the observations."""
         settings = replace(self.settings, seed=seed)

@@ -9,7 +9,7 @@ from abcrf_local.forest.trees import Queries
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.axes import AxisValues, LearnedAxes
 from abcrf_local.inference.choice.fitting import Fit
-from abcrf_local.inference.choice.methods import METHODS, voting_forest
+from abcrf_local.inference.choice.methods import METHODS, local_logit, voting_forest
 from abcrf_local.inference.choice.training_set import N_SIGNS, Forests, Neighbourhoods
 from abcrf_local.inference.goodness_of_fit import Placement
 from abcrf_local.inference.learners.forest import ask_forests
@@ -45,7 +45,7 @@ def predict(fit: Fit, statistics: np.ndarray, jobs: int) -> Prediction:
     axes, learned = _axes_at(fit, columns, jobs), isinstance(fit.axes, LearnedAxes)
     queries = Queries.new(fit.training.binned.encode([*columns, *axes.values.T]))
     forests = Forests.on(fit.training, jobs, N_SIGNS)
-    around = _neighbourhoods(forests, queries)
+    around = _neighbourhoods(forests, queries, fit.is_local)
 
     expected = axes.values if learned else np.tile(np.log(frequencies), (len(statistics), 1))
     parts = posterior.base_predictions(expected, around, frequencies, learned)
@@ -89,10 +89,12 @@ def _axes_at(fit: Fit, columns: list[np.ndarray], jobs: int) -> AxisValues:
     return fit.axes(standardized, np.array(ratios))
 
 
-def _neighbourhoods(forests: Forests, queries: Queries) -> Neighbourhoods:
+def _neighbourhoods(forests: Forests, queries: Queries, is_local: bool) -> Neighbourhoods:
     method, n_trees = METHODS[forests.settings.method], [forests.settings.n_trees]
 
     def tally_batch(batch: np.ndarray) -> Tally:
+        if method.tally is local_logit and not is_local:  # only the votes are needed
+            return voting_forest(forests, queries.take(batch), n_trees)
         found = method.tally(forests, queries.take(batch), n_trees)
         if found.votes.size:
             return found

@@ -72,6 +72,7 @@ def describe_fit(fit: Fit) -> dict[str, Any]:
         "prior_error": scores.error,
         "prior_error_se": scores.error_se,
         **({"vote_error": held_out.vote_errors[-1]} if settings.method == "global" else {}),
+        "local_correction": fit.is_local,
         "log_loss": scores.log_loss,
         "calibration_error": scores.calibration_error,
         "n_held_out": scores.n_rows,
