@@ -273,7 +273,7 @@ DESIGNED = [
     Case(MIGRATION, least_median=0.5),
     Case(MORE_MIGRATION, least_median=0.5),
 ]
-# Beyond the targets. The error model was made with the first list in view, but not the second.
+# Beyond the targets. The defences were made with the first list in view, but not the second.
 KNOWN = [
     Case(ISOLATION, "a duplicate", lambda c, rng: c.with_individual(0, c.copies[:, 1])),
     Case(ISOLATION, "mixed DNA of A and B", lambda c, rng: make.contaminated(c, 0, -1)),
@@ -319,6 +319,10 @@ KNOWN = [
     Case(DECLINE, *flips(0.005)),
     Case(EXPANSION, *flips(0.005)),
     Case(ADMIXED, *stray("B", "C")),
+    Case(MANY_SNPS, "weakly supported sites lost", weak_sites_lost),
+    Case(MANY_OF_ONE, "weakly supported sites lost", weak_sites_lost),
+    Case(MANY_SNPS, "MAF of 0.08 in a larger sample", filtered_then_subset),
+    Case(MANY_OF_ONE, "MAF of 0.08 in a larger sample", filtered_then_subset),
 ]
 UNFORESEEN = [
     Case(ISOLATION, "restriction sites lost", restriction_site_lost),
@@ -328,13 +332,9 @@ UNFORESEEN = [
     Case(ISOLATION, "loci assembled twice", split_loci),
     Case(GHOST, "one of an unsampled population", stranger),
     Case(MANY_SNPS, "flips, then an unstated MAF of 0.05", frequency_filtered),
-    Case(MANY_SNPS, "weakly supported sites lost", weak_sites_lost),
     Case(CONSTANT, "a faulty library", library_batch),
     Case(CONSTANT, "unmarked X", unmarked_x),
     Case(CONSTANT, "loci assembled twice", split_loci),
-    Case(MANY_OF_ONE, "weakly supported sites lost", weak_sites_lost),
-    Case(MANY_SNPS, "MAF of 0.08 in a larger sample", filtered_then_subset),
-    Case(MANY_OF_ONE, "MAF of 0.08 in a larger sample", filtered_then_subset),
 ]
 
 
