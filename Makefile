@@ -47,6 +47,8 @@ benchmark: .venv/developing
 accuracy: .venv/developing
 	$(BENCH).accuracy $(WITH_DATA)
 	$(BENCH).ablation $(WITH_DATA)
+	$(BENCH).learning
+	$(BENCH).dependence
 	$(BENCH).trust $(WITH_DATA)
 	$(if $(DATA),$(BENCH).diyabc_agreement $(WITH_DATA))
 

@@ -7,52 +7,51 @@ from unittest.mock import patch
 import numpy as np
 
 import abcrf_local
-from abcrf_local.inference.choice import fitting
-from abcrf_local.inference.learners import axes
-from abcrf_local.inference.learners import stacking as blending
-from abcrf_local.inference.learners import standardizer as standardizer
-from benchmarks.problems import PROBLEMS, cross_validation, draw
+from abcrf_local.inference import standardizer
+from abcrf_local.inference.choice import axes, fitting, posterior
+from abcrf_local.inference.learners import stacking, two_stage
+from benchmarks.problems import PROBLEMS, cross_validation, draw, growth
 
-LEARNERS = {"discriminant": [0], "network": [2], "forest": [3]}
-CORRECTIONS = {"plateau": [1], "local step": [2, 3, 4]}
+LEARNERS = {name: [name] for name in ("discriminant", "network", "forest")}
+CORRECTIONS = {"plateau": ["plateau"], "local step": posterior.LOCAL}
 
 
 def log_loss(table):
     return abcrf_local.fit(table, out=None).held_out.scores.log_loss
 
 
-def without_sources(blend_call, omitted):
-    """The rise in a blend's held-out log-loss when it is fitted again without some sources."""
-    sources, labels, frequencies, guess, folds = blend_call.args
+def without(stacking_call, omitted):
+    """The rise in held-out log-loss when the stacking is fitted again without some parts."""
+    parts, labels, *rest = stacking_call.args
 
-    def loss(kept):
-        scores = blending.cross_blend(sources[kept], labels, frequencies, guess[kept], folds)[1]
-        return -scores[labels, np.arange(len(labels))].mean()
+    def loss(left_out):
+        kept = {name: part for name, part in parts.items() if name not in left_out}
+        return -stacking.cross_stack(kept, labels, *rest)[1][np.arange(len(labels)), labels].mean()
 
-    everything = np.arange(len(sources))
-    return {
-        name: loss(np.delete(everything, left)) - loss(everything) for name, left in omitted.items()
-    }
+    return {step: loss(names) - loss([]) for step, names in omitted.items()}
 
 
 def ablate(table):
     with (
-        patch.object(axes, "cross_blend", wraps=blending.cross_blend) as first,
-        patch.object(fitting, "cross_blend", wraps=blending.cross_blend) as second,
+        patch.object(axes, "cross_stack", wraps=stacking.cross_stack) as first,
+        patch.object(fitting, "cross_stack", wraps=stacking.cross_stack) as second,
     ):
         whole = log_loss(table)
+    fit_logit = two_stage.fit_sparse_logit
+    changes = {
+        "logs": (standardizer, "MAX_SKEWNESS", np.inf),
+        "screening": (two_stage, "informative", lambda x, *_: np.arange(x.shape[1])),
+        "logit": (two_stage, "fit_sparse_logit", lambda x, y, kept: fit_logit(x, y, kept[:0])),
+        "whitening": (two_stage, "_mixing", lambda x: np.eye(x.shape[1], dtype=np.float32)),
+    }
+    if table.parameter_names:
+        changes["parameters"] = (two_stage, "_predictable", lambda *_: np.empty(0, int))
     rises = {}
-    with patch.object(standardizer, "MAX_SKEWNESS", np.inf):
-        rises["standardizer"] = log_loss(table) - whole
-    with patch.object(
-        axes, "informative", lambda standardized, *_: np.arange(standardized.shape[1])
-    ):
-        rises["screening"] = log_loss(table) - whole
-    fit_logit = axes.fit_sparse_logit
-    with patch.object(axes, "fit_sparse_logit", lambda x, y, columns: fit_logit(x, y, columns[:0])):
-        rises["logit"] = log_loss(table) - whole
-    return whole, rises | without_sources(first.call_args, LEARNERS) | without_sources(
-        second.call_args, CORRECTIONS
+    for step, change in changes.items():
+        with patch.object(*change):
+            rises[step] = log_loss(table) - whole
+    return whole, rises | without(first.call_args, LEARNERS) | without(
+        second.call_args_list[0], CORRECTIONS
     )
 
 
@@ -61,23 +60,31 @@ def main():
     parser.add_argument(
         "problems",
         nargs="*",
-        default=["talk", "skewed", "sphere", "thresholds", "wide-dense", "pudlo", "collin"],
+        default=[
+            "talk",
+            "skewed",
+            "sphere",
+            "thresholds",
+            "wide-dense",
+            "growth",
+            "pudlo",
+            "collin",
+        ],
     )
     parser.add_argument("--data", type=Path, help="holds pudlo/ and collin/")
     given = parser.parse_args()
     for name in given.problems:
-        if name in PROBLEMS or given.data:
-            case = (
-                draw(name, 1, 1)
-                if name in PROBLEMS
-                else cross_validation(given.data, name, 1, 1)[0]
-            )
-            whole, rises = ablate(case[0])
-            print(
-                f"{name}: {whole:.3f};",
-                ", ".join(f"{step} {rise:+.3f}" for step, rise in rises.items()),
-                flush=True,
-            )
+        if name == "growth":
+            table = growth(np.random.default_rng(1), 12_000)
+        elif name in PROBLEMS:
+            table = draw(name, 1, 1)[0]
+        elif given.data:
+            table = cross_validation(given.data, name, 1, 1)[0][0]
+        else:
+            continue
+        whole, rises = ablate(table)
+        listed = ", ".join(f"{step} {rise:+.3f}" for step, rise in rises.items())
+        print(f"{name}: {whole:.3f}; {listed}", flush=True)
 
 
 if __name__ == "__main__":

@@ -21,8 +21,8 @@ TARGETS = {
     "unbalanced": (2.5, 0.04, 0.26),
     "skewed": (1.2, 0.03, 0.22),
     "sphere": (4.5, 0.08, 0.17),
-    "pudlo": (14.2, 0.32, None),
-    "collin": (21.7, 0.52, None),
+    "pudlo": (14.2, 0.295, None),
+    "collin": (19.9, 0.475, None),
 }
 
 
@@ -65,7 +65,8 @@ def check_targets(name, mean):
     if winner_gap:
         compare("  error in the winner's probability", mean["winner_gap"], at_most=winner_gap / 2)
     if name != "unbalanced":  # its test rows do not follow the prior
-        compare("  calibration error", mean["calibration"], at_most=0.025)
+        compare("  calibration error", mean["calibration"], at_most=0.02)
+        compare("  prior error − error", abs(mean["prior_error"] - mean["error"]), at_most=1)
         compare("  prior error, in standard errors", mean["worst_prior_error_z"], at_most=3)
 
 

@@ -43,9 +43,7 @@ def coalescent(_data, n_test=20_000):
             fit = abcrf_local.fit(take_rows(table, slice(n_test, n_test + n_rows)), out=None)
             found = abcrf_local.choose(test, fit, out=None).prediction.posterior
             scores = score(found, test.labels, np.full(n_test, 1 / n_test))
-            print(
-                f"coalescent, {n_rows:,} rows: error {scores.error:.1%}, log-loss {scores.log_loss:.3f}"
-            )
+            print(f"{n_rows:,} rows: error {scores.error:.1%}, log-loss {scores.log_loss:.3f}")
 
 
 def main():

@@ -221,7 +221,7 @@ def growth(rng, n):
     return replace(table, parameter_names=("K", "r", "n0", "sigma", "nu"), parameters=np.exp(logs))
 
 
-def growth_posterior(rng, observed, n_particles=1500):
+def growth_posterior(rng, observed, n_particles=4000):
     """The exact model probabilities of one curve, by tempered sequential Monte Carlo."""
     evidences = []
     for model in range(3):
@@ -239,9 +239,9 @@ def growth_posterior(rng, observed, n_particles=1500):
             evidence += logsumexp(step * likelihood) - np.log(n_particles)
             kept = rng.choice(n_particles, n_particles, p=softmax(step * likelihood))
             logs, likelihood, power = logs[kept], likelihood[kept], power + step
-            for _ in range(6):  # differential evolution
+            for _ in range(25):  # differential evolution
                 gaps = rng.permutation(logs) - rng.permutation(logs)
-                tried = logs + gaps * rng.uniform(0.1, 0.8, (n_particles, 1))
+                tried = logs + gaps * np.exp(rng.uniform(-3, 0, (n_particles, 1)))
                 inside = ((GROWTH_BOUNDS[0] < tried) & (tried < GROWTH_BOUNDS[1])).all(axis=1)
                 new = log_likelihood(tried.clip(*GROWTH_BOUNDS))
                 moves = inside & (np.log(rng.random(n_particles)) < power * (new - likelihood))

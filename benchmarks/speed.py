@@ -54,7 +54,7 @@ def peers(folder, job):
 def choice(data, folder):
     prepare(*published(data, "collin"), 12_000, folder)
     peer = peers(folder, "choose")
-    for options, target in ((("--method", "global", "--axes", "lda"), 6), ((), 4)):
+    for options, target in ((("--method", "global", "--axes", "lda"), 15), ((), 10)):
         fit, choose = (
             ours(folder, "fit", *options),
             ours(folder, "choose", "obs.csv", "--no-report"),

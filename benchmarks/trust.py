@@ -7,7 +7,8 @@ import numpy as np
 from scipy.stats import kstest
 
 import abcrf_local
-from benchmarks.problems import as_observations, as_table, cross_validation, draw, published
+from abcrf_local.tables.selection import take_rows
+from benchmarks.problems import as_observations, as_table, cross_validation, draw, growth, published
 from benchmarks.timing import chosen_parts, compare
 
 
@@ -27,25 +28,37 @@ def spread_over_tables(name, tables, statistics, **options):
     others = (p.sum(0) - p) / (len(runs) - 1)
     covered = np.mean((low - 1e-4 <= others) & (others <= high + 1e-4))
     ratio = np.sqrt(np.mean((high - low) ** 2) / p.var(0, ddof=1).mean()) / 3.92
-    print(
-        f"{name} {options}: covers the other tables' mean {covered:.1%}; width {ratio:.2f} × "
-        "their spread",
-        flush=True,
-    )
+    print(f"{name} {options}: covers {covered:.1%}; width {ratio:.2f} × spread", flush=True)
+    return covered
 
 
-def intervals(data):
+def _tables(name, seed):
+    """Eight independent tables, and 300 observations."""
+    if name == "growth":
+        *tables, last = (growth(np.random.default_rng([seed, i]), 6000) for i in range(9))
+        return tables, last.statistics[:300]
+    return [draw(name, seed + i, 1)[0] for i in range(8)], draw(name, 1, 300)[2]
+
+
+def constants(_data):
+    """The problems on which the intervals' scale constants are set."""
     for name, options in [
-        ("talk", {}), ("counts", {}), ("skewed", {}), ("tiny", {}),
+        ("talk", {}), ("counts", {}), ("skewed", {}), ("tiny", {}), ("growth", {}),
         ("talk", {"method": "global", "axes": "lda"}),
         ("counts", {"method": "global", "axes": "none"}),
     ]:  # fmt: skip
-        tables = [draw(name, 2027 + i, 1)[0] for i in range(8)]
-        spread_over_tables(name, tables, draw(name, 1, 300)[2], **options)
-    if data:
-        table, _, statistics, _ = cross_validation(data, "collin", 2027, 300)[0]
-        parts = [as_table(table.labels[i::6], table.statistics[i::6]) for i in range(6)]
-        spread_over_tables("collin in six parts", parts, statistics)
+        spread_over_tables(name, *_tables(name, 100), **options)
+
+
+def intervals(data):
+    """How often an interval covers the mean of the other tables' answers, on other problems."""
+    names = ("balanced-clean", "sphere", "many-models", "interactions", "wide-sparse")
+    cases = {name: _tables(name, 2027) for name in names}
+    for name in ("pudlo", "collin") if data else ():
+        table, _, statistics, _ = cross_validation(data, name, 2027, 300)[0]
+        cases[name] = [take_rows(table, slice(i, None, 6)) for i in range(6)], statistics
+    for name, case in cases.items():
+        compare("  from 93.5%", abs(spread_over_tables(name, *case) - 0.935), at_most=0.035)
 
 
 def goodness_of_fit(data):
@@ -95,11 +108,12 @@ def parameters(data):
     table = as_table(np.zeros(2500, int), statistics[:2500])
     table = replace(table, parameter_names=tuple(frame.columns[1:first]), parameters=values[:2500])
     for method, seeds in (("forest", [1]), ("adjusted", range(1, 6))):
-        figures = []
+        figures, joint = [], []
         for seed in seeds:
             found = abcrf_local.estimate(
                 as_observations(statistics[2500:]), table, out=None, method=method, seed=seed
             )
+            joint.append(joint_coverage(np.dstack([*found.draws.values()]), values[2500:]))
             for marginal, truth in zip(found.marginals.values(), values[2500:].T, strict=True):
                 means = np.array([sample.mean for sample in marginal.posteriors])
                 low, high = np.transpose([s.quantiles([0.05, 0.95]) for s in marginal.posteriors])
@@ -113,9 +127,12 @@ def parameters(data):
                 )
         rmse, coverage, width = np.mean(figures, axis=0)
         print(f"{method}: RMSE {rmse:.3f}, coverage {coverage:.3f}, width {width:.3f}", flush=True)
-    compare("RMSE in prior SD", rmse, at_most=0.42)
+    compare("RMSE in prior SD", rmse, at_most=0.408)
     compare("coverage's distance from 90.5%", abs(coverage - 0.905), at_most=0.025)
     compare("width in prior SD", width, at_most=1.35)
+    compare(
+        f"joint coverage {np.mean(joint):.3f}, from 90%", abs(np.mean(joint) - 0.9), at_most=0.03
+    )
 
 
 def known_truth(data):
@@ -143,6 +160,7 @@ def known_truth(data):
 
 def main():
     parts = {
+        "constants": constants,
         "intervals": intervals,
         "fit": goodness_of_fit,
         "parameters": parameters,

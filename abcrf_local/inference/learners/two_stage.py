@@ -18,7 +18,7 @@ LINEAR_ROWS = 60_000  # linear learners gain nothing from more
 MAX_STATISTICS = 400  # given to the linear learner
 HEAD_WEIGHT = 0.3
 _MAX_HEADS = 16
-_WHITENED_SHARE, _RIDGE = 0.3, 1e-3
+_WHITENING, _RIDGE = 0.035, 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +70,9 @@ def _mixing(values: np.ndarray) -> np.ndarray:
         return np.eye(n_columns, dtype=np.float32)
     values = values - values.mean(axis=0)
     variances, axes = np.linalg.eigh((values.T @ values).astype(float) / n_rows)
-    gains = np.sqrt(
-        1 + _WHITENED_SHARE**2 / (variances.clip(0) + _RIDGE + (n_columns / n_rows) ** 2)
-    )
+    # The more rows per statistic, the finer the contrasts that can be learned without overfitting.
+    share = np.clip(_WHITENING * np.sqrt(n_rows / n_columns), 0.3, 1.0)
+    gains = np.sqrt(1 + share**2 / (variances.clip(0) + _RIDGE + 5 * (n_columns / n_rows) ** 2))
     return (axes * gains @ axes.T).astype(np.float32)
 
 
