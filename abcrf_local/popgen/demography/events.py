@@ -170,16 +170,23 @@ def _flows(
 
 
 def _order_ties(tied: list[Event]) -> list[Event]:
-    """Keep the given order, except that a population is left only once all have entered it."""
-    ordered: list[Event] = [event for event in tied if not isinstance(event, MassMigration)]
+    """Keep the given order, except that a population is left only once all have entered it.
+
+    As in Demes, a pulse does not reach a sample of its own date, unless that is the present. A
+    sample dated at its population's founding is one of the founders.
+    """
     moves = [event for event in tied if isinstance(event, MassMigration)]
+    pulsed = {move.population for move in moves if move.time > 0}
+    pulsed -= {move.population for move in moves if move.founding}
+    spared = [each for each in tied if isinstance(each, Sampling) and each.population in pulsed]
+    ordered: list[Event] = [e for e in tied if not isinstance(e, MassMigration) and e not in spared]
     while moves:
         sources = {move.source for move in moves}
         waiting = {move.population for move in moves if move.founding} & sources
         ready = next((move for move in moves if move.population not in waiting), moves[0])
         moves.remove(ready)
         ordered.append(ready)
-    return ordered
+    return [*ordered, *spared]
 
 
 def _within_lifetimes(names: Sequence[str], events: list[Event]) -> Iterator[Event]:

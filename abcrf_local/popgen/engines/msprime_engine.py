@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import msprime
@@ -104,9 +106,9 @@ class MsprimeEngine(Engine):
         self, demography: Demography, copies: np.ndarray, count: int, rng: Generator, **genome: Any
     ) -> Iterator[tskit.TreeSequence]:
         """Gene copies are simulated as haploids, in the order of their samples."""
-        samples = sorted((e.index, e) for e in demography.events if isinstance(e, past.Sampling))
+        samples = sorted(_samplings(demography), key=attrgetter("index"))
         return msprime.sim_ancestry(
-            [msprime.SampleSet(int(copies[i]), e.population, e.time) for i, e in samples],
+            [msprime.SampleSet(int(copies[e.index]), e.population, e.time) for e in samples],
             demography=self._converted(demography),
             ploidy=1,
             num_replicates=count,
@@ -136,6 +138,17 @@ class MsprimeEngine(Engine):
                         time, rate=rate, source=population, dest=source
                     )
         return converted
+
+
+def _samplings(demography: Demography) -> Iterator[past.Sampling]:
+    """At one time msprime moves lineages before it samples, so those that must move come sooner."""
+    next_move = math.inf
+    for event in reversed(demography.events):
+        if isinstance(event, past.MassMigration):
+            next_move = event.time
+        elif isinstance(event, past.Sampling):
+            sooner = math.nextafter(event.time, 0)
+            yield replace(event, time=sooner) if event.time == next_move else event
 
 
 def _quick(rng: Generator) -> dict[str, Any]:
