@@ -30,6 +30,7 @@ from abcrf_local.settings import (
 from abcrf_local.staleness.configs import config_of
 from abcrf_local.staleness.fits import check_fit, located, origin_of_fit, relocated
 from abcrf_local.staleness.inputs import COMMAND, Inputs
+from abcrf_local.stamps import path_beside
 from abcrf_local.tables.hdf5 import file_kind
 from abcrf_local.tables.observations.files import (
     holds_only_recorded,
@@ -273,10 +274,13 @@ def _fit_beside(table: Table) -> tuple[Path | None, dict[str, Any]]:
     """fit.h5, if it was made from this table and is up to date, and the options that it had."""
     if table.path is not None:
         with suppress(InputError):
-            path = table.path.with_name(DEFAULT_FIT)
+            path = path_beside(table.path, DEFAULT_FIT)
             provenance = relocated(fit_file.read_provenance(path), path)
             origin = provenance["origin"]
-            is_own = origin.get("table") == str(table.path) and "options" in origin
+            is_own = (
+                "options" in origin
+                and Path(origin.get("table", "")).resolve() == table.path.resolve()
+            )
             if is_own and origin["header"]["statistic_names"] == list(table.statistic_names):
                 return None if check_fit(provenance)[1] else path, origin["options"]
     return None, {}
@@ -306,7 +310,7 @@ def _made_the_table(config: "Config") -> bool:
     recorded = read_header(DEFAULT_TABLE).metadata.get("config_path")
     if recorded is None or not config.path.is_file():
         return False
-    return (Path(DEFAULT_TABLE).resolve().parent / recorded).resolve() == config.path.resolve()
+    return path_beside(Path(DEFAULT_TABLE), recorded).resolve() == config.path.resolve()
 
 
 def _table_serves(config: "Config") -> bool:
@@ -314,7 +318,7 @@ def _table_serves(config: "Config") -> bool:
     if not (Path(DEFAULT_TABLE).is_file() and _made_the_table(config)):
         return False
     header = read_header(DEFAULT_TABLE)
-    if config_of(header.metadata, Path(DEFAULT_TABLE).resolve()).stale:
+    if config_of(header.metadata, Path(DEFAULT_TABLE)).stale:
         return True  # `fit` refuses it, or records that it was allowed
     seeds = [run["seed"] for run in header.metadata["runs"]]
     whole = {*header.models} == {*config.models} and "shard" not in header.metadata

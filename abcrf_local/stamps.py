@@ -53,9 +53,26 @@ def digest(file: Path) -> str:
         raise InputError(f"{file}: {error.strerror}; the analysis depends on it") from None
 
 
+def place_of_file(file: Path) -> Path:
+    """The absolute path. A symbolic link stays in its own folder."""
+    return file.parent.resolve() / file.name
+
+
 def path_from(folder: Path, file: Path) -> str:
     """A path that still holds when the whole project has moved."""
-    return os.path.relpath(file.parent.resolve() / file.name, folder.resolve())
+    return os.path.relpath(place_of_file(file), folder.resolve())
+
+
+def path_beside(file: Path, relative: str) -> Path:
+    """Where a path that `file` recorded leads now.
+
+    A link may lead into another study, or only to the disk that has room for the file.
+    """
+    here, there = (
+        Path(os.path.normpath(each.parent / relative))
+        for each in (place_of_file(file), file.resolve())
+    )
+    return there if there.exists() and there.resolve() != here.resolve() else here
 
 
 @cache

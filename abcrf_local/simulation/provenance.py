@@ -11,7 +11,7 @@ from abcrf_local.errors import listing
 from abcrf_local.json_values import differences
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, Shard
-from abcrf_local.stamps import stamp
+from abcrf_local.stamps import path_from, place_of_file, stamp
 from abcrf_local.tables.table import TableMetadata
 
 _LIBRARIES = ("abclocal", "numpy", "numba", "msprime")
@@ -22,8 +22,8 @@ def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> TableMetadata:
     config, folder = plan.config, plan.config.folder
     metadata: TableMetadata = {
         "config": config.resolved(),
-        "config_path": os.path.relpath(config.path.resolve(), out.parent.resolve()),
-        "config_location": str(config.path.resolve()),
+        "config_path": path_from(out.parent, config.path),
+        "config_location": str(place_of_file(config.path)),
         "inputs": [
             stamp(file.relative_to(folder) if file.is_relative_to(folder) else file, folder)
             for file in dict.fromkeys([*plan.files, *_files_in_options(plan)])

@@ -11,7 +11,7 @@ from abcrf_local.config.first_release import with_first_options
 from abcrf_local.errors import InputError, listing
 from abcrf_local.json_values import differences, merged
 from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_TABLE
-from abcrf_local.stamps import Stamp, changed_files
+from abcrf_local.stamps import Stamp, changed_files, has_content, path_beside
 from abcrf_local.tables.table import TableMetadata
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def config_of(metadata: TableMetadata, table: Path | None) -> TableConfig:
         return TableConfig(metadata.get("config", {}))
     first_place = Path(metadata["config_location"]) if "config_location" in metadata else None
     if table is not None:
-        path = Path(os.path.normpath(table.parent.resolve() / metadata["config_path"]))
+        path = path_beside(table, metadata["config_path"])
         if path == first_place or path.is_file():
             found = _compared(metadata, table, path)
             # A table that was moved may lie beside the config of another study.
@@ -81,13 +81,14 @@ def command(*words: object) -> str:
 
 
 def _imported(metadata: TableMetadata, table: Path) -> TableConfig:
-    inputs, folder = metadata.get("inputs", []), table.parent
+    inputs = {path_beside(table, each["path"]): each for each in metadata.get("inputs", [])}
     stale = [
         f"{shown(file)} has changed since {shown(table)} was imported; "
         f"run `{metadata['import']['command']} --force`"
-        for file in changed_files(inputs, folder)[:1]
+        for file, recorded in inputs.items()
+        if file.is_file() and not has_content(file, recorded)
     ]
-    return TableConfig(files=[folder / file["path"] for file in inputs], stale=stale)
+    return TableConfig(files=list(inputs), stale=stale[:1])
 
 
 def _compared(metadata: TableMetadata, table: Path, path: Path) -> TableConfig:

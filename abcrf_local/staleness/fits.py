@@ -1,6 +1,5 @@
 """What a fit was made from: a table's rows, and the weights and settings of its config."""
 
-import os
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,7 +12,7 @@ from abcrf_local.errors import InputError
 from abcrf_local.json_values import describe_changes
 from abcrf_local.settings import DEFAULT_FIT, DEFAULT_TABLE
 from abcrf_local.staleness.configs import TableConfig, command, config_of, shown
-from abcrf_local.stamps import path_from, size_and_time
+from abcrf_local.stamps import path_beside, path_from, place_of_file, size_and_time
 from abcrf_local.tables.store import TableHeader, read_blocks, read_header
 from abcrf_local.tables.table import Table, TableMetadata
 
@@ -62,12 +61,11 @@ def located(table: Path, fit: Path) -> FitOrigin:
 
 def relocated(provenance: dict[str, Any], path: Path) -> dict[str, Any]:
     """The provenance of a fit that was read from `path`: its table is sought from there."""
-    folder = path.resolve().parent
     origin = provenance.get("origin") or _assumed_origin(provenance["table"], path)
     if "table_from_fit" in origin:
-        table = os.path.normpath(folder / origin["table_from_fit"])
+        table = str(path_beside(path, origin["table_from_fit"]))
         moved = {"first_table": origin["table"]} if table != origin["table"] else {}
-        origin = moved | origin | {"fit": str(path.resolve()), "table": table}
+        origin = moved | origin | {"fit": str(place_of_file(path)), "table": table}
     return provenance | {"origin": origin}
 
 
@@ -88,10 +86,7 @@ def check_fit(provenance: dict[str, Any]) -> tuple[TableConfig, list[str]]:
         return config, [f"{shown(table)} has been replaced since {fit} was made; run {refit}"]
     if config.stale:
         return config, [f"{reason}, then {refit}" for reason in config.stale]
-    beside = (
-        config.current
-        and config.current.path.resolve() == Path(table.parent, metadata["config_path"]).resolve()
-    )
+    beside = config.current and config.files[0] == path_beside(table, metadata["config_path"])
     if config.current and beside and "configured" in origin:
         then, now = origin["configured"], _configured(config.content, origin["header"]["models"])
         given = dict.fromkeys(origin.get("options", ()))
@@ -119,9 +114,9 @@ def _assumed_origin(metadata: TableMetadata, path: Path) -> dict[str, Any]:
     """A version 1 fit does not name its table, but it holds the table's config."""
     if "config_path" not in metadata:
         return {}
-    table, models = path.resolve().with_name(DEFAULT_TABLE), metadata["definition"]["models"]
+    table, models = path_beside(path, DEFAULT_TABLE), metadata["definition"]["models"]
     origin = {"fit": str(path.resolve()), "table": str(table), "header": {"models": list(models)}}
-    config = table.parent / metadata["config_path"]
+    config = path_beside(table, metadata["config_path"])
     if config.is_file() and config.stat().st_mtime > path.stat().st_mtime:  # else `fit` saw it
         return origin | {"configured": _configured(metadata["config"], models)}
     return origin

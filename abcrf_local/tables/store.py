@@ -8,6 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from abcrf_local.stamps import place_of_file
 from abcrf_local.tables import hdf5
 from abcrf_local.tables.limits import MAX_COLUMNS, MAX_MODELS, check_limit
 from abcrf_local.tables.table import Table, TableMetadata
@@ -109,7 +110,7 @@ def read_table(path: str | Path) -> Table:
     """Load a whole table, verifying its checksums."""
     with hdf5.open_hdf5(path, "table", FORMAT_VERSION) as file:
         table = _read_rows(file, _read_header(file), slice(None))
-    return replace(table, path=Path(path).resolve())
+    return replace(table, path=place_of_file(Path(path)))
 
 
 def read_blocks(path: str | Path, block_rows: int | None = None) -> Iterator[Table]:

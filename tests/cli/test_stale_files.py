@@ -227,3 +227,25 @@ def test_a_summary_of_other_genotypes():
     assert "stale" not in answer(CHOOSE) | answer("choose second.txt --no-report --json")
     write_vcf("b.vcf", 3)
     assert "the content of b.vcf has changed" in run("fit", 2).stderr
+
+
+@pytest.mark.parametrize(
+    "names", ["reference.h5", "fit.h5", "reference.h5 fit.h5", "abclocal.yaml"]
+)
+def test_a_link_keeps_a_file_in_its_study(names, tmp_path):
+    for name in names.split():
+        Path(name).symlink_to(Path(name).replace(tmp_path / name))
+    if names == "abclocal.yaml":
+        run("simulate -j 1 --force")
+    assert "stale" not in answer(CHOOSE)
+    edit("lib/sizes.py", "30", "40")
+    for line in (FIT, CHOOSE):
+        assert "`abclocal simulate --force`" in run(line, 2).stderr
+
+
+def test_a_link_from_another_study_leads_to_the_tables_own_config(tmp_path, monkeypatch):
+    table = Path("reference.h5").resolve()
+    monkeypatch.chdir(shutil.copytree(".", tmp_path / "other", ignore=lambda *_: [table.name]))
+    Path(table.name).symlink_to(table)
+    edit("abclocal.yaml", "[-2, 2]", "[-5, 5]")
+    assert "stale" not in answer(FIT)

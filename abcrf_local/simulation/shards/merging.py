@@ -14,6 +14,7 @@ from abcrf_local.simulation.checkpoint import arranged
 from abcrf_local.simulation.outcome import TableOutcome
 from abcrf_local.simulation.shards.checks import ShardFile, check_shards
 from abcrf_local.simulation.shards.shard import DEFAULT_TABLE
+from abcrf_local.stamps import path_beside, path_from
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header
 
@@ -41,8 +42,8 @@ def _merged_header(runs: list[list[ShardFile]], out: Path) -> TableHeader:
     header = read_header(first.path)
     metadata = header.metadata.copy()
     metadata.pop("shard", None)
-    config = first.path.parent.resolve() / metadata["config_path"]
-    metadata["config_path"] = os.path.relpath(config, out.parent.resolve())
+    config = path_beside(first.path, metadata["config_path"])
+    metadata["config_path"] = path_from(out.parent, config)
     metadata["runs"] = [run for shards in runs for run in shards[0].runs]
     if len(metadata["runs"]) > 1:
         metadata["seed"] = [run["seed"] for run in metadata["runs"]]
