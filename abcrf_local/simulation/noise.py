@@ -17,6 +17,7 @@ import numpy as np
 from abcrf_local.config.models import Model
 from abcrf_local.errors import InputError
 from abcrf_local.simulation.execution.batches import Batch, Task
+from abcrf_local.simulation.execution.generators import fixed_seeds
 from abcrf_local.simulation.execution.worker import Recipe, Worker
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import take_rows
@@ -51,6 +52,7 @@ def check_noise(plan: SimulationPlan, label: int, seconds: float) -> None:
             if one.generator_states & other.generator_states:
                 raise _shared_noise(model, "draws on a generator with a fixed seed")
             if not _same(one, other):
+                _check_own_seeds(model, first, task)
                 unseeded = not takes_seed(model) if is_external(model) else one.ignored_rng
                 if unseeded and not _same(one, first.run(task)):
                     log.warning(f"warning: the rows of model {model.name} cannot be repeated")
@@ -66,6 +68,16 @@ def check_noise(plan: SimulationPlan, label: int, seconds: float) -> None:
             raise _shared_noise(model, "repeats the same noise in different processes")
     if _may_be_random(model):
         raise _shared_noise(model, "gives the same statistics whatever the seed")
+
+
+def _check_own_seeds(model: Model, worker: Worker, task: Task) -> None:
+    """A fixed seed may serve part of the noise, such as the genealogy and not the mutations.
+
+    The worker has run before, so whatever the plugin prepares only once is not reached again.
+    """
+    if watched := frozenset(fixed_seeds(model.files)):
+        for file, line in worker.run(replace(task, watched=watched)).reached:
+            raise _shared_noise(model, f"has a fixed seed ({Path(file).name}, line {line})")
 
 
 def _trials(plan: SimulationPlan, label: int, timeout: float) -> list[Task]:

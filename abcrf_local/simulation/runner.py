@@ -14,6 +14,7 @@ from abcrf_local.simulation.checkpoint import Checkpoint
 from abcrf_local.simulation.execution.batches import Batch, differing_statistics, unlike_other_rows
 from abcrf_local.simulation.execution.dispatch import Dispatcher
 from abcrf_local.simulation.execution.executors import open_executor
+from abcrf_local.simulation.execution.generators import fixed_seeds
 from abcrf_local.simulation.execution.progress import Progress
 from abcrf_local.simulation.noise import check_noise, is_external, takes_seed
 from abcrf_local.simulation.outcome import TableOutcome
@@ -92,6 +93,7 @@ class _Run:
             for label, model in enumerate(self.plan.models)
             if self.settings.check_noise and not model.is_built_in
         }
+        self.seeded = {i for i in self.unchecked if any(fixed_seeds(self.plan.models[i].files))}
 
     def fill(self, jobs: int | None, scheduler: str | None) -> None:
         checkpoint, total = self.checkpoint, len(self.checkpoint.rows)
@@ -130,7 +132,8 @@ class _Run:
             model = self.plan.models[label]
             # Whether a program heeds its {seed} shows only by trial, for which one shard is enough.
             opaque = is_external(model) and (is_first_shard or not takes_seed(model))
-            if opaque or batch.generator_states or label in batch.ignored_rng:
+            strays = batch.generator_states or label in batch.ignored_rng or label in self.seeded
+            if opaque or strays:
                 self.unchecked.remove(label)
                 check_noise(self.plan, label, batch.longest)
 

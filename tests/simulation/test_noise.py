@@ -40,6 +40,8 @@ def write_plugin(project, top, before, statistic):
         ("own = np.random.default_rng(42)", "", "own.normal(mu)"),
         ("own = random.Random(42)", "", "own.gauss(mu, 1) + rng.normal()"),
         (HIDDEN, "", "own().normal(mu)"),
+        ("", "own = np.random.default_rng(42)", "own.normal(mu) + rng.normal()"),
+        ("SEED = 7; tree = lambda random_seed: 1", "", "tree(random_seed=SEED) + rng.normal()"),
     ],
 )
 def test_a_fixed_seed_stops_any_shard(project, top, before, statistic):
@@ -55,6 +57,8 @@ def test_a_fixed_seed_stops_any_shard(project, top, before, statistic):
         ("# needs no seed", "2 * mu", True),
         ("", "round(3 * mu)", True),
         ("np.random.seed(42)", "np.random.binomial(1, mu / 100)", True),
+        ("sites = np.random.default_rng(1).random(9)", "rng.normal(sites.sum())", True),
+        ("def demo(): return model({}, np.random.default_rng(1))", "rng.normal(mu)", True),
         ("own = np.random.default_rng()", "own.normal(mu)", False),
     ],
 )

@@ -11,7 +11,7 @@ import numpy as np
 from abcrf_local.config.lookup import describe_exception
 from abcrf_local.config.simulator import Parameters, Simulator
 from abcrf_local.errors import AbclocalError, listing
-from abcrf_local.simulation.execution.generators import Generators, global_states
+from abcrf_local.simulation.execution.generators import Generators, Line, global_states, lines_run
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Table
@@ -27,6 +27,7 @@ class Task:
     drawn: Table | None = None  # models and parameters, in place of the prior's
     timeout: float = float("inf")  # seconds for one row
     patience: float = float("inf")  # seconds for one row before a warning
+    watched: frozenset[Line] = frozenset()  # of a plugin's code
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Batch:
     failure: Failure | None = None
     ignored_rng: frozenset[int] = frozenset()  # the models whose first row drew nothing from it
     generator_states: frozenset[bytes] = frozenset()  # where it left other generators that it used
+    reached: tuple[Line, ...] = ()  # the watched lines that were run
 
 
 class BatchSimulator:
@@ -63,12 +65,14 @@ class BatchSimulator:
             return self._run(task)
         self.generators = self.generators or Generators(self.plan.row_streams.at(0))
         before, global_before = self.generators.states(), global_states()
-        batch = self._run(task)
+        with lines_run(task.watched) as reached:
+            batch = self._run(task)
         # A plugin that draws on `random` or `np.random` is made repeatable, at a cost per row.
         if not self.seeds_globals and global_states() != global_before:
             self.seeds_globals = True
             batch = self._run(task)
-        return replace(batch, generator_states=frozenset(self.generators.states() - before))
+        states = frozenset(self.generators.states() - before)
+        return replace(batch, generator_states=states, reached=tuple(reached[:1]))
 
     def _run(self, task: Task) -> Batch:
         start = time.perf_counter()
