@@ -4,8 +4,9 @@ import logging
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +15,18 @@ import numpy as np
 from abcrf_local.cores import resolve_jobs
 from abcrf_local.diyabc.reference_table import HEADER_NAMES
 from abcrf_local.errors import InputError, listing
+from abcrf_local.forest.threads import check_cancelled, ordered_map
 from abcrf_local.import_export.formats import DATA_FRAME, open_source
 from abcrf_local.import_export.importer import BY_FILE, TableImporter
 from abcrf_local.import_export.options import ImportOptions, as_list, model_list
 from abcrf_local.import_export.roles import Roles, assign_roles
 from abcrf_local.import_export.spool import Spool
-from abcrf_local.stamps import path_from, stamp
+from abcrf_local.stamps import Stamp, path_from, stamp
 from abcrf_local.tables.atomic import replacing
 from abcrf_local.tables.model_prior import ModelPrior, as_text, parse_model_prior
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import Patterns
-from abcrf_local.tables.store import TableHeader, create_table
+from abcrf_local.tables.store import TableHeader, TableWriter, create_table
 from abcrf_local.tables.text.names import as_option
 
 log = logging.getLogger(__name__)
@@ -91,10 +93,11 @@ def import_table(
             with open_source(each, options) as source:
                 importer.add(source)
         account, table = _settle(importer, options, places, out)
-        new_codes = np.array([table.models.index(name) for name in importer.models.names])
         with create_table(draft, table) as writer:
-            for codes, values in importer.spool.blocks(account.parameters + account.statistics):
-                writer.append(new_codes[codes], *np.hsplit(values, [len(account.parameters)]))
+            # Hashing the files takes as long as writing the table, so they go side by side.
+            stamping = partial(_stamps, places, options, out)
+            steps: list[Callable] = [stamping, partial(_write, importer, table, writer)]
+            writer.metadata["inputs"], _ = ordered_map(lambda step: step(), steps, options.jobs)
     for warning in account.warnings:
         log.warning(f"warning: {warning}")
     return account
@@ -125,15 +128,12 @@ def _settle(
     if not importer.sources[0].has_header:  # an observation may be one more such line
         record["columns"] = importer.sources[0].names
     metadata = _shared(source.metadata for source in importer.sources)
-    files = [Path(file) for file in (*places, options.labels, options.header) if file]
-    folder = Path(out).resolve().parent
-    inputs = [stamp(path_from(folder, file), folder) for file in files if _is_stored(file)]
     table = TableHeader(
         models=tuple(counts),
         statistic_names=tuple(roles.statistics),
         parameter_names=tuple(roles.parameters),
         model_prior=_model_prior(options.model_prior, importer, list(counts)),
-        metadata=metadata | {"import": record, "inputs": inputs},
+        metadata=metadata | {"import": record},
     )
     declared = [name for name in roles.parameters if name not in roles.inferred]
     undo = replace(
@@ -171,9 +171,19 @@ def _check_paths(places: list[str], options: ImportOptions, out: str | Path, for
         raise InputError(f"{out} is no regular file, which a table must be; give another --out")
 
 
-def _is_stored(file: Path) -> bool:
+def _write(importer: TableImporter, header: TableHeader, writer: TableWriter) -> None:
+    new_codes = np.array([header.models.index(name) for name in importer.models.names])
+    for codes, values in importer.spool.blocks([*header.parameter_names, *header.statistic_names]):
+        check_cancelled()
+        writer.append(new_codes[codes], *np.hsplit(values, [len(header.parameter_names)]))
+
+
+def _stamps(places: list[str], options: ImportOptions, out: str | Path) -> list[Stamp]:
     """A pipe, or whatever standard input is just now, cannot be looked at again."""
-    return file.is_file() and not file.is_relative_to("/dev")
+    files = [Path(file) for file in (*places, options.labels, options.header) if file]
+    stored = [file for file in files if file.is_file() and not file.is_relative_to("/dev")]
+    folder = Path(out).resolve().parent
+    return [stamp(path_from(folder, file), folder) for file in stored]
 
 
 def _shared(values: Iterable[Any]) -> Any:
