@@ -131,7 +131,7 @@ def plain_microsatellite_statistic(name, samples, motifs):
         elif family == "DAS":
             above, below = above + sum(c[0][x] * c[1][x] for x in c[0]), below + n[0] * n[1]
         elif family == "DMU2":
-            values.append((np.diff([np.mean(each) for each in genotypes])[0] / motif) ** 2)
+            values.append((np.diff([np.mean([*each.elements()]) for each in c])[0] / motif) ** 2)
         elif family == "LIK":
             prior = 1 / len({x for each in samples for pair in each[locus] for x in pair})
             chances = []
@@ -161,15 +161,19 @@ def plain_microsatellite_statistic(name, samples, motifs):
     return np.mean(values) if values else above / below
 
 
-@pytest.mark.parametrize("ploidy", [1, 2])
-def test_microsatellite_statistics_follow_their_definitions(ploidy):
+@pytest.mark.parametrize(("ploidy", "males"), [(1, 0), (2, 0), (2, 0.4)])
+def test_microsatellite_statistics_follow_their_definitions(ploidy, males):
     rng = np.random.default_rng(ploidy)
     sizes, motifs = [9, 7, 8], np.array([2, 3, 4, 2])
     genotypes = 100 + rng.poisson(3, (4, 24, ploidy)) * motifs[:, None, None]
     genotypes[rng.random((4, 24)) < 0.15] = 0
     genotypes[1, :9] = 0
+    genotypes[1:, rng.random(24) < males, 1:] = 0
     samples = [
-        [*([tuple(g) for g in locus if g[0]] for locus in part.tolist()), part.shape[1]]
+        [
+            *([tuple(filter(None, g)) for g in locus if g[0]] for locus in part.tolist()),
+            part.shape[1],
+        ]
         for part in np.split(genotypes, np.cumsum(sizes)[:-1], axis=1)
     ]
     statistics = MicrosatelliteStatistics("012", sizes, motifs)

@@ -1,6 +1,6 @@
 """The tuples of samples that statistics are computed on, in DIYABC's order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 Members = tuple[int, ...]
@@ -22,3 +22,15 @@ def label(members: Members, sample_names: Sequence[str]) -> str:
 def numbers(n_samples: int) -> list[str]:
     """DIYABC's names for the samples."""
     return [str(index + 1) for index in range(n_samples)]
+
+
+def columns(
+    families: Mapping[str, list[Members]], sample_names: Sequence[str], group: str, diyabc: bool
+) -> list[str]:
+    """Such as `FST_north.south` or, with a group of loci and DIYABC's numbers, `FST_2_1.3`."""
+    shown = numbers(len(sample_names)) if diyabc else sample_names
+    return [
+        "_".join(filter(None, [family, group, label(members, shown)]))
+        for family, tuples in families.items()
+        for members in tuples
+    ]

@@ -18,7 +18,7 @@ class SequenceStatistics:
         self.lengths = lengths[:, None]
         pairs = subsets(len(sample_names), 2)
         self.first, self.second = np.array(pairs, np.int64).reshape(-1, 2).T
-        self.tajima = _tajima_constants(copies)
+        self.tajima = tajima_constants(copies)
         paired = [label(pair, sample_names) for pair in pairs]
         families = {"PI": sample_names, "SEG": sample_names, "TAJD": sample_names}
         families |= {"DXY": paired, "FST": paired}
@@ -59,7 +59,7 @@ class SequenceStatistics:
         )
 
 
-def _tajima_constants(copies: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def tajima_constants(copies: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Tajima's a1, e1 and e2. His D is undefined for fewer than four copies."""
     n = copies.astype(float)
     inverses = 1 / np.arange(1, copies.max())
