@@ -150,7 +150,7 @@ def test_repeated_separators_in_a_map_only_align(tmp_path, gap):
     [
         ("x 1\ny 2\nx 2\n", "line 3: x is in '2' here but in '1' on line 1"),
         ("x 1 2\ny 2 1\n", "columns 2, 3 could each hold the populations"),
-        ("x 1\ny 3\n", "no individual of the VCF in 2, only in 1, 3"),
+        ("x 1\ny 3\n", "no individual of the data in 2, only in 1, 3"),
         ("x,1,F\ny,2,M\nz,,2,M\n", "line 3: the population of z is not in column 2"),
         ("x 1\ny 2\nz b 2\n", "line 3: the population of z is not in column 2"),
         ("x\ny\n", "no line holds an individual"),

@@ -1,26 +1,33 @@
-"""Genepop files of microsatellite lengths, with DIYABC's marks for inheritance."""
+"""Genepop files of microsatellites and DNA sequences, with DIYABC's marks for inheritance."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
 from abcrf_local.errors import InputError
+from abcrf_local.popgen.readers.bases import UNKNOWN, encode_bases
 from abcrf_local.popgen.readers.text import INHERITANCE, numbered_lines, tag, unique_names
 
 _POP = re.compile(r"pop(\s+[^,]*)?", re.I)
 _TYPE = re.compile(r"(.*?)\s*<\s*(\w)\s*>\s*")
+_SEQUENCES = re.compile(r"<\[([^\[\]]*)\](?:\[([^\[\]]*)\])?>")
 
 
 @dataclass(frozen=True, eq=False)
 class Genepop:
     loci: list[str]
     kinds: list[str]  # a value of INHERITANCE, or "DNA sequence"
+    marks: list[str]  # a key of INHERITANCE, or "" for a locus without one
     individuals: list[str]
     sizes: list[int]  # individuals after each POP
-    genotypes: np.ndarray  # (loci, individuals, 2): 0 if untyped; a haploid's allele stands twice
+    genotypes: np.ndarray  # lengths (loci, individuals, 2); 0 if untyped, or a haploid's second
+    sequences: dict[int, np.ndarray]  # by locus: codes of bases (individuals, 2, sites)
+    copies: np.ndarray  # (loci, individuals): how many are typed, which stand first
+    males: np.ndarray  # whether each individual is haploid at an X locus, or typed at a Y locus
     males_per_female: float | None
 
 
@@ -60,20 +67,43 @@ def read_genepop(path: Path) -> Genepop:
                 f"{path}, line {number}: {len(words)} genotypes for the {len(names)} loci named "
                 f"below the title, which is line {title_number} alone"
             )
-    loci, kinds = zip(*(_locus(name, path) for name in names), strict=True)
+    loci, marks = zip(*(_locus(name, path) for name in names), strict=True)
     if len(set(loci)) < len(loci):
         twice = Counter(loci).most_common(1)[0][0]
         raise InputError(f"{path}: two loci are named {twice!r}; rename one")
     genotypes = np.zeros((len(loci), len(rows), 2), np.int32)
-    found = list(kinds)
-    for locus, name in enumerate(loci):
-        column = [(number, words[locus]) for number, words in rows]
-        if any(word.startswith("<[") for _, word in column):
-            found[locus] = "DNA sequence"
-        elif found[locus] in ("autosomal", "haploid"):
-            genotypes[locus], found[locus] = _lengths(column, found[locus], f"{path}, locus {name}")
-    individuals = unique_names(individuals, [number for number, _ in rows])
-    return Genepop(list(loci), found, individuals, sizes, genotypes, tag(title, "NM", path, "NF"))
+    copies, males = np.zeros((len(loci), len(rows)), np.int8), np.zeros(len(rows), bool)
+    kinds, sequences = [], {}
+    two_x, blank_x = np.zeros((2, len(rows)), bool)
+    for locus, (name, mark) in enumerate(zip(loci, marks, strict=True)):
+        column, place = [(number, words[locus]) for number, words in rows], f"{path}, locus {name}"
+        if any("[" in word for _, word in column):
+            sequences[locus], copies[locus] = _sequences(column, mark, place)
+            kinds.append("DNA sequence")
+            single = np.array(["][" not in word for _, word in column])
+        else:
+            genotypes[locus] = _lengths(column, mark, place)
+            copies[locus] = np.count_nonzero(genotypes[locus], axis=1)
+            haploid = mark in ("", "A") and copies[locus].max() == 1
+            kinds.append(INHERITANCE["H" if haploid else mark or "A"])
+            single = np.array([len(word) in (2, 3) for _, word in column])
+        if mark == "X":
+            two_x |= copies[locus] == 2
+            blank_x |= single
+        if mark in ("X", "Y"):
+            males |= (copies[locus] == 1) & (single | (mark == "Y"))
+    return Genepop(
+        loci=list(loci),
+        kinds=kinds,
+        marks=list(marks),
+        individuals=unique_names(individuals, [number for number, _ in rows]),
+        sizes=sizes,
+        genotypes=genotypes,
+        sequences=sequences,
+        copies=copies,
+        males=males | (blank_x & ~two_x),
+        males_per_female=tag(title, "NM", path, "NF"),
+    )
 
 
 def _names(line: str) -> list[str]:
@@ -81,25 +111,64 @@ def _names(line: str) -> list[str]:
 
 
 def _locus(text: str, path: Path) -> tuple[str, str]:
-    name, letter = marked.groups() if (marked := _TYPE.fullmatch(text)) else (text, "A")
-    if letter.upper() not in INHERITANCE:
+    name, letter = marked.groups() if (marked := _TYPE.fullmatch(text)) else (text, "")
+    if letter and letter.upper() not in INHERITANCE:
         raise InputError(f"{path}: <{letter}> after {name} is no locus type (A, H, X, Y or M)")
-    return name, INHERITANCE[letter.upper()]
+    return name, letter.upper()
 
 
-def _lengths(column: list[tuple[int, str]], kind: str, place: str) -> tuple[np.ndarray, str]:
-    """One locus's genotypes, and its kind, since haploid ones need not be marked."""
+def _lengths(column: list[tuple[int, str]], mark: str, place: str) -> np.ndarray:
+    """One locus's genotypes. Haploid ones need no mark, but only an X locus may have both kinds."""
     lengths = np.zeros((len(column), 2), np.int32)
     typed = [(row, number, word) for row, (number, word) in enumerate(column) if word.strip("0")]
     width = len(typed[0][2]) if typed else 0
-    haploid = kind == "haploid" or width in (2, 3)
+    digits = 2 if width in (2, 4) else 3
     for row, number, word in typed:
-        valid = len(word) == width and width in ((2, 3) if haploid else (4, 6))
+        valid = len(word) in (digits, 2 * digits) and (len(word) == width or mark == "X")
         if not (valid and word.isascii() and word.isdigit()):
             raise InputError(
                 f"{place}, line {number}: cannot read {word!r:.20}; every allele has three digits, "
-                "as in 098102, and 000 is missing"
+                "as in 098102, 000 is missing, and only a locus marked <X> may mix ploidies"
             )
-        lengths[row] = int(word) if haploid else (int(word[: width // 2]), int(word[width // 2 :]))
-    lengths[(lengths == 0).any(axis=1)] = 0  # half a genotype counts as none
-    return lengths, "haploid" if haploid else kind
+        alleles = [int(word[start : start + digits]) for start in range(0, len(word), digits)]
+        if mark in ("H", "Y", "M"):  # programs that know only diploids write the allele twice
+            alleles = list(set(alleles) - {0})
+            if len(alleles) > 1:
+                raise _not_haploid(place, number, mark)
+        if all(alleles):  # half a genotype counts as none
+            lengths[row, : len(alleles)] = alleles
+    return lengths
+
+
+def _sequences(
+    column: list[tuple[int, str]], mark: str, place: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """One locus's bases, and each individual's number of sequences."""
+    found = []
+    for number, word in column:
+        if not (genotype := _SEQUENCES.fullmatch(word)):
+            raise InputError(
+                f"{place}, line {number}: cannot read {word!r:.20}; write <[ACGT]> for a haploid, "
+                "<[ACGT][ACGA]> for a diploid, and nothing between the brackets if it is missing"
+            )
+        found.append([text for text in genotype.groups() if text])
+        if len(found[-1]) == 2 and mark in ("H", "Y", "M"):
+            raise _not_haploid(place, number, mark)
+    length = mode([len(text) for texts in found for text in texts] or [0])
+    bases = np.full((len(column), 2, length), UNKNOWN, np.uint8)
+    for (number, _), texts, row in zip(column, found, bases, strict=True):
+        for copy, text in enumerate(texts):
+            if len(text) != length:
+                raise InputError(
+                    f"{place}, line {number}: a sequence has {len(text):,} sites, and most have "
+                    f"{length:,}; align them, and pad short ones with N"
+                )
+            row[copy] = encode_bases(text, f"{place}, line {number}")
+    return bases, np.array([len(texts) for texts in found])
+
+
+def _not_haploid(place: str, line: int, mark: str) -> InputError:
+    return InputError(
+        f"{place}, line {line}: two alleles at a {INHERITANCE[mark]} locus; keep one, or correct "
+        f"the mark <{mark}>"
+    )

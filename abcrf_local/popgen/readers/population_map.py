@@ -1,4 +1,4 @@
-"""The file that says which population each individual of a VCF belongs to."""
+"""The file that says which population each individual of a VCF or FASTA file belongs to."""
 
 import csv
 from collections.abc import Sequence
@@ -15,10 +15,10 @@ _HEADINGS = ("pop", "population", "populations", "deme", "strata")
 
 @dataclass(frozen=True)
 class Membership:
-    members: list[list[int]]  # for each wanted population, its individuals' places in the VCF
+    members: list[list[int]]  # for each wanted population, its individuals' places in the data
     others: dict[str, str]  # individuals that were not wanted, with their populations
-    unmapped: list[str]  # individuals of the VCF that the map lacks
-    absent: list[str]  # wanted individuals of the map that the VCF lacks
+    unmapped: list[str]  # individuals of the data that the map lacks
+    absent: list[str]  # wanted individuals of the map that the data lacks
 
 
 def read_population_map(
@@ -87,7 +87,7 @@ def _split(path: Path, places: Lookup) -> tuple[dict[int, list[str]], int]:
                 best = found, padded, column
     if not best[0]:
         raise InputError(
-            f"{path}: no line holds an individual of the VCF ({listing(places.names, 3)}) and its "
+            f"{path}: no line holds an individual of the data ({listing(places.names, 3)}) and its "
             "population; write one such pair on each line"
         )
     return best[1:]
@@ -113,7 +113,7 @@ def _label_column(
         nearest = max(columns, key=lambda i: len(found[i]))
         lacking = [name for i, name in enumerate(populations.names) if i not in found[nearest]]
         raise InputError(
-            f"{path} puts no individual of the VCF in {listing(lacking)}, only in "
+            f"{path} puts no individual of the data in {listing(lacking)}, only in "
             f"{listing(dict.fromkeys(columns[nearest]))}; rename the sample in the config, or "
             "give it a `label`"
         )

@@ -16,15 +16,27 @@ from abcrf_local.popgen.readers.text import INHERITANCE, numbered_lines, tag, un
 HEADING = re.compile(r"IND\s+SEX\s+POP\b|POOL\s+POP_NAME", re.I)
 MAX_TITLE_LINES = 10
 _MISSING = 9
+_SEXES = {"F": "F", "FEMALE": "F", "M": "M", "MALE": "M"}
 
 
 @dataclass(frozen=True, eq=False)
 class SnpFile:
     labels: list[str]
-    inheritance: np.ndarray  # a letter per locus; only A and H loci have meaningful calls
+    inheritance: np.ndarray  # a letter per locus
     content: Genotypes | Sites  # of individuals, whose samples index `labels`, or of pools
+    sexes: np.ndarray  # of the individuals: F, M, or "" if unknown
     frequency_filter: FrequencyFilter | None
     males_per_female: float | None
+
+    @property
+    def ploidy(self) -> np.ndarray:
+        """Gene copies (loci, individuals). As in DIYABC, an unknown sex counts as male."""
+        return np.stack([_ploidy(self.inheritance, sex) for sex in self.sexes], axis=1)
+
+
+def _ploidy(inheritance: np.ndarray, sex: str) -> np.ndarray:
+    copies = 1 + (inheritance == "A").astype(np.int8)
+    return copies + (inheritance == "X") - (inheritance == "Y") if sex == "F" else copies
 
 
 def read_snp_file(path: Path) -> SnpFile:
@@ -50,7 +62,7 @@ def read_snp_file(path: Path) -> SnpFile:
     )
 
 
-_Parts = tuple[list[str], np.ndarray, Genotypes | Sites]
+_Parts = tuple[list[str], np.ndarray, Genotypes | Sites, np.ndarray]
 
 
 def _individuals(
@@ -60,8 +72,8 @@ def _individuals(
     if odd := set(letters) - INHERITANCE.keys():
         raise InputError(f"{path}, line {start}: {min(odd)!r} is no locus type (A, H, X, Y or M)")
     inheritance = np.array(letters, "U1")
-    ploidy = np.where(inheritance == "H", 1, 2).astype(np.int32)
-    members: dict[str, list[tuple[str, int, np.ndarray]]] = {}
+    ploidies = {sex: _ploidy(inheritance, sex) for sex in ("F", "M", "")}
+    members: dict[str, list[tuple[str, str, int, np.ndarray]]] = {}
     for number, line in lines:
         words = line.split()
         if len(words) != len(heading):
@@ -69,6 +81,8 @@ def _individuals(
                 f"{path}, line {number}: {len(words) - 3} genotypes for the {len(letters)} loci of "
                 f"line {start}; a line holds a name without spaces, sex, population and genotypes"
             )
+        sex = _SEXES.get(words[1].upper(), "")
+        ploidy = np.where(ploidies[sex], ploidies[sex], 2)  # a female's code at Y is not read
         digits = "".join(words[3:]).encode()
         codes = np.frombuffer(digits, np.uint8) - ord("0")
         if len(codes) != len(letters) or ((codes > ploidy) & (codes != _MISSING)).any():
@@ -76,16 +90,17 @@ def _individuals(
             locus = next(i for i, word in enumerate(words[3:]) if word not in valid[ploidy[i]])
             raise InputError(
                 f"{path}, line {number}, locus {locus + 1}: {words[3 + locus]!r:.20} is no "
-                "genotype; write 0, 1, 2 if diploid, or 9 if missing"
+                f"genotype at this {INHERITANCE[letters[locus]]} locus, for sex {words[1]}; write "
+                "0 or 1, 2 only if diploid, or 9 if missing"
             )
-        calls = np.where(codes == _MISSING, MISSING, codes.view(np.int8))
-        members.setdefault(words[2], []).append((words[0], number, calls))
+        calls = np.where((codes == _MISSING) | (ploidies[sex] == 0), MISSING, codes.view(np.int8))
+        members.setdefault(words[2], []).append((words[0], sex, number, calls))
     if not members or not letters:
         raise InputError(f"{path} holds no genotypes; is it complete?")
-    names, numbers, columns = zip(*chain(*members.values()), strict=True)
+    names, sexes, numbers, columns = zip(*chain(*members.values()), strict=True)
     samples = np.repeat(np.arange(len(members)), [len(each) for each in members.values()])
     genotypes = Genotypes(np.stack(columns, axis=1), None, unique_names(names, numbers), samples, 2)
-    return list(members), inheritance, genotypes
+    return list(members), inheritance, genotypes, np.array(sexes, "U1")
 
 
 def _pools(path: Path, start: int, heading: list[str], lines: Iterator[tuple[int, str]]) -> _Parts:
@@ -111,4 +126,4 @@ def _pools(path: Path, start: int, heading: list[str], lines: Iterator[tuple[int
     reads = np.loadtxt(rows, np.int32, ndmin=2)
     copies = np.array(list(sizes.values()), np.int32)
     sites = Sites(reads[:, ::2], np.tile(copies, (len(reads), 1)), reads[:, ::2] + reads[:, 1::2])
-    return list(sizes), np.full(len(reads), "A"), sites
+    return list(sizes), np.full(len(reads), "A"), sites, np.zeros(0, "U1")

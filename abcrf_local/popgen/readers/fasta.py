@@ -1,0 +1,143 @@
+"""FASTA alignments, with the population map that says whose the sequences are."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from statistics import mode
+from typing import NamedTuple
+
+import numpy as np
+
+from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.readers.bases import TWO_BASES, UNKNOWN, encode_bases
+from abcrf_local.popgen.readers.population_map import Membership, read_population_map
+from abcrf_local.popgen.readers.text import numbered_lines
+
+_STACKS = re.compile(r"(CLocus_\d+)_Sample_\d+_Locus_\d+_Allele_\d+ \[([^;\]]+).*")
+_PHASE = re.compile(r"[_./|-][012ab]$|[ab]$", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class Alignments:
+    loci: list[str]
+    individuals: list[str]  # in order of first appearance
+    sequences: list[np.ndarray]  # for each locus, codes of bases (individuals, 2, sites)
+    copies: np.ndarray  # (loci, individuals): how many of the two sequences are there
+    membership: Membership
+
+
+class _Record(NamedTuple):
+    title: str
+    bases: np.ndarray
+
+    @property
+    def names(self) -> list[str]:
+        """What the map may call its individual."""
+        if stacks := _STACKS.fullmatch(self.title):
+            return [stacks[2]]
+        whole = [self.title, self.title.split()[0]]
+        return [*whole, *(_PHASE.sub("", name) or name for name in whole)]
+
+
+def is_fasta(path: Path) -> bool:
+    return next(_lines(path), "").startswith(">")
+
+
+def read_alignments(
+    paths: Sequence[Path], population_map: Path, labels: Sequence[str], ploidy: int
+) -> Alignments:
+    """`ploidy` is the most sequences that an individual can have at a locus.
+
+    A file holds one alignment, several that list the same names, or the loci of Stacks. A diploid's
+    two sequences bear its name with different endings, such as `_a` and `_b`.
+    """
+    loci = [(path, *locus) for path in paths for locus in _loci(path)]
+    everyone = [record for _, _, records in loci for record in records]
+    known = _mapped(population_map, [name for each in everyone for name in each.names], labels)
+    places: dict[str, int] = {}
+    owners = []
+    for path, _, records in loci:
+        names = [next((name for name in each.names if name in known), "") for each in records]
+        if strangers := [each.title for each, name in zip(records, names, strict=True) if not name]:
+            raise InputError(
+                f"{path}: {population_map} does not name {listing(strangers, 5)}; correct the "
+                "names or add them there, under an unused population if they are to be left out"
+            )
+        owners.append([places.setdefault(name, len(places)) for name in names])
+    individuals = list(places)
+    sequences, copies = [], np.zeros((len(loci), len(individuals)), np.int8)
+    for (path, locus, records), whose, found in zip(loci, owners, copies, strict=True):
+        place = str(path) if locus == path.name else f"{path}, {locus}"
+        bases = np.full((len(individuals), 2, _length(records, place)), UNKNOWN, np.uint8)
+        for record, owner in zip(records, whose, strict=True):
+            if (record.bases >= UNKNOWN).all():
+                continue
+            if found[owner] == ploidy:
+                raise InputError(
+                    f"{place}: {individuals[owner]} has more than {ploidy} sequence"
+                    f"{'s' * (ploidy > 1)}; remove {record.title}, or check the `inheritance`"
+                )
+            bases[owner, found[owner]] = record.bases
+            found[owner] += 1
+        if ploidy == 2 and found.max() == 1 and np.isin(bases, TWO_BASES).any():
+            raise InputError(
+                f"{place} has one sequence for each diploid, with ambiguity codes that would hide "
+                "its heterozygous sites; phase them, and name the two as in ind1_a and ind1_b"
+            )
+        sequences.append(bases)
+    membership = read_population_map(population_map, individuals, labels)
+    return Alignments([locus for _, locus, _ in loci], individuals, sequences, copies, membership)
+
+
+def _mapped(path: Path, names: list[str], labels: Sequence[str]) -> set[str]:
+    names = list(dict.fromkeys(names))
+    return set(names) - set(read_population_map(path, names, labels).unmapped)
+
+
+def _lines(path: Path) -> Iterator[str]:
+    return (line for _, line in numbered_lines(path) if line[0] not in "#;")
+
+
+def _records(path: Path) -> Iterator[_Record]:
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
+
+    lines = _lines(path)
+    if not (first := next(lines, "")).startswith(">"):
+        raise InputError(f"{path} does not begin with > and a name; save the alignment as FASTA")
+    for title, text in SimpleFastaParser(chain([first], lines)):
+        if not (title := " ".join(title.split())):
+            raise InputError(f"{path}: a sequence has no name after its >; add it")
+        yield _Record(title, encode_bases("".join(text.split()), f"{path}, sequence {title}"))
+
+
+def _loci(path: Path) -> list[tuple[str, list[_Record]]]:
+    records = list(_records(path))
+    marks = [_STACKS.fullmatch(record.title) for record in records]
+    if all(marks):
+        loci: dict[str, list[_Record]] = {}
+        for mark, record in zip(filter(None, marks), records, strict=True):
+            loci.setdefault(mark[1], []).append(record)
+        return list(loci.items())
+    titles = {record.title for record in records}
+    blocks = [records[start : start + len(titles)] for start in range(0, len(records), len(titles))]
+    if len(blocks) == 1:
+        return [(path.name, records)]
+    if any({record.title for record in block} != titles for block in blocks):
+        raise InputError(
+            f"{path}: several sequences are named {mode(each.title for each in records)!r}; give "
+            "each locus a file, and a diploid's two sequences the endings _a and _b"
+        )
+    return [(f"{path.name} alignment {number}", block) for number, block in enumerate(blocks, 1)]
+
+
+def _length(records: list[_Record], place: str) -> int:
+    usual = mode(len(record.bases) for record in records)
+    for record in records:
+        if len(record.bases) != usual or not usual:
+            raise InputError(
+                f"{place}: {record.title} has {len(record.bases):,} sites, and most sequences have "
+                f"{usual:,}; align them, and pad short ones with N"
+            )
+    return usual
