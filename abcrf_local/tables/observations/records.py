@@ -67,13 +67,10 @@ def _frame(data: Any, place: str) -> Frame:
         data = np.asarray(np.ma.filled(data.astype(float), np.nan))
     if isinstance(data, Mapping):
         data = {key: _plain(value) for key, value in data.items()}
-        lists = [value for value in data.values() if _is_list(value)]
-        if len(lists) == 1 and _all_mappings(lists[0]):  # {"observations": [...]}
-            return _from_records(lists[0], place)
-        if lists and len(lists) == len(data):
-            return _from_columns(list(data), lists, place)
+        if all(map(_is_list, data.values())):
+            return _from_columns(list(data), list(data.values()), place)
         if _all_mappings(data.values()):
-            return _from_records(data.values(), place, list(map(str, data)))
+            return _from_records(list(data.values()), place, list(map(str, data)))
         return _from_records([data], place)
     rows: Any = data if _is_list(data) else [data]
     rows = rows if isinstance(rows, np.ndarray) else list(map(_plain, rows))
@@ -86,11 +83,11 @@ def _frame(data: Any, place: str) -> Frame:
     return _from_columns(numbered_names(len(columns)), columns, place)
 
 
-def _from_records(records: Any, place: str, row_names: Sequence[str] = ()) -> Frame:
+def _from_records(records: list[Any], place: str, row_names: Sequence[str] = ()) -> Frame:
     """The keys that only some records have are left out, and so found missing."""
-    flat = [_flattened(record, place) for record in records]
-    keys = [key for key in flat[0] if all(key in record for record in flat)]
-    return _from_columns(keys, [[record[key] for record in flat] for key in keys], place, row_names)
+    keys = [key for key in records[0] if all(key in record for record in records)]
+    columns = [[record[key] for record in records] for key in keys]
+    return _from_columns(keys, columns, place, row_names)
 
 
 def _from_columns(
@@ -100,16 +97,6 @@ def _from_columns(
         raise InputError(f"{place}: the lists differ in length; give one value per observation")
     arrays = [_array(column) for column in columns]
     return Frame([str(key).strip() for key in keys], arrays, row_names)
-
-
-def _flattened(record: Mapping[Any, Any], place: str) -> dict[Any, Any]:
-    """{"name": "a", "statistics": {"pi": 1}} has the keys name and pi."""
-    flat = {key: value for key, value in record.items() if not isinstance(value, Mapping)}
-    for inner in (value for value in record.values() if isinstance(value, Mapping)):
-        for key in flat.keys() & inner.keys():
-            raise InputError(f"{place}: the key {key!r} is given twice; keep one")
-        flat |= inner
-    return flat
 
 
 def _array(column: Any) -> np.ndarray:
