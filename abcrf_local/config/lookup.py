@@ -6,7 +6,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -69,6 +69,17 @@ def describe_exception(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}{where}"
 
 
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Report any other exception of a plugin's as a fault of the input at `place`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{place}: {describe_exception(error)}") from error
+
+
 def _run_file(path: Path, place: str) -> ModuleType:
     if not path.is_file():
         raise InputError(f"{place}: {path} does not exist; paths start at the config's folder")
@@ -81,12 +92,8 @@ def _run_file(path: Path, place: str) -> ModuleType:
     # Python's bytecode cache misses an edit of the same length made within the same second.
     sys.dont_write_bytecode, before = True, sys.dont_write_bytecode
     try:
-        with redirect_stdout(sys.stderr):
+        with blaming(f"{place}: cannot load {path.name}"), redirect_stdout(sys.stderr):
             specification.loader.exec_module(module)
-    except Exception as error:
-        raise InputError(
-            f"{place}: cannot load {path.name}: {describe_exception(error)}"
-        ) from error
     finally:
         sys.dont_write_bytecode = before
     return module
@@ -131,9 +138,7 @@ def _from_entry_point(kind: str, name: str, built_in: Mapping[str, str], place: 
     if name not in installed.names:
         choices = [*built_in, *sorted(installed.names), "FILE.py:FUNCTION"]
         raise InputError(f"{place}: {unknown(kind, name, choices)}")
-    try:
+    with blaming(f"{place}: cannot load {name}"):
         target = installed[name].load()
-    except Exception as error:
-        raise InputError(f"{place}: cannot load {name}: {describe_exception(error)}") from error
     source = getattr(inspect.getmodule(target), "__file__", None)
     return Plugin(target, (Path(source),) if source else ())

@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import numpy as np
 
 from abcrf_local.config.document import Config, ConfigSource, Document, ModelSection, load_config
 from abcrf_local.config.expressions import Expression, parse_condition, parse_expression
-from abcrf_local.config.lookup import PluginFinder, describe_exception
+from abcrf_local.config.lookup import PluginFinder, blaming
 from abcrf_local.config.priors.joint import JointPrior
 from abcrf_local.config.priors.marginals import Marginal, parse_marginal
 from abcrf_local.config.simulator import Context, Parameters, Simulator
@@ -133,7 +134,10 @@ def _build_model(config: Config, name: str, shared: _Entries, finder: PluginFind
     plugin = finder.find("simulator", plugin_name, BUILT_IN_SIMULATORS, plugin_place)
     options = config.options_of(name)
     context = Context(name, place, config.folder, (*marginals, *derived))
-    simulator = _instantiate(plugin.target, options, context)
+    is_class = isinstance(plugin.target, type) and issubclass(plugin.target, Simulator)
+    build = plugin.target if is_class else partial(_FunctionSimulator, plugin.target)
+    with blaming(place):
+        simulator = build(options, context)
 
     defaults = {n: v for n, v in simulator.default_priors().items() if n not in marginals | derived}
     marginals |= {n: parse_marginal(v, f"{place}: {n}", finder) for n, v in defaults.items()}
@@ -191,17 +195,6 @@ def _require_defined(names: Iterable[str], defined: list[str], place: str) -> No
     for name in names:
         if name not in known:
             raise InputError(f"{place}: {unknown('parameter', name, known)}; give it a prior")
-
-
-def _instantiate(target: Any, options: dict[str, Any], context: Context) -> Simulator:
-    try:
-        if isinstance(target, type) and issubclass(target, Simulator):
-            return target(options, context)
-        return _FunctionSimulator(target, options, context)
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"{context.place}: {describe_exception(error)}") from error
 
 
 class _FunctionSimulator(Simulator):

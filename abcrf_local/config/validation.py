@@ -8,6 +8,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from abcrf_local.errors import InputError, unknown
 
 
+class _UnknownKeyError(ValueError):
+    pass
+
+
 class Options(BaseModel):
     """Subclass this with one field for each key. Other keys are refused."""
 
@@ -24,11 +28,14 @@ class Options(BaseModel):
     def _accept_any_letter_case(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        valid = [field.alias or name for name, field in cls.model_fields.items()]
         renamed = {}
         for key, value in given.items():
             plain = str(key).lower().replace("-", "_")
-            free = plain in cls.model_fields and plain not in given and plain not in renamed
-            renamed[plain if free and key not in cls.model_fields else key] = value
+            name = key if key in valid or plain in given or plain in renamed else plain
+            if name not in valid:
+                raise _UnknownKeyError(unknown("key", key, valid))
+            renamed[name] = value
         return renamed
 
 
@@ -41,13 +48,11 @@ def parse_options(shape: type[Shape], given: Any, place: str) -> Shape:
         return shape.model_validate(given)
     except ValidationError as failure:
         errors = failure.errors()
-    # A misspelt key also shows as a missing one, but the misspelling is the cause.
-    error = min(errors, key=lambda each: (each["type"] != "extra_forbidden", -len(each["loc"])))
+    # Of the errors of a union's members, a misspelt key is the likeliest cause.
+    misspelt = [e for e in errors if isinstance(e.get("ctx", {}).get("error"), _UnknownKeyError)]
+    error = max(misspelt or errors, key=lambda each: len(each["loc"]))
     path = _keys_within(given, error["loc"])
-    if error["type"] == "extra_forbidden":
-        path = _keys_within(given, error["loc"][:-1])
-        cause = unknown("key", error["loc"][-1], _valid_keys(shape, path))
-    elif error["type"] == "missing":
+    if error["type"] == "missing":
         cause = f"the key {error['loc'][-1]!r} is missing; add it"
     elif error["type"] in ("model_type", "dict_type"):
         cause = f"expected `key: value` pairs, found {error['input']!r:.60}"
@@ -73,24 +78,3 @@ def _keys_within(given: Any, location: Sequence[str | int]) -> list[str | int]:
             path.append(key)
             given = given[key]
     return path
-
-
-def _valid_keys(shape: type[BaseModel], path: list[str | int]) -> list[str]:
-    schema = shape.model_json_schema()
-
-    def alternatives(node: Any) -> list[dict[str, Any]]:
-        if not isinstance(node, dict):
-            return []
-        if "$ref" in node:
-            return alternatives(schema["$defs"][node["$ref"].rsplit("/", 1)[1]])
-        members = node.get("anyOf", node.get("oneOf"))
-        return [each for member in members for each in alternatives(member)] if members else [node]
-
-    nodes = alternatives(schema)
-    for key in path:
-        children = [
-            node.get("properties", {}).get(key, node.get("additionalProperties", node.get("items")))
-            for node in nodes
-        ]
-        nodes = [each for child in children for each in alternatives(child)]
-    return list(dict.fromkeys(key for node in nodes for key in node.get("properties", {})))

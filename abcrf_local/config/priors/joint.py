@@ -81,7 +81,8 @@ class JointPrior:
         while found < size:
             count = min(math.ceil((size - found) / self.acceptance), MAX_CANDIDATES)
             if (candidates := self._sift(rng, count)).size:
-                parts.append(candidates.matrix(self.names))
+                columns = [candidates.column(name) for name in self.names]
+                parts.append(np.array(columns).reshape(len(columns), candidates.size).T)
                 found += candidates.size
         values = np.concatenate(parts)[:size]
         for row, column in np.argwhere(~np.isfinite(values))[:1]:
@@ -130,6 +131,3 @@ class _Candidates:
         passed = np.flatnonzero(self.evaluate(condition))
         self.columns = {name: column[passed] for name, column in self.columns.items()}
         self.size = len(passed)
-
-    def matrix(self, names: tuple[str, ...]) -> np.ndarray:
-        return np.array([self.column(name) for name in names]).reshape(len(names), self.size).T
