@@ -31,14 +31,11 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except AbclocalError as error:
-            click.echo(f"error: {error}", err=True)
-            ctx.exit(2 if isinstance(error, InputError) else 1)
         except BrokenPipeError:
             raise  # click ends quietly when the reader has left
-        except OSError as error:
+        except (AbclocalError, OSError) as error:
             click.echo(f"error: {error}", err=True)
-            ctx.exit(1)
+            ctx.exit(2 if isinstance(error, InputError) else 1)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

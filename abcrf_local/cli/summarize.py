@@ -14,9 +14,7 @@ from abcrf_local.cli import options
 @click.option(
     "--population-map", type=options.FILE, help="Each individual of a VCF and its population."
 )
-@options.force
-@options.quiet
-@options.as_json
+@options.writing
 def summarize(
     data: Path, config: Path, out: Path, population_map: Path | None, force: bool, as_json: bool
 ) -> None:

@@ -39,9 +39,6 @@ class Checkpoint:
         self.plan, self.force = plan, force
         self.rows = shard.rows(plan.config.n_simulations)
         self.metadata = metadata_of(plan, path, shard)
-        self.table: TableHeader | None = None
-
-    def __enter__(self) -> "Checkpoint":
         self.journal = Journal(self.path, self.metadata | {"forced": self.force})
         try:
             self.table = self._read_table()
@@ -49,9 +46,8 @@ class Checkpoint:
         except BaseException:
             self.journal.close(0)
             raise
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self.journal.close(self.n_in_table)
 
     @property

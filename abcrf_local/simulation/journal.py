@@ -64,10 +64,9 @@ def read_headers(folder: Path) -> dict[Path, dict[str, Any]]:
     for path in sorted(folder.glob("*.rows")):
         with path.open("rb") as file:
             if (frame := _read_frame(file)) is not None:
+                if frame[0]["format_version"] > FORMAT_VERSION:
+                    raise InputError(f"{path} comes from a newer abclocal; upgrade to carry on")
                 headers[path] = frame[0]
-    for path, header in headers.items():
-        if header["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} comes from a newer abclocal; upgrade to carry on")
     return headers
 
 

@@ -59,7 +59,7 @@ def simulate(
     path = default_output(model, part) if out is None else Path(out)
     plan = SimulationPlan(config, config.seed, model)
     check_models(config, plan.models, whole=model is None)
-    with Checkpoint(path, plan, part or WHOLE, force) as checkpoint:
+    with closing(Checkpoint(path, plan, part or WHOLE, force)) as checkpoint:
         if checkpoint.is_complete:
             log.info(f"{path} already has {checkpoint.n_in_table:,} rows; a larger -n extends it")
             return TableOutcome.read(path)
@@ -170,8 +170,5 @@ class _Run:
 
     def what_is_kept(self) -> str:
         kept = self.n_earlier + self.n_simulated
-        if not kept:
-            return ""
-        return (
-            f"{kept:,} of {len(self.checkpoint.rows):,} rows are kept; the same command carries on."
-        )
+        total = len(self.checkpoint.rows)
+        return f"{kept:,} of {total:,} rows are kept; the same command carries on." if kept else ""

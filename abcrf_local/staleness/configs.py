@@ -76,8 +76,15 @@ def shown(path: Path) -> str:
     return os.path.relpath(path)
 
 
-def command(*words: object) -> str:
-    return f"`{shlex.join(['abclocal', *map(str, words)])}`"
+def command(name: str, *arguments: object, **options: object) -> str:
+    """A command line for a message, without the words that are None."""
+    words = [str(word) for word in arguments if word is not None]
+    words += [w for key, v in options.items() if v is not None for w in (f"--{key}", str(v))]
+    return f"`{shlex.join(['abclocal', name, *words])}`"
+
+
+def unless(default: str, path: Path) -> str | None:
+    return None if shown(path) == default else shown(path)
 
 
 def _imported(metadata: TableMetadata, table: Path) -> TableConfig:
@@ -160,10 +167,5 @@ def _as_numbers(words: Any) -> Any:
 
 def _simulate_command(metadata: TableMetadata, table: Path, config: Path) -> str:
     model = metadata["definition"]["--model"]
-    return command(
-        "simulate",
-        *([] if shown(config) == DEFAULT_CONFIG else [shown(config)]),
-        "--force",
-        *([] if model is None else ["--model", model]),
-        *([] if shown(table) == DEFAULT_TABLE else ["--out", shown(table)]),
-    )
+    out = unless(DEFAULT_TABLE, table)
+    return command("simulate", unless(DEFAULT_CONFIG, config), "--force", model=model, out=out)

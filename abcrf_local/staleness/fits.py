@@ -11,7 +11,7 @@ import numpy as np
 from abcrf_local.errors import InputError
 from abcrf_local.json_values import describe_changes
 from abcrf_local.settings import DEFAULT_FIT, DEFAULT_TABLE
-from abcrf_local.staleness.configs import TableConfig, command, config_of, shown
+from abcrf_local.staleness.configs import TableConfig, command, config_of, shown, unless
 from abcrf_local.stamps import path_beside, path_from, place_of_file, size_and_time
 from abcrf_local.tables.store import TableHeader, read_blocks, read_header
 from abcrf_local.tables.table import Table, TableMetadata
@@ -77,11 +77,8 @@ def check_fit(provenance: dict[str, Any]) -> tuple[TableConfig, list[str]]:
     if table is None:
         return config, []
     fit = shown(origin["fit"]) if "fit" in origin else DEFAULT_FIT
-    refit = command(
-        "fit",
-        *([] if shown(table) == DEFAULT_TABLE else [shown(table)]),
-        *([] if fit == DEFAULT_FIT else ["--out", fit]),
-    ) + (" with the same options" if origin.get("options") else "")
+    refit = command("fit", unless(DEFAULT_TABLE, table), out=unless(DEFAULT_FIT, Path(fit)))
+    refit += " with the same options" if origin.get("options") else ""
     if _was_replaced(table, origin, metadata):
         return config, [f"{shown(table)} has been replaced since {fit} was made; run {refit}"]
     if config.stale:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from abcrf_local.config.data_files import data_files, data_filters, data_options
 from abcrf_local.json_values import describe_changes
 from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_OBSERVATIONS
-from abcrf_local.staleness.configs import command, shown
+from abcrf_local.staleness.configs import command, shown, unless
 from abcrf_local.stamps import changed_files, has_content
 from abcrf_local.tables.observations.observations import Observations, Origin
 
@@ -26,14 +26,9 @@ def check_observations(
     summarized = origin.get("files", [])
 
     def stale(reason: str, data: Path) -> list[str]:
-        elsewhere = config and config.name != DEFAULT_CONFIG
-        remedy = command(
-            "summarize",
-            shown(data),
-            *(["--config", config.name] if config and elsewhere else []),
-            *([] if shown(path) == DEFAULT_OBSERVATIONS else ["--out", path]),
-        )
-        return [f"{reason}; run {remedy}"]
+        own = config and unless(DEFAULT_CONFIG, config.path)
+        out = unless(DEFAULT_OBSERVATIONS, path)
+        return [f"{reason}; run {command('summarize', shown(data), config=own, out=out)}"]
 
     if config and origin.get("example"):
         example = f"{path} is the template's example, but {config.name} names"

@@ -14,14 +14,6 @@ def refuse_existing(path: str | Path, force: bool, other: str = "another --out")
         raise InputError(f"{path} exists; give --force to replace it, or {other}")
 
 
-def _make_folder(path: str | Path) -> None:
-    folder = Path(path).resolve().parent
-    with suppress(PermissionError, FileExistsError, NotADirectoryError):
-        folder.mkdir(parents=True, exist_ok=True)
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"{path}: cannot write in {folder}; give another --out")
-
-
 @contextmanager
 def replacing(path: str | Path, *, force: bool = True) -> Iterator[Path]:
     """Yield an empty sibling of `path` to write to, which takes its place on success.
@@ -36,8 +28,12 @@ def replacing(path: str | Path, *, force: bool = True) -> Iterator[Path]:
         return
     target = Path(path).resolve()  # a symbolic link keeps pointing at the result
     draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:12]}.tmp")
-    _make_folder(path)
-    draft.touch(exist_ok=False)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(exist_ok=False)
+    except OSError as error:
+        cause = f"cannot write in {target.parent} ({error.strerror})"
+        raise InputError(f"{path}: {cause}; give another --out") from None
     try:
         yield draft
         _sync(draft)

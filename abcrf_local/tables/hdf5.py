@@ -46,13 +46,11 @@ def create_hdf5(
 @contextmanager
 def open_hdf5(path: str | Path, kind: str, version: int) -> Iterator[h5py.File]:
     """Yield a file of this kind, up to this version. A failed read becomes an `InputError`."""
-    with _opened(path, _MAKERS.get(kind, "abclocal")) as file:
+    with _opened(path, _MAKERS[kind]) as file:
         found = _kind(file, path)
         if found != kind:
-            raise InputError(
-                f"{path} is a {found}, not a {kind}; a {kind} comes from "
-                f"{_MAKERS.get(kind, 'abclocal')}"
-            )
+            maker = _MAKERS[kind]
+            raise InputError(f"{path} is a {found}, not a {kind}; a {kind} comes from {maker}")
         if (stored := int(file.attrs["format_version"])) > version:
             raise InputError(
                 f"{path} has {kind} format {stored}, newer than the {version} that this "

@@ -11,7 +11,13 @@ import numpy as np
 from abcrf_local.config.lookup import describe_exception
 from abcrf_local.config.simulator import Parameters, Simulator
 from abcrf_local.errors import AbclocalError, listing
-from abcrf_local.simulation.execution.generators import Generators, Line, global_states, lines_run
+from abcrf_local.simulation.execution.generators import (
+    GLOBAL_GENERATORS,
+    Line,
+    lines_run,
+    other_generators,
+    states,
+)
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Table
@@ -58,21 +64,21 @@ class BatchSimulator:
         self.plan = plan
         self.marker: MutableSequence[int] = [0] if marker is None else marker
         self.seeds_globals = seeds_globals
-        self.generators: Generators | None = None
+        self.generators: list[Any] = []
 
     def run(self, task: Task) -> Batch:
         if all(model.is_built_in for model in self.plan.models):
             return self._run(task)
-        self.generators = self.generators or Generators(self.plan.row_streams.at(0))
-        before, global_before = self.generators.states(), global_states()
+        self.generators = self.generators or other_generators(self.plan.row_streams.at(0))
+        before, global_before = states(self.generators), states(GLOBAL_GENERATORS)
         with lines_run(task.watched) as reached:
             batch = self._run(task)
         # A plugin that draws on `random` or `np.random` is made repeatable, at a cost per row.
-        if not self.seeds_globals and global_states() != global_before:
+        if not self.seeds_globals and states(GLOBAL_GENERATORS) != global_before:
             self.seeds_globals = True
             batch = self._run(task)
-        states = frozenset(self.generators.states() - before)
-        return replace(batch, generator_states=states, reached=tuple(reached[:1]))
+        used = states(self.generators) - before
+        return replace(batch, generator_states=used, reached=tuple(reached[:1]))
 
     def _run(self, task: Task) -> Batch:
         start = time.perf_counter()

@@ -23,24 +23,18 @@ _SEEDED_CALL = re.compile(
 )
 
 
-class Generators:
+GLOBAL_GENERATORS = (random, np.random)
+
+
+def other_generators(ours: np.random.Generator) -> list[Any]:
     """Those that exist once the plugins are loaded: the two global ones, and any of their own."""
-
-    def __init__(self, ours: np.random.Generator) -> None:
-        self._all: list[Any] = [
-            each
-            for each in gc.get_objects()
-            if type(each) in (random.Random, np.random.RandomState, np.random.Generator)
-            and each is not ours
-        ]
-
-    def states(self) -> set[bytes]:
-        """Digests. One that is new after a simulation shows that a generator was used."""
-        return set(map(_digest, self._all))
+    kinds = (random.Random, np.random.RandomState, np.random.Generator)
+    return [each for each in gc.get_objects() if type(each) in kinds and each is not ours]
 
 
-def global_states() -> set[bytes]:
-    return {_digest(random), _digest(np.random)}
+def states(generators: Iterable[Any]) -> frozenset[bytes]:
+    """Digests. One that is new after a simulation shows that a generator was used."""
+    return frozenset(map(_digest, generators))
 
 
 def fixed_seeds(files: Iterable[Path]) -> Iterator[Line]:

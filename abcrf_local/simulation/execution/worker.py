@@ -12,12 +12,12 @@ import sys
 import tempfile
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from abcrf_local.config.document import parse_config
+from abcrf_local.config.document import Config
 from abcrf_local.cores import SINGLE_THREADED
 from abcrf_local.errors import AbclocalError, InputError
 from abcrf_local.simulation.execution.batches import Batch, BatchSimulator, Failure, Task
@@ -40,9 +40,7 @@ _MAX_SHIPPED_BYTES = 1_000_000
 class Recipe:
     """What another process, perhaps on another machine, needs to build the same plan."""
 
-    content: dict[str, Any]
-    name: str
-    path: Path
+    config: Config
     seed: int
     only: str | None
     purpose: str
@@ -58,22 +56,19 @@ class Recipe:
             if Path(os.path.normpath(file)).is_relative_to(config.folder)
             and file.stat().st_size <= _MAX_SHIPPED_BYTES
         }
-        arguments = plan.seed, plan.only, plan.purpose
-        return cls(config.resolved(), config.name, config.path, *arguments, plan.definition, files)
+        return cls(config, plan.seed, plan.only, plan.purpose, plan.definition, files)
 
     def build(self, scratch: Path) -> SimulationPlan:
-        path = self.path
-        if not all((path.parent / name).exists() for name in self.files):
-            path = scratch / path.name
+        config = self.config
+        if not all((config.folder / name).exists() for name in self.files):
+            config = replace(config, path=scratch / config.path.name)
             for name, content in self.files.items():
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / name).write_bytes(content)
-        plan = SimulationPlan(
-            parse_config(self.content, self.name, path), self.seed, self.only, self.purpose
-        )
+        plan = SimulationPlan(config, self.seed, self.only, self.purpose)
         if changes := definition_changes(self.definition, plan.definition):
             raise InputError(
-                f"{self.name}: a worker on {socket.gethostname()} sees other models than this "
+                f"{config.name}: a worker on {socket.gethostname()} sees other models than this "
                 f"run started with ({changes}); leave the files alone while a run lasts"
             )
         return plan

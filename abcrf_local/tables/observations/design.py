@@ -3,8 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,26 +17,9 @@ from abcrf_local.tables.atomic import write_text
 from abcrf_local.tables.observations.observations import Observations, Origin
 
 FORMAT_VERSION = 2
+_FACTS = ("design", "provenance", "origin")
 
-
-@dataclass(frozen=True)
-class DesignRecord:
-    """The content of `obs.txt.design.json`. Version 1 has no provenance and no origin."""
-
-    statistics: list[str]
-    fingerprints: set[str]
-    design: dict[str, Any] | None
-    provenance: dict[str, Any] | None
-    origin: Origin | None
-
-    def describes(self, values: np.ndarray) -> list[bool]:
-        """Whether each row is a recorded one: the file may have been replaced since."""
-        return [_fingerprint(row) in self.fingerprints for row in values]
-
-    def attached_to(self, observations: Observations) -> Observations:
-        return replace(
-            observations, design=self.design, provenance=self.provenance, origin=self.origin
-        )
+Reader = Callable[[Sequence[str]], Observations]  # given the statistics that are wanted
 
 
 def write_design(path: str | Path, observations: Observations) -> None:
@@ -56,31 +39,30 @@ def write_design(path: str | Path, observations: Observations) -> None:
     write_text(_beside(path), json.dumps(record) + "\n")
 
 
-def read_design(path: str | Path) -> DesignRecord | None:
-    """The record beside a file of observations, if it has one."""
+def read_design(path: str | Path, read: Reader) -> tuple[dict[str, Any], list[bool]]:
+    """The facts recorded beside a file of observations, and which of its rows they are about.
+
+    The file may have been replaced since. Version 1 has no provenance and no origin.
+    """
     record_path = _beside(path)
     if not record_path.is_file():
-        return None
+        return {}, []
     folder = record_path.parent.resolve()
     try:
         record = json.loads(record_path.read_text(encoding="utf-8"))
         if record["format_version"] > FORMAT_VERSION:
             raise ValueError("a newer abclocal wrote it")
-        design, provenance, origin = (
-            None if record.get(key) is None else dict(record[key])
-            for key in ("design", "provenance", "origin")
-        )
-        return DesignRecord(
-            list(record["statistics"]),
-            set(record["fingerprints"]),
-            design,
-            provenance,
-            _with_paths(origin, lambda file: os.path.normpath(folder / file)),
-        )
+        facts: dict[str, Any] = {k: dict(record[k]) for k in _FACTS if record.get(k) is not None}
+        facts["origin"] = _with_paths(facts.get("origin"), lambda f: os.path.normpath(folder / f))
+        statistics, fingerprints = list(record["statistics"]), set(record["fingerprints"])
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(
             f"{record_path}: cannot read the design ({error}); run `abclocal summarize` again"
         ) from None
+    with suppress(InputError):  # other statistics: the record is about an earlier file
+        if any(rows := [_fingerprint(row) in fingerprints for row in read(statistics).values]):
+            return facts, rows
+    return {}, []
 
 
 def _with_paths(origin: Any, convert: Callable[[str], str]) -> Origin | None:

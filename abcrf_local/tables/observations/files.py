@@ -1,7 +1,7 @@
 """Reading and writing observed statistics."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,17 +11,8 @@ from typing import Any
 import h5py
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.tables.limits import (
-    MAX_OBSERVATION_BYTES,
-    MAX_OBSERVATION_LINES,
-    check_limit,
-)
-from abcrf_local.tables.observations.design import (
-    DesignRecord,
-    check_design,
-    read_design,
-    write_design,
-)
+from abcrf_local.tables.limits import MAX_OBSERVATION_BYTES, MAX_OBSERVATION_LINES, check_limit
+from abcrf_local.tables.observations.design import Reader, check_design, read_design, write_design
 from abcrf_local.tables.observations.matching import MissingStatistics, locate
 from abcrf_local.tables.observations.observations import Observations, default_names
 from abcrf_local.tables.observations.records import held_observations, json_observations
@@ -34,8 +25,6 @@ from abcrf_local.tables.text.input_files import is_r_file, open_text, place_of, 
 from abcrf_local.tables.text.names import as_option
 
 _IN_MEMORY = "the observed data"
-
-Reader = Callable[[Sequence[str]], Observations]  # given the statistics that are wanted
 
 
 def read_observations(
@@ -64,15 +53,12 @@ def read_observations(
             columns = locate(statistic_names, source.statistic_names, place)
             values = source.values[:, columns].astype(float)
             return replace(source, statistic_names=tuple(statistic_names), values=values)
-        read = (
-            _reader(source, imported.get("columns", ()))
-            if is_file
-            else partial(held_observations, source, place)
-        )
-        record = _record_of(source, read) if is_file else None
-        check_design(record.design if record else None, design, place)
-        found = read(statistic_names)
-        return record.attached_to(found) if record else found
+        if not is_file:
+            return held_observations(source, place, statistic_names)
+        read = _reader(source, imported.get("columns", ()))
+        facts, _ = read_design(source, read)
+        check_design(facts.get("design"), design, place)
+        return replace(read(statistic_names), **facts)
     except MissingStatistics as error:
         raise InputError(_lack(error, len(statistic_names), place, metadata or {})) from None
 
@@ -107,17 +93,9 @@ def _reader(path: str | Path, own_columns: Sequence[str]) -> Reader:
 def holds_only_recorded(path: str | Path) -> bool:
     """Whether abclocal computed every observation in this file, so that it may replace them."""
     with suppress(InputError):
-        if record := read_design(path):
-            return all(record.describes(read_observations(path, record.statistics).values))
+        facts, recorded = read_design(path, lambda names: _reader(path, ())(names))
+        return bool(facts) and all(recorded)
     return False
-
-
-def _record_of(path: str | Path, read: Reader) -> DesignRecord | None:
-    if record := read_design(path):
-        with suppress(InputError):  # other statistics: the record is about an earlier file
-            if any(record.describes(read(record.statistics).values)):
-                return record
-    return None
 
 
 def _lack(error: MissingStatistics, n_wanted: int, place: str, metadata: Mapping[str, Any]) -> str:
