@@ -117,16 +117,17 @@ def _compare_statistics(project: Header, names: list[str], values: np.ndarray) -
             f"{len(names)}, so tables simulated with the old ones are not comparable."
         ]
     notes = []
-    if lost := [name for name in project.statistic_names if name not in names]:
+    written = {name.replace("&", "."): name for name in project.statistic_names}
+    if lost := [name for name in written if name not in names]:
         notes.append(f"These statistics of the header are not computed: {listing(lost)}.")
-    shared = [name for name in project.statistic_names if name in names]
+    shared = [name for name in written if name in names]
     if len(shared) < len(names):
         notes.append(
             f"Added {len(names) - len(shared)} statistics to the header's, as DIYABC-RF does."
         )
     if shared and (path := project.path.with_name("statobsRF.txt")).is_file():
         try:
-            theirs = read_observations(path, shared).values[0]
+            theirs = read_observations(path, [written[name] for name in shared]).values[0]
         except InputError as error:
             return [*notes, f"Could not compare the statistics with DIYABC's: {error}"]
         gaps = np.abs(theirs - values[[*map(names.index, shared)]])

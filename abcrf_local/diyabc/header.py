@@ -9,6 +9,7 @@ from abcrf_local.errors import InputError, unknown
 from abcrf_local.tables.limits import MAX_LINE_BYTES, check_limit
 
 LAWS = ("UN", "LU", "NO", "LN", "GA")
+SUBSTITUTION_MODELS = ("JK", "K2P", "HKY", "TN")
 _EVENT_ARGUMENTS = {"sample": 1, "merge": 2, "split": 4, "varne": 2}
 _SCENARIO = r"scenario\s+(\d+)\b(?:\s*\[(.*?)\])?.*"
 _PRIORS = r"historical parameters priors\s*\((\d+),\s*(\d+)\)"
@@ -96,6 +97,8 @@ class Group:
     marker: str
     priors: tuple[Prior, ...]  # for microsatellites MEANMU, GAMMU, MEANP, GAMP, MEANSNI, GAMSNI
     substitution_model: str | None  # of sequences
+    invariant_percent: float = 0.0
+    gamma_shape: float = 0.0  # 0 for equal rates
 
     @property
     def parameters(self) -> dict[str, Prior]:
@@ -120,8 +123,8 @@ class Header:
 
     @property
     def old_style(self) -> bool:
-        """Whether the statistics are DIYABC 2's, which DIYABC-RF no longer computes."""
-        return any(re.search(r"&|^[HFNA](P0|M1|V1|MO)_", name) for name in self.statistic_names)
+        """Whether the statistics are DIYABC 2's for SNPs, which DIYABC-RF no longer computes."""
+        return any(re.match(r"[HFNA](P0|M1|V1|MO)_", name) for name in self.statistic_names)
 
     def varying_priors(self, scenario: Scenario | None = None) -> dict[str, Prior]:
         """The table's parameters: all in the column line's order, or a record's in its own."""
@@ -289,11 +292,17 @@ def _groups(lines: _Lines) -> tuple[Group, ...]:
             number, marker = lines.take(r"group G(\d+) ?\[([MS])\]", "'group G1 [M]'").groups()
             found = (lines.take(rf"(\S+)() {_LAW}", "six mutation priors") for _ in range(6))
             priors = tuple(_prior(lines, *match.groups()) for match in found)
-            model = None
-            if marker.upper() == "S":
-                model = lines.take(r"MODEL (\S+).*", "the MODEL of the sequences")[1].upper()
-            groups.append(Group(int(number), marker.upper(), priors, model))
+            model = _substitution_model(lines) if marker.upper() == "S" else (None, 0.0, 0.0)
+            groups.append(Group(int(number), marker.upper(), priors, *model))
     return tuple(groups)
+
+
+def _substitution_model(lines: _Lines) -> tuple[str, float, float]:
+    name, *numbers = lines.take(r"MODEL (.+)", "the MODEL of the sequences")[1].split()
+    if name.upper() not in SUBSTITUTION_MODELS:
+        raise lines.fault(unknown("model", name, SUBSTITUTION_MODELS))
+    percent, shape = (_number(lines, text) for text in [*numbers, "0", "0"][:2])
+    return name.upper(), percent, shape
 
 
 def _statistic_names(lines: _Lines, numbered_groups: bool) -> tuple[str, ...]:

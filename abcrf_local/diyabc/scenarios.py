@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from abcrf_local.config.expressions import parse_expression
 from abcrf_local.diyabc.header import Event, Header, Prior, Scenario
 from abcrf_local.diyabc.layout import OneLine, number
 from abcrf_local.errors import InputError, listing
+
+_TERM = re.compile(r"([+-]?)([^+-]+)")
 
 
 def prior_entry(prior: Prior) -> Any:
@@ -44,7 +47,13 @@ def shared_conditions(header: Header) -> list[str]:
 def model_entries(header: Header, notes: list[str]) -> dict[str, Any]:
     models: dict[str, Any] = {}
     added: dict[tuple[str, str], list[str]] = {}
-    for scenario, weight in zip(header.scenarios, _weights(header), strict=True):
+    if shift := _time_shift(header):
+        notes.append(
+            f"Added {shift} generations to every time, so that none is negative. The parameters "
+            "keep their meaning."
+        )
+    for original, weight in zip(header.scenarios, _weights(header), strict=True):
+        scenario = replace(original, events=tuple(_shifted(e, shift) for e in original.events))
         model: dict[str, Any] = {} if weight is None else {"weight": weight}
         for condition, reason in dict(_missing_conditions(header, scenario)).items():
             model.setdefault("conditions", []).append(condition)
@@ -86,6 +95,32 @@ def _weights(header: Header) -> list[float | None]:
     if np.ptp(weights) < 1e-3:
         return [None] * len(given)
     return weights.round(6).tolist()
+
+
+def _time_shift(header: Header) -> int:
+    """How far after time 0 a sample, or an event with a fixed date, can lie."""
+    latest = 0.0
+    for event in (event for scenario in header.scenarios for event in scenario.events):
+        if not isinstance(time := _quantity(event.time), str):
+            latest = min(latest, time)
+        elif event.kind == "sample":
+            latest = min(latest, sum(_least(header, *term) for term in _TERM.findall(event.time)))
+    return math.ceil(-latest)
+
+
+def _least(header: Header, sign: str, term: str) -> float:
+    prior = header.priors.get(term)
+    low, high = (prior.low, prior.high) if prior else (float(term), float(term))
+    return -math.ceil(high) if sign == "-" else math.floor(low)
+
+
+def _shifted(event: Event, shift: int) -> Event:
+    if not shift:
+        return event
+    time = _quantity(event.time)
+    return replace(
+        event, time=f"{event.time}+{shift}" if isinstance(time, str) else f"{time + shift}"
+    )
 
 
 def _quantity(text: str) -> float | str:
@@ -143,6 +178,12 @@ def _missing_conditions(header: Header, scenario: Scenario) -> Iterator[tuple[st
         all_slopes, constants = zip(*holding, strict=True)
         worst = linprog(slopes, -np.array(all_slopes), constants, bounds=bounds)
         if worst.success and worst.fun + constant < -1e-6:
+            best = linprog(-slopes, -np.array(all_slopes), constants, bounds=bounds)
+            if constant - best.fun < -1e-6:
+                raise InputError(
+                    f"{header.path}, scenario {scenario.name}: {reason}, and the priors never give "
+                    f"{greater} >= {lesser}; correct the scenario or its priors"
+                )
             holding.append((slopes, constant))
             yield f"{greater} >= {lesser}", reason
 

@@ -174,3 +174,37 @@ def test_a_header_that_does_not_fit_its_data_is_refused(tmp_path, loci, data, me
     with pytest.raises(InputError, match=message):
         convert_project(project(tmp_path, loci, data), tmp_path / "new")
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize(("date", "shift"), [("-30", 30), ("db-20", 19)])
+def test_times_are_shifted_when_a_sample_is_younger_than_time_0(tmp_path, date, shift):
+    header = project(tmp_path, SNP_LOCI, SNP_DATA)
+    header.write_text(header.read_text().replace("5 sample 3", f"{date} sample 3"))
+    notes, _, _ = converted_table(header, 20)
+    options = read_yaml(tmp_path / "new/abclocal.yaml")["models"]["1"]["options"]
+    assert f"Added {shift} generations" in notes and options["samples"]["pop1"] == {"time": shift}
+    assert options["events"][2]["time"] == f"t2 + {shift}"
+
+
+def test_a_scenario_that_no_draw_can_follow_is_refused(tmp_path):
+    header = project(tmp_path, SNP_LOCI, SNP_DATA)
+    header.write_text(header.read_text().replace("5 sample 3", "500 sample 3"))
+    with pytest.raises(InputError, match=r"scenario 1: population 3 .* never give t1 >= 500"):
+        convert_project(header, tmp_path / "new")
+
+
+@pytest.mark.parametrize("labels", [("08", "8", "1e5"), ("nULL", "+09", "1_000")])
+def test_labels_that_look_like_numbers_stay_text(tmp_path, labels):
+    data = SNP_DATA
+    for old, new in zip("PQR", labels, strict=True):
+        data = data.replace(f" {old} ", f" {new} ")
+    converted_table(project(tmp_path, SNP_LOCI, data), 4)
+    samples = read_yaml(tmp_path / "new/abclocal.yaml")["options"]["samples"]
+    assert tuple(each["label"] for each in samples.values()) == labels
+
+
+def test_old_names_of_microsatellite_statistics_are_the_same_statistics(tmp_path):
+    header = project(tmp_path, MICROSATELLITE_LOCI.replace("NAL 1", "N2P 1&2"), GENEPOP)
+    (tmp_path / "statobsRF.txt").write_text("N2P_2_1&2\n\n  3  \n")
+    notes = "\n".join(convert_project(header, tmp_path / "new"))
+    assert "All 1 observed statistics equal" in notes and "not comp" not in notes
