@@ -79,12 +79,12 @@ def test_the_network_learns_what_the_logit_cannot_and_keeps_what_it_can():
 
 def test_the_forest():
     (training, held_out), codes = FOLDS[0], bin_columns(X.T).codes
-    ratios = ForestLearner(training, np.empty(0, int), 1)(codes, LABELS, codes[:, held_out])
+    ratios = ForestLearner(training, np.empty(0, int), 1, 200)(codes, LABELS, codes[:, held_out])
     shares = (np.exp(ratios) - 0.03) * np.bincount(LABELS) / N
     oracle = RandomForestClassifier(200, min_samples_split=6, random_state=1)
     oracle.fit(X[training], LABELS[training])
     assert (
-        abs(shares - oracle.predict_proba(X[held_out])).mean() < 0.08
+        abs(shares - oracle.predict_proba(X[held_out])).mean() < 0.035
     )  # 20 trees; the prior is 0.25 away
 
 

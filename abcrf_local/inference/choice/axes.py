@@ -18,10 +18,11 @@ from abcrf_local.inference.learners.probabilities import centred, log_softmax
 from abcrf_local.inference.learners.stacking import Stacking, cross_stack
 from abcrf_local.inference.learners.two_stage import LINEAR_ROWS, Classifier, fit_classifiers
 
+_TREES_PER_FOLD, _FOREST_MATTERS = (12, 100), 0.25  # the more only past this stacking weight
 _FLOOR = -15.0  # log probabilities below this all mean "impossible"
 # Variance over independent tables ÷ variance over folds. A jackknife would give 3.2, and noise that
 # is independent between folds 0.2, as much of a network's or forest's is. Set by simulation.
-_INFLATION = {"discriminant": 2.0, "logit": 2.0, "network": 0.9, "forest": 0.9}
+_INFLATION = {"discriminant": 2.8, "logit": 2.8, "network": 1.6, "forest": 1.6}
 
 
 class AxisValues(NamedTuple):
@@ -122,18 +123,23 @@ def fit_learned_axes(
     labels, frequencies = onehot.argmax(axis=1).astype(np.int32), onehot.mean(axis=0, dtype=float)
     discriminants = _discriminants(standardized, onehot, folds, jobs)
     classifiers = fit_classifiers(standardized, labels, parameter_scores, folds, rng, jobs)
-    forests = [
-        ForestLearner(fold.training.astype(np.int32), each.first.columns, int(rng.integers(2**31)))
-        for fold, each in zip(folds, classifiers, strict=True)
-    ]
     scores = {
         name: cross_predict(learners, standardized, folds)
         for name, learners in _by_name(discriminants, classifiers).items()
     }
     ratios = _log_ratios(scores, np.log(frequencies).astype(np.float32))
-    points = [codes.take(fold.held_out, axis=1) for fold in folds]
-    ratios["forest"] = in_row_order(ask_forests(forests, codes, labels, points, jobs), folds)
-    stacking, axes = cross_stack(
-        ratios, labels, leaders, frequencies, {"logit": 0.5, "network": 0.5}, folds
+    points, seeds = (
+        [codes.take(f.held_out, axis=1) for f in folds],
+        rng.integers(2**31, size=len(folds)),
     )
+    for n_trees in _TREES_PER_FOLD:
+        forests = [
+            ForestLearner(fold.training.astype(np.int32), each.first.columns, seed, n_trees)
+            for fold, each, seed in zip(folds, classifiers, seeds.tolist(), strict=True)
+        ]
+        ratios["forest"] = in_row_order(ask_forests(forests, codes, labels, points, jobs), folds)
+        guess = {"logit": 0.5, "network": 0.5}
+        stacking, axes = cross_stack(ratios, labels, leaders, frequencies, guess, folds)
+        if stacking.weights["forest"] < _FOREST_MATTERS:
+            break
     return LearnedAxes(discriminants, classifiers, forests, stacking, axes.min(axis=0)), axes

@@ -17,7 +17,7 @@ LOCAL = [f"local {size}" for size in SIZES]
 _MAX_CONSTANTS = 25  # with more models they cost more memory and noise than they are worth
 _SHARPNESS = 3.0
 _SMOOTHING = 0.1  # of a model's frequency, added to both shares
-_SPLIT_INFLUENCE = 2.1  # a label also moves the splits, doubling its effect; set by simulation
+_SPLIT_INFLUENCE = 2.6  # a label also moves the splits, doubling its effect; set by simulation
 
 
 def base_predictions(

@@ -14,7 +14,6 @@ from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import ForestSpec, Queries, favouring
 from abcrf_local.inference.learners.probabilities import one_hot
 
-_N_TREES = 20  # per fold
 _MAX_DRAWS = 50_000
 _SMOOTHING = 0.03  # of a model's frequency
 
@@ -26,6 +25,7 @@ class ForestLearner:
     training: np.ndarray
     selected: np.ndarray  # the statistics that screening chose
     seed: int
+    n_trees: int
 
     def __call__(self, codes: np.ndarray, labels: np.ndarray, points: np.ndarray) -> np.ndarray:
         """(points, models): log ratios of share to frequency, at codes (statistics, points)."""
@@ -40,7 +40,7 @@ class ForestLearner:
             feature_pool=favouring(len(codes), self.selected),
             min_split=6,
         )
-        found = tally(spec, Queries.new(points), [_N_TREES], one_hot(labels, len(frequencies)))
+        found = tally(spec, Queries.new(points), [self.n_trees], one_hot(labels, len(frequencies)))
         return np.log(found.means()[0, :, 0] / frequencies + _SMOOTHING, dtype=np.float32)
 
 
