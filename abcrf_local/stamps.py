@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import NotRequired, TypedDict
@@ -24,6 +25,11 @@ def stamp(path: str | Path, folder: Path = Path()) -> Stamp:
     if quick := size_and_time(file):
         made["size_and_time"] = quick
     return made
+
+
+def distinct(stamps: Iterable[Stamp]) -> list[Stamp]:
+    """One for each content that each file has had."""
+    return list({(each["path"], each["sha256"]): each for each in stamps}.values())
 
 
 def changed_files(stamps: list[Stamp], folder: Path = Path()) -> list[Path]:

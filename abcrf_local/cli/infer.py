@@ -104,7 +104,9 @@ def evaluate(table: Path, as_json: bool, **given: Any) -> None:
     if given["allow_stale"]:
         from abcrf_local.staleness.configs import config_of
 
-        result["stale"] = config_of(abcrf_local.describe(table)["metadata"], table).stale
+        paths = filter(None, [table, given["test"]])
+        configs = (config_of(abcrf_local.describe(path)["metadata"], path) for path in paths)
+        result["stale"] = [reason for config in configs for reason in config.stale]
     options.show(result, summaries.evaluation_summary(lines), as_json)
 
 

@@ -125,6 +125,19 @@ def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
                         yield getattr(node, "level", 0), parts.split(".")
 
 
+def files_named_in(source: Path) -> Iterator[Path]:
+    """Where the strings in a plugin's code would lead, if they are paths.
+
+    The part that runs the file as a script is passed over: what it names is no model's data.
+    """
+    with suppress(SyntaxError):  # such a file is never reached
+        for statement in ast.parse(source.read_bytes()).body:
+            if not ast.unparse(statement).startswith(("if __name__ ==", "def main(")):
+                for node in ast.walk(statement):
+                    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                        yield source.parent / node.value
+
+
 def _module_files(root: Path, parts: list[str]) -> list[Path]:
     stems = [root.joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
     files = (file for stem in stems for file in (stem / "__init__.py", stem.with_suffix(".py")))

@@ -15,7 +15,7 @@ from abcrf_local.simulation.journal import Journal, read_headers
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.provenance import definition_changes, metadata_of
 from abcrf_local.simulation.shards.shard import WHOLE, Shard
-from abcrf_local.stamps import changed_files
+from abcrf_local.stamps import Stamp, changed_files, distinct
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import columns_by_name, take_rows
 from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header
@@ -39,6 +39,8 @@ class Checkpoint:
         self.plan, self.force = plan, force
         self.rows = shard.rows(plan.config.n_simulations)
         self.metadata = metadata_of(plan, path, shard)
+        self._times = self._input_times()
+        self._earlier_inputs: list[Stamp] = []
         self.journal = Journal(self.path, self.metadata | {"forced": self.force})
         try:
             self.table = self._read_table()
@@ -99,6 +101,11 @@ class Checkpoint:
                 continue
             self._require_same_run(header, self.journal.folder)
             self.journal.load(file)
+            self._earlier_inputs += header.get("inputs", [])
+        if not self.missing():  # with no simulation to run, an edit cannot be told from a log
+            self._earlier_inputs = []
+            if self.table and "inputs" in self.table.metadata:
+                self.metadata["inputs"] = self.table.metadata["inputs"]
 
     def _require_same_run(self, earlier: Mapping[str, Any], path: Path) -> None:
         if changes := _changes(earlier, self.metadata):
@@ -112,9 +119,10 @@ class Checkpoint:
     def write_table(self) -> None:
         """Draft in the journal's folder, where a kill leaves no stray file, and then rename."""
         plan, names = self.plan, self.statistic_names()
-        # A file that changed during the run is a plugin's log, not its input.
+        # A file that was written during the run is a plugin's log or scratch, not its input.
         inputs, folder = self.metadata["inputs"], plan.config.folder
-        written = set(changed_files(inputs, folder)) - set(plan.files)
+        written = {file for file, _ in self._times - self._input_times()} - set(plan.files)
+        inputs = distinct(self._earlier_inputs + inputs)  # an edit before a resumption shows too
         self.metadata["inputs"] = [file for file in inputs if folder / file["path"] not in written]
         header = TableHeader(
             plan.model_names,
@@ -133,6 +141,10 @@ class Checkpoint:
         if not self.is_complete:
             draft.replace(self.path)
             self.table = read_header(self.path)
+
+    def _input_times(self) -> set[tuple[Path, int]]:
+        files = (self.plan.config.folder / each["path"] for each in self.metadata["inputs"])
+        return {(file, file.stat().st_mtime_ns) for file in files if file.is_file()}
 
     def _blocks(self) -> Iterator[Table]:
         yield from read_blocks(self.path) if self.table else ()

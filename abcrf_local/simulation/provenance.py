@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from abcrf_local.config.first_release import with_first_options
+from abcrf_local.config.lookup import files_named_in
 from abcrf_local.errors import listing
 from abcrf_local.json_values import differences
+from abcrf_local.settings import DEFAULT_OBSERVATIONS
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, Shard
 from abcrf_local.stamps import path_from, place_of_file, stamp
+from abcrf_local.tables.outputs import kind_of
 from abcrf_local.tables.table import TableMetadata
 
 _LIBRARIES = ("abclocal", "numpy", "numba", "msprime")
@@ -26,7 +29,7 @@ def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> TableMetadata:
         "config_location": str(place_of_file(config.path)),
         "inputs": [
             stamp(file.relative_to(folder) if file.is_relative_to(folder) else file, folder)
-            for file in dict.fromkeys([*plan.files, *_files_in_options(plan)])
+            for file in dict.fromkeys([*plan.files, *_undeclared_files(plan)])
         ],
         "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
         "seed": plan.seed,
@@ -99,9 +102,18 @@ def _how_to_continue(first: dict[str, Any]) -> str:
     )
 
 
-def _files_in_options(plan: SimulationPlan) -> list[Path]:
-    """A plugin need not declare the files that its options name."""
+def _undeclared_files(plan: SimulationPlan) -> list[Path]:
+    """A plugin need not declare the files that its options or its code name."""
     plugins = [model for model in plan.models if not model.is_built_in]
     values = (value for model in plugins for value in model.definition["options"].values())
-    paths = (plan.config.folder / value for value in values if isinstance(value, str))
-    return [*filter(os.path.isfile, paths)]  # unlike Path.is_file, it bears an overlong name
+    paths = [plan.config.folder / value for value in values if isinstance(value, str)]
+    ours = plan.config.path, plan.config.observed, plan.config.folder / DEFAULT_OBSERVATIONS
+    for source in (file for file in plan.files if file.suffix == ".py"):
+        paths += [path for path in files_named_in(source) if path not in ours]
+    files = filter(os.path.isfile, paths)  # unlike Path.is_file, it bears an overlong name
+    return [file for file in files if _is_data(file)]
+
+
+def _is_data(file: Path) -> bool:
+    """Neither the system's own files nor ours, which change for other reasons."""
+    return file.parts[1] not in ("dev", "proc", "sys") and not kind_of(file)

@@ -21,13 +21,14 @@ def check_output(
     for path in inputs:
         if isinstance(path, str | os.PathLike) and Path(path).exists() and Path(out).samefile(path):
             raise InputError(f"{out} is an input of this command; give another --out")
-    found = _kind_of(out)
+    found = kind_of(out)
     if found == "table" != kind:
         raise InputError(f"{out} is a reference table, which would be lost; give another --out")
     refuse_existing(out, force or found == "fit" == kind)
 
 
-def _kind_of(path: str | Path) -> str | None:
+def kind_of(path: str | Path) -> str | None:
+    """Which of our HDF5 files this is, if it is one."""
     try:
         return file_kind(path)
     except InputError:

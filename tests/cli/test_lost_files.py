@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import abcrf_local
 from tests.cli.study import edit, run
 
 pytestmark = pytest.mark.usefixtures("study")
@@ -76,3 +77,9 @@ def test_a_note_beside_the_journal_stays():
     Path("reference.h5.unfinished/notes.txt").write_text("mine")
     run("simulate")
     assert [path.name for path in Path("reference.h5.unfinished").iterdir()] == ["notes.txt"]
+
+
+def test_observations_written_from_python_never_replace_a_table():
+    observed = abcrf_local.read_observations("obs.txt", ["top"])
+    with pytest.raises(abcrf_local.InputError, match="reference table"):
+        abcrf_local.write_observations("reference.h5", observed)

@@ -249,3 +249,55 @@ def test_a_link_from_another_study_leads_to_the_tables_own_config(tmp_path, monk
     Path(table.name).symlink_to(table)
     edit("abclocal.yaml", "[-2, 2]", "[-5, 5]")
     assert "stale" not in answer(FIT)
+
+
+def name_a_data_file_in_the_plugin():
+    Path("size.txt").write_text("30")
+    edit("model.py", "from lib.sizes import SIZE", "SIZE = int(open('size.txt').read())")
+
+
+def test_a_data_file_that_the_plugin_names_is_watched():
+    name_a_data_file_in_the_plugin()
+    script = "NAMES = 'fit.h5', 'obs.txt'\nif __name__ == '__main__': open('results/result.json')\n"
+    edit("model.py", "def simulate", f"{script}def simulate")
+    run("simulate -j 1 --force")
+    edit("obs.txt", "5.5", "5.6")
+    run("run --axes none --no-report")
+    assert "stale" not in answer(CHOOSE)
+    edit("size.txt", "30", "40")
+    for line in (FIT, "simulate -n 1000"):
+        assert "size.txt has changed" in run(line, 2).stderr
+
+
+def test_an_edit_between_two_shards_shows_after_the_merge():
+    name_a_data_file_in_the_plugin()
+    run("simulate -j 1 --shard 2/2 --out 2.h5")
+    edit("size.txt", "30", "40")
+    run("simulate -j 1 --shard 1/2 --out 1.h5")
+    run("merge 1.h5 2.h5 --force")
+    assert "size.txt has changed" in run(FIT, 2).stderr
+
+
+def test_an_edit_before_a_resumption_shows():
+    name_a_data_file_in_the_plugin()
+    failing = "    assert SIZE == 40 or parameters['mean'] < 1.9\n"
+    edit("model.py", "    x = ", f"{failing}    x = ")
+    assert "rows are kept" in run("simulate -j 1 --force", 1).stderr
+    edit("size.txt", "30", "40")
+    run("simulate -j 1 --force")
+    assert "size.txt has changed" in run(FIT, 2).stderr
+
+
+def test_a_stale_test_table_is_recorded():
+    run("simulate -j 1 -n 100 --seed 2 --out test.h5")
+    edit("lib/sizes.py", "30", "40")
+    run("simulate -j 1 --force")
+    result = answer("evaluate --test test.h5 --method global --axes none --allow-stale --json")
+    assert ["test.h5" in reason for reason in result["stale"]] == [True]
+
+
+def test_a_file_that_the_plugin_writes_is_not_its_data():
+    edit("model.py", "    return", "    open('last.txt', 'w').write(str(x))\n    return")
+    for options in ("--force", "--force", "--seed 2 --out other.h5"):
+        run(f"simulate -j 1 -n 100 {options}")
+    assert "stale" not in answer(FIT)

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -152,7 +153,7 @@ def test_two_jobs_without_locks_do_not_mix(project, instant, monkeypatch, other_
         )
         for seed in (1, other_seed)
     ]
-    with checkpoints[0] as first, checkpoints[1] as second:
+    with closing(checkpoints[0]) as first, closing(checkpoints[1]) as second:
         for checkpoint in (first, second):
             _Run(checkpoint).fill(1, None)
         first.write_table()

@@ -33,8 +33,9 @@ class ShardFile:
     finished: bool
     shard: Shard
     runs: list[Run]  # several if it was merged before
-    definition: str  # JSON, like `versions`, so that equal ones can be counted
+    definition: str  # JSON, like the next two, so that equal ones can be counted
     versions: str
+    inputs: str
     statistic_names: tuple[str, ...] = ()
 
     @property
@@ -117,10 +118,11 @@ def _shard_file(
     path: Path, facts: Mapping[str, Any], finished: bool, names: tuple[str, ...] = ()
 ) -> ShardFile:
     shard = Shard(*facts.get("shard", WHOLE))
-    definition, versions = (
-        sys.intern(json.dumps(facts[key], sort_keys=True)) for key in ("definition", "versions")
+    definition, versions, inputs = (
+        sys.intern(json.dumps(facts.get(key, []), sort_keys=True))
+        for key in ("definition", "versions", "inputs")
     )
-    return ShardFile(path, finished, shard, facts["runs"], definition, versions, names)
+    return ShardFile(path, finished, shard, facts["runs"], definition, versions, inputs, names)
 
 
 def _keep_usual_config(files: list[ShardFile], faults: list[str]) -> list[ShardFile]:

@@ -1,5 +1,6 @@
 """`merge`: joining shards into their run's table, and adding up runs with different seeds."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,7 @@ from abcrf_local.simulation.checkpoint import arranged
 from abcrf_local.simulation.outcome import TableOutcome
 from abcrf_local.simulation.shards.checks import ShardFile, check_shards
 from abcrf_local.simulation.shards.shard import DEFAULT_TABLE
-from abcrf_local.stamps import path_beside, path_from
+from abcrf_local.stamps import distinct, path_beside, path_from
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header
 
@@ -45,6 +46,9 @@ def _merged_header(runs: list[list[ShardFile]], out: Path) -> TableHeader:
     config = path_beside(first.path, metadata["config_path"])
     metadata["config_path"] = path_from(out.parent, config)
     metadata["runs"] = [run for shards in runs for run in shards[0].runs]
+    if "inputs" in metadata:  # so that an edit between two shards shows, whichever came first
+        recorded = dict.fromkeys(file.inputs for shards in runs for file in shards)
+        metadata["inputs"] = distinct(each for text in recorded for each in json.loads(text))
     if len(metadata["runs"]) > 1:
         metadata["seed"] = [run["seed"] for run in metadata["runs"]]
     named = (file.statistic_names for shards in runs for file in shards)

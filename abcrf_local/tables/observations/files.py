@@ -17,6 +17,7 @@ from abcrf_local.tables.observations.matching import MissingStatistics, locate
 from abcrf_local.tables.observations.observations import Observations, default_names
 from abcrf_local.tables.observations.records import held_observations, json_observations
 from abcrf_local.tables.observations.text_forms import text_observations
+from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.r_files import read_r_frame
 from abcrf_local.tables.store import read_table
 from abcrf_local.tables.table import Table
@@ -65,6 +66,7 @@ def read_observations(
 
 def write_observations(path: str | Path, observations: Observations) -> None:
     """Write `obs.txt`, and beside it the data's design if that is known."""
+    check_output(path, (), force=True)
     header = list(observations.statistic_names)
     rows = observations.values.tolist()
     if tuple(observations.names) != default_names(len(observations)):
