@@ -17,6 +17,7 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _INTEGER = re.compile(r"[-+]?[0-9]{1,30}(_[0-9]{3}){0,9}")
 _FLOAT = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _COMMAND_KEYS = ("command", "then")  # options of the `external` simulator
+_NAME_KEYS = ("label", "samples")  # options of the coalescent
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 
 
@@ -119,6 +120,13 @@ def _as_typed(node: yaml.Node, value: Any) -> Any:
     return value if unchanged or isinstance(node, yaml.MappingNode) else node.value
 
 
+def _as_name(node: yaml.Node, value: Any) -> Any:
+    """A population that a data file calls 08 is not population 8."""
+    if isinstance(node, yaml.SequenceNode):
+        return list(map(_as_name, node.value, value))
+    return node.value if type(value) is int and re.match(r"0\d", node.value) else value
+
+
 def _convert_mapping(node: yaml.MappingNode) -> dict[str, Any]:
     own: dict[str, Any] = {}
     for key, value in node.value:
@@ -129,6 +137,8 @@ def _convert_mapping(node: yaml.MappingNode) -> dict[str, Any]:
         own[key.value] = _convert(value)
         if key.value.lower() in _COMMAND_KEYS and isinstance(value, yaml.SequenceNode):
             own[key.value] = _as_typed(value, own[key.value])
+        elif key.value.lower() in _NAME_KEYS:
+            own[key.value] = _as_name(value, own[key.value])
     merged = own.pop("<<", [])
     inherited: dict[str, Any] = {}
     for parent in reversed(merged) if isinstance(merged, list) else [merged]:

@@ -75,3 +75,8 @@ def test_refusals(tmp_path, text, message):
 def test_text_from_windows_or_a_web_page(tmp_path):
     (tmp_path / "c.yaml").write_bytes("\ufeffa:\r\n\xa0\xa0b:\xa01\r\n".encode())
     assert read_yaml(tmp_path / "c.yaml") == {"a": {"b": 1}}
+
+
+def test_a_population_keeps_its_leading_zero():
+    text = "samples: [07, 8, {label: 08, size: 010}]"
+    assert parse_yaml(text, "c") == {"samples": ["07", 8, {"label": "08", "size": 10}]}
