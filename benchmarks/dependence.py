@@ -35,6 +35,11 @@ def with_counter(table):
     return replace(table, statistic_names=(*table.statistic_names, "s7"), statistics=statistics)
 
 
+def partly_rounded(table):
+    rounded = np.arange(len(table))[:, None] % 2
+    return replace(table, statistics=np.where(rounded, table.statistics.round(3), table.statistics))
+
+
 TWICE = np.tile(np.arange(1500), 2)
 TABLES = {
     "independent": lambda rng: repeated(rng, np.arange(1500)),
@@ -45,6 +50,8 @@ TABLES = {
     "clock-seeded": lambda rng: repeated(rng, np.arange(1500).repeat(rng.integers(1, 8, 1500))),
     "ten per draw": lambda rng: take_rows(hierarchical(rng, 400, 10), rng.permutation(4000)),
     "ten per draw, undeclared": lambda rng: undeclared(hierarchical(rng, 400, 10)),
+    "ten per draw, undeclared and shuffled": lambda rng: undeclared(TABLES["ten per draw"](rng)),
+    "twice, once rounded": lambda rng: partly_rounded(repeated(rng, TWICE)),
 }
 
 

@@ -51,10 +51,16 @@ def check_folder(
 
 
 def _is_ours(path: Path) -> bool:
+    if path.name == _DRAWS and not _begins(path.with_name(RESULT), rb'(?s).*"network_share"'):
+        return False  # its columns could be anyone's, so our result must vouch for it
+    return _begins(path, _BEGINNINGS[path.name])
+
+
+def _begins(path: Path, pattern: bytes) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return bool(re.match(_BEGINNINGS[path.name], file.read(1000)))
+        return bool(re.match(pattern, file.read(20_000)))
 
 
 def _start(folder: Path, result: dict[str, Any]) -> None:
@@ -83,7 +89,7 @@ def write_choice(folder: Path, result: dict[str, Any]) -> None:
     rows = (
         [
             verdict["name"],
-            verdict["model"],
+            verdict["model"] if verdict["supported"] else "NA",
             *verdict["posterior"].values(),
             *(interval[end] for end in (0, 1) for interval in verdict["interval"].values()),
             *verdict["votes"].values(),

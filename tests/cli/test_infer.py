@@ -137,3 +137,21 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_old_one():
         finally:
             process.kill()
     assert Path("fit.h5").read_bytes() == before
+
+
+def test_an_unsupported_observation_names_no_model():
+    run("run --no-report --axes none")
+    names = Path("obs.txt").read_text().splitlines()[0]
+    Path("far.txt").write_text(f"{names}\n" + "\t".join("999" for _ in names.split("\t")))
+    run("choose far.txt --no-report")
+    assert Path("results/posterior.tsv").read_text().splitlines()[1].split("\t")[1] == "NA"
+
+
+def test_a_users_own_draws_are_not_replaced():
+    run("simulate")
+    Path("estimates").mkdir()
+    Path("estimates/draws.tsv").write_text("observation\tmine\n")
+    estimate = "estimate obs.txt --model wide --method forest --n-trees 10 --no-report"
+    assert "draws.tsv" in run(estimate, 2).stderr
+    run(f"{estimate} --force")
+    run(estimate)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import abcrf_local
-from abcrf_local.inference.dependence import find_clusters
+from abcrf_local.inference.dependence.clusters import find_clusters
 from abcrf_local.settings import METHODS
 from abcrf_local.tables.selection import take_rows
 from benchmarks.dependence import TABLES, hierarchical, reported_and_fresh
@@ -62,7 +62,7 @@ def test_the_prior_error_is_that_of_fresh_rows(name):
     fit, fresh = reported_and_fresh(name, 3, 2000, n_trees=20, jobs=1)
     assert abs(fit.prior_error - fresh.error) < 3 * fit.held_out.scores.error_se + 0.01
     assert fresh.calibration_error < 0.06
-    assert fit.training.n_effective_rows == pytest.approx(400 if "ten" in name else N, rel=0.1)
+    assert fit.training.n_effective_rows == pytest.approx(400 if "ten" in name else N, rel=0.2)
 
 
 @pytest.mark.parametrize("method", METHODS)

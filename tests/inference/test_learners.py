@@ -83,9 +83,7 @@ def test_the_forest():
     shares = (np.exp(ratios) - 0.03) * np.bincount(LABELS) / N
     oracle = RandomForestClassifier(200, min_samples_split=6, random_state=1)
     oracle.fit(X[training], LABELS[training])
-    assert (
-        abs(shares - oracle.predict_proba(X[held_out])).mean() < 0.035
-    )  # 20 trees; the prior is 0.25 away
+    assert abs(shares - oracle.predict_proba(X[held_out])).mean() < 0.035
 
 
 def test_stacking_finds_the_weights_of_least_log_loss():

@@ -19,7 +19,11 @@ from abcrf_local.inference.choice.axes import (
 from abcrf_local.inference.choice.comparison import MIN_ROWS, ModelComparison, subset
 from abcrf_local.inference.choice.methods import METHODS
 from abcrf_local.inference.choice.training_set import Forests, TrainingSet
-from abcrf_local.inference.dependence import find_clusters, leaders_among, require_independent_rows
+from abcrf_local.inference.dependence.clusters import (
+    find_clusters,
+    leaders_among,
+    require_independent_rows,
+)
 from abcrf_local.inference.features import Features, find_features
 from abcrf_local.inference.goodness_of_fit import GoodnessOfFitTest, fit_test
 from abcrf_local.inference.learners.cross_fitting import stratified_folds

@@ -11,7 +11,7 @@ from abcrf_local.forest.binning import Binned, some_rows
 from abcrf_local.forest.tally import Tally, tally
 from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import MAX_DRAWS, ForestSpec, Queries
-from abcrf_local.inference.dependence import independent_rows
+from abcrf_local.inference.dependence.clusters import independent_rows
 from abcrf_local.inference.learners.probabilities import one_hot
 from abcrf_local.settings import FitSettings
 

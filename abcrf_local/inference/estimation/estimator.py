@@ -8,7 +8,7 @@ import numpy as np
 
 from abcrf_local.errors import InputError, listing
 from abcrf_local.inference import diagnostics
-from abcrf_local.inference.dependence import find_clusters, require_independent_rows
+from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
 from abcrf_local.inference.estimation.estimates import Estimates, Marginal, Predictive
 from abcrf_local.inference.estimation.posterior import Posterior, Rows, fit_posterior
 from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample
