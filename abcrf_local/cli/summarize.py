@@ -8,19 +8,27 @@ from abcrf_local.cli import options
 
 
 @click.command()
-@click.argument("data", type=options.FILE)
+@click.argument("data", type=options.FILE, required=False)
 @click.option("--config", type=options.FILE, default="abclocal.yaml", show_default=True)
 @click.option("--out", type=options.FILE, default="obs.txt", show_default=True)
 @click.option(
-    "--population-map", type=options.FILE, help="Each individual of a VCF and its population."
+    "--population-map",
+    type=options.FILE,
+    help="Each individual of a VCF or FASTA and its population.",
 )
 @options.writing
 def summarize(
-    data: Path, config: Path, out: Path, population_map: Path | None, force: bool, as_json: bool
+    data: Path | None,
+    config: Path,
+    out: Path,
+    population_map: Path | None,
+    force: bool,
+    as_json: bool,
 ) -> None:
-    """Compute the observed statistics of a VCF, .snp or Genepop file.
+    """Compute the observed statistics of a VCF, FASTA, .snp or Genepop file.
 
-    The config says which samples, loci and statistics to use.
+    The config says which samples, loci and statistics to use. Without DATA, the files that it
+    names are read, as a study of several marker sets needs.
 
     \b
     Example:

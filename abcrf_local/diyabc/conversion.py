@@ -16,7 +16,7 @@ from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.markers.marker_set import MarkerSet
 from abcrf_local.popgen.options import CoalescentOptions
 from abcrf_local.popgen.setup import Setup
-from abcrf_local.popgen.simulator import marker_set_class
+from abcrf_local.popgen.study import Study
 from abcrf_local.tables.atomic import replacing, write_text
 from abcrf_local.tables.observations.files import read_observations, write_observations
 from abcrf_local.tables.observations.observations import Observations
@@ -74,7 +74,7 @@ def convert_project(
         tuple(marker_set.statistic_names),
         values[None],
         marker_set.design(),
-        provenance=marker_set.filter_report.provenance(marker_set.report()),
+        provenance=Study([marker_set]).provenance(),
         origin=origin_of_summary(load_config(config), [copy]),
     )
     write_observations(obs, observed)
@@ -100,7 +100,7 @@ def _read_data(project: Header, options: dict[str, Any], data: Path, notes: list
     """Read the data as the config will, and lower the number of SNPs to those that are usable."""
     place = f"{project.path}: converted options"
     settings = parse_options(CoalescentOptions, options | {"populations": {"any": 1}}, place)
-    marker_set = marker_set_class(settings).read(Setup(settings, data.parent, place), data)
+    marker_set = Study.of(Setup(settings, data.parent, place), data).sets[0]
     notes.append(f"{data.name}: {'; '.join(marker_set.report())}.")
     notes += [f"Warning: {warning}." for warning in marker_set.filter_report.warnings]
     wanted, found = settings.markers.count, marker_set.design()["loci"]

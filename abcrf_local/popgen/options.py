@@ -1,5 +1,6 @@
 """The `options` of the coalescent simulator. docs/genetics.md explains them."""
 
+import re
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -8,6 +9,7 @@ from abcrf_local.config.validation import Options
 from abcrf_local.errors import listing, unknown
 from abcrf_local.popgen.filters.options import Data
 from abcrf_local.popgen.formulas import Quantity
+from abcrf_local.popgen.inheritance import INHERITANCES
 from abcrf_local.popgen.shorthands import Name, Names, listed, short_for
 
 MAX_POPULATIONS = 100
@@ -15,6 +17,7 @@ MAX_SAMPLES = 20
 MAX_INDIVIDUALS = 100_000  # in a sample
 MAX_LOCI = 10_000_000
 MAX_LOCUS_LENGTH = 10_000_000
+MAX_MARKER_SETS = 50
 
 
 Quantities = Annotated[
@@ -31,9 +34,20 @@ class Population(Options):
     """When the population ceased to exist. An unsampled ancestor does so when it splits."""
 
 
-class Sample(Options):
+class SampleSize(Options):
     size: int | None = Field(default=None, ge=1, le=MAX_INDIVIDUALS)
     """Individuals. A data file supplies it."""
+    males: int | None = Field(default=None, ge=0)
+    """How many of them are male, for sex-linked markers without data."""
+
+    @model_validator(mode="after")
+    def _check_males(self) -> Self:
+        if (self.males or 0) > (self.size or MAX_INDIVIDUALS):
+            raise ValueError("there are more `males` than individuals; `size` counts both sexes")
+        return self
+
+
+class Sample(SampleSize):
     population: Name | None = None
     """By default the population with the sample's name."""
     time: Quantity | None = None
@@ -174,23 +188,41 @@ MARKER_TYPES = {
     ),
     "microsatellite": MarkerType(
         "microsatellites:Microsatellites",
-        {"motif", "range", "loci", "groups", *MutationModel.model_fields},
+        {"motif", "range", "loci", "groups", "only", *MutationModel.model_fields},
         ["miscall_rate", "null_allele_rate"],
     ),
+    "dna": MarkerType(
+        "dna:Dna",
+        {"length", "mutation_rate", "model", "kappa", "kappa2", "invariant_sites", "gamma_shape"}
+        | {"base_frequencies", "only", "rule"},
+        ["base_error_rate"],
+    ),
 }
+# What each model of substitution needs, and what else it may have.
+_MODEL_KEYS = {
+    "JC": (set(), set()),
+    "K2P": ({"kappa"}, set()),
+    "HKY": ({"kappa"}, {"base_frequencies"}),
+    "TN": ({"kappa", "kappa2"}, {"base_frequencies"}),
+}
+_Count = Annotated[int, Field(ge=1, le=MAX_LOCI)]
+_Projection = Annotated[int, Field(ge=1)] | dict[str, Annotated[int, Field(ge=1)]]
 
 
 class Markers(MutationModel):
     type: Literal[*MARKER_TYPES] = "snp"  # type: ignore[valid-type]
     count: int | None = Field(default=None, ge=1, le=MAX_LOCI)
     """The number of loci; by default all that the data file has."""
-    inheritance: str = "autosomal"
+    inheritance: dict[str, _Count | None] = Field(default={"autosomal": None}, min_length=1)
+    """One name. Loci of several kinds share statistics as a list, or each with its count."""
+    only: Names = Field(default=[])
+    """The loci of the data file to use; by default all of this type and inheritance."""
     errors: dict[str, Any] | Literal["none"] = Field(default={})
     """Values or priors for the rates of error, in place of the defaults; or `none`."""
     bases: float | None = Field(default=None, ge=1)
     """How many were surveyed for SNPs. With a `mutation_rate`, their number gives the scale."""
     rule: Literal["segregating", "diyabc"] = "segregating"
-    """Whether SNPs are true segregating sites, or one mutation is put on each genealogy."""
+    """`diyabc` copies its simulation: one mutation on each SNP's genealogy, and its DNA model."""
     maf: float | None = Field(default=None, ge=0, le=0.5)
     """The least frequency of the minor allele, over all samples."""
     min_count: int | None = Field(default=None, ge=1, le=10**9)
@@ -207,6 +239,20 @@ class Markers(MutationModel):
     loci: dict[str, Locus] = Field(default={})
     """Microsatellites with a motif, range or group of their own."""
     groups: dict[str, MutationModel] = Field(default={})
+    model: Literal[*_MODEL_KEYS] = "JC"  # type: ignore[valid-type]
+    """Of substitution, in DNA."""
+    kappa: _LocusRate | None = None
+    """The rate of a transition over that of a transversion; under TN, of A-G."""
+    kappa2: _LocusRate | None = None
+    """The same for C-T, under TN."""
+    invariant_sites: Quantity = 0.0
+    """The share of the sites that never mutate."""
+    gamma_shape: Quantity | None = None
+    """Of the distribution of rates over the other sites; by default they are equal."""
+    base_frequencies: list[Annotated[float, Field(gt=0)]] | None = Field(
+        default=None, min_length=4, max_length=4
+    )
+    """Of A, C, G and T; by default each locus's in the data, or else equal."""
 
     @field_validator("errors", mode="before", json_schema_input_type=dict[str, Any] | str)
     @classmethod
@@ -215,26 +261,53 @@ class Markers(MutationModel):
             raise ValueError("write `none`, or rates as in {miscall_rate: {uniform: [0, 0.01]}}")
         return errors
 
-    @field_validator("inheritance")
+    @field_validator("inheritance", mode="before", json_schema_input_type=Any)
     @classmethod
-    def _autosomal_only(cls, inheritance: str) -> str:
-        if inheritance.lower() != "autosomal":
+    def _known_inheritance(cls, given: Any) -> Any:
+        counts = given if isinstance(given, dict) else dict.fromkeys(map(str, listed(given)))
+        spellings = {name.lower(): name for name in INHERITANCES}
+        for name in counts:
+            if str(name).lower() not in spellings:
+                raise ValueError(unknown("inheritance", name, INHERITANCES))
+        return {spellings[name.lower()]: count for name, count in counts.items()}
+
+    def _check_inheritance(self) -> None:
+        kinds = [INHERITANCES[name] for name in self.inheritance]
+        if self.count and (len(kinds) > 1 or any(self.inheritance.values())):
+            raise ValueError("count the loci under `inheritance` alone, as in {autosomal: 9, X: 5}")
+        if len({each.mark for each in kinds}) < len(kinds):
+            raise ValueError("data files mark these inheritances alike; give each a set of its own")
+        if len(kinds) > 1 and (self.type in ("pooled", "sequence") or self.bases):
+            raise ValueError("these markers have one `inheritance`; use several `marker_sets`")
+        if self.type == "pooled" and not kinds[0].nuclear:
+            raise ValueError(f"pools cannot have {kinds[0].name} inheritance; leave such loci out")
+        if kinds[0].line and (self.type == "sequence" or self.bases):
             raise ValueError(
-                f"{inheritance} inheritance is not simulated, only autosomal loci of diploids or "
-                "haploids (`ploidy: 1`); leave X, Y and mitochondrial loci out"
+                f"{kinds[0].name} loci are one molecule; use `type: dna` with an alignment, or "
+                "`type: snp` without `bases`"
             )
-        return inheritance
+
+    def _check_model(self) -> None:
+        needed, optional = _MODEL_KEYS[self.model]
+        given = {key for key in ("kappa", "kappa2", "base_frequencies") if getattr(self, key)}
+        if lacking := needed - given:
+            raise ValueError(f"the model {self.model} needs `{min(lacking)}`; add it")
+        if extra := given - needed - optional:
+            raise ValueError(f"the model {self.model} has no `{min(extra)}`; name another `model`")
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
         valid = {"type", "count", "inheritance", "errors", *MARKER_TYPES[self.type].keys}
+        valid |= type(self).model_fields.keys() - Markers.model_fields.keys()
         for key in sorted(self.model_fields_set - valid):
             raise ValueError(unknown(f"key for {self.type} markers", key, sorted(valid)))
+        self._check_inheritance()
+        self._check_model()
         if "bases" in valid and (self.bases is None) != (self.mutation_rate is None):
             raise ValueError("give the `mutation_rate` and the `bases` surveyed, or neither")
         if self.bases and self.rule == "diyabc":
             raise ValueError("`rule: diyabc` gives no number of SNPs; remove it, or `bases`")
-        if self.type != "microsatellite" and self.mutation_rate and self.mutation_rate.shape:
+        if "only" not in valid and self.mutation_rate and self.mutation_rate.shape:
             raise ValueError("these loci share one `mutation_rate`; remove its `shape`")
         if "bases" not in valid and self.mutation_rate is None:
             raise ValueError(f"{self.type} markers need a `mutation_rate`; add it")
@@ -244,6 +317,17 @@ class Markers(MutationModel):
         return self
 
 
+class NamedMarkers(Markers):
+    """One of several marker sets."""
+
+    data: Annotated[Data, short_for("file")] = Data()
+    """Its keys replace those of the study's `data`."""
+    samples: dict[str, Annotated[SampleSize, short_for("size")]] = Field(default={})
+    """Sizes that differ from the study's."""
+    statistics: Names = Field(default=[])
+    projection: _Projection = Field(default={})
+
+
 class CoalescentOptions(Options):
     samples: dict[str, Annotated[Sample, short_for("size")]] = Field(
         min_length=1, max_length=MAX_SAMPLES
@@ -251,15 +335,17 @@ class CoalescentOptions(Options):
     ploidy: Literal[1, 2] = 2
     males_per_female: float | None = Field(default=None, gt=0)
     """An uneven sex ratio lowers the effective size. A DIYABC data file supplies it."""
+    hermaphrodite: bool = False
+    """Whether every individual passes on its organelles."""
     generation_time: float | None = Field(default=None, gt=0)
     """Years per generation, with which `estimate` also gives times in years."""
     markers: Markers = Markers()
+    marker_sets: dict[Name, NamedMarkers] = Field(default={}, max_length=MAX_MARKER_SETS)
+    """Several, by name, in place of `markers`."""
     data: Annotated[Data, short_for("file")] = Data()
     statistics: Names = Field(default=[])
     """Sets of statistics; by default the marker's own."""
-    projection: Annotated[int, Field(ge=1)] | dict[str, Annotated[int, Field(ge=1)]] = Field(
-        default={}
-    )
+    projection: _Projection = Field(default={})
     """Gene copies that the spectra are projected to, for all samples or for each."""
     engine: Literal["auto", "numba", "msprime"] = "auto"
     generations: Literal["auto", "continuous", "diyabc"] = "auto"
@@ -283,7 +369,28 @@ class CoalescentOptions(Options):
             raise ValueError("a `demes` file takes the place of `events` and `migration`")
         if not self.demes and not self.populations:
             raise ValueError("describe the scenario under `populations`, or name a `demes` file")
-        for name in self.projection if isinstance(self.projection, dict) else ():
-            if name not in self.samples:
-                raise ValueError(f"projection: {unknown('sample', name, self.samples)}")
+        if self.marker_sets:
+            for key in {"markers", "statistics", "projection"} & self.model_fields_set:
+                raise ValueError(f"with `marker_sets`, `{key}` belongs within a set; move it there")
+        if self.hermaphrodite and self.males_per_female:
+            raise ValueError("hermaphrodites have no `males_per_female`; remove one of the two")
+        self._check_samples("projection", self.projection)
+        self._check_sexes(self.markers)
+        for name, markers in self.marker_sets.items():
+            if not re.fullmatch(r"[A-Za-z0-9]{1,30}", name):
+                raise ValueError(f"marker_sets: name {name!r:.40} with letters and digits alone")
+            self._check_samples(f"marker_sets.{name}.projection", markers.projection)
+            self._check_samples(f"marker_sets.{name}.samples", markers.samples)
+            self._check_sexes(markers)
         return self
+
+    def _check_samples(self, key: str, values: Any) -> None:
+        for name in values if isinstance(values, dict) else ():
+            if name not in self.samples:
+                raise ValueError(f"{key}: {unknown('sample', name, self.samples)}")
+
+    def _check_sexes(self, markers: Markers) -> None:
+        for name in markers.inheritance:
+            if INHERITANCES[name].sex_linked and (self.hermaphrodite or self.ploidy == 1):
+                cause = "hermaphrodite" if self.hermaphrodite else "ploidy"
+                raise ValueError(f"{name} loci need diploids of two sexes; remove `{cause}`")

@@ -1,10 +1,8 @@
 """Joins a scenario, a marker set and an engine into a simulator."""
 
-import logging
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -14,19 +12,21 @@ from abcrf_local.config.validation import parse_options
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.demography.scenario import Scenario, WrittenScenario
+from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.engine import Engine
 from abcrf_local.popgen.formulas import Formulas
+from abcrf_local.popgen.inheritance import Inheritance
 from abcrf_local.popgen.markers.marker_set import MarkerSet
 from abcrf_local.popgen.observation.rates import ErrorRates
-from abcrf_local.popgen.options import MARKER_TYPES, CoalescentOptions
+from abcrf_local.popgen.options import CoalescentOptions
 from abcrf_local.popgen.setup import Setup
+from abcrf_local.popgen.study import Study
 from abcrf_local.popgen.units import fixes_scale, parameter_units
 
-log = logging.getLogger(__name__)
-
 _SCENARIO_KEYS = {"populations", "events", "migration", "demes", "engine", "generations"}
+_MARKER_KEYS = ("samples", "markers", "marker_sets")
 # So that a config's models read their data once.
-_latest_read: dict[tuple[Any, ...], MarkerSet] = {}
+_latest_read: dict[tuple[Any, ...], Study] = {}
 
 
 class Coalescent(Simulator):
@@ -37,15 +37,18 @@ class Coalescent(Simulator):
         place = f"{context.place}.options"
         self.settings = settings = parse_options(CoalescentOptions, options, place)
         self.setup = Setup(settings, context.folder, place)
-        markers = settings.markers
+        self.setups = self.setup.of_sets()
         self.formulas = Formulas(context)
-        self.formulas.add({"samples": settings.samples, "markers": markers}, place)
-        self.error_priors = ErrorRates(self.setup).priors
+        self.formulas.add({key: getattr(settings, key) for key in _MARKER_KEYS}, place)
+        self.error_priors: dict[str, Any] = {}
+        for setup in self.setups:
+            rates = ErrorRates(setup)
+            self.error_priors |= rates.priors
+            for name, parameter in rates.parameters.items():
+                if name in setup.options.markers.errors and parameter in context.parameter_names:
+                    cause = "it is also under `priors`; remove one"
+                    raise setup.fault(f"markers.errors.{name}", cause)
         self.formulas.used.update(self.error_priors)
-        for name in self.error_priors.keys() & markers.errors & set(context.parameter_names):
-            raise self.setup.fault(
-                f"markers.errors.{name}", "it is also under `priors`; remove one"
-            )
         self.scenario: Scenario
         if settings.demes:
             from abcrf_local.popgen.demography.demes_scenario import DemesScenario
@@ -55,9 +58,11 @@ class Coalescent(Simulator):
         else:
             self.scenario = WrittenScenario(settings, self.formulas, place)
         self.engine_name = self._choose_engine()
+        self._engines: dict[Inheritance, Engine] = {}
 
     def _choose_engine(self) -> str:
-        settings, recombines = self.settings, self.settings.markers.recombination_rate != 0
+        settings = self.settings
+        recombines = any(each.options.markers.recombination_rate != 0 for each in self.setups)
         if settings.engine == "numba" and recombines:
             raise self.setup.fault("engine", "numba has no recombination; write auto or msprime")
         name = "msprime" if recombines or settings.engine == "msprime" else "numba"
@@ -67,9 +72,13 @@ class Coalescent(Simulator):
             )
         return name
 
-    @cached_property
-    def engine(self) -> Engine:
-        ploidy = self.marker_set.copies_per_individual
+    def engine(self, inheritance: Inheritance) -> Engine:
+        if inheritance not in self._engines:
+            sexes = self.study.males_per_female, self.settings.hermaphrodite
+            self._engines[inheritance] = self._new_engine(inheritance.copies_per_individual(*sexes))
+        return self._engines[inheritance]
+
+    def _new_engine(self, ploidy: float) -> Engine:
         if self.engine_name == "msprime":
             from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine
 
@@ -79,42 +88,29 @@ class Coalescent(Simulator):
         return NumbaEngine(ploidy, self.settings.generations)
 
     @cached_property
-    def marker_set(self) -> MarkerSet:
-        """The design that simulations follow: the data file's, or else the stated one."""
-        if self.settings.data.file is None:
-            return marker_set_class(self.settings).planned(self.setup)
-        files = [self.context.folder / file for file in self._data_files()]
+    def study(self) -> Study:
+        """The design that simulations follow: the data files', or else the stated one."""
+        if not (files := [self.context.folder / file for file in self.setup.data_files()]):
+            return Study.of(self.setup)
         stamps = [(file, file.stat().st_mtime_ns) for file in files if file.exists()]
         key = (repr(self.settings.model_dump(exclude=_SCENARIO_KEYS)), *stamps)
         if key not in _latest_read:
-            marker_set = marker_set_class(self.settings).read(self.setup, files[0])
-            self._require_stated_design(marker_set, files[0])
+            study = Study.of(self.setup)
+            for marker_set in study.sets:
+                _require_stated_design(marker_set)
             _latest_read.clear()
-            _latest_read[key] = marker_set
+            _latest_read[key] = study
         return _latest_read[key]
-
-    def _require_stated_design(self, marker_set: MarkerSet, path: Path) -> None:
-        sizes = zip(
-            self.settings.samples.items(), marker_set.copies / self.settings.ploidy, strict=True
-        )
-        for (name, sample), found in sizes:
-            left_out = sum(each.sample == name for each in marker_set.filter_report.left_out)
-            if sample.size not in (None, found, found + left_out):
-                cause = f"{sample.size} individuals are stated, but {path} has {found:g}"
-                raise self.setup.fault(f"samples.{name}", f"{cause}; correct or remove the number")
-        found, stated = marker_set.design()["loci"], self.settings.markers.count
-        if stated not in (None, found):
-            cause = f"{stated:,} loci are stated, but {path} has only {found:,} usable ones"
-            raise self.setup.fault("markers.count", f"{cause}; lower or remove the number")
 
     @property
     def statistic_names(self) -> list[str]:  # type: ignore[override]
-        return self.marker_set.statistic_names
+        return self.study.statistic_names
 
     def demography(self, parameters: Parameters) -> Demography:
-        marker_set, value = self.marker_set, self.formulas.at(parameters)
+        sets, value = self.study.sets, self.formulas.at(parameters)
         try:
-            marker_set.check(value)
+            for marker_set in sets:
+                marker_set.check(value)
             return self.scenario.demography(value)
         except InputError as error:
             used = [name for name in parameters if name in self.formulas.used]
@@ -122,11 +118,15 @@ class Coalescent(Simulator):
             where = f"{self.context.place}, at {values}" if used else self.context.place
             raise InputError(f"{where}: {error}") from None
 
+    def data_sets(self, parameters: Parameters, rng: np.random.Generator) -> list[Any]:
+        """One for each marker set."""
+        ancestry = Ancestry(self.demography(parameters), self.engine, self.study.lines, rng)
+        value = self.formulas.at(parameters)
+        return [each.simulate(ancestry, value, rng) for each in self.study.sets]
+
     def simulate(self, parameters: Parameters, rng: np.random.Generator) -> np.ndarray:
-        marker_set, demography = self.marker_set, self.demography(parameters)
-        return marker_set.summarize(
-            marker_set.simulate(self.engine, demography, self.formulas.at(parameters), rng)
-        )
+        pairs = zip(self.study.sets, self.data_sets(parameters, rng), strict=True)
+        return np.concatenate([marker_set.summarize(data) for marker_set, data in pairs])
 
     def check(self, parameters: Parameters) -> None:
         self.demography(parameters)
@@ -137,20 +137,17 @@ class Coalescent(Simulator):
     def used_parameters(self) -> set[str]:
         return self.formulas.used
 
-    def _data_files(self) -> list[Path]:
-        data = self.settings.data
-        return [Path(name) for name in (data.file, data.population_map, data.regions) if name]
-
     def input_files(self) -> list[Path]:
         demes = [Path(self.settings.demes)] if self.settings.demes else []
-        return demes + (self._data_files() if self.settings.data.file else [])
+        return demes + self.setup.data_files()
 
     def describe(self) -> dict[str, Any]:
-        markers, is_numba = self.settings.markers, self.engine_name == "numba"
+        markers, is_numba = [e.options.markers for e in self.setups], self.engine_name == "numba"
+        rules = dict.fromkeys(each.rule for each in markers if each.type in ("snp", "pooled"))
         return {
             "engine": self.engine_name,
             "generations": self.settings.generations if is_numba else "continuous",
-            **({"snp_rule": markers.rule} if markers.type in ("snp", "pooled") else {}),
+            **({"snp_rule": " and ".join(rules)} if rules else {}),
             "scenario": self.scenario.describe(),
             "units": self._units(),
         }
@@ -159,7 +156,9 @@ class Coalescent(Simulator):
         settings, scenario = self.settings, self.scenario
         written = scenario.written | {
             "samples": [{"time": sample.time} for sample in settings.samples.values()],
-            "markers": settings.markers.model_dump(),
+            "markers": [
+                each.options.markers.model_dump(exclude={"samples"}) for each in self.setups
+            ],
         }
         return {
             "parameters": parameter_units(written, self.formulas, scenario.time_unit),
@@ -169,29 +168,33 @@ class Coalescent(Simulator):
         }
 
     def design(self) -> dict[str, Any]:
-        announce(self.marker_set, self.settings.data.file)
-        return self.marker_set.design()
+        self.study.announce()
+        return self.study.design()
 
     def observed_provenance(self) -> dict[str, Any]:
-        return self.marker_set.filter_report.provenance(self.marker_set.report())
+        return self.study.provenance()
 
     def observed(self) -> Mapping[str, float] | None:
-        if self.marker_set.observed is None:
+        if not self.study.has_data:
             return None
-        announce(self.marker_set, self.settings.data.file)
-        values = self.marker_set.summarize(self.marker_set.observed)
+        self.study.announce()
+        values = self.study.observed_statistics()
         return dict(zip(self.statistic_names, values.tolist(), strict=True))
 
 
-def marker_set_class(options: CoalescentOptions) -> type[MarkerSet]:
-    return resolve_name(f"{__package__}.markers.{MARKER_TYPES[options.markers.type].marker_set}")
-
-
-def announce(marker_set: MarkerSet, file: str | None) -> None:
-    """Log, once, what the config's data file contributed."""
-    if file is None or marker_set.filter_report.announced:
-        return
-    marker_set.filter_report.announced = True
-    log.info("\n  ".join([f"{file}:", *marker_set.report()]))
-    for warning in marker_set.filter_report.warnings:
-        log.warning(f"warning: {file}: {warning}")
+def _require_stated_design(marker_set: MarkerSet) -> None:
+    setup, options = marker_set.setup, marker_set.setup.options
+    path = setup.folder / str(options.data.file)
+    of_one_sex = all(each.sex_linked and each.line for each in setup.inheritances)
+    for (name, sample), found in zip(options.samples.items(), marker_set.sizes, strict=True):
+        left_out = sum(each.sample == name for each in marker_set.filter_report.left_out)
+        if sample.size not in (None, found, found + left_out) and not of_one_sex:
+            cause = f"{sample.size} individuals are stated, but {path} has {found:g}"
+            raise setup.fault(f"samples.{name}", f"{cause}; correct or remove the number")
+    counts = {block.inheritance: len(block.loci) for block in marker_set.blocks}
+    for kind, own in zip(setup.inheritances, options.markers.inheritance.values(), strict=True):
+        found, stated = counts.get(kind, 0), own or options.markers.count
+        if stated not in (None, found):
+            cause = f"{stated:,} loci are stated, but {path} has only {found:,} usable ones"
+            key = f"markers.inheritance.{kind.name}" if own else "markers.count"
+            raise setup.fault(key, f"{cause}; lower or remove the number")

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from abcrf_local.config.data_files import data_files, origin_of_summary
+from abcrf_local.config.data_files import data_files, matching_files, origin_of_summary
 from abcrf_local.config.document import DEFAULT_CONFIG, ConfigSource, load_config
 from abcrf_local.config.models import build_simulators
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.simulator import Coalescent, marker_set_class
+from abcrf_local.popgen.setup import Setup
+from abcrf_local.popgen.simulator import Coalescent
+from abcrf_local.popgen.study import Study
 from abcrf_local.tables.observations.files import holds_only_recorded, write_observations
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.outputs import check_output
@@ -37,18 +39,18 @@ class Summary:
 
 
 def summarize(
-    data: str | Path,
+    data: str | Path | None = None,
     config: ConfigSource = DEFAULT_CONFIG,
     *,
     out: str | Path | None = None,
     population_map: str | Path | None = None,
     force: bool = False,
 ) -> Summary:
-    """Summarise a VCF, `.snp` or Genepop file, and write the statistics to `out` if given.
+    """Summarise a data file, or else those that the config names, and write them to `out` if given.
 
     Only `force` replaces a file that is not an earlier summary, and nothing replaces an input.
     """
-    loaded, path = load_config(config), Path(data)
+    loaded = load_config(config)
     models = [each for each in build_simulators(loaded).values() if isinstance(each, Coalescent)]
     if not models:
         raise InputError(f"{loaded.name}: `summarize` needs a config with `simulator: coalescent`")
@@ -57,37 +59,60 @@ def summarize(
         options = setup.options.model_copy(deep=True)
         options.data.population_map = str(Path(population_map).absolute())
         setup = replace(setup, options=options)
+    other = _other_file(setup, data, loaded.name)
     named = (setup.options.data.population_map, setup.options.data.regions)
-    files = [path, *(setup.folder / name for name in named if name)]
+    files = (
+        [other, *(setup.folder / name for name in named if name)]
+        if other
+        else [setup.folder / file for file in setup.data_files()]
+    )
     if out is not None and Path(out).is_file():
         inputs = [*files, loaded.path, *data_files(loaded)]
         check_output(out, inputs, force or holds_only_recorded(out))
-    marker_set = marker_set_class(setup.options).read(setup, path)
-    design, report, lines = marker_set.design(), marker_set.filter_report, marker_set.report()
-    warnings = list(report.warnings)
-    own_file = setup.options.data.file and setup.folder / setup.options.data.file
-    if not (own_file and own_file.resolve() == path.resolve()):
+    study = Study.of(setup, other)
+    design, warnings = study.design(), study.warnings
+    if other:
         warnings += _mismatch(model, design, loaded.name)
     for warning in warnings:
-        log.warning(f"warning: {path}: {warning}")
-    values = marker_set.summarize(marker_set.observed)[None]
+        log.warning(
+            f"warning: {loaded.name if len(study.sets) > 1 else data or files[0]}: {warning}"
+        )
+    provenance = study.provenance()
     observations = Observations(
-        (path.name,),
-        tuple(marker_set.statistic_names),
-        values,
+        (files[0].name,),
+        tuple(study.statistic_names),
+        study.observed_statistics()[None],
         design,
-        provenance=report.provenance(lines),
+        provenance=provenance,
         origin=origin_of_summary(loaded, [file for file in files if file.is_file()]),
     )
     if out is not None:
         write_observations(out, observations)
-    return Summary(observations, lines, dict(report.skipped), warnings)
+    return Summary(observations, study.report(), provenance["skipped"], warnings)
+
+
+def _other_file(setup: Setup, data: str | Path | None, config_name: str) -> Path | None:
+    """`data`, unless the config names it."""
+    names = [each.options.data.file for each in setup.of_sets()]
+    if data is None:
+        if not any(names):
+            raise InputError(f"{config_name} names no data; give a file, or name it under `data`")
+        return None
+    own = [file for name in names if name for file in matching_files(setup.folder, name)]
+    if Path(data).resolve() in {(setup.folder / file).resolve() for file in own}:
+        return None
+    if len(names) > 1:
+        raise InputError(
+            f"{config_name} has several marker sets, and {data} is not among their files; name "
+            "each set's under its `data`, and run `abclocal summarize` without a file"
+        )
+    return Path(data)
 
 
 def _mismatch(model: Coalescent, design: dict[str, Any], config_name: str) -> list[str]:
     remedy = "name this file under `options.data` so that the simulations copy its design"
     try:
-        simulated = model.marker_set.design()
+        simulated = model.study.design()
     except InputError:
         return [f"{config_name} has no complete design to compare it with; {remedy}"]
     differences = "; ".join(

@@ -14,6 +14,7 @@ class Heterozygotes(NamedTuple):
     total: np.ndarray
     shallow: np.ndarray
     shallow_calls: np.ndarray | None  # heterozygous or not; None unless depths are known
+    diploid_calls: np.ndarray | None = None  # None unless some calls are hemizygous
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,6 +73,8 @@ def _predates_errors(definition: dict[str, Any]) -> bool:
     return not _simulates_errors(definition) and any(
         str(model["simulator"]).lower() == "coalescent"
         and "errors" not in model["options"].get("markers", {})
+        and model["options"].get("markers", {}).get("type") != "dna"
+        and "marker_sets" not in model["options"]
         for model in definition["models"].values()
     )
 

@@ -68,7 +68,7 @@ def _is_main(path: Path, origin: Origin, config: "Config") -> bool:
     if path.resolve() == main.resolve() or not named_then:
         return path.resolve() == main.resolve()
     was_named = (config.folder / named_then).resolve() == Path(origin["files"][0]["path"]).resolve()
-    return was_named and data_options(config)["file"] != named_then
+    return was_named and data_options(config).get("file") != named_then
 
 
 def _was_summarized(file: Path, observed: Observations) -> bool:

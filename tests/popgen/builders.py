@@ -16,7 +16,11 @@ TWO = {
 
 def coalescent(folder=Path(), parameters=(), **options):
     """Without errors, unless the markers state them."""
-    options["markers"] = {"errors": "none"} | options.get("markers", {})
+    if "marker_sets" in options:
+        sets = options["marker_sets"].items()
+        options["marker_sets"] = {name: {"errors": "none"} | each for name, each in sets}
+    else:
+        options["markers"] = {"errors": "none"} | options.get("markers", {})
     return Coalescent(options, Context("m", "config: models.m", folder, tuple(parameters)))
 
 
@@ -26,9 +30,7 @@ def config_with(**options):
 
 
 def simulate_data(model, parameters=None, seed=0):
-    parameters = parameters or {}
-    demography, value = model.demography(parameters), model.formulas.at(parameters)
-    return model.marker_set.simulate(model.engine, demography, value, np.random.default_rng(seed))
+    return model.data_sets(parameters or {}, np.random.default_rng(seed))[0]
 
 
 def replicates(model, count, parameters=None, seed=0):

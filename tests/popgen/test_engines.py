@@ -11,6 +11,7 @@ from abcrf_local import InputError
 from abcrf_local.config.models import build_simulators
 from abcrf_local.config.yaml_reader import read_yaml
 from abcrf_local.popgen.engines.engine import SnpRequest, new_survey
+from abcrf_local.popgen.inheritance import INHERITANCES
 from tests.popgen.builders import CONFIGS, TWO, coalescent, largest_z, replicates, simulate_data
 
 ENGINES = ["numba", "msprime"]
@@ -257,7 +258,7 @@ def test_missing_calls_and_read_depths_agree_between_engines(by_length, pooled):
     totals, features = depths if pooled else called, []
     for engine in ENGINES:
         model = coalescent(**TWO, samples={"a": 6, "b": 4}, markers={"count": 1}, engine=engine)
-        counts = model.engine.snps(
+        counts = model.engine(INHERITANCES["autosomal"]).snps(
             model.demography({}), request, new_survey(), np.random.default_rng(1)
         )
         assert (counts <= totals).all() and counts.sum(axis=1).min() == 2
@@ -282,9 +283,9 @@ def test_a_data_set_does_not_depend_on_what_was_simulated_before():
         "markers": {"count": 20},
     }
     model = coalescent(**options)
-    room = model.engine.room
+    room = model.engine(INHERITANCES["autosomal"]).room
     first = replicates(model, 1)
-    assert model.engine.room > room
+    assert model.engine(INHERITANCES["autosomal"]).room > room
     assert np.array_equal(first, replicates(model, 1))
 
 

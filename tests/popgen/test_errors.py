@@ -92,7 +92,7 @@ def called_again(genotypes, ploidy, totals, derived, seed, **rates):
     """The calls of fixed true counts, without a filter."""
     rng, model = np.random.default_rng(seed), with_errors({"count": 1}, ONE)
     caller = Caller(totals, ploidy, genotypes)
-    chances = caller.chances(model.marker_set.errors, (ZERO | rates).get, rng)
+    chances = caller.chances(model.study.sets[0].errors, (ZERO | rates).get, rng)
     sites = np.arange(len(derived))
     calling = Calling(caller, chances, sites % len(totals), np.ones(len(sites)), rng)
     calling.call(sites, derived.astype(np.int32), np.zeros(len(sites), bool))

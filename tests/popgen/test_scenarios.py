@@ -38,7 +38,7 @@ JOIN = {"time": 100, "split": "b", "from": "a"}
         ({"populations": {"a": "t - 10", "b": 5}}, "a has size 0"),
         ({"populations": {"a": {"size": 5, "growth": -0.1}, "b": 5}}, "negative growth"),
         ({"migration": [{"between": ["a", "b"], "rate": 0.1}] * 2}, "overlap"),
-        ({"markers": {"count": 5, "inheritance": "mitochondrial"}}, "mitochondrial inheritance"),
+        ({"markers": {"count": 5, "inheritance": "maternal"}}, "inheritance 'maternal'"),
         ({"markers": {"count": 5, "length": 9}}, "key for snp markers 'length'"),
         ({"markers": {}}, "markers.count: give a number"),
         ({"statistics": "sequence"}, "set for snp markers 'sequence'"),

@@ -77,6 +77,23 @@ def exponential(seed: np.ndarray) -> float:
 
 
 @step
+def is_derived(seed: np.ndarray, derived: int, held: int) -> int:
+    """1 if a random one of `held` lineages is among the `derived`."""
+    return int64(int64(below(seed, held)) < derived)
+
+
+@step
+def hypergeometric(seed: np.ndarray, derived: int, held: int, count: int) -> int:
+    """How many derived lineages are among `count` that are taken from `held`."""
+    if derived == 0 or derived == held:
+        return min(derived, count)
+    left = derived
+    for taken in range(min(count, held - count)):
+        left -= is_derived(seed, left, held - taken)
+    return derived - left if count <= held - count else left
+
+
+@step
 def binomial(seed: np.ndarray, trials: int, chance: float) -> int:
     threshold, start = uint64(chance * 2.0**53), seed[0]
     successes = 0

@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography.events import Demography
+from abcrf_local.popgen.engines.mutations import STEPWISE, Trees
 
 
 class SnpRequest(NamedTuple):
@@ -36,8 +37,8 @@ PILOT = 200  # genealogies that only show how long one can be
 OUTLYING = 1.25  # times the longest so far: earlier loci lacked such genealogies, so start again
 
 
-def new_survey() -> np.ndarray:
-    return np.zeros(1, SURVEY)
+def new_survey(count: int = 1) -> np.ndarray:
+    return np.zeros(count, SURVEY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,20 @@ class StepwiseLoci:
     multistep: np.ndarray  # the chance that a step is one repeat longer still
     motif: np.ndarray
     longest: np.ndarray
+
+    def for_kernels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The spacing of each locus's mutations, and its STEPWISE record."""
+        spacings = spacings_of(self.step_rate + self.indel_rate)
+        stepwise = np.empty(len(spacings), STEPWISE)
+        stepwise["indel_share"] = self.indel_rate * spacings
+        for name in ("multistep", "motif", "longest"):
+            stepwise[name] = getattr(self, name)
+        return spacings, stepwise
+
+
+def spacings_of(rates: np.ndarray) -> np.ndarray:
+    """The mean branch length between mutations."""
+    return 1 / np.maximum(rates, 1e-300)
 
 
 class Engine(ABC):
@@ -82,6 +97,24 @@ class Engine(ABC):
         self, demography: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
     ) -> np.ndarray:
         """Allele lengths (loci, gene copies), sample after sample, in random order in each."""
+
+    @abstractmethod
+    def trees(
+        self, demography: Demography, copies: np.ndarray, count: int, rng: Generator
+    ) -> Trees:
+        """Independent genealogies."""
+
+
+def empty_trees(count: int, n_tips: int) -> Trees:
+    nodes = count, 2 * n_tips - 1
+    return Trees(np.zeros(nodes, np.int32), np.zeros(nodes), np.empty((count, n_tips), np.int32))
+
+
+def too_many_mutations(limit: int) -> InputError:
+    return InputError(
+        f"a data set needs over {limit:,} mutations, or a genealogy as many migrations; "
+        "lower the rates or the sizes"
+    )
 
 
 def no_snp_found(n_tries: int) -> InputError:

@@ -4,7 +4,8 @@ Lineages within a population are exchangeable, so no tree is built. A backward p
 how many lineages each population holds, and writes down a trace: what happened, and the branch
 length in between. A forward pass replays the trace on an array of alleles per population,
 choosing at random which lineage each record concerns, and mutates them on the way. For a SNP it
-needs only the number of derived alleles in each population.
+needs only the number of derived alleles in each population. Only linked loci and DNA have it build
+the tree.
 
 Each sample is a population of its own, numbered after the real ones, whose lineages move out when
 it is taken. The forward pass therefore ends with the sampled alleles in the last rows.
@@ -18,8 +19,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from abcrf_local.jit import kernel, step
-from abcrf_local.popgen.engines.draws import below, binomial, exponential, int64, uint64, uniform
+from abcrf_local.popgen.engines.draws import (
+    below,
+    binomial,
+    exponential,
+    hypergeometric,
+    int64,
+    is_derived,
+    uint64,
+    uniform,
+)
 from abcrf_local.popgen.engines.engine import OUTLYING, PILOT, SnpRequest
+from abcrf_local.popgen.engines.mutations import Trees, change_length
 
 # Instructions of a schedule.
 DRIFT, MIGRATE, MOVE = range(3)
@@ -40,7 +51,6 @@ INSTRUCTION = np.dtype(
 )
 RECORD = np.dtype([(name, np.int32) for name in ("what", "population", "count")], align=True)
 COUNTERS = np.dtype([(name, np.int64) for name in ("records", "lengths", "lineages", "mutations")])
-STEPWISE = np.dtype([(name, float) for name in ("indel_share", "multistep", "motif", "longest")])
 
 
 class Schedule(NamedTuple):
@@ -376,14 +386,7 @@ def _mutate(work: Workspace, allele: int, stepwise: Any) -> int:
         new = min(work.counters.mutations, work.parents.size - 1)
         work.parents[new] = allele
         return new
-    multistep = stepwise.multistep
-    change = 1.0
-    if uniform(work.seed) >= stepwise.indel_share:
-        extra = exponential(work.seed) / -math.log(multistep) if multistep > 0 else 0.0
-        change = stepwise.motif * (1 + math.floor(extra))
-    if uniform(work.seed) < 0.5:
-        change = -change
-    return int(min(max(allele + change, 1.0), stepwise.longest))
+    return change_length(work.seed, allele, stepwise)
 
 
 @step
@@ -419,20 +422,67 @@ def _replay(work: Workspace, root: int, spacing: float, stepwise: Any) -> None:
 
 
 @step
-def _is_derived(seed: np.ndarray, derived: int, held: int) -> int:
-    """1 if a random one of `held` lineages is among the `derived`."""
-    return int64(int64(below(seed, held)) < derived)
+def _branch(
+    work: Workspace,
+    population: int,
+    among: int,
+    now: float,
+    parents: np.ndarray,
+    lengths: np.ndarray,
+) -> None:
+    """One of a population's first `among` lineages ends, and two new nodes begin."""
+    row, chosen = work.alleles[population], below(work.seed, among)
+    first = 2 * work.counters.lineages - 1
+    lengths[row[chosen]] += now
+    for node in (first, first + 1):
+        parents[node], lengths[node] = row[chosen], -now
+    row[chosen], row[work.held[population]] = first, first + 1
+    work.held[population] += 1
+    work.counters.lineages += 1
 
 
 @step
-def _hypergeometric(seed: np.ndarray, derived: int, held: int, count: int) -> int:
-    """How many derived lineages are among `count` that are taken from `held`."""
-    if derived == 0 or derived == held:
-        return min(derived, count)
-    left = derived
-    for taken in range(min(count, held - count)):
-        left -= _is_derived(seed, left, held - taken)
-    return derived - left if count <= held - count else left
+def _replay_tree(
+    work: Workspace, clocks: np.ndarray, parents: np.ndarray, lengths: np.ndarray
+) -> None:
+    """The forward pass, with nodes for alleles. Each population has a clock, and the length of a
+    branch that still grows is what `lengths` holds plus the clock of its population.
+    """
+    for population in range(work.held.size):
+        work.alleles[population, 0] = clocks[population] = 0
+    cursor = work.counters.lengths
+    for index in range(work.counters.records - 1, -1, -1):
+        what, population, count = _read(work.records[index])
+        if what == _COALESCED:
+            for left in range(count, -1, -1):
+                held, cursor = work.held[population], cursor - 1
+                clocks[population] += (work.lengths[cursor + 1] - work.lengths[cursor]) / max(
+                    held, 1
+                )
+                if left:
+                    _branch(work, population, held, clocks[population], parents, lengths)
+        elif what == _JOINED:
+            _branch(work, population, count, clocks[population], parents, lengths)
+        elif what == _MIXED:
+            _shuffle(work, population)
+        else:
+            _move_back(work, population, what, count)
+            for place in range(work.held[population] - count, work.held[population]):
+                lengths[work.alleles[population, place]] += clocks[what] - clocks[population]
+    parents[0] = lengths[0] = 0
+    for node in range(lengths.size):
+        lengths[node] = max(lengths[node], 0.0)  # against rounding
+
+
+@step
+def _collect(work: Workspace, alleles: np.ndarray) -> None:
+    """The sampled alleles, in random order within each sample."""
+    column = 0
+    for row in range(work.unrecorded.size, work.held.size):
+        _shuffle(work, row)
+        for index in range(work.held[row]):
+            alleles[column] = work.alleles[row, index]
+            column += 1
 
 
 @step
@@ -441,7 +491,7 @@ def _descendants(seed: np.ndarray, derived: int, held: int, final: int) -> int:
     if derived == 0 or derived == held:
         return final if derived else 0
     for size in range(held, final):
-        derived += _is_derived(seed, derived, size)
+        derived += is_derived(seed, derived, size)
     return derived
 
 
@@ -466,12 +516,12 @@ def _replay_snp(work: Workspace, position: float) -> None:
         elif what == _MIXED:
             parents, derived_parents = held, derived
         elif what == _JOINED:  # to one of the first `count` parents, in a random order
-            derived_parents = _hypergeometric(work.seed, derived_parents, parents, count)
+            derived_parents = hypergeometric(work.seed, derived_parents, parents, count)
             parents = count
-            derived += _is_derived(work.seed, derived_parents, parents)
+            derived += is_derived(work.seed, derived_parents, parents)
             held += 1
         else:
-            moved = _hypergeometric(work.seed, work.derived[what], work.held[what], count)
+            moved = hypergeometric(work.seed, work.derived[what], work.held[what], count)
             work.derived[what] -= moved
             work.held[what] -= count
             derived, held = derived + moved, held + count
@@ -576,10 +626,18 @@ def simulate_microsatellites(
             return NO_ROOM
         root = (int(stepwise[locus].longest) + 1) // 2
         _replay(work, root, spacings[locus], stepwise[locus])
-        column = 0
-        for row in range(work.unrecorded.size, work.held.size):
-            _shuffle(work, row)
-            for index in range(work.held[row]):
-                alleles[locus, column] = work.alleles[row, index]
-                column += 1
+        _collect(work, alleles[locus])
+    return DONE
+
+
+@_kernel
+def simulate_trees(
+    schedule: Schedule, work: Workspace, sampled: np.ndarray, clocks: np.ndarray, trees: Trees
+) -> int:
+    """Fill `trees`. `clocks` has room for each population and sample."""
+    for tree in range(len(trees.tips)):
+        if _trace(schedule, work, sampled, False) < 0:
+            return NO_ROOM
+        _replay_tree(work, clocks, trees.parents[tree], trees.lengths[tree])
+        _collect(work, trees.tips[tree])
     return DONE

@@ -20,8 +20,10 @@ from abcrf_local.popgen.engines.engine import (
     Engine,
     SnpRequest,
     StepwiseLoci,
+    empty_trees,
     no_snp_found,
 )
+from abcrf_local.popgen.engines.mutations import Trees
 
 
 class MsprimeEngine(Engine):
@@ -101,6 +103,19 @@ class MsprimeEngine(Engine):
                 for variant in mutated.variants():
                     alleles[locus] = np.array(variant.alleles, np.int32)[variant.genotypes]
         return alleles
+
+    def trees(
+        self, demography: Demography, copies: np.ndarray, count: int, rng: Generator
+    ) -> Trees:
+        trees = empty_trees(count, int(copies.sum()))
+        for row, tree in enumerate(self._genealogies(demography, copies, count, rng)):
+            root, parents, children = tree.num_nodes - 1, tree.edges_parent, tree.edges_child
+            trees.parents[row, root - children] = root - parents
+            trees.lengths[row, root - children] = (
+                tree.nodes_time[parents] - tree.nodes_time[children]
+            )
+            trees.tips[row] = root - tree.samples()
+        return trees
 
     def _genealogies(
         self, demography: Demography, copies: np.ndarray, count: int, rng: Generator, **genome: Any

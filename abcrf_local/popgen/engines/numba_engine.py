@@ -7,13 +7,21 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography import events as past
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines import lineages
 from abcrf_local.popgen.engines.draws import new_seed
-from abcrf_local.popgen.engines.engine import Engine, SnpRequest, StepwiseLoci, no_snp_found
+from abcrf_local.popgen.engines.engine import (
+    Engine,
+    SnpRequest,
+    StepwiseLoci,
+    empty_trees,
+    no_snp_found,
+    spacings_of,
+    too_many_mutations,
+)
 from abcrf_local.popgen.engines.lineages import MAX_ROOM, Schedule, Workspace
+from abcrf_local.popgen.engines.mutations import Trees
 
 _FIRST_ROOM = 2**12
 
@@ -49,7 +57,7 @@ class NumbaEngine(Engine):
         rng: Generator,
     ) -> tuple[np.ndarray, np.ndarray]:
         assert not recombination_rate
-        spacings = _spacings(mutation_rate * lengths)
+        spacings = spacings_of(mutation_rate * lengths)
         ends = np.empty(len(lengths), np.int64)
         counts = np.empty(0)
 
@@ -64,16 +72,21 @@ class NumbaEngine(Engine):
     def microsatellites(
         self, demography: Demography, copies: np.ndarray, loci: StepwiseLoci, rng: Generator
     ) -> np.ndarray:
-        spacings = _spacings(loci.step_rate + loci.indel_rate)
-        stepwise = np.empty(len(spacings), lineages.STEPWISE)
-        stepwise["indel_share"] = loci.indel_rate * spacings
-        for name in ("multistep", "motif", "longest"):
-            stepwise[name] = getattr(loci, name)
+        spacings, stepwise = loci.for_kernels()
         alleles = np.empty((len(spacings), copies.sum()), np.int32)
         arguments = {"sampled": copies, "spacings": spacings, "stepwise": stepwise}
         attempt = partial(lineages.simulate_microsatellites, **arguments, alleles=alleles)
         self._run(demography, copies, rng, attempt)
         return alleles
+
+    def trees(
+        self, demography: Demography, copies: np.ndarray, count: int, rng: Generator
+    ) -> Trees:
+        trees = empty_trees(count, int(copies.sum()))
+        clocks = np.empty(len(demography.names) + len(copies))
+        attempt = partial(lineages.simulate_trees, sampled=copies, clocks=clocks, trees=trees)
+        self._run(demography, copies, rng, attempt)
+        return trees
 
     def _run(
         self,
@@ -96,15 +109,7 @@ class NumbaEngine(Engine):
                 raise no_snp_found(self.max_tries)
             self.room *= 2
         self.room = _FIRST_ROOM
-        raise InputError(
-            f"a data set needs over {MAX_ROOM:,} mutations, or a genealogy as many migrations; "
-            "lower the rates or the sizes"
-        )
-
-
-def _spacings(rates: np.ndarray) -> np.ndarray:
-    """The mean branch length between mutations."""
-    return 1 / np.maximum(rates, 1e-300)
+        raise too_many_mutations(MAX_ROOM)
 
 
 class _Scheduler:

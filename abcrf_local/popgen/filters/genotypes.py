@@ -7,6 +7,7 @@ import numpy as np
 
 from abcrf_local.popgen.filters.report import SampleQuality
 from abcrf_local.popgen.filters.sites import Sites
+from abcrf_local.popgen.markers.sampled import Sampled
 
 MISSING = -1
 MAX_DEPTH = 255  # deeper calls are recorded as this
@@ -22,13 +23,17 @@ class Genotypes:
     names: list[str]
     samples: np.ndarray  # of each individual
     ploidy: int
+    # Unless all calls are of that ploidy: copies (kinds of inheritance, individuals), sites' kinds.
+    ploidies: np.ndarray | None = None
+    kinds: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.calls)
 
     def __getitem__(self, rows: np.ndarray) -> "Genotypes":
         depths = None if self.depths is None else self.depths[rows]
-        return replace(self, calls=self.calls[rows], depths=depths)
+        kinds = None if self.kinds is None else self.kinds[rows]
+        return replace(self, calls=self.calls[rows], depths=depths, kinds=kinds)
 
     def of_individuals(self, wanted: np.ndarray) -> "Genotypes":
         if wanted.all():
@@ -36,27 +41,54 @@ class Genotypes:
         depths = None if self.depths is None else self.depths.compress(wanted, axis=1)
         names = [self.names[each] for each in np.flatnonzero(wanted)]
         calls = self.calls.compress(wanted, axis=1)
-        return Genotypes(calls, depths, names, self.samples[wanted], self.ploidy)
+        ploidies = None if self.ploidies is None else self.ploidies[:, wanted]
+        samples = self.samples[wanted]
+        return Genotypes(calls, depths, names, samples, self.ploidy, ploidies, self.kinds)
+
+    def sampled(self, kinds: np.ndarray) -> Sampled:
+        """`kinds` are those of the marker set's loci."""
+        alike = np.full((1, len(self.names)), self.ploidy)
+        ploidies = alike if self.ploidies is None else self.ploidies
+        return Sampled(self.names, self.samples, ploidies, kinds)
 
     @property
     def copies(self) -> np.ndarray:
-        """Of each sample, when no call is missing."""
-        return np.bincount(self.samples) * self.ploidy
+        """When no call is missing: of each sample or, with several kinds, (sites, samples)."""
+        if self.ploidies is None:
+            return np.bincount(self.samples) * self.ploidy
+        by_kind = self.sum_by_sample(self.ploidies)
+        return by_kind[0] if len(by_kind) == 1 else by_kind[self.kinds]
+
+    def ploidies_at(self, rows: slice) -> np.ndarray | int:
+        if self.ploidies is None or self.kinds is None:
+            return self.ploidy
+        return self.ploidies[self.kinds[rows]]
+
+    def paired(self, chosen: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
+        """The `chosen` calls of these sites, less the hemizygous ones."""
+        return chosen if self.ploidies is None else chosen & (self.ploidies_at(rows) == self.ploidy)
+
+    def diploid_calls(self) -> np.ndarray:
+        return self.sum_by_sample(self.paired(self.calls != MISSING))
 
     def sites(self) -> Sites:
-        counts, copies = np.empty((2, len(self), len(self.copies)), np.int32)
+        counts, copies = np.empty((2, len(self), self.samples[-1] + 1), np.int32)
         for rows in blocks(self.calls):
             counts[rows] = self.sum_by_sample(self.calls[rows].clip(0))
-            copies[rows] = self.sum_by_sample(self.calls[rows] != MISSING) * self.ploidy
+            called = (self.calls[rows] != MISSING).view(np.int8)
+            copies[rows] = self.sum_by_sample(called * self.ploidies_at(rows))
         return Sites(counts, copies)
 
     def quality(self, sample_names: list[str]) -> list[SampleQuality]:
         sums = np.zeros((5, len(sample_names)))
         for rows in blocks(self.calls):
             calls = self.calls[rows]
-            n, count = self.sum_by_sample(calls != MISSING), self.sum_by_sample(calls.clip(0))
-            observed = self.sum_by_sample(calls == 1) * (n > 1)
+            pairs = self.paired(calls != MISSING, rows)
+            n, count = self.sum_by_sample(pairs), self.sum_by_sample(calls * pairs)
+            observed = self.sum_by_sample(pairs & (calls == 1)) * (n > 1)
             expected = count * (2.0 * n - count) / (2 * n - 1) * (n > 1) * (self.ploidy == 2)
+            if self.ploidies is not None:  # a call that cannot exist is not missing
+                n = self.sum_by_sample((calls != MISSING) | (self.ploidies_at(rows) == 0))
             sums[:3] += [each.sum(axis=0) for each in (n, observed, expected)]
             if self.depths is not None:
                 depths = self.depths[rows]

@@ -9,10 +9,12 @@ from abcrf_local.errors import listing, unknown
 from abcrf_local.popgen.filters import screening
 from abcrf_local.popgen.filters.report import FilterReport, LeftOut
 from abcrf_local.popgen.filters.screening import Finding, Panel
+from abcrf_local.popgen.readers.population_map import Membership
 from abcrf_local.popgen.setup import Setup
 
 NO_SAMPLE = -1
 _KEY = "data.individuals"
+_DROPPED = "the config drops it"
 
 
 def renumber(populations: np.ndarray, wanted: Sequence[int]) -> np.ndarray:
@@ -22,10 +24,34 @@ def renumber(populations: np.ndarray, wanted: Sequence[int]) -> np.ndarray:
     return samples[populations]
 
 
+def mapped_samples(
+    setup: Setup, groups: Membership, n_individuals: int, report: FilterReport, data: str = "data"
+) -> np.ndarray:
+    """Each individual's sample by the population map."""
+    samples = np.full(n_individuals, NO_SAMPLE)
+    for sample, members in enumerate(groups.members):
+        samples[members] = sample
+    named = {*setup.options.data.individuals.relabel, *setup.options.data.individuals.drop}
+    others = [f"{name} ({label})" for name, label in groups.others.items() if name not in named]
+    unmapped = [name for name in groups.unmapped if name not in named]
+    lacking = report.notes if setup.name else report.warnings  # several sets may share one map
+    for skipped, remarks, what in (
+        (others, report.notes, "in other populations"),
+        (unmapped, report.warnings, "not in the population map"),
+        (groups.absent, lacking, f"in the population map but not in the {data}"),
+    ):
+        if skipped:
+            remarks.append(f"individuals skipped, {what}: {len(skipped)} ({listing(skipped, 5)})")
+    return samples
+
+
 def assign(
     setup: Setup, path: Path, names: Sequence[str], samples: np.ndarray, report: FilterReport
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Drop and relabel as the config says. Returns who is used, by sample, and their samples."""
+    """Drop and relabel as the config says, and leave out those whom other sets' screening did.
+
+    Returns who is used, by sample, and their samples.
+    """
     chosen, sample_names = setup.options.data.individuals, setup.sample_names
     places, samples = {name: place for place, name in enumerate(names)}, samples.copy()
     for name in (*chosen.keep, *chosen.drop, *chosen.relabel):
@@ -40,9 +66,17 @@ def assign(
     for name in chosen.drop:
         if (sample := samples[places[name]]) != NO_SAMPLE:
             label = sample_names[sample] if sample < len(sample_names) else "the outgroup"
-            report.left_out.append(LeftOut(name, label, "the config drops it"))
+            report.left_out.append(LeftOut(name, label, _DROPPED))
             report.notes.append(f"left out {name} of {label}, as the config says")
             samples[places[name]] = NO_SAMPLE
+    for each in setup.left_out:
+        place = places.get(each.name)
+        if place is None or each.reason == _DROPPED or each.name in chosen.keep:
+            continue
+        if samples[place] == sample_names.index(each.sample):
+            samples[place] = NO_SAMPLE
+            report.left_out.append(each)
+            report.notes.append(f"left out {each.name} of {each.sample}, as in another marker set")
     for emptied in np.setdiff1d(before, samples):
         label = [*sample_names, "the outgroup"][emptied]
         raise setup.fault(_KEY, f"nobody is left in {label}; keep someone, or remove the sample")

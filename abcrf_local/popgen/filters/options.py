@@ -5,9 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from abcrf_local.config.validation import Options
+from abcrf_local.popgen.inheritance import INHERITANCES
 from abcrf_local.popgen.shorthands import Name, Names
 
-SEX_LINKED = ["X", "Y", "Z", "W", "M", "MT", "Pt", "mito", "mitochondrion"]
+SEX_LINKED = list(dict.fromkeys(name for each in INHERITANCES.values() for name in each.contigs))
 
 
 class Individuals(Options):
@@ -28,7 +29,7 @@ class Individuals(Options):
 
 class Data(Options):
     file: str | None = None
-    """A VCF, a DIYABC .snp file or a Genepop file."""
+    """A VCF, a DIYABC .snp file, a Genepop file, or FASTA files as in `loci/*.fasta`."""
     population_map: str | None = None
     regions: str | None = None
     """A BED file of the sequence loci; by default each contig is one."""
@@ -55,6 +56,8 @@ class Data(Options):
     individuals: Individuals = Individuals()
     first_locus: int | None = Field(default=None, ge=1)
     """Take `markers.count` loci in a row from here, instead of spreading them over the file."""
+    contigs: Names = Field(default=[])
+    """The only contigs to use; by default the autosomes, or the one named after `inheritance`."""
     exclude_contigs: Names = SEX_LINKED
     """Contigs to leave out, with or without `chr`."""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class LeftOut(NamedTuple):
@@ -51,16 +51,6 @@ class FilterReport:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     males_per_female: float | None = None
-    announced: bool = False
-
-    def provenance(self, lines: list[str]) -> dict[str, Any]:
-        """What travels with the observation. `lines` are the marker set's account for a person."""
-        return {
-            "report": [*lines, *self.warnings],
-            "skipped": dict(self.skipped),
-            "left_out": [each._asdict() for each in self.left_out],
-            "samples": [each._asdict() for each in self.samples],
-        }
 
     def describe_samples(self, samples: list[SampleQuality]) -> None:
         self.samples = samples

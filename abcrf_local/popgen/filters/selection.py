@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.filters.genotypes import MISSING, Genotypes, blocks
-from abcrf_local.popgen.filters.individuals import NO_SAMPLE, assign, renumber, screen
+from abcrf_local.popgen.filters.individuals import assign, mapped_samples, renumber, screen
+from abcrf_local.popgen.filters.named_loci import other_inheritance
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.screening import Panel
 from abcrf_local.popgen.filters.sites import (
@@ -21,15 +22,17 @@ from abcrf_local.popgen.filters.sites import (
     stated_filter,
 )
 from abcrf_local.popgen.filters.thinning import thin, thin_evenly
-from abcrf_local.popgen.readers.population_map import read_population_map
+from abcrf_local.popgen.readers.population_map import read_population_map, read_sexes
 from abcrf_local.popgen.readers.snp_file import read_snp_file
 from abcrf_local.popgen.readers.text import INHERITANCE, find_labels
 from abcrf_local.popgen.readers.vcf import Vcf, VcfSites, is_vcf
+from abcrf_local.popgen.readers.vcf_calls import HEMIZYGOUS
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.spectra import SPECTRA
 
 MIN_AFTER_THINNING = 30  # loci, unless that is over a tenth of them
 _SCREENED_SITES, _SCREENED_CALLS = 20_000, 5_000_000
+MAX_HETEROZYGOUS = 0.25  # share of the sites at which someone with one copy has two alleles
 UNKNOWN_ANCESTOR = "without a known ancestral allele"
 
 
@@ -48,9 +51,15 @@ class SiteSelection:
 
     @property
     def copies(self) -> np.ndarray:
-        """Of each sample, when no call is missing."""
+        """Of each sample, when no call is missing; with several inheritances, at each site."""
         copies = self.sites.copies[0] if self.genotypes is None else self.genotypes.copies
-        return copies[: len(self.setup.labels)]
+        return copies[..., : len(self.setup.labels)]
+
+    @property
+    def kinds(self) -> np.ndarray:
+        """Each site's place among the set's inheritances."""
+        kinds = None if self.genotypes is None else self.genotypes.kinds
+        return np.zeros(len(self.sites), np.int8) if kinds is None else kinds
 
     @property
     def distance(self) -> float:
@@ -60,16 +69,20 @@ class SiteSelection:
 
     def screen_individuals(self, loci: np.ndarray | None = None) -> None:
         """At unlinked SNPs: one of each locus, if `loci` gives each site's."""
-        if self.genotypes is None:
+        ploidy = self.setup.options.ploidy
+        screened = np.array([e.nuclear and e.ploidy == ploidy for e in self.setup.inheritances])
+        if self.genotypes is None or not screened.any():
             return
-        rows = np.flatnonzero(self.mask.kept & (self.sites.minor_counts() > 0))
+        rows = np.flatnonzero(
+            self.mask.kept & screened[self.kinds] & (self.sites.minor_counts() > 0)
+        )
         if loci is not None:
             rows = rows[np.unique(loci[rows], return_index=True)[1]]
         elif self.vcf and not self.setup.options.data.unlinked:
             positions = self.vcf.positions[rows]
             rows = rows[thin(self.vcf.contigs[rows], positions, positions, self.distance)]
         most = min(_SCREENED_SITES, _SCREENED_CALLS // len(self.genotypes.names))
-        sampled = self.genotypes.samples < len(self.copies)
+        sampled = self.genotypes.samples < len(self.setup.labels)
         few = self.genotypes[rows[_spread(len(rows), most)]].of_individuals(sampled)
         names = self.setup.sample_names
         panel = Panel(few.calls, np.arange(len(few)), few.ploidy, few.samples, few.names, names)
@@ -98,11 +111,12 @@ class SiteSelection:
                 "folded ones, name a `data.outgroup`, or if REF truly is ancestral, write "
                 "`data.ancestral: reference`"
             )
-        self.genotypes = genotypes = genotypes.of_individuals(genotypes.samples < len(self.copies))
+        sampled = genotypes.samples < len(self.setup.labels)
+        self.genotypes = genotypes = genotypes.of_individuals(sampled)
         for rows in blocks(genotypes.calls):
             calls = genotypes.calls[rows]
             flipped = (ancestral[rows, None] == 1) & (calls != MISSING)
-            np.subtract(genotypes.ploidy, calls, out=calls, where=flipped)
+            np.subtract(genotypes.ploidies_at(rows), calls, out=calls, where=flipped)
         self.sites = genotypes.sites()
         self.mask.require(self.sites.minor_counts() > 0, "monomorphic")
         self.mask.require(ancestral >= 0, UNKNOWN_ANCESTOR)
@@ -124,7 +138,7 @@ class SiteSelection:
             else:
                 self.report.notes.append(f"{finding}; the simulations copy that filter")
                 rule = earlier
-        if stated or not self.vcf:
+        if stated or not self.vcf or self.setup.inheritances[0].line:  # one tree has any spectrum
             return rule
         # The simulated errors cover all but a severe loss of rare alleles.
         tolerated = 0.8 if self.setup.options.markers.errors == "none" else 0.4
@@ -162,14 +176,16 @@ class SiteSelection:
         self.report.notes.append(f"linkage: thinned to {rule} (`data.thin`)")
         return kept
 
-    def chosen(self, n_available: int) -> np.ndarray:
-        """Which of the usable loci make up `markers.count`."""
-        count, first = self.setup.options.markers.count, self.setup.options.data.first_locus
+    def chosen(self, n_available: int, kind: int = 0) -> np.ndarray:
+        """Which of the usable loci of one inheritance make up its count."""
+        markers, first = self.setup.options.markers, self.setup.options.data.first_locus
+        count = list(markers.inheritance.values())[kind] or markers.count
         available = np.arange((first or 1) - 1, n_available)
         if not len(available):
+            which = f"{list(markers.inheritance)[kind]} " * (len(markers.inheritance) > 1)
             raise InputError(
-                f"{self.path}: no locus is left to use (skipped: {self.mask.reasons()}); check "
-                "the options under `data` and `markers`"
+                f"{self.path}: no {which}locus is left to use (skipped: {self.mask.reasons()}); "
+                "check the options under `data` and `markers`"
             )
         return available[:count] if first or not count else _spread(len(available), count)
 
@@ -179,6 +195,10 @@ def _spread(n: int, most: int) -> np.ndarray:
 
 
 def excluded_contigs(setup: Setup, names: Iterable[str]) -> set[str]:
+    if wanted := set(
+        map(plain_contig, setup.options.data.contigs or setup.inheritances[0].contigs)
+    ):
+        return {name for name in names if plain_contig(name) not in wanted}
     excluded = {plain_contig(name) for name in setup.options.data.exclude_contigs}
     return {name for name in names if plain_contig(name) in excluded}
 
@@ -206,27 +226,28 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
         raise setup.fault("markers.type", f"pools are read from a .snp file, and {path} is a VCF")
     if options.data.population_map is None:
         raise setup.fault("data.population_map", f"{path} is a VCF, so name its population map")
-    file = Vcf(path)
-    groups = read_population_map(
-        setup.folder / options.data.population_map, file.individuals, labels
-    )
-    report = FilterReport()
-    samples = np.full(len(file.individuals), NO_SAMPLE)
-    for sample, members in enumerate(groups.members):
-        samples[members] = sample
+    if len(setup.inheritances) > 1:
+        cause = f"{path} is a VCF; give each inheritance a marker set"
+        raise setup.fault("markers.inheritance", cause)
+    file, kind, report = Vcf(path), setup.inheritances[0], FilterReport()
+    population_map = setup.folder / options.data.population_map
+    groups = read_population_map(population_map, file.individuals, labels)
+    samples = mapped_samples(setup, groups, len(file.individuals), report, "VCF")
     columns, samples = assign(setup, path, file.individuals, samples, report)
+    ploidies = np.full(len(columns), kind.ploidy, np.int8)
+    if kind.sex_linked:
+        sexes = read_sexes(population_map, file.individuals)[columns]
+        if unsexed := [file.individuals[each] for each in columns[sexes == ""]]:
+            raise InputError(
+                f"{population_map} gives no sex for {listing(unsexed, 5)}, which {kind.name} loci "
+                "need; add a column of F and M, or name them under `data.individuals.drop`"
+            )
+        ploidies = kind.ploidies(sexes == "M")
+        carriers = _carriers(setup, ploidies[None], samples)
+        columns, samples, ploidies = columns[carriers], samples[carriers], ploidies[carriers]
     names = [file.individuals[column] for column in columns]
-    named = {*options.data.individuals.relabel, *options.data.individuals.drop}
-    others = [f"{name} ({label})" for name, label in groups.others.items() if name not in named]
-    unmapped = [name for name in groups.unmapped if name not in named]
-    for skipped, remarks, what in (
-        (others, report.notes, "in other populations"),
-        (unmapped, report.warnings, "not in the population map"),
-        (groups.absent, report.warnings, "in the population map but not in the VCF"),
-    ):
-        if skipped:
-            remarks.append(f"individuals skipped, {what}: {len(skipped)} ({listing(skipped, 5)})")
-    vcf = file.read(columns, options.ploidy, options.data)
+    expected = ploidies if kind.nuclear else np.where(ploidies == 1, HEMIZYGOUS, ploidies)
+    vcf = file.read(columns, expected, options.data)
     report.notes += vcf.notes
     if vcf.imputed:
         report.warnings.append(
@@ -234,12 +255,47 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
             "the file before imputation or, if it has depths, write `data.min_depth: 1`"
         )
     genotypes = Genotypes(vcf.calls, vcf.depths, names, samples, options.ploidy)
+    if (ploidies != options.ploidy).any():
+        kinds = np.zeros(len(genotypes), np.int8)
+        genotypes = replace(genotypes, ploidies=ploidies[None], kinds=kinds)
     mask = SiteMask(len(genotypes), vcf.skipped)
-    _require_autosomes(setup, path, vcf, mask)
+    (_require_contigs if options.data.contigs or kind.contigs else _require_autosomes)(
+        setup, path, vcf, mask
+    )
     mask.require(~vcf.split, "lines of multiallelic sites")
     mask.require(~vcf.repeated, "repeating an earlier line")
-    mask.require(~vcf.other_ploidy, f"with calls that are not of `ploidy: {options.ploidy}`")
+    why = f"with calls that are not of `ploidy: {options.ploidy}`"
+    if not kind.nuclear:
+        why = "with two alleles in someone who has one copy, or the reverse"
+        if (n_odd := vcf.other_ploidy[mask.kept].sum()) > max(
+            MAX_HETEROZYGOUS * mask.kept.sum(), 5
+        ):
+            raise InputError(
+                f"{path}: {n_odd:,} of {mask.kept.sum():,} {kind.name} sites are {why}; check the "
+                f"sexes in {population_map}, and remove any pseudoautosomal region"
+            )
+    mask.require(~vcf.other_ploidy, why)
     return SiteSelection(setup, path, genotypes.sites(), genotypes, mask, report, vcf=vcf)
+
+
+def _carriers(setup: Setup, ploidies: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """Whether each individual has any of the set's chromosomes."""
+    carriers = np.asarray(ploidies.any(axis=0))
+    for sample in np.setdiff1d(samples, samples[carriers]):
+        name = [*setup.sample_names, "the outgroup"][sample]
+        cause = f"nobody in {name} carries these loci; check the sexes, or remove these markers"
+        raise setup.fault("markers.inheritance", cause)
+    return carriers
+
+
+def _require_contigs(setup: Setup, path: Path, vcf: VcfSites, mask: SiteMask) -> None:
+    excluded = excluded_contigs(setup, vcf.contig_names)
+    wanted = [index for index, name in enumerate(vcf.contig_names) if name not in excluded]
+    if not wanted:
+        names = listing(setup.options.data.contigs or setup.inheritances[0].contigs)
+        cause = f"{path} has no record on {names}, only on {listing(vcf.contig_names, 5)}"
+        raise setup.fault("data.contigs", f"{cause}; list these markers' contigs here")
+    mask.require(np.isin(vcf.contigs, wanted), "on other contigs (`data.contigs`)")
 
 
 def _require_autosomes(setup: Setup, path: Path, vcf: VcfSites, mask: SiteMask) -> None:
@@ -269,10 +325,9 @@ def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> SiteSelection
         raise setup.fault(f"data.{key}", f"only a VCF has this, and {path} is none; remove it")
     columns = find_labels(labels, file.labels, path)
     mask = SiteMask(len(content), Counter())
-    wanted = "H" if ploidy == 1 and kind == "snp" else "A"
-    for letter in sorted(INHERITANCE.keys() - {wanted}):
-        why = f"not of `ploidy: {ploidy}`" if letter in "AH" else "which is not simulated"
-        mask.require(file.inheritance != letter, f"{INHERITANCE[letter]}, {why}")
+    marks = [each.mark for each in setup.inheritances] if kind == "snp" else ["A"]
+    for letter in sorted(INHERITANCE.keys() - set(marks)):
+        mask.require(file.inheritance != letter, other_inheritance(setup, letter))
     report.notes.append("linkage: a .snp file declares its loci unlinked")
     if others := [label for index, label in enumerate(file.labels) if index not in columns]:
         report.notes.append(f"populations skipped, not in the config: {listing(others)}")
@@ -281,7 +336,17 @@ def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> SiteSelection
         pools = (each[:, columns] for each in (content.counts, content.copies, content.totals))
         return SiteSelection(setup, path, Sites(*pools), None, mask, report, file.frequency_filter)
     used, samples = assign(setup, path, content.names, renumber(content.samples, columns), report)
+    # The file's X and Y are a ZW species' Z and W if its hemizygous females are entered as males.
+    hemizygous = file.sexes[used] != "F"
+    ploidies = np.array(
+        [each.ploidies(hemizygous == (each.in_males == 1)) for each in setup.inheritances]
+    )
+    carriers = _carriers(setup, ploidies, samples)
+    used, samples, ploidies = used[carriers], samples[carriers], ploidies[:, carriers]
     names = [content.names[each] for each in used]
     genotypes = Genotypes(content.calls.take(used, axis=1), None, names, samples, ploidy)
+    if len(marks) > 1 or (ploidies != ploidy).any():
+        kinds = (file.inheritance[:, None] == marks).argmax(axis=1)
+        genotypes = replace(genotypes, ploidies=ploidies, kinds=kinds)
     sites = genotypes.sites()
     return SiteSelection(setup, path, sites, genotypes, mask, report, file.frequency_filter)

@@ -16,6 +16,7 @@ from abcrf_local.popgen.filters.selection import (
     select_sites,
 )
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
+from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.options import MAX_LOCUS_LENGTH
 from abcrf_local.popgen.readers.regions import Region, read_regions
 from abcrf_local.popgen.readers.vcf import MAX_POSITION, VcfSites
@@ -31,14 +32,15 @@ class ObservedSequences:
     loci: np.ndarray  # of each site
     kept: np.ndarray  # whether a site passes the filters on calls and allele frequency
     lengths: np.ndarray  # of each locus
-    copies: np.ndarray  # of each sample, when no call is missing
+    sampled: Sampled
     frequency_filter: FrequencyFilter  # which the simulations must copy
     report: FilterReport
 
 
 def read_sequences(setup: Setup, path: Path) -> ObservedSequences:
     selection = select_sites(setup, path)
-    assert selection.vcf
+    if not selection.vcf:
+        raise setup.fault("markers.type", f"{path} is no VCF; write `snp` here")
     mask, regions = selection.mask, _regions(selection, selection.vcf)
     loci = _locate(setup, selection.vcf, regions)
     mask.require(loci >= 0, "outside the loci")
@@ -71,7 +73,7 @@ def read_sequences(setup: Setup, path: Path) -> ObservedSequences:
         loci[variable],
         mask.kept[variable],
         lengths,
-        selection.copies,
+        genotypes.sampled(np.zeros(len(lengths), int)),
         rule,
         report,
     )
@@ -87,6 +89,8 @@ def _regions(selection: SiteSelection, vcf: VcfSites) -> list[Region]:
         regions = _declared_contigs(setup, vcf, selection.path)
     excluded = excluded_contigs(setup, {region.contig for region in regions})
     regions = [region for region in regions if region.contig not in excluded]
+    if not regions:
+        raise setup.fault("data.regions", "no locus lies on the contigs in use; check their names")
     for region in regions:
         if region.end - region.start > MAX_LOCUS_LENGTH:
             cause = f"a locus on {region.contig} is over {MAX_LOCUS_LENGTH:,} bases long"

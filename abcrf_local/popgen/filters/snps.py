@@ -9,6 +9,7 @@ from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.selection import UNKNOWN_ANCESTOR, select_sites
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
+from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 
 
@@ -16,7 +17,7 @@ from abcrf_local.popgen.setup import Setup
 class ObservedSnps:
     sites: Sites
     genotypes: Genotypes | None  # pools have none
-    copies: np.ndarray  # of each sample, when no call is missing
+    sampled: Sampled
     frequency_filter: FrequencyFilter  # which the simulations must copy
     n_before_thinning: int  # SNPs that passed every other filter
     called_share: float  # of the autosomal SNPs: those with enough calls, and an ancestor if needed
@@ -34,13 +35,20 @@ def read_snps(setup: Setup, path: Path) -> ObservedSnps:
     called_share = int(variable[mask.kept].sum()) / max(n_variable, 1)
     rule = selection.require_frequency()
     n_snps = int(mask.kept.sum())
-    if vcf := selection.vcf:
+    if (vcf := selection.vcf) and not setup.inheritances[0].line:
         contigs, positions = vcf.contigs[mask.kept], vcf.positions[mask.kept]
         mask.choose(selection.unlinked(contigs, positions), "by thinning")
-    mask.choose(selection.chosen(int(mask.kept.sum())), "beyond `markers.count`")
-    sites, genotypes = selection.sites[mask.kept], selection.genotypes
-    if genotypes is not None:
-        genotypes = genotypes[mask.kept]
+    kinds = selection.kinds[mask.kept]
+    by_kind = [np.flatnonzero(kinds == kind) for kind in range(len(setup.inheritances))]
+    chosen = np.concatenate([own[selection.chosen(len(own), k)] for k, own in enumerate(by_kind)])
+    rows = np.flatnonzero(mask.kept)[chosen]
+    mask.choose(chosen, "beyond `markers.count`")
+    sites, genotypes = selection.sites[rows], selection.genotypes
+    if genotypes is None:  # a pool's gene copies stand for its individuals
+        samples = np.repeat(np.arange(len(selection.copies)), selection.copies)
+        sampled = Sampled([], samples, np.ones((1, len(samples)), int), kinds[chosen])
+    else:
+        genotypes, sampled = genotypes[rows], genotypes.sampled(kinds[chosen])
         report.describe_samples(genotypes.quality(setup.sample_names))
     report.kept, report.skipped = f"{len(sites):,} SNPs", mask.skipped
-    return ObservedSnps(sites, genotypes, selection.copies, rule, n_snps, called_share, report)
+    return ObservedSnps(sites, genotypes, sampled, rule, n_snps, called_share, report)

@@ -8,6 +8,7 @@ import numpy as np
 from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.sites import MIN_COPIES, FrequencyFilter
 from abcrf_local.popgen.markers.marker_set import MarkerSet
+from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.observation.calls import Caller
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.errors import fis, fis_by_depth, rare_alleles
@@ -22,18 +23,31 @@ class BiallelicMarkers(MarkerSet):
     def __init__(
         self,
         setup: Setup,
-        copies: np.ndarray,
+        sampled: Sampled,
         totals: np.ndarray,
         genotypes: Genotypes | None,
         rule: FrequencyFilter,
     ) -> None:
-        super().__init__(setup, copies)
-        for name in np.array(setup.sample_names)[copies < MIN_COPIES]:
-            raise setup.fault(f"samples.{name}", f"a sample needs {MIN_COPIES} gene copies or more")
+        super().__init__(setup, sampled)
+        for block in self.blocks:
+            for name in np.array(setup.sample_names)[block.copies < MIN_COPIES]:
+                cause = f"a sample needs {MIN_COPIES} gene copies or more"
+                raise setup.fault(f"samples.{name}", f"{cause} at {block.inheritance.name} loci")
         self.totals, self.rule = totals, rule
         self.pooled = setup.options.markers.type == "pooled"
         self.ploidy = 0 if self.pooled else setup.options.ploidy
-        self.caller = Caller(totals, self.ploidy, genotypes) if self.errors else None
+        self.caller = None
+        if self.errors:
+            self.caller = Caller(totals, self.ploidy, genotypes, self._hemizygous(genotypes))
+
+    def _hemizygous(self, genotypes: Genotypes | None) -> np.ndarray | None:
+        """Calls of one allele, among diploid ones, for each row of `totals`."""
+        single = self.sampled.ploidies == 1
+        if self.ploidy != 2 or not single.any():
+            return None
+        if genotypes is None:
+            return self.sampled.by_sample(single)[self.sampled.kinds[: len(self.totals)]]
+        return self.totals - 2 * genotypes.diploid_calls()
 
     def heterozygotes_of(self, genotypes: Genotypes | None) -> Heterozygotes | None:
         return self.caller.heterozygotes(genotypes) if self.caller and genotypes else None

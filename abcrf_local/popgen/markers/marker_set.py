@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -9,10 +10,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
-from abcrf_local.popgen.demography.events import Demography
-from abcrf_local.popgen.engines.engine import Engine
+from abcrf_local.errors import listing
+from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.formulas import Evaluate
+from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.observation.rates import ErrorRates
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.sets import Statistics
@@ -27,10 +29,13 @@ class MarkerSet(ABC):
     """
 
     statistics: list[Statistics]
+    locus_names: Sequence[str] = ()  # if a data file gives them
 
-    def __init__(self, setup: Setup, copies: np.ndarray) -> None:
-        self.setup = setup
-        self.copies = copies.astype(np.int32)  # of each sample, when no call is missing
+    def __init__(self, setup: Setup, sampled: Sampled) -> None:
+        self.setup, self.sampled, self.blocks = setup, sampled, sampled.blocks(setup)
+        self.copies_by_kind = sampled.by_sample(sampled.ploidies)  # when no call is missing
+        self.copies = self.copies_by_kind.max(axis=0)
+        self.sizes = np.bincount(sampled.samples, sampled.ploidies.any(axis=0))  # individuals
         self.errors = ErrorRates(setup)
         self.observed: Any = None  # the data, if read from a file
         self.filter_report = FilterReport()
@@ -46,9 +51,7 @@ class MarkerSet(ABC):
         """The design of a data file."""
 
     @abstractmethod
-    def simulate(
-        self, engine: Engine, demography: Demography, value: Evaluate, rng: Generator
-    ) -> Any:
+    def simulate(self, ancestry: Ancestry, value: Evaluate, rng: Generator) -> Any:
         """One data set with this design."""
 
     def summarize(self, data: Any) -> np.ndarray:
@@ -65,27 +68,29 @@ class MarkerSet(ABC):
         """Raise `InputError` if the markers' rates cannot be simulated."""
         self.errors.check(value)
 
-    @property
-    def copies_per_individual(self) -> float:
-        """What an individual adds to a population's effective number of gene copies."""
-        options = self.setup.options
-        ratio = options.males_per_female or self.filter_report.males_per_female or 1.0
-        return 8 * ratio / (1 + ratio) ** 2 if options.ploidy == 2 else 1.0
-
     def design(self) -> dict[str, Any]:
-        options = self.setup.options
-        sizes = zip(options.samples, self.copies / options.ploidy, strict=True)
-        return {
+        options, kinds = self.setup.options, self.setup.inheritances
+        sizes = zip(options.samples, self.sizes, strict=True)
+        design = {
             "markers": options.markers.type,
             "ploidy": options.ploidy,
             "samples": ", ".join(f"{name} {size:g}" for name, size in sizes),
-            **self.loci_design(),
         }
+        if len(kinds) > 1 or not kinds[0].nuclear:
+            design["markers"] += f" ({listing(each.name for each in kinds)})"
+        if len(kinds) > 1 or kinds[0].sex_linked:
+            design["gene_copies"] = "; ".join(
+                f"{listing(each.copies)} at {len(each.loci):,} {each.inheritance.name} loci"
+                for each in self.blocks
+            )
+        return design | self.loci_design()
 
     def report(self) -> list[str]:
         """What was read, for a person."""
         read, design = self.filter_report, self.design()
-        facts = [key for key in ("minor_allele_filter", "missing_calls") if key in design]
+        facts = [
+            key for key in ("gene_copies", "minor_allele_filter", "missing_calls") if key in design
+        ]
         return [
             f"kept {read.kept}; individuals: {design['samples']}",
             *(f"skipped {count:,} {why}" for why, count in read.skipped.items()),
@@ -105,4 +110,4 @@ def describe_missing(called: np.ndarray, full: np.ndarray) -> str:
     """`called` has a row of gene copies for each locus."""
     if (called == full).all():
         return "none"
-    return f"{1 - called.mean(axis=0).sum() / full.sum():.2%} (pattern {digest(called)})"
+    return f"{1 - called.mean() / full.mean():.2%} (pattern {digest(called)})"

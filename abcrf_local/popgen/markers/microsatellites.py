@@ -8,16 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv
 
-from abcrf_local.errors import InputError, listing
-from abcrf_local.popgen.demography.events import Demography
-from abcrf_local.popgen.engines.engine import Engine, StepwiseLoci
-from abcrf_local.popgen.filters.microsatellites import MAX_LOCI, read_microsatellites
+from abcrf_local.errors import listing
+from abcrf_local.popgen.engines.ancestry import Ancestry
+from abcrf_local.popgen.engines.engine import StepwiseLoci
+from abcrf_local.popgen.filters.microsatellites import read_microsatellites
+from abcrf_local.popgen.filters.named_loci import MAX_LOCI
 from abcrf_local.popgen.formulas import Evaluate
+from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
 from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
+from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.observation.scoring import score_alleles
-from abcrf_local.popgen.options import Locus, LocusRate, MutationModel
+from abcrf_local.popgen.options import Locus, MutationModel
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.errors import microsatellite_fis
 from abcrf_local.popgen.statistics.microsatellite import MicrosatelliteStatistics
@@ -28,25 +30,28 @@ _FIRST_GROUP = "1"  # the loci that name no other
 
 
 class Microsatellites(MarkerSet):
-    """`observed` (loci, individuals, ploidy) holds lengths, and 0 where a genotype is missing."""
+    """`observed` (loci, individuals, ploidy) holds lengths, and 0 for an absent allele."""
 
     def __init__(
-        self, setup: Setup, copies: np.ndarray, names: list[str], observed: np.ndarray | None
+        self, setup: Setup, sampled: Sampled, names: list[str], observed: np.ndarray | None
     ) -> None:
-        super().__init__(setup, copies)
+        super().__init__(setup, sampled)
         markers = setup.options.markers
-        self.individuals = copies // setup.options.ploidy
-        self.observed, self.typed = observed, np.ones((len(names), self.individuals.sum()), bool)
+        self.individuals, ploidy = np.bincount(sampled.samples), setup.options.ploidy
+        self.places = [sampled.places(kind, ploidy) for kind in np.unique(sampled.kinds)]
+        self.observed = observed
+        self.typed = np.arange(ploidy) < sampled.ploidies[sampled.kinds, :, None]
         motifs, ranges = np.full((2, len(names)), [[markers.motif], [markers.range]])
         loci = [markers.loci.get(name, Locus()) for name in names]
         if observed is not None:
-            self.typed, lengths = observed[..., 0] > 0, [each[each > 0] for each in observed]
+            self.typed, lengths = observed > 0, [each[each > 0] for each in observed]
             if "motif" not in markers.model_fields_set:
                 motifs = infer_motifs(lengths, markers.motif)
         self.motifs = np.array([each.motif or motifs[i] for i, each in enumerate(loci)])
         if observed is not None and "range" not in markers.model_fields_set:
             ranges = np.maximum(ranges, [*map(states_spanned, lengths, self.motifs)])
         self.ranges = np.array([each.range or ranges[i] for i, each in enumerate(loci)])
+        self.longest = 1 + (self.ranges - 1) * self.motifs
         groups = np.array([locus.group or _FIRST_GROUP for locus in loci])
         self.members = {
             group: np.flatnonzero(groups == group)
@@ -69,13 +74,27 @@ class Microsatellites(MarkerSet):
 
     def _moments(self, diyabc: bool) -> Statistics:
         """Each group of loci has its own."""
-        samples, named = self.setup.sample_names, diyabc or len(self.members) > 1
+        own = self.setup.name if diyabc else ""
+
+        def label(group: str) -> str:
+            return (
+                "_".join(filter(None, [own, group]))
+                if len(self.members) > 1
+                else own or (group if diyabc else "")
+            )
+
         groups = {
             MicrosatelliteStatistics(
-                samples, self.individuals, self.motifs[members], group if named else "", diyabc
+                self.setup.sample_names,
+                self.individuals,
+                self.motifs[members],
+                label(group),
+                diyabc,
             ): members
             for group, members in self.members.items()
         }
+        if len(groups) == 1:
+            return Statistics((only := next(iter(groups))).names, only)
         return Statistics(
             [name for each in groups for name in each.names],
             lambda data: np.concatenate([each(data[loci]) for each, loci in groups.items()]),
@@ -83,20 +102,21 @@ class Microsatellites(MarkerSet):
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:
-        markers, copies = setup.options.markers, setup.stated_copies()
-        count = setup.stated("markers.count", markers.count or len(markers.loci) or None)
+        markers = setup.options.markers
+        sampled = Sampled.stated(setup, markers.count or len(markers.loci) or None)
+        count = len(sampled.kinds)
         if not len(markers.loci) <= count <= MAX_LOCI:
             raise setup.fault(
                 "markers.count", f"give {len(markers.loci) or 1} to {MAX_LOCI:,} loci"
             )
         names = [*markers.loci, *[""] * (count - len(markers.loci))]
-        return cls(setup, copies, names, None)
+        return cls(setup, sampled, names, None)
 
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
         data = read_microsatellites(setup, path)
-        marker_set = cls(setup, data.copies, data.loci, data.alleles)
-        marker_set.filter_report = data.report
+        marker_set = cls(setup, data.sampled, data.loci, data.alleles)
+        marker_set.filter_report, marker_set.locus_names = data.report, data.loci
         marker_set._check_lengths(data.loci, path)
         return marker_set
 
@@ -130,34 +150,34 @@ class Microsatellites(MarkerSet):
         super().check(value)
         for rates in self.rates.values():
             for key, rate in zip(_RATES, rates, strict=True):
-                if rate and not (0 <= value(rate.mean) < 1 and rate.low <= (rate.high or 1) <= 1):
-                    raise InputError(f"markers.{key} must lie in 0 to 1, with low below high")
+                check_rate(key, rate, value)
 
-    def simulate(
-        self, engine: Engine, demography: Demography, value: Evaluate, rng: Generator
-    ) -> np.ndarray:
+    def simulate(self, ancestry: Ancestry, value: Evaluate, rng: Generator) -> np.ndarray:
         drawn = np.zeros((len(_RATES), len(self.motifs)))
         for group, members in self.members.items():
             for row, rate in zip(drawn, self.rates[group], strict=True):
                 if rate:
-                    row[members] = _locus_values(rate, value(rate.mean), len(members), rng)
+                    row[members] = locus_values(rate, value, len(members), rng)
         steps, multistep, indels = drawn
-        longest = 1 + (self.ranges - 1) * self.motifs
-        loci = StepwiseLoci(steps, indels, multistep.clip(max=1 - 1e-9), self.motifs, longest)
-        alleles = engine.microsatellites(demography, self.copies, loci, rng)
-        alleles = alleles.reshape(*self.typed.shape, -1)
+        loci = steps, indels, np.minimum(multistep, 1 - 1e-9), self.motifs, self.longest
+        alleles = np.zeros((len(self.typed), self.typed[0].size), np.int32)
+        for block, places in zip(self.blocks, self.places, strict=True):
+            own = StepwiseLoci(*(each[block.loci] for each in loci))
+            alleles[block.loci[:, None], places] = ancestry.microsatellites(block, own)
+        alleles = alleles.reshape(self.typed.shape)
         if self.errors:
             alleles = score_alleles(alleles, self.motifs, self.individuals, self.errors, value, rng)
-        return alleles * self.typed[..., None]
+        return alleles * self.typed
 
     def loci_design(self) -> dict[str, Any]:
-        starts = np.cumsum(self.individuals) - self.individuals
-        typed = np.add.reduceat(self.typed, starts, axis=1, dtype=int)
+        sampled = self.sampled
+        typed = sampled.by_sample(self.typed[..., 0])
+        full = sampled.by_sample(sampled.ploidies > 0)[sampled.kinds]
         shapes = np.column_stack([self.motifs, self.ranges])
         return {
             "loci": len(self.motifs),
             "motifs": f"{listing(np.unique(self.motifs))} (pattern {digest(shapes)})",
-            "missing_calls": describe_missing(typed, self.individuals),
+            "missing_calls": describe_missing(typed, full),
         }
 
 
@@ -184,13 +204,3 @@ def infer_motifs(lengths: list[np.ndarray], default: int) -> np.ndarray:
 def states_spanned(lengths: np.ndarray, motif: int) -> int:
     """The smallest range that holds these alleles."""
     return -(-int(np.ptp(lengths)) // motif) + 1
-
-
-def _locus_values(rate: LocusRate, mean: float, count: int, rng: Generator) -> np.ndarray:
-    """A truncated gamma by inversion, from the nearer tail so that far bounds keep precision."""
-    if not rate.shape or not mean:
-        return np.full(count, mean)
-    bounds, scale = np.array([rate.low, rate.high or 1]), mean / rate.shape
-    share, invert = (gammaincc, gammainccinv) if rate.low > mean else (gammainc, gammaincinv)
-    first, last = share(rate.shape, bounds / scale)
-    return (scale * invert(rate.shape, first + (last - first) * rng.random(count))).clip(*bounds)

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.demography.events import Demography
-from abcrf_local.popgen.engines.engine import Engine
+from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.filters.sequences import ObservedSequences, read_sequences
 from abcrf_local.popgen.filters.sites import (
     MIN_COPIES,
@@ -21,6 +20,7 @@ from abcrf_local.popgen.filters.sites import (
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
 from abcrf_local.popgen.markers.marker_set import describe_missing, digest
+from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.observation.calls import Calling
 from abcrf_local.popgen.observation.kernels import Chances
 from abcrf_local.popgen.setup import Setup
@@ -37,11 +37,12 @@ class Sequences(BiallelicMarkers):
     def __init__(
         self,
         setup: Setup,
-        copies: np.ndarray,
+        sampled: Sampled,
         lengths: np.ndarray,
         rule: FrequencyFilter,
         data: ObservedSequences | None = None,
     ) -> None:
+        copies = sampled.by_sample(sampled.ploidies)[0]
         totals, genotypes = copies[None], None
         self.spans = np.tile([[0], [1]], len(lengths))  # each locus's part of `order`
         self.order = np.zeros(1, int)  # the rows of `totals`, by locus
@@ -51,7 +52,7 @@ class Sequences(BiallelicMarkers):
             counts = np.bincount(data.loci, minlength=len(lengths))
             own = np.cumsum(counts) - [counts, 0 * counts]
             self.spans = np.where(counts > 0, own, [[0], [len(totals)]])
-        super().__init__(setup, copies, totals.astype(np.int32), genotypes, rule)
+        super().__init__(setup, sampled, totals.astype(np.int32), genotypes, rule)
         markers = setup.options.markers
         assert markers.mutation_rate
         self.rates = markers.mutation_rate.mean, markers.recombination_rate
@@ -69,16 +70,14 @@ class Sequences(BiallelicMarkers):
     @classmethod
     def planned(cls, setup: Setup) -> Self:
         markers = setup.options.markers
-        count = setup.stated("markers.count", markers.count)
-        lengths = np.full(count, setup.stated("markers.length", markers.length))
-        return cls(
-            setup, setup.stated_copies(), lengths, stated_filter(markers) or FrequencyFilter()
-        )
+        sampled = Sampled.stated(setup, markers.count)
+        lengths = np.full(len(sampled.kinds), setup.stated("markers.length", markers.length))
+        return cls(setup, sampled, lengths, stated_filter(markers) or FrequencyFilter())
 
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
         data = read_sequences(setup, path)
-        markers = cls(setup, data.copies, data.lengths, data.frequency_filter, data)
+        markers = cls(setup, data.sampled, data.lengths, data.frequency_filter, data)
         variable = Variants(data.sites, data.loci, markers.heterozygotes_of(data.genotypes))
         markers.observed, markers.filter_report = variable[data.kept], data.report
         return markers
@@ -88,12 +87,10 @@ class Sequences(BiallelicMarkers):
         if not all(0 <= value(rate) <= 1 for rate in self.rates):
             raise InputError("the mutation and recombination rates must lie in 0 to 1")
 
-    def simulate(
-        self, engine: Engine, demography: Demography, value: Evaluate, rng: Generator
-    ) -> Variants:
+    def simulate(self, ancestry: Ancestry, value: Evaluate, rng: Generator) -> Variants:
         mutation, recombination = map(value, self.rates)
-        counts, loci = engine.sequences(
-            demography, self.copies, self.lengths, mutation, recombination, rng
+        counts, loci = ancestry.engine(self.blocks[0].inheritance).sequences(
+            ancestry.demography, self.copies, self.lengths, mutation, recombination, rng
         )
         if self.caller:
             chances = self.caller.chances(self.errors, value, rng)

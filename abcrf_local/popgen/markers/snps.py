@@ -1,6 +1,5 @@
 """Unlinked SNPs, called in individuals or read from pools."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -9,11 +8,10 @@ import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.demography.events import Demography
+from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.engine import (
     OUTLYING,
     PILOT,
-    Engine,
     SnpRequest,
     new_survey,
     no_snp_found,
@@ -24,6 +22,7 @@ from abcrf_local.popgen.filters.snps import read_snps
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
 from abcrf_local.popgen.markers.marker_set import describe_missing, digest
+from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.observation.calls import Calling
 from abcrf_local.popgen.observation.kernels import Chances
 from abcrf_local.popgen.setup import Setup
@@ -41,13 +40,13 @@ class Snps(BiallelicMarkers):
     def __init__(
         self,
         setup: Setup,
-        copies: np.ndarray,
+        sampled: Sampled,
         called: np.ndarray,
         depths: np.ndarray | None,
         rule: FrequencyFilter,
         genotypes: Genotypes | None = None,
     ) -> None:
-        super().__init__(setup, copies, called if depths is None else depths, genotypes, rule)
+        super().__init__(setup, sampled, called if depths is None else depths, genotypes, rule)
         markers, least = setup.options.markers, rule.least(self.totals)
         if (2 * least > self.totals.sum(axis=1)).any():
             raise setup.fault("markers", f"no SNP can have minor allele {rule}; lower it")
@@ -55,6 +54,7 @@ class Snps(BiallelicMarkers):
         arrays = (np.ascontiguousarray(each, np.int32) for each in (called, reads, least))
         self.request = SnpRequest._make([*arrays, markers.rule != "diyabc"])
         self.called, self.depths = called, depths
+        self.block_of_locus = np.unique(sampled.kinds, return_inverse=True)[1]
         self.mutation_rate = markers.mutation_rate.mean if markers.mutation_rate else None
         offered = {"snp": partial(self._moments, False), "diyabc": partial(self._moments, True)}
         self.statistics = choose_statistics(setup, offered | self.shared_statistics(len(called)))
@@ -66,23 +66,29 @@ class Snps(BiallelicMarkers):
             cause = f"over {MAX_SAMPLES} samples can have only spectra"
             raise self.setup.fault("statistics", cause)
         moments = SnpStatistics(self.setup.sample_names, diyabc)
-        return Statistics(moments.names, lambda data: moments(data.sites))
+        names = moments.names
+        if diyabc and self.setup.name:
+            names = [name.replace("_", f"_{self.setup.name}_", 1) for name in names]
+        return Statistics(names, lambda data: moments(data.sites))
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:
-        markers, copies = setup.options.markers, setup.stated_copies()
-        called = np.tile(copies, (setup.stated("markers.count", markers.count), 1))
+        markers = setup.options.markers
+        sampled = Sampled.stated(setup, markers.count)
+        called = sampled.by_sample(sampled.ploidies)[sampled.kinds]
         depths = None
         if markers.type == "pooled":
             depths = np.full_like(called, setup.stated("markers.depth", markers.depth))
-        return cls(setup, copies, called, depths, stated_filter(markers) or FrequencyFilter())
+        return cls(setup, sampled, called, depths, stated_filter(markers) or FrequencyFilter())
 
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
         data = read_snps(setup, path)
         sites, genotypes, bases = data.sites, data.genotypes, setup.options.markers.bases
         rule = data.frequency_filter
-        markers = cls(setup, data.copies, sites.copies, sites.depths, rule, genotypes)
+        markers = cls(setup, data.sampled, sites.copies, sites.depths, rule, genotypes)
+        if markers.pooled:
+            markers.sizes = markers.copies / setup.options.ploidy
         if bases and bases < data.n_before_thinning:
             cause = f"{path} has {data.n_before_thinning:,} SNPs, more than this"
             raise setup.fault("markers.bases", f"{cause}; count the invariant bases too")
@@ -99,32 +105,40 @@ class Snps(BiallelicMarkers):
         if self.mutation_rate is not None and not 0 < value(self.mutation_rate) <= 1:
             raise InputError("the mutation rate must be above 0, and at most 1")
 
-    def simulate(
-        self, engine: Engine, demography: Demography, value: Evaluate, rng: Generator
-    ) -> Variants:
-        survey = new_survey()
-        draw = partial(engine.snps, demography, survey=survey, rng=rng)
+    def simulate(self, ancestry: Ancestry, value: Evaluate, rng: Generator) -> Variants:
+        survey = new_survey(len(self.blocks))
         if self.caller:
-            chances = self.caller.chances(self.errors, value, rng)
-            calling = self._call(draw, engine.max_tries, survey, chances, rng)
+            calling = self._call(
+                ancestry, survey, self.caller.chances(self.errors, value, rng), rng
+            )
             counts, mixed = calling.calls.counts, calling.heterozygotes()
             n_used = calling.n_true_sites
         else:  # the engine filters as it goes
-            counts, mixed, n_used = draw(self.request), None, len(self.called)
+            counts = self._draw(ancestry, survey, self.block_of_locus, self.request)
+            mixed, n_used = None, len(self.called)
         density = self._density(survey[0], n_used, value, rng)
         return Variants(Sites(counts, self.called, self.depths), None, mixed, density)
 
+    def _draw(
+        self, ancestry: Ancestry, survey: np.ndarray, blocks: np.ndarray, request: SnpRequest
+    ) -> np.ndarray:
+        """`blocks` holds that of each requested SNP, and `survey` a record for each block."""
+        if len(self.blocks) == 1:
+            return ancestry.snps(self.blocks[0], request, survey)
+        counts, (copies, depths, least, by_length) = np.empty_like(request.copies), request
+        for index in np.unique(blocks).tolist():
+            rows = blocks == index
+            part = SnpRequest(copies[rows], depths[rows], least[rows], by_length)
+            counts[rows] = ancestry.snps(self.blocks[index], part, survey[index : index + 1])
+        return counts
+
     def _call(
-        self,
-        draw: Callable[[SnpRequest], np.ndarray],
-        max_tries: int,
-        survey: np.ndarray,
-        chances: Chances,
-        rng: Generator,
+        self, ancestry: Ancestry, survey: np.ndarray, chances: Chances, rng: Generator
     ) -> Calling:
         """Errors come before the allele filter, so SNPs are drawn and called until all pass it."""
         assert self.caller
         copies, depths, least, by_length = self.request
+        max_tries = ancestry.engine(self.blocks[0].inheritance).max_tries
         loci = pending = np.arange(len(copies))
         calling, tries = Calling(self.caller, chances, loci, least, rng), 0
         while len(pending):
@@ -134,11 +148,11 @@ class Snps(BiallelicMarkers):
                 else pending.repeat(_LEAST_BATCH // len(pending))
             )
             false = rng.random(len(batch)) < chances.false_snp[-1]
-            longest, wanted = survey["longest"][0], (~false).astype(np.int32)
-            derived = draw(
-                SnpRequest(copies.take(batch, 0), depths.take(batch, 0), wanted, by_length)
-            )
-            if 0 < OUTLYING * longest < survey["longest"][0]:
+            before, wanted = survey["longest"].tolist(), (~false).astype(np.int32)
+            request = SnpRequest(copies.take(batch, 0), depths.take(batch, 0), wanted, by_length)
+            derived = self._draw(ancestry, survey, self.block_of_locus[batch], request)
+            longest = zip(before, survey["longest"].tolist(), strict=True)
+            if any(0 < OUTLYING * then < now for then, now in longest):
                 calling = Calling(self.caller, chances, loci, least, rng)
             calling.call(batch, derived, false)
             n_before, pending = len(pending), calling.calls.lacking.nonzero()[0]
@@ -164,5 +178,6 @@ class Snps(BiallelicMarkers):
         called, depths = self.called, self.depths
         design = {"loci": len(called), "minor_allele_filter": str(self.rule)}
         if depths is None:
-            return design | {"missing_calls": describe_missing(called, self.copies)}
+            full = self.copies_by_kind[self.sampled.kinds]
+            return design | {"missing_calls": describe_missing(called, full)}
         return design | {"read_depths": f"mean {depths.mean():.4g} (pattern {digest(depths)})"}

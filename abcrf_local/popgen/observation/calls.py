@@ -18,17 +18,27 @@ _LEAST_PRONE = 0.05  # the share of sites that bear all miscalls, when these clu
 class Caller:
     """`totals` (patterns, samples) are gene copies called or, with `ploidy` 0, a pool's reads.
 
-    Without `genotypes`, nothing is missing and no depth is known.
+    Without `genotypes`, nothing is missing and no depth is known. `hemizygous` are those of the
+    copies that are a diploid's only one: they can be miscalled, whatever their depth, but not lost.
     """
 
-    def __init__(self, totals: np.ndarray, ploidy: int, genotypes: Genotypes | None) -> None:
+    def __init__(
+        self,
+        totals: np.ndarray,
+        ploidy: int,
+        genotypes: Genotypes | None,
+        hemizygous: np.ndarray | None = None,
+    ) -> None:
         totals = np.ascontiguousarray(totals, np.int32)
+        self.diploid_calls = None if hemizygous is None else (totals - hemizygous) // 2
         if genotypes is not None:
-            sizes, levels = genotypes.copies // ploidy, _depth_ranks(genotypes)
+            sizes, levels = np.bincount(genotypes.samples), _depth_ranks(genotypes)
         else:
-            sizes = totals[0].astype(int) // ploidy if ploidy else np.ones(totals.shape[1], int)
+            sizes = (
+                totals.max(axis=0).astype(int) // ploidy if ploidy else np.ones(len(totals.T), int)
+            )
             levels = np.ones((1, sizes.sum()), np.uint8)
-        calls = np.cumsum(np.trim_zeros(_histogram(levels)[1:], "b"))
+        calls = np.cumsum(np.trim_zeros(_histogram(levels)[1:], "b") if levels.any() else [1])
         self.deeper = 1 - np.append(0, calls / calls[-1])  # the share of calls above each level
         last_shallow = int(np.abs(self.deeper[1:] - 0.5).argmin()) + 1
         self.is_shallow = (levels > 0) & (levels <= last_shallow)
@@ -38,14 +48,16 @@ class Caller:
         starts = np.cumsum(sizes) - sizes
         for sample in np.split(levels, starts[1:], axis=1):
             sample[:, ::-1].sort(axis=1)
-        self.layout = Layout(totals, starts, levels, last_shallow, ploidy)
+        single = np.ascontiguousarray(totals[:0] if hemizygous is None else hemizygous, np.int32)
+        self.layout = Layout(totals, single, starts, levels, last_shallow, ploidy)
         self.sample_shares = totals.sum(axis=0) / totals.sum()
 
     def heterozygotes(self, genotypes: Genotypes) -> Heterozygotes:
         """Of the genotypes that this caller copies."""
-        mixed = genotypes.calls == 1
+        mixed = genotypes.paired(genotypes.calls == 1)
         everywhere, shallow = map(genotypes.sum_by_sample, (mixed, mixed & self.is_shallow))
-        return Heterozygotes(everywhere, shallow, self.shallow_calls)
+        diploid = None if self.diploid_calls is None else genotypes.diploid_calls()
+        return Heterozygotes(everywhere, shallow, self.shallow_calls, diploid)
 
     def chances(self, rates: ErrorRates, value: Evaluate, rng: Generator) -> Chances:
         """How errors gather in shallow calls and at some sites is unknown too, and drawn here."""
@@ -64,6 +76,7 @@ class Caller:
             prone,
             at_most,
             hazard,
+            single_hazard=-np.log1p(-flips[0]),
             false_snp=(false_snp * self.sample_shares).cumsum(),
             recurrence=_MAX_RECURRENCE * recurrence**3,
             overlooked=rates.overall("singleton_loss", value),
@@ -98,11 +111,12 @@ class Calling:
         )
 
     def heterozygotes(self) -> Heterozygotes:
-        shallow_calls = self.caller.shallow_calls
-        if shallow_calls is not None:
-            shallow_calls = shallow_calls.take(self.patterns, axis=0)
+        shallow, diploid = (
+            None if each is None else each.take(self.patterns, axis=0)
+            for each in (self.caller.shallow_calls, self.caller.diploid_calls)
+        )
         calls = self.calls
-        return Heterozygotes(calls.heterozygotes, calls.shallow_heterozygotes, shallow_calls)
+        return Heterozygotes(calls.heterozygotes, calls.shallow_heterozygotes, shallow, diploid)
 
 
 def _histogram(values: np.ndarray) -> np.ndarray:
@@ -111,8 +125,8 @@ def _histogram(values: np.ndarray) -> np.ndarray:
 
 
 def _depth_ranks(genotypes: Genotypes) -> np.ndarray:
-    """From 1, and 0 for a missing call. A call of unknown depth counts as one of median depth."""
-    typed = genotypes.calls != MISSING
+    """From 1, and 0 for a missing or hemizygous call. An unknown depth counts as the median."""
+    typed = genotypes.paired(genotypes.calls != MISSING)
     if genotypes.depths is None:
         return np.ascontiguousarray(typed, np.uint8)
     calls = _histogram(genotypes.depths * typed)

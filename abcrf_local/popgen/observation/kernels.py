@@ -2,7 +2,8 @@
 
 A sample's copies of its rarer allele are dealt at random to its called individuals, and each
 carrier's genotype is replaced by a call, with chances that depend on the sample and on that call's
-read depth. Among the other individuals, and among reads, a clock skips from one error to the next.
+read depth. Among the other individuals, and among reads and
+hemizygous calls, a clock skips from one error to the next.
 """
 
 import math
@@ -13,7 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from abcrf_local.jit import kernel, step
-from abcrf_local.popgen.engines.draws import bits, exponential, int64, uint64, uniform
+from abcrf_local.popgen.engines.draws import (
+    bits,
+    exponential,
+    hypergeometric,
+    int64,
+    uint64,
+    uniform,
+)
 
 _BITS = 21  # of each of the three draws that a carrier takes from one random word
 _ONE = 2**_BITS
@@ -24,6 +32,7 @@ class Layout(NamedTuple):
     """Which calls were made, and how deeply. A simulated site copies one row, its pattern."""
 
     totals: np.ndarray  # int32 (patterns, samples): gene copies called, or reads
+    hemizygous: np.ndarray  # int32 (patterns or 0, samples): those copies that diploids bear singly
     starts: np.ndarray  # int64 (samples,): each sample's first column of `levels`
     levels: np.ndarray  # uint8 (patterns or 1, individuals): ranks of depth, missing calls last
     last_shallow: int  # the ranks up to this one hold about half of the calls
@@ -36,6 +45,7 @@ class Chances(NamedTuple):
     prone: float  # that a site is one of those where all miscalls fall
     at_most: np.ndarray  # int32 (prone, samples, levels, genotype, 2): of a call <= 0, 1; of _ONE
     hazard: np.ndarray  # (prone, samples): of an error in a read, or the shallowest homozygote
+    single_hazard: np.ndarray  # (samples,): of an error in a hemizygous call, at a prone site
     false_snp: np.ndarray  # (samples,), accumulated: that a site varies by an error there
     recurrence: float  # that such a site has yet another false copy
     overlooked: float  # to the power of the minor allele's copies: that a SNP is not reported
@@ -119,6 +129,12 @@ def _misread(calls: Calls, hazard: float, reads: int) -> int:
 
 
 @step
+def _read_all(calls: Calls, hazard: float, true: int, total: int) -> int:
+    """How many of `total` single alleles are read as the one of which there are `true`."""
+    return true + _misread(calls, hazard, total - true) - _misread(calls, hazard, true)
+
+
+@step
 def _call(limits: np.ndarray, draw: int) -> int:
     return int64(draw >= limits[0]) + int64(draw >= limits[1])
 
@@ -131,13 +147,14 @@ def _call_individuals(
     calls: Calls,
     pattern: int,
     sample: int,
+    total: int,
     rarer: int,
     paralog: bool,
 ) -> tuple[int, int, int]:
     """A sample's called copies of the `rarer` allele, its heterozygotes, and the shallow ones."""
     levels = layout.levels[min(pattern, len(layout.levels) - 1)]
     place, pairs = layout.starts[sample], layout.ploidy == 2
-    end = place + (layout.totals[pattern, sample] >> int64(pairs))
+    end = place + (total >> int64(pairs))
     count = mixed = shallow = int64(0)
     while place < end:
         word = int64(bits(calls.seed) >> uint64(1))
@@ -195,6 +212,13 @@ def _call_site(
     for sample in range(derived.size):
         total, hazard = int64(layout.totals[pattern, sample]), chances.hazard[prone, sample]
         true = total >> 1 if paralog else int64(derived[sample])
+        everything += total
+        singly = int64(0)
+        if layout.hemizygous.size:
+            single = int64(layout.hemizygous[pattern, sample])
+            singly = hypergeometric(calls.seed, true, total, single)
+            true, total = true - singly, total - single
+            singly = _read_all(calls, chances.single_hazard[sample] * prone, singly, single)
         if layout.ploidy:
             rarer = min(true, total - true)
             count, mixed, shallow = _call_individuals(
@@ -204,6 +228,7 @@ def _call_site(
                 calls,
                 pattern,
                 sample,
+                total,
                 rarer,
                 paralog,
             )
@@ -211,10 +236,9 @@ def _call_site(
             calls.heterozygotes[site, sample] = mixed
             calls.shallow_heterozygotes[site, sample] = shallow
         else:
-            count = true + _misread(calls, hazard, total - true) - _misread(calls, hazard, true)
-        calls.counts[site, sample] = count
-        alternative += count
-        everything += total
+            count = _read_all(calls, hazard, true, total)
+        calls.counts[site, sample] = count + singly
+        alternative += count + singly
     return min(alternative, everything - alternative)
 
 
@@ -246,6 +270,8 @@ def call_sites(
         if not calls.lacking[site]:
             continue
         pattern, paralog = patterns[site], uniform(calls.seed) < chances.paralog
+        if paralog and layout.hemizygous.size:  # a hemizygous individual would give it away
+            paralog = layout.hemizygous[pattern].sum() == 0
         if false[row]:
             _falsify(chances, calls.seed, layout.totals[pattern], derived[row])
         n_true += not (false[row] or paralog)

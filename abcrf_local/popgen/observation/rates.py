@@ -18,6 +18,7 @@ DEFAULT_PRIORS = {
     "singleton_loss": {"log_uniform": [1e-3, 0.9]},
     "paralog_share": {"log_uniform": [1e-5, 0.1]},
     "null_allele_rate": {"log_uniform": [1e-3, 0.3]},
+    "base_error_rate": {"log_uniform": [1e-7, 1e-3]},
     "error_spread": {"uniform": [0, 1]},
 }
 _OF_DIPLOIDS = {"dropout_rate", "paralog_share", "null_allele_rate"}
@@ -31,16 +32,22 @@ class ErrorRates:
     def __init__(self, setup: Setup) -> None:
         options, stated = setup.options, setup.options.markers.errors
         self.n_samples = len(options.samples)
-        self.priors: dict[str, Any] = {}
+        self.parameters: dict[str, str] = {}  # each rate's; one of several sets adds its name
+        self.priors: dict[str, Any] = {}  # by parameter
         if stated == "none":
             return
         names = [*MARKER_TYPES[options.markers.type].errors, "error_spread"]
         for name in stated.keys() - set(names):
             raise setup.fault("markers.errors", unknown("error of these markers", name, names))
+        absent = set(_OF_DIPLOIDS) if options.ploidy == 1 else set()
+        if all(each.sex_linked for each in setup.inheritances):
+            absent.add("paralog_share")  # the hemizygous sex shows them, and they are skipped
+        if self.n_samples == 1:
+            absent.add("error_spread")
         for name in names:
-            haploid = options.ploidy == 1 and name in _OF_DIPLOIDS
-            if not (haploid or (name == "error_spread" and self.n_samples == 1)):
-                self.priors[name] = stated.get(name, DEFAULT_PRIORS[name])
+            if name not in absent:
+                self.parameters[name] = f"{name}_{setup.name}" if setup.name else name
+                self.priors[self.parameters[name]] = stated.get(name, DEFAULT_PRIORS[name])
 
     def __bool__(self) -> bool:
         return bool(self.priors)
@@ -51,12 +58,13 @@ class ErrorRates:
         return f"simulated in all models, with the parameters {listing(self.priors)}"
 
     def check(self, value: Evaluate) -> None:
-        for name in self.priors:
-            if not 0 <= value(name) <= (most := MAX_SPREAD if name == "error_spread" else MAX_RATE):
-                raise InputError(f"{name} must lie in 0 to {most}; narrow its prior")
+        for name, parameter in self.parameters.items():
+            most = MAX_SPREAD if name == "error_spread" else MAX_RATE
+            if not 0 <= value(parameter) <= most:
+                raise InputError(f"{parameter} must lie in 0 to {most}; narrow its prior")
 
     def overall(self, name: str, value: Evaluate) -> float:
-        return float(value(name)) if name in self.priors else 0.0
+        return float(value(self.parameters[name])) if name in self.parameters else 0.0
 
     def by_sample(self, name: str, value: Evaluate, rng: Generator) -> np.ndarray:
         """Samples differ in DNA quality and batch, so their rates scatter round the mean."""

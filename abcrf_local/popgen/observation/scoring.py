@@ -17,7 +17,10 @@ def score_alleles(
     value: Evaluate,
     rng: Generator,
 ) -> np.ndarray:
-    """`alleles` (loci, individuals, ploidy) are lengths. All stay positive, by a common shift."""
+    """`alleles` (loci, individuals, ploidy) are lengths. All stay positive, by a common shift.
+
+    A null allele leaves a hemizygous individual untyped, so only its second place is touched.
+    """
     scored = alleles + motifs[:, None, None].astype(alleles.dtype)
     if alleles.shape[2] == 2:
         by_locus = rng.gamma(_NULL_SHAPE, 1 / _NULL_SHAPE, (len(motifs), 1))

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.readers.text import Lookup, numbered_lines
 
 MAX_LINES = 1_000_000
 MAX_COLUMNS = 200
 _HEADINGS = ("pop", "population", "populations", "deme", "strata")
+_SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
+_NO_SEX = {"", "?", "-", ".", "0", "9", "u", "na", "unknown"}
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,26 @@ def read_population_map(
     others = {individuals[place]: assigned[place][1] for place in members.pop(None)}
     unmapped = [name for place, name in enumerate(individuals) if place not in assigned]
     return Membership(list(members.values()), others, unmapped, absent)
+
+
+def read_sexes(path: Path, individuals: Sequence[str]) -> np.ndarray:
+    """F, M, or "" if unknown. Their column is headed `sex`, or else holds nothing but sexes."""
+    places = Lookup(individuals)
+    rows, name_column = _split(path, places)
+    known = {p: row for row in rows.values() if (p := places(row[name_column])) is not None}
+    first = [cell.lower() for cell in next(iter(rows.values()))]
+    columns = [first.index("sex")] if "sex" in first else range(len(first))
+    found = [
+        i for i in columns if {row[i].lower() for row in known.values()} - _NO_SEX <= _SEXES.keys()
+    ]
+    found = [i for i in found if any(row[i].lower() in _SEXES for row in known.values())]
+    if len(found) > 1:
+        cause = f"columns {listing(i + 1 for i in found)} could each hold the sexes"
+        raise InputError(f"{path}: {cause}; head the right one `sex`")
+    sexes = np.full(len(individuals), "", "U1")
+    for place, row in known.items() if found else ():
+        sexes[place] = _SEXES.get(row[found[0]].lower(), "")
+    return sexes
 
 
 def _split(path: Path, places: Lookup) -> tuple[dict[int, list[str]], int]:

@@ -88,8 +88,8 @@ class Vcf:
         if count > 1:
             raise InputError(f"{path}: {count} columns are headed {name!r}; rename all but one")
 
-    def read(self, columns: np.ndarray, ploidy: int, options: Data) -> VcfSites:
-        """The genotypes of the individuals in `columns`."""
+    def read(self, columns: np.ndarray, ploidy: int | np.ndarray, options: Data) -> VcfSites:
+        """The genotypes of the individuals in `columns`, each of whom may have its own `ploidy`."""
         calls = _Calls(self, columns, ploidy, options)
         contigs: dict[str, int] = {}
         skipped: Counter[str] = Counter()
@@ -149,8 +149,12 @@ class Vcf:
 class _Calls:
     """Collects the records' genotypes, and applies the filters on single calls."""
 
-    def __init__(self, file: Vcf, columns: np.ndarray, ploidy: int, options: Data) -> None:
-        self.file, self.columns, self.ploidy, self.options = file, columns, ploidy, options
+    def __init__(
+        self, file: Vcf, columns: np.ndarray, ploidy: int | np.ndarray, options: Data
+    ) -> None:
+        self.file, self.columns, self.options = file, columns, options
+        self.ploidy = np.zeros(len(file.individuals), np.int64)
+        self.ploidy[columns] = ploidy
         self.pending: list[tuple[int, tuple[int, ...], str]] = []
         self.block_size = max(_BLOCK_CALLS // len(file.individuals), 1)
         self.calls, self.depths, self.other_ploidy = bytearray(), bytearray(), bytearray()

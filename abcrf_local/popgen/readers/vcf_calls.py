@@ -7,12 +7,17 @@ from abcrf_local.popgen.filters.genotypes import MISSING
 
 FIELDS = ("GT", "DP", "AD", "GQ")
 UNKNOWN = -1  # a depth or quality that the call does not state
+HEMIZYGOUS = -1  # for a ploidy: one allele, which callers may write twice
 _TAB, _NEWLINE, _COLON, _COMMA, _DOT, _SLASH, _BAR, _ZERO, _NINE = b"\t\n:,./|09"
 
 
 @kernel
 def parse_calls(
-    text: np.ndarray, fields: np.ndarray, ploidy: int, values: np.ndarray, other_ploidy: np.ndarray
+    text: np.ndarray,
+    fields: np.ndarray,
+    ploidies: np.ndarray,
+    values: np.ndarray,
+    other_ploidy: np.ndarray,
 ) -> int:
     """Fill `values` (3, records, individuals) with ALT copies, depths and qualities.
 
@@ -41,6 +46,9 @@ def parse_calls(
                     break
             if n_alleles == 0 or (text[at - 1] == _NEWLINE) != (individual == n_individuals - 1):
                 return record * n_individuals + individual
+            ploidy = abs(ploidies[individual])
+            if ploidies[individual] == HEMIZYGOUS and n_alleles == 2 and copies != 1:
+                copies, n_alleles = copies >> 1, 1  # MISSING stays as it is
             other_ploidy[record, individual] = copies != MISSING and n_alleles != ploidy
             values[0, record, individual] = copies if n_alleles == ploidy else MISSING
             values[1, record, individual] = allele_depths if depth == UNKNOWN else depth

@@ -41,9 +41,11 @@ def _sum_heterozygotes(data: Variants, shallow: bool) -> tuple[np.ndarray, int]:
     """Those observed and those expected in each sample, and the sites with an excess."""
     sites, mixed = data.sites, data.heterozygotes
     assert mixed
-    among = (
-        (mixed.shallow, mixed.shallow_calls, 1.0) if shallow else (mixed.total, sites.copies, 0.5)
-    )
+    among = mixed.total, sites.copies, 0.5
+    if shallow and mixed.shallow_calls is not None:
+        among = mixed.shallow, mixed.shallow_calls, 1.0
+    elif mixed.diploid_calls is not None:
+        among = mixed.total, mixed.diploid_calls, 1.0
     sums = np.zeros((2, sites.counts.shape[1]))
     return sums, _heterozygosity(sites.counts, sites.copies, *among, sums)
 
@@ -54,6 +56,7 @@ def microsatellite_fis(sample_names: Sequence[str], individuals: np.ndarray) -> 
     starts = np.cumsum(individuals) - individuals
 
     def compute(alleles: np.ndarray) -> np.ndarray:
+        alleles = alleles * (alleles[..., 1:] > 0)  # without the hemizygous
         shape = len(alleles), len(individuals), int(alleles.max()) + 1
         cells = (np.arange(shape[0])[:, None] * shape[1] + samples) * shape[2]
         counts = np.bincount((cells[..., None] + alleles).ravel(), minlength=np.prod(shape))

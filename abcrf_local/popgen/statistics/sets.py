@@ -42,11 +42,18 @@ def choose_statistics(
             raise setup.fault("statistics", unknown(kind, name, offered))
     if own in chosen and "diyabc" in chosen:
         raise setup.fault("statistics", f"diyabc is a variant of {own}; choose one of them")
-    built = [offered[name]() for name in sorted(chosen, key=lambda n: n not in (own, "diyabc"))]
+
+    def build(name: str) -> Statistics:
+        names, compute = offered[name]()
+        if setup.name and name != "diyabc":  # those have a place for their group
+            names = [each.replace("_", f"_{setup.name}_", 1) for each in names]
+        return Statistics(names, compute)
+
+    built = [build(name) for name in sorted(chosen, key=lambda n: n not in (own, "diyabc"))]
     if own in chosen and setup.options.markers.errors != "none":
         for name in AGAINST_ERRORS:
             if name in offered and name not in chosen:
-                more = [*built, offered[name]()]
+                more = [*built, build(name)]
                 if sum(len(each.names) for each in more) <= MAX_COLUMNS - _FOR_PARAMETERS:
                     built = more
     return built

@@ -1,0 +1,111 @@
+"""Which samples and loci of a Genepop file, or of alignments, belong to a marker set."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from abcrf_local.errors import InputError, listing, unknown
+from abcrf_local.popgen.filters.individuals import assign, renumber
+from abcrf_local.popgen.filters.report import FilterReport
+from abcrf_local.popgen.readers.genepop import Genepop
+from abcrf_local.popgen.readers.text import INHERITANCE
+from abcrf_local.popgen.setup import Setup
+
+MAX_LOCI = 10_000
+
+
+class ChosenLoci(NamedTuple):
+    loci: list[int]  # places in the file
+    kinds: np.ndarray  # places among the set's inheritances
+    skipped: Counter[str]
+
+    def require_some(self, path: Path) -> None:
+        if not self.loci:
+            raise InputError(
+                f"{path}: no locus is left to use (skipped: {'; '.join(self.skipped)}); check "
+                "`ploidy`, and the markers' `type` and `inheritance`"
+            )
+
+
+def genepop_individuals(
+    setup: Setup, file: Genepop, path: Path
+) -> tuple[np.ndarray, np.ndarray, FilterReport]:
+    """Who is used, by sample, and their samples."""
+    report, numbers = FilterReport(males_per_female=file.males_per_female), _pops(setup, file, path)
+    numbered = zip(setup.sample_names, numbers, strict=True)
+    report.notes.append(listing(f"{name} is POP {n + 1}" for name, n in numbered))
+    populations = np.repeat(np.arange(len(file.sizes)), file.sizes)
+    return *assign(setup, path, file.individuals, renumber(populations, numbers), report), report
+
+
+def _pops(setup: Setup, file: Genepop, path: Path) -> list[int]:
+    """Genepop's samples have no names, so they are matched by number, or else in order."""
+    labels = [sample.label for sample in setup.options.samples.values()]
+    numbers = [str(number + 1) for number in range(len(file.sizes))]
+    if len(labels) == len(numbers) and not any(label and label.isdecimal() for label in labels):
+        return list(range(len(numbers)))
+    if len(set(labels).intersection(numbers)) < len(labels):
+        raise setup.fault(
+            "samples",
+            f"{path} has {len(numbers)} samples; list as many here, in its order, or give each a "
+            "different `label` with the number of its POP",
+        )
+    return [numbers.index(str(label)) for label in labels]
+
+
+def genepop_marks(setup: Setup, file: Genepop) -> list[str | None]:
+    """Each locus's mark of inheritance, or None if it is of the other type.
+
+    An unmarked haploid locus is of the set's inheritance, unless the file marks others.
+    """
+    first, markers = setup.inheritances[0], setup.options.markers
+    marks: list[str | None] = []
+    for locus, (name, mark) in enumerate(zip(file.loci, file.marks, strict=True)):
+        if mark in ("", "A") and file.copies[locus].max() == 1:
+            free = not mark and (name in markers.only or not any(file.marks))
+            mark = first.mark if free and setup.options.ploidy == 1 else "H"
+        marks.append(mark or "A" if (locus in file.sequences) == (markers.type == "dna") else None)
+    return marks
+
+
+def choose_loci(
+    setup: Setup, path: Path, names: Sequence[str], marks: Sequence[str | None], copies: np.ndarray
+) -> ChosenLoci:
+    """`copies` (loci, individuals) are those typed in whoever is used."""
+    markers, kinds = setup.options.markers, [each.mark for each in setup.inheritances]
+    for key in setup.options.data.call_filters:
+        raise setup.fault(f"data.{key}", f"only a VCF has this, and {path} is none; remove it")
+    for key in ("loci", "only"):
+        for name in sorted(set(getattr(markers, key)) - set(names)):
+            raise setup.fault(f"markers.{key}", unknown(f"locus of {path}", name, names))
+    room = [count or markers.count or MAX_LOCI for count in markers.inheritance.values()]
+    kept: dict[int, int] = {}
+    left_out: dict[str, list[str]] = {}
+    for locus, (name, mark) in enumerate(zip(names, marks, strict=True)):
+        if markers.only and name not in markers.only:
+            continue
+        if mark is None or mark not in kinds:
+            why = other_inheritance(setup, mark) if mark else "of another `type`"
+            if markers.only:
+                remedy = "correct the set, or mark the locus in the file, as in `name <X>`"
+                raise setup.fault("markers.only", f"{name} of {path} is {why}; {remedy}")
+        elif not copies[locus].any():
+            why = "typed in nobody"
+        elif not room[kind := kinds.index(mark)]:
+            why = "beyond `markers.count`"
+        else:
+            kept[locus], room[kind] = kind, room[kind] - 1
+            continue
+        left_out.setdefault(why, []).append(name)
+    skipped = Counter({f"{why} ({listing(each, 5)})": len(each) for why, each in left_out.items()})
+    return ChosenLoci(list(kept), np.array(list(kept.values()), int), skipped)
+
+
+def other_inheritance(setup: Setup, mark: str) -> str:
+    """Why loci with this mark are skipped."""
+    if mark in "AH" and all(each.nuclear for each in setup.inheritances):
+        return f"{INHERITANCE[mark]}, not of `ploidy: {setup.options.ploidy}`"
+    return f"{INHERITANCE[mark]}, of another `inheritance`"

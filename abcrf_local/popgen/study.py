@@ -1,0 +1,130 @@
+"""A study's marker sets, which one demography gives rise to together."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Self
+
+import numpy as np
+
+from abcrf_local.popgen.engines.ancestry import LinesOfDescent
+from abcrf_local.popgen.filters.report import LeftOut
+from abcrf_local.popgen.markers.marker_set import MarkerSet
+from abcrf_local.popgen.options import MARKER_TYPES, CoalescentOptions
+from abcrf_local.popgen.setup import Setup
+
+log = logging.getLogger(__name__)
+
+
+class Study:
+    """Of several sets, whatever is reported of one begins with its name."""
+
+    def __init__(self, sets: Sequence[MarkerSet]) -> None:
+        self.sets = sets
+        self.lines = LinesOfDescent(block for each in sets for block in each.blocks)
+        self.announced = False
+        ratios = {each.filter_report.males_per_female for each in sets} - {None}
+        stated = sets[0].setup.options.males_per_female
+        if len(ratios) > 1 and not stated:
+            cause = "the data files state different sex ratios; write the right one here"
+            raise replace(sets[0].setup, name="").fault("males_per_female", cause)
+        self.males_per_female = stated or next(iter(ratios), None) or 1.0
+
+    @classmethod
+    def of(cls, setup: Setup, data: Path | None = None) -> Self:
+        """With the design of the data files, or else the stated one. `data` replaces the file."""
+        setups = setup.of_sets()
+        if not data and not any(each.options.data.file for each in setups):
+            return cls([marker_set_class(each.options).planned(each) for each in setups])
+        sets: dict[str, MarkerSet] = {}
+        left_out: tuple[LeftOut, ...] = ()
+        for each in sorted(setups, key=lambda each: not _is_screened(each)):
+            if not (data or each.options.data.file):
+                raise each.fault("data", "name this set's data file too, or none for any set")
+            path = data or each.folder / str(each.options.data.file)
+            read = marker_set_class(each.options).read(replace(each, left_out=left_out), path)
+            sets[each.name] = read
+            left_out += tuple(read.filter_report.left_out)
+        _require_distinct_loci(sets.values())
+        return cls([sets[each.name] for each in setups])
+
+    @cached_property
+    def statistic_names(self) -> list[str]:
+        return [name for each in self.sets for name in each.statistic_names]
+
+    @property
+    def has_data(self) -> bool:
+        return self.sets[0].observed is not None
+
+    def observed_statistics(self) -> np.ndarray:
+        return np.concatenate([each.summarize(each.observed) for each in self.sets])
+
+    def design(self) -> dict[str, Any]:
+        if not self.sets[0].setup.name:
+            return self.sets[0].design()
+        designs = {each.setup.name: each.design() for each in self.sets}
+        kinds = "; ".join(f"{name}: {design.pop('markers')}" for name, design in designs.items())
+        return {"markers": kinds} | {
+            f"{name}.{key}": value for name in designs for key, value in designs[name].items()
+        }
+
+    def report(self) -> list[str]:
+        return [_named(each, line) for each in self.sets for line in each.report()]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [_named(each, line) for each in self.sets for line in each.filter_report.warnings]
+
+    def provenance(self) -> dict[str, Any]:
+        """What travels with the observation."""
+        reports = {each: each.filter_report for each in self.sets}
+        left_out = {(one.name, one.sample): one for r in reports.values() for one in r.left_out}
+        return {
+            "report": [*self.report(), *self.warnings],
+            "skipped": {
+                _named(each, why): n for each in reports for why, n in reports[each].skipped.items()
+            },
+            "left_out": [each._asdict() for each in left_out.values()],
+            "samples": [
+                quality._asdict() | {"sample": _named(each, quality.sample)}
+                for each in reports
+                for quality in reports[each].samples
+            ],
+        }
+
+    def announce(self) -> None:
+        """Log, once, what the config's data files contributed."""
+        for each in self.sets if self.has_data and not self.announced else ():
+            file = _named(each, str(each.setup.options.data.file))
+            log.info("\n  ".join([f"{file}:", *each.report()]))
+            for warning in each.filter_report.warnings:
+                log.warning(f"warning: {file}: {warning}")
+        self.announced = True
+
+
+def marker_set_class(options: CoalescentOptions) -> type[MarkerSet]:
+    return resolve_name(f"{__package__}.markers.{MARKER_TYPES[options.markers.type].marker_set}")
+
+
+def _is_screened(setup: Setup) -> bool:
+    """Only many unlinked loci show who is a duplicate, a relative or mislabelled."""
+    return setup.options.markers.type != "dna" and any(each.nuclear for each in setup.inheritances)
+
+
+def _require_distinct_loci(sets: Iterable[MarkerSet]) -> None:
+    """Two sets would simulate one locus as two independent ones."""
+    owners: dict[tuple[Path, str], str] = {}
+    for each in sets:
+        setup = each.setup
+        file = (setup.folder / str(setup.options.data.file)).resolve()
+        for locus in each.locus_names:
+            if (owner := owners.setdefault((file, locus), setup.name)) != setup.name:
+                cause = f"{locus} is in the set {owner} too; list each set's own loci here"
+                raise setup.fault("markers.only", cause)
+
+
+def _named(marker_set: MarkerSet, text: str) -> str:
+    return f"{marker_set.setup.name}: {text}" if marker_set.setup.name else text
