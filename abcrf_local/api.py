@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from abcrf_local.inference.estimation.estimates import Estimates
 
 Location = str | Path
+_SHAPE_ESTIMATES = ("keep", "drop", "groups", "model_prior")  # of the settings of a fit
 
 
 def fit(
@@ -191,7 +192,7 @@ def estimate(
     fit_path, fit_options = _fit_beside(whole)
     if given:  # they replace both of the fit's
         fit_path, fit_options = None, fit_options | {"keep": None, "drop": None} | given
-    chosen = inputs.settings(fit_options, COMMAND if given else DEFAULT_FIT)
+    chosen = inputs.settings(fit_options, COMMAND if given else DEFAULT_FIT, _SHAPE_ESTIMATES)
     rows = select(inputs.weighted(whole), chosen.keep, chosen.drop)
     observed = inputs.observations(observations, rows.statistic_names, rows.metadata)
     if out is not None:

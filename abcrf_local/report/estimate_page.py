@@ -90,7 +90,8 @@ def _pairs_chart(estimates: Estimates, logged: dict[str, bool]) -> Chart:
 
 def _density(sample: WeightedSample, grid: np.ndarray) -> np.ndarray:
     """A Gaussian kernel estimate, reflected at the ends of the grid, where the prior ends."""
-    bandwidth = max(1.06 * sample.sd * (sample.weights**2).sum() ** 0.2, grid[1] - grid[0])
+    distinct = np.bincount(np.unique(sample.values, return_inverse=True)[1], sample.weights)
+    bandwidth = max(1.06 * sample.sd * (distinct**2).sum() ** 0.2, grid[1] - grid[0])
     weights, edges = np.histogram(
         sample.values, len(grid), (grid[0], grid[-1]), weights=sample.weights
     )

@@ -1,7 +1,7 @@
 """Opening one command's inputs: refusing stale ones, and settling which settings apply."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,9 @@ class Inputs:
             log.warning(f"warning: [stale] {reason}")
             self.record.setdefault("stale", []).append(reason)
 
-    def settings(self, options: dict[str, Any], place: str = COMMAND) -> FitSettings:
+    def settings(
+        self, options: dict[str, Any], place: str = COMMAND, only: Container[str] = ()
+    ) -> FitSettings:
         """The config's `fit:` section under these options. One line tells where each is from."""
         applying = {
             key: (where, value)
@@ -67,8 +69,9 @@ class Inputs:
             for key, value in layer.items()
             if value is not None
         }
-        if any(where != COMMAND for where, _ in applying.values()):
-            told = (f"{key}={value} from {where}" for key, (where, value) in applying.items())
+        shown = {key: each for key, each in applying.items() if key in only or not only}
+        if any(where != COMMAND for where, _ in shown.values()):
+            told = (f"{key}={value} from {where}" for key, (where, value) in shown.items())
             log.info("settings: %s", "; ".join(told))
         return FitSettings(**{key: value for key, (_, value) in applying.items()})
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy.stats import kstest
 
+import abcrf_local
 from abcrf_local.inference.choice import doubts
+from benchmarks.problems import as_table
 
 
 def correlated(rng, n):
@@ -92,3 +94,16 @@ def test_wild_rows_switch_neither_the_check_nor_the_learners_off(answer, wild):
     assert not choice.observations[-1].supported
     assert choice.prediction.placement.outside.mean() < 0.03
     assert choice.fit.prior_error < 0.19  # 0.16 at best, and half of the wild rows
+
+
+def test_a_misfit_is_read_in_a_geneticists_words(tmp_path):
+    rng, names = np.random.default_rng(4), ("FIS_a", "FIS_b", "FST2m_a.b")
+    labels = rng.integers(2, size=600)
+    table = as_table(labels, rng.normal(0.1 * np.outer(labels, [0, 0, 1]), 0.02))
+    fit = abcrf_local.fit(replace(table, statistic_names=names), out=None, axes="none", n_trees=20)
+    (verdict,) = abcrf_local.choose(np.array([0.4, 0.3, 0]), fit, out=tmp_path).observations
+    assert [fault.statistic for fault in verdict.goodness_of_fit.faults] == ["FIS_a", "FIS_b"]
+    assert verdict.goodness_of_fit.faults[0].high == pytest.approx(0.05, abs=0.015)
+    page = (tmp_path / "report.html").read_text()
+    assert "Too few heterozygotes" in page
+    assert "<th>FIS_b</th><td>0.3</td>" in page
