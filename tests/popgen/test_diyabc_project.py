@@ -99,8 +99,7 @@ def test_a_snp_project_keeps_its_priors_and_names_every_change(tmp_path):
     for change in (
         "t1 - db >= 0 to scenario 1, since this time could be negative. This changes the prior",
         "t2 >= t1 to scenario 1,",
-        "Left out the X-linked loci",
-        "Only 2 of the 4 SNPs",
+        "Only 2 of the 4 autosomal SNPs",
         "old-style statistics",
     ):
         assert change in notes
@@ -122,7 +121,7 @@ def test_a_snp_project_keeps_its_priors_and_names_every_change(tmp_path):
 
 def test_groups_of_microsatellites_keep_their_own_rates_and_statistics(tmp_path):
     notes, table, drawn = converted_table(project(tmp_path, MICROSATELLITE_LOCI, GENEPOP), 300)
-    assert "Widened the range of L2 to 6" in notes and "mitochondrial" in notes
+    assert "Widened the range of L2 to 6" in notes
     for own, other in ("12", "21"):
         diversity = table.statistics[:, table.statistic_names.index(f"H2P_{own}_1.2")]
         with_own, with_other = (
@@ -134,7 +133,7 @@ def test_groups_of_microsatellites_keep_their_own_rates_and_statistics(tmp_path)
 @pytest.mark.parametrize(
     ("loci", "data", "added"),
     [
-        (SNP_LOCI, SNP_DATA, {"FIS", "HEX", "RARE"}),
+        (SNP_LOCI.replace("1 <X> ", ""), SNP_DATA, {"FIS", "HEX", "RARE"}),
         (MICROSATELLITE_LOCI, GENEPOP, {"FISm", "FISv"}),
     ],
 )
@@ -145,7 +144,9 @@ def test_errors_are_simulated_unless_the_conversion_is_exact(tmp_path, loci, dat
         assert CliRunner().invoke(main, words).exit_code == 0
         rows[name] = abc.replay(tmp_path / name / "abclocal.yaml", row=1)
     default, exact = rows.values()
-    assert "miscall_rate" in default["parameters"].keys() - exact["parameters"].keys()
+    assert any(
+        "miscall_rate" in name for name in default["parameters"].keys() - exact["parameters"]
+    )
     assert {
         name.split("_")[0] for name in default["statistics"].keys() ^ exact["statistics"]
     } == added
@@ -166,7 +167,12 @@ def test_nothing_is_replaced_without_force(tmp_path):
     ("loci", "data", "message"),
     [
         (SNP_LOCI, SNP_DATA.replace(" R ", " Q "), "takes 3 samples, but .* has 2"),
-        (SNP_LOCI.replace("4 <A> ", ""), SNP_DATA, "only X-linked loci"),
+        (SNP_LOCI.replace("<X>", "<Y>"), SNP_DATA, "asks for <Y> loci, but .* has none"),
+        (
+            MICROSATELLITE_LOCI,
+            GENEPOP.replace(" 100\n", " <[A]>\n").replace(" 104\n", " <[C]>\n"),
+            "L4 of .* is not of the kind",
+        ),
         (MICROSATELLITE_LOCI, "title\nL1\nPOP\na , 100100\n", "describes 4 loci, but .* has 1"),
     ],
 )
@@ -205,6 +211,52 @@ def test_labels_that_look_like_numbers_stay_text(tmp_path, labels):
 
 def test_old_names_of_microsatellite_statistics_are_the_same_statistics(tmp_path):
     header = project(tmp_path, MICROSATELLITE_LOCI.replace("NAL 1", "N2P 1&2"), GENEPOP)
-    (tmp_path / "statobsRF.txt").write_text("N2P_2_1&2\n\n  3  \n")
+    (tmp_path / "statobsRF.txt").write_text("N2P_2_1&2\n\n  2.5  \n")
     notes = "\n".join(convert_project(header, tmp_path / "new"))
     assert "All 1 observed statistics equal" in notes and "not comp" not in notes
+
+
+SEQUENCE_GROUP = """group G{} [S]
+MEANMU LU[1e-7,1e-4,0,0]
+GAMMU GA[1e-9,1e-3,Mean_u,2]
+MEANK1 UN[1,10,0,0]
+GAMK1 GA[0.05,20,Mean_k1,2]
+MEANK2 UN[1,10,0,0]
+GAMK2 GA[0.05,20,Mean_k2,2]
+MODEL {}
+"""
+NO_STATISTICS = "group summary statistics (0)\n"
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_mitochondrial_study_converts(tmp_path, exact):
+    loci = "loci description (1)\nmt <M> [S] G1 8\ngroup priors (1)\n"
+    loci += SEQUENCE_GROUP.format(1, "TN 25 2") + NO_STATISTICS
+    data = "title\nmt <M>\n" + "POP\na, <[ACGTACGT]>\nb, <[ACGTACCA]>\nc, <[ACG-ACGT]>\n" * 3
+    convert_project(project(tmp_path, loci, data), tmp_path / "new", exact=exact)
+    observed = abc.read_observations(tmp_path / "new/obs.txt", ["NSS_1_1", "NHA_1_2"])
+    assert observed.values[0].tolist() == ([3, 3] if exact else [2, 2])
+    assert "data.txt" in str(observed.origin)
+    markers = read_yaml(tmp_path / "new/abclocal.yaml")["options"]["markers"]
+    assert (markers["inheritance"], markers["invariant_sites"]) == ("mitochondrial", 0.25)
+    assert (markers["kappa"], markers["kappa2"]["mean"]) == ("k1seq_1", "k2seq_1")
+    assert "k2seq_1" in abc.replay(tmp_path / "new/abclocal.yaml", row=1)["parameters"]
+
+
+def test_every_kind_of_locus_converts_and_every_male_counts(tmp_path):
+    loci = (
+        "loci description (6)\na <A> [M] G1 2 40\nx <X> [M] G1 2 40\ny <Y> [M] G2 2 40\n"
+        "h <H> [S] G3 4\nn <A> [S] G3 4\nz <A> [M] G0 2 40\ngroup priors (3)\n"
+        f"{GROUP.format(1)}{GROUP.format(2)}{SEQUENCE_GROUP.format(3, 'JK 0 0')}{NO_STATISTICS}"
+    )
+    sample = (
+        "POP\nf, 100102 200202 000 <[ACGT]> <[ACGT][ACGA]> 100100\n"
+        "m, 100100 200 300 <[ACGA]> <[][]> 100100\nn, 102102 204 304 <[]> <[ACGT][ACGT]> 100100\n"
+    )
+    data = "title <NM=2NF>\na\nx <X>\ny <Y>\nh <H>\nn\nz\n" + sample * 3
+    notes, table, _ = converted_table(project(tmp_path, loci, data), 10)
+    assert "miscounts Y loci" in notes and "Left out group G0, as DIYABC does: z" in notes
+    names = ["NAL_2_3", "HET_2_3", "HET_1_1", "MPD_3_1"]
+    observed = abc.read_observations(tmp_path / "new/obs.txt", names).values[0]
+    assert observed == pytest.approx([2, 1, (9 / 15 + 5 / 6) / 2, (1 + 0.5) / 2])
+    assert np.isfinite(table.statistics).all()
