@@ -260,3 +260,17 @@ def test_every_kind_of_locus_converts_and_every_male_counts(tmp_path):
     observed = abc.read_observations(tmp_path / "new/obs.txt", names).values[0]
     assert observed == pytest.approx([2, 1, (9 / 15 + 5 / 6) / 2, (1 + 0.5) / 2])
     assert np.isfinite(table.statistics).all()
+
+
+@pytest.mark.parametrize(("exact", "fixed"), [(False, 0), (True, 2 / 3)])
+def test_only_an_exact_conversion_keeps_the_monomorphic_snps_of_diyabc(tmp_path, exact, fixed):
+    rows = ["0 1 9 0", "1 1 0 0"] + ["0 1 0 0", "1 1 0 0"] * 2
+    data = "IND SEX POP M M M M\n" + "".join(
+        f"i{i} F {'PPQQRR'[i]} {row}\n" for i, row in enumerate(rows)
+    )
+    loci = SNP_LOCI.replace("4 <A> 1 <X>", "4 <M>")
+    convert_project(
+        project(tmp_path, loci, data + "j F P 0 1 0 0\n"), tmp_path / "new", exact=exact
+    )
+    observed = abc.read_observations(tmp_path / "new/obs.txt", ["ML1p_2"])
+    assert observed.values[0, 0] == pytest.approx(fixed)

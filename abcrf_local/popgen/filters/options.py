@@ -56,6 +56,8 @@ class Data(Options):
     individuals: Individuals = Individuals()
     first_locus: int | None = Field(default=None, ge=1)
     """Take `markers.count` loci in a row from here, instead of spreading them over the file."""
+    monomorphic: Literal["skip", "diyabc"] = "skip"
+    """`diyabc` applies DIYABC's test to an unfiltered .snp file, which lets a few through."""
     contigs: Names = Field(default=[])
     """The only contigs to use; by default the autosomes, or the one named after `inheritance`."""
     exclude_contigs: Names = SEX_LINKED

@@ -48,6 +48,7 @@ class SiteSelection:
     report: FilterReport
     frequency_filter: FrequencyFilter | None = None  # as the file states it
     vcf: VcfSites | None = None
+    variable_to_diyabc: np.ndarray | None = None  # of a .snp file of individuals
 
     @property
     def copies(self) -> np.ndarray:
@@ -129,7 +130,11 @@ class SiteSelection:
         """Drop rare alleles. Returns the filter that simulations must copy."""
         stated = stated_filter(self.setup.options.markers)
         rule = stated or self.frequency_filter or FrequencyFilter()
-        self.mask.require_frequency(self.sites, rule)
+        as_diyabc = self.setup.options.data.monomorphic == "diyabc" and rule == FrequencyFilter()
+        if as_diyabc and self.variable_to_diyabc is not None:
+            self.mask.require(self.variable_to_diyabc, "monomorphic, by DIYABC's test")
+        else:
+            self.mask.require_frequency(self.sites, rule)
         if earlier := earlier_filter(self.sites[self.mask.kept], rule):
             finding = f"no SNP is below minor allele {earlier}, so the file seems to be filtered"
             if stated:
@@ -348,5 +353,5 @@ def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> SiteSelection
     if len(marks) > 1 or (ploidies != ploidy).any():
         kinds = (file.inheritance[:, None] == marks).argmax(axis=1)
         genotypes = replace(genotypes, ploidies=ploidies, kinds=kinds)
-    sites = genotypes.sites()
-    return SiteSelection(setup, path, sites, genotypes, mask, report, file.frequency_filter)
+    parts = genotypes.sites(), genotypes, mask, report, file.frequency_filter
+    return SiteSelection(setup, path, *parts, variable_to_diyabc=file.variable_to_diyabc)

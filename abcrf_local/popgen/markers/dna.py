@@ -30,7 +30,7 @@ MAX_BASES = 10**9  # over all sequences of a set
 class Haplotypes(NamedTuple):
     bases: np.ndarray  # (sites, gene copies); sites that do not vary may be left out
     starts: np.ndarray  # each locus's first row, and the end
-    simulated: bool
+    simulated: bool  # under DIYABC's rule, whose statistics skip loci without a mutation
 
 
 class Dna(MarkerSet):
@@ -81,16 +81,15 @@ class Dna(MarkerSet):
                 for block, columns in zip(self.blocks, self.columns, strict=True)
             ]
         starts = np.cumsum([0, *self.lengths])
-        self.observed = Haplotypes(np.concatenate(data.bases), starts, False)
+        codes = np.concatenate(data.bases)
+        self.observed = Haplotypes(
+            codes if self.as_diyabc else codes.clip(max=UNKNOWN), starts, False
+        )
         counts = [np.bincount(bases[:, there].ravel(), minlength=4)[:4] for bases, there in pairs]
         return np.array(counts, float)
 
     def _moments(self, diyabc: bool) -> Statistics:
         setup = self.setup
-        if diyabc and self.n_unknown.any() and not self.as_diyabc:
-            cause = "DIYABC's read gaps as states; remove this key, or add `rule: diyabc`"
-            if (self.observed.bases > UNKNOWN).any():
-                raise setup.fault("statistics", cause)
         group = (setup.name or "1") if diyabc else ""
         moments = DnaStatistics(setup.sample_names, self.copies, self.present, group, diyabc)
         return Statistics(moments.names, lambda data: moments(*data))
@@ -154,14 +153,14 @@ class Dna(MarkerSet):
         seed = new_seed(ancestry.rng)
         if not simulate_dna(seed, trees, loci, misread[block.samples], unknown, bases, starts):
             raise too_many_mutations(MAX_MUTATIONS)
-        return Haplotypes(bases[: starts[-1]], starts, True)
+        return Haplotypes(bases[: starts[-1]], starts, self.as_diyabc)
 
     def _joined(self, parts: list[Haplotypes]) -> Haplotypes:
         starts = np.cumsum([0, *np.concatenate([np.diff(each.starts) for each in parts])])
         bases = np.full((starts[-1], self.present.shape[1]), UNKNOWN, np.uint8)
         for part, block, columns in zip(parts, self.blocks, self.columns, strict=True):
             bases[starts[block.loci[0]] : starts[block.loci[-1] + 1], columns] = part.bases
-        return Haplotypes(bases, starts, True)
+        return Haplotypes(bases, starts, self.as_diyabc)
 
     def loci_design(self) -> dict[str, Any]:
         samples = np.repeat(np.arange(len(self.copies)), self.copies)

@@ -25,6 +25,7 @@ class SnpFile:
     inheritance: np.ndarray  # a letter per locus
     content: Genotypes | Sites  # of individuals, whose samples index `labels`, or of pools
     sexes: np.ndarray  # of the individuals: F, M, or "" if unknown
+    variable_to_diyabc: np.ndarray | None  # for each locus, unless pooled
     frequency_filter: FrequencyFilter | None
     males_per_female: float | None
 
@@ -62,7 +63,7 @@ def read_snp_file(path: Path) -> SnpFile:
     )
 
 
-_Parts = tuple[list[str], np.ndarray, Genotypes | Sites, np.ndarray]
+_Parts = tuple[list[str], np.ndarray, Genotypes | Sites, np.ndarray, np.ndarray | None]
 
 
 def _individuals(
@@ -74,6 +75,7 @@ def _individuals(
     inheritance = np.array(letters, "U1")
     ploidies = {sex: _ploidy(inheritance, sex) for sex in ("F", "M", "")}
     members: dict[str, list[tuple[str, str, int, np.ndarray]]] = {}
+    reference, variable = np.zeros(0, np.uint8), np.zeros(len(letters), bool)
     for number, line in lines:
         words = line.split()
         if len(words) != len(heading):
@@ -93,6 +95,10 @@ def _individuals(
                 f"genotype at this {INHERITANCE[letters[locus]]} locus, for sex {words[1]}; write "
                 "0 or 1, 2 only if diploid, or 9 if missing"
             )
+        if members:  # DIYABC takes any female's 1 for a heterozygote
+            variable |= ((codes != reference) & (codes != _MISSING)) | ((codes == 1) & (sex == "F"))
+        else:  # where the first individual is untyped, it compares with an earlier locus
+            reference = codes[np.maximum.accumulate((codes != _MISSING) * np.arange(len(codes)))]
         calls = np.where((codes == _MISSING) | (ploidies[sex] == 0), MISSING, codes.view(np.int8))
         members.setdefault(words[2], []).append((words[0], sex, number, calls))
     if not members or not letters:
@@ -100,7 +106,7 @@ def _individuals(
     names, sexes, numbers, columns = zip(*chain(*members.values()), strict=True)
     samples = np.repeat(np.arange(len(members)), [len(each) for each in members.values()])
     genotypes = Genotypes(np.stack(columns, axis=1), None, unique_names(names, numbers), samples, 2)
-    return list(members), inheritance, genotypes, np.array(sexes, "U1")
+    return list(members), inheritance, genotypes, np.array(sexes, "U1"), variable
 
 
 def _pools(path: Path, start: int, heading: list[str], lines: Iterator[tuple[int, str]]) -> _Parts:
@@ -126,4 +132,4 @@ def _pools(path: Path, start: int, heading: list[str], lines: Iterator[tuple[int
     reads = np.loadtxt(rows, np.int32, ndmin=2)
     copies = np.array(list(sizes.values()), np.int32)
     sites = Sites(reads[:, ::2], np.tile(copies, (len(reads), 1)), reads[:, ::2] + reads[:, 1::2])
-    return list(sizes), np.full(len(reads), "A"), sites, np.zeros(0, "U1")
+    return list(sizes), np.full(len(reads), "A"), sites, np.zeros(0, "U1"), None
