@@ -4,12 +4,14 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
 
+from abcrf_local.errors import listing
 from abcrf_local.popgen.engines.ancestry import LinesOfDescent
 from abcrf_local.popgen.filters.report import LeftOut
 from abcrf_local.popgen.markers.marker_set import MarkerSet
@@ -49,6 +51,8 @@ class Study:
             sets[each.name] = read
             left_out += tuple(read.filter_report.left_out)
         _require_distinct_loci(sets.values())
+        for pair in combinations(sets.values(), 2):
+            _require_same_samples(*pair)
         return cls([sets[each.name] for each in setups])
 
     @cached_property
@@ -124,6 +128,25 @@ def _require_distinct_loci(sets: Iterable[MarkerSet]) -> None:
             if (owner := owners.setdefault((file, locus), setup.name)) != setup.name:
                 cause = f"{locus} is in the set {owner} too; list each set's own loci here"
                 raise setup.fault("markers.only", cause)
+
+
+def _require_same_samples(first: MarkerSet, second: MarkerSet) -> None:
+    """A Genepop file's samples go by their order, which the individuals' names can confirm."""
+    ours, theirs = (
+        dict(zip(each.sampled.names, each.sampled.samples.tolist(), strict=False))
+        for each in (first, second)
+    )
+    common = [name for name in ours if name in theirs and not name.isdecimal()]
+    for sample, label in enumerate(first.setup.sample_names):
+        members = [name for name in common if ours[name] == sample]
+        moved = [name for name in members if theirs[name] != sample]
+        if len(moved) > max(len(members) / 2, 1):
+            other = first.setup.sample_names[theirs[moved[0]]]
+            raise second.setup.fault(
+                "samples",
+                f"{moved[0]} is in {other}, but the set {first.setup.name} has {listing(moved, 3)} "
+                f"in {label}; list the samples in the order of the POPs, and check the map",
+            )
 
 
 def _named(marker_set: MarkerSet, text: str) -> str:

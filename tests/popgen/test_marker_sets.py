@@ -132,6 +132,33 @@ def test_ambiguous_sets_are_refused(tmp_path, sets, message):
         coalescent(tmp_path, **study(tmp_path, **sets)).design()
 
 
+def test_pops_in_another_order_than_the_samples_are_refused(tmp_path):
+    options = study(tmp_path, coi=MT, str=STR) | {"samples": ["b", "a"]}
+    with pytest.raises(InputError, match="a1 is in a, but the set str has a1"):
+        coalescent(tmp_path, **options).design()
+
+
+@pytest.mark.parametrize(
+    ("sexes", "message"),
+    [
+        ("MMFMMM", "heterozygosity of b3 does"),
+        ("MFFMMF", "of a2 does"),
+        ("FFMFFM", "of a3, b3 does"),
+    ],
+)
+def test_wrong_sexes_are_refused(tmp_path, sexes, message):
+    copies = np.random.default_rng(0).binomial(1, 0.4, (400, 6, 2))
+    copies[:, [0, 1, 3, 4], 1] = copies[:, [0, 1, 3, 4], 0]
+    calls = [" ".join(f"{a}/{b}" for a, b in site) for site in copies]
+    data = write_vcf(tmp_path, [f"X {i + 1} A C . . {c}" for i, c in enumerate(calls)], NAMES)
+    options = {"samples": ["a", "b"], "data": data | {"unlinked": True}, **TWO}
+    write_map(tmp_path)
+    assert coalescent(tmp_path, markers={"inheritance": "X"}, **options).design()["loci"] > 350
+    write_map(tmp_path, sexes)
+    with pytest.raises(InputError, match=message):
+        coalescent(tmp_path, markers={"inheritance": "X", "min_count": 1}, **options).design()
+
+
 def test_a_map_tells_which_homozygotes_at_an_x_microsatellite_are_males(tmp_path):
     options = study(tmp_path, x=STR | {"inheritance": "X"})
     expected = coalescent(tmp_path, **options).observed()
@@ -146,8 +173,8 @@ def test_a_map_tells_which_homozygotes_at_an_x_microsatellite_are_males(tmp_path
 RECORDS = [
     "chr1 1 A C . . 0/1 0/0 0/0 1/1 0/1 0/0",
     "chrX 1 A C . . 1 0/0 0/1 1/1 0 1/1",
-    "chrX 500000 A C . . 0 0 0/1 . 1 0/0",
-    "chrX 900000 A C . . 0/1 0 0/1 0 1 0/0",
+    "chrX 500000 A C . . 0 0 0/1 0/1 1 0/0",
+    "chrX 900000 A C . . 0/1 0 0/1 0|1 1 0/0",
     "chrY 1 A C . . 1 0 ./. 0/0 0/0 0/1",
     "chrY 2 A C . . 1 1 ./. 0/0 0/0 ./.",
     "chrM 1 A C . . 1 1 1/1 0 0 0",

@@ -44,6 +44,12 @@ def read_microsatellites(setup: Setup, path: Path) -> ObservedMicrosatellites:
     names = [file.individuals[each] for each in used]
     sampled = Sampled(names, samples, _ploidies(setup, file)[:, used], chosen.kinds)
     _settle_hemizygous(alleles, sampled, loci, path)
+    for kind, ploidies in zip(setup.inheritances, sampled.ploidies, strict=True):
+        if kind.sex_linked and (ploidies == 2).all():
+            report.warnings.append(
+                f"everyone is taken to have two {kind.name} chromosomes; if single alleles are "
+                "written twice, give the sexes in `data.population_map`"
+            )
     report.kept, report.skipped = f"{len(loci):,} microsatellites", chosen.skipped
     carried = sampled.ploidies[chosen.kinds] > 0
     report.describe_samples(

@@ -13,6 +13,7 @@ from abcrf_local.popgen.filters.individuals import assign, mapped_samples, renum
 from abcrf_local.popgen.filters.named_loci import other_inheritance
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.screening import Panel
+from abcrf_local.popgen.filters.sexes import carriers, mapped_ploidies, settle_single_copies
 from abcrf_local.popgen.filters.sites import (
     FrequencyFilter,
     SiteMask,
@@ -22,7 +23,7 @@ from abcrf_local.popgen.filters.sites import (
     stated_filter,
 )
 from abcrf_local.popgen.filters.thinning import thin, thin_evenly
-from abcrf_local.popgen.readers.population_map import read_population_map, read_sexes
+from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
 from abcrf_local.popgen.readers.text import INHERITANCE, find_labels
 from abcrf_local.popgen.readers.vcf import Vcf, VcfSites, is_vcf
@@ -32,7 +33,6 @@ from abcrf_local.popgen.statistics.spectra import SPECTRA
 
 MIN_AFTER_THINNING = 30  # loci, unless that is over a tenth of them
 _SCREENED_SITES, _SCREENED_CALLS = 20_000, 5_000_000
-MAX_HETEROZYGOUS = 0.25  # share of the sites at which someone with one copy has two alleles
 UNKNOWN_ANCESTOR = "without a known ancestral allele"
 
 
@@ -239,17 +239,9 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
     groups = read_population_map(population_map, file.individuals, labels)
     samples = mapped_samples(setup, groups, len(file.individuals), report, "VCF")
     columns, samples = assign(setup, path, file.individuals, samples, report)
-    ploidies = np.full(len(columns), kind.ploidy, np.int8)
-    if kind.sex_linked:
-        sexes = read_sexes(population_map, file.individuals)[columns]
-        if unsexed := [file.individuals[each] for each in columns[sexes == ""]]:
-            raise InputError(
-                f"{population_map} gives no sex for {listing(unsexed, 5)}, which {kind.name} loci "
-                "need; add a column of F and M, or name them under `data.individuals.drop`"
-            )
-        ploidies = kind.ploidies(sexes == "M")
-        carriers = _carriers(setup, ploidies[None], samples)
-        columns, samples, ploidies = columns[carriers], samples[carriers], ploidies[carriers]
+    ploidies = mapped_ploidies(setup, population_map, [file.individuals[each] for each in columns])
+    used = carriers(setup, ploidies[None], samples)
+    columns, samples, ploidies = columns[used], samples[used], ploidies[used]
     names = [file.individuals[column] for column in columns]
     expected = ploidies if kind.nuclear else np.where(ploidies == 1, HEMIZYGOUS, ploidies)
     vcf = file.read(columns, expected, options.data)
@@ -269,28 +261,11 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
     )
     mask.require(~vcf.split, "lines of multiallelic sites")
     mask.require(~vcf.repeated, "repeating an earlier line")
-    why = f"with calls that are not of `ploidy: {options.ploidy}`"
+    wanted = f"`ploidy: {options.ploidy}`" if kind.nuclear else "the individual's ploidy"
+    mask.require(~vcf.other_ploidy, f"with calls that are not of {wanted}")
     if not kind.nuclear:
-        why = "with two alleles in someone who has one copy, or the reverse"
-        if (n_odd := vcf.other_ploidy[mask.kept].sum()) > max(
-            MAX_HETEROZYGOUS * mask.kept.sum(), 5
-        ):
-            raise InputError(
-                f"{path}: {n_odd:,} of {mask.kept.sum():,} {kind.name} sites are {why}; check the "
-                f"sexes in {population_map}, and remove any pseudoautosomal region"
-            )
-    mask.require(~vcf.other_ploidy, why)
+        settle_single_copies(genotypes.calls, ploidies == 1, names, mask, path)
     return SiteSelection(setup, path, genotypes.sites(), genotypes, mask, report, vcf=vcf)
-
-
-def _carriers(setup: Setup, ploidies: np.ndarray, samples: np.ndarray) -> np.ndarray:
-    """Whether each individual has any of the set's chromosomes."""
-    carriers = np.asarray(ploidies.any(axis=0))
-    for sample in np.setdiff1d(samples, samples[carriers]):
-        name = [*setup.sample_names, "the outgroup"][sample]
-        cause = f"nobody in {name} carries these loci; check the sexes, or remove these markers"
-        raise setup.fault("markers.inheritance", cause)
-    return carriers
 
 
 def _require_contigs(setup: Setup, path: Path, vcf: VcfSites, mask: SiteMask) -> None:
@@ -346,8 +321,8 @@ def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> SiteSelection
     ploidies = np.array(
         [each.ploidies(hemizygous == (each.in_males == 1)) for each in setup.inheritances]
     )
-    carriers = _carriers(setup, ploidies, samples)
-    used, samples, ploidies = used[carriers], samples[carriers], ploidies[:, carriers]
+    carrying = carriers(setup, ploidies, samples)
+    used, samples, ploidies = used[carrying], samples[carrying], ploidies[:, carrying]
     names = [content.names[each] for each in used]
     genotypes = Genotypes(content.calls.take(used, axis=1), None, names, samples, ploidy)
     if len(marks) > 1 or (ploidies != ploidy).any():

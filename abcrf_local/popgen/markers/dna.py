@@ -14,6 +14,7 @@ from abcrf_local.popgen.engines.draws import new_seed
 from abcrf_local.popgen.engines.engine import too_many_mutations
 from abcrf_local.popgen.engines.mutations import MAX_MUTATIONS, DnaLoci, simulate_dna
 from abcrf_local.popgen.filters.alignments import ObservedDna, read_dna
+from abcrf_local.popgen.filters.named_loci import MAX_LOCI
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
 from abcrf_local.popgen.markers.marker_set import MarkerSet, digest
@@ -98,6 +99,8 @@ class Dna(MarkerSet):
     def planned(cls, setup: Setup) -> Self:
         markers = setup.options.markers
         sampled = Sampled.stated(setup, markers.count or 1)
+        if len(sampled.kinds) > MAX_LOCI:
+            raise setup.fault("markers.count", f"give at most {MAX_LOCI:,} loci")
         length = setup.stated("markers.length", markers.length)
         return cls(setup, sampled, np.full(len(sampled.kinds), length))
 

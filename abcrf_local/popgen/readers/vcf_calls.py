@@ -8,6 +8,7 @@ from abcrf_local.popgen.filters.genotypes import MISSING
 FIELDS = ("GT", "DP", "AD", "GQ")
 UNKNOWN = -1  # a depth or quality that the call does not state
 HEMIZYGOUS = -1  # for a ploidy: one allele, which callers may write twice
+TWO_ALLELES = 2  # the call of such an individual, if it is heterozygous
 _TAB, _NEWLINE, _COLON, _COMMA, _DOT, _SLASH, _BAR, _ZERO, _NINE = b"\t\n:,./|09"
 
 
@@ -47,8 +48,8 @@ def parse_calls(
             if n_alleles == 0 or (text[at - 1] == _NEWLINE) != (individual == n_individuals - 1):
                 return record * n_individuals + individual
             ploidy = abs(ploidies[individual])
-            if ploidies[individual] == HEMIZYGOUS and n_alleles == 2 and copies != 1:
-                copies, n_alleles = copies >> 1, 1  # MISSING stays as it is
+            if ploidies[individual] == HEMIZYGOUS and n_alleles == 2:
+                copies, n_alleles = TWO_ALLELES if copies == 1 else copies >> 1, 1  # or MISSING
             other_ploidy[record, individual] = copies != MISSING and n_alleles != ploidy
             values[0, record, individual] = copies if n_alleles == ploidy else MISSING
             values[1, record, individual] = allele_depths if depth == UNKNOWN else depth

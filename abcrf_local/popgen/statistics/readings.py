@@ -27,7 +27,7 @@ class _Trait(NamedTuple):
 
 
 _DIVERGENCE = _Trait(
-    r"(FST[1-4G]?m?|FST[2-4G]vp?|NEI[mv]|DMU?2|LIK)_"
+    r"(FST[1-4G]?m?|FST[2-4G]vp?|NEI[mv]|DMU?2|LIK|HST)_"
     r"|RARE_.*_(0\.[a-z]\w+|(low|mid)\.0|\w+\.all)$",
     r"DAS_",
     Reading(
@@ -73,7 +73,7 @@ _RARE_ALLELES = _Trait(
 )
 _OTHERS = [
     _Trait(
-        r"(PIm?|SEGm?|HET|NAL|VAR|[HNV]2P)_",
+        r"(PIm?|SEGm?|HET|NAL|VAR|[HNV]2P|NHA|NSS|MPD|HAD|N[HS]2|MP2)_",
         "$",
         Reading(
             "more diversity than any scenario allows",
