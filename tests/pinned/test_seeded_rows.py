@@ -24,14 +24,14 @@ MARKERS = {
 def config_of(case):
     """`case` is a template, then an engine and other markers if it has them.
 
-    A genetic case is the first release's, with `errors: none`, unless it ends in "+errors".
+    One marker set is as in the first release, with `errors: none`, unless it ends in "+errors".
     """
     name, errors, _ = case.partition("+errors")
     template, engine, markers = (*name.split("/"), None, None)[:3]
     config = abcrf_local.load_config(CONFIGS / f"{template}.yaml")
     options = dict(config.document.options)
     if "markers" not in options:
-        return config
+        return config.overridden(options=options | {"engine": engine}) if engine else config
     if engine:
         fewer = options["markers"] | {"count": min(options["markers"]["count"], 40)}
         options |= {"engine": engine, "markers": MARKERS.get(markers, fewer)}

@@ -99,7 +99,7 @@ def test_overlapping_time_priors_stop_a_run_at_once(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["coalescent", "collin", "isolation-migration", "invasion", "demes"]
+    "name", ["coalescent", "collin", "isolation-migration", "invasion", "demes", "phylogeography"]
 )
 def test_templates_simulate_and_describe_their_scenarios(tmp_path, name):
     abc.init(name, tmp_path)
