@@ -38,7 +38,7 @@ def departures(header: Header, file: Genepop | None, observed: Mapping[str, floa
 
 
 def compare_statistics(
-    header: Header, file: Genepop | None, observed: Mapping[str, float]
+    header: Header, file: Genepop | None, observed: Mapping[str, float], exact: bool
 ) -> list[str]:
     """Notes on `observed`, which holds DIYABC-RF's statistics as we compute them."""
     if header.old_style:
@@ -57,7 +57,7 @@ def compare_statistics(
         notes.append(
             "DIYABC miscounts Y loci in samples that hold females. Here they are counted and "
             f"simulated correctly, so {len(y_linked)} statistics differ from DIYABC's: "
-            f"{listing(y_linked, 3)}."
+            f"{listing(y_linked, 3)}. Simulate a new table rather than import DIYABC's."
         )
     if undetermined:
         notes.append(
@@ -79,5 +79,6 @@ def compare_statistics(
     return [
         *notes,
         f"The observed statistics differ from {path.name}, most of all {shared[gaps.argmax()]} "
-        f"(by {gaps.max():.3g}). Use that file with DIYABC's table, and obs.txt with a new one.",
+        f"(by {gaps.max():.3g}){'' if exact else ', as they may without --exact'}. Use that file "
+        "with DIYABC's table, and obs.txt with a new one.",
     ]

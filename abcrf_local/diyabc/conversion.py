@@ -62,7 +62,7 @@ def convert_project(
     values = study.observed_statistics()
     by_name = dict(zip(study.statistic_names, values, strict=True))
     diyabcs = {name: by_name[name] for each in study.sets for name in each.statistics[0].names}
-    notes += compare_statistics(project, file, diyabcs)
+    notes += compare_statistics(project, file, diyabcs, exact)
     priors = dict(project.priors)
     for group in project.groups:
         priors |= group.parameters if any(e.group == group.number for e in project.loci) else {}
@@ -98,20 +98,14 @@ def _describe_observation(
     if exact:
         options["data"]["individuals"] = OneLine(screen=False)
         return
-    changes = []
-    if project.snp_loci or any(group.marker == "M" for group in project.groups):
-        changes += [
-            "simulates errors in the genotypes, adds statistics that show them, and screens "
-            "individuals"
-        ]
-    if any(group.marker == "S" for group in project.groups):
-        changes += [
-            "uses the standard substitution models, and treats gaps as unknown bases, which the "
-            "simulations copy"
-        ]
+    sequences = (
+        " Sequences follow the standard substitution models, and their gaps are unknown bases."
+    )
     notes.append(
-        f"Unlike DIYABC, this {'. It also '.join(changes)}. To compare with a DIYABC table, "
-        "convert with --exact."
+        "Unlike DIYABC, this simulates errors in the data and, where the markers allow, adds "
+        "statistics that show them and screens individuals."
+        f"{sequences * any(group.marker == 'S' for group in project.groups)} To compare with a "
+        "DIYABC table, convert with --exact."
     )
 
 
@@ -120,7 +114,9 @@ def _read_data(project: Header, options: dict[str, Any], data: Path, notes: list
     place = f"{project.path}: converted options"
     settings = parse_options(CoalescentOptions, options | {"populations": {"any": 1}}, place)
     study = Study.of(Setup(settings, data.parent, place))
-    notes.append(f"{data.name}: {'; '.join(study.report())}.")
+    for each in study.sets:
+        group = f", group {each.setup.name}" if each.setup.name else ""
+        notes.append(f"{data.name}{group}: {'; '.join(each.report())}.")
     notes += [f"Warning: {warning}." for warning in study.warnings]
     if project.snp_loci:
         entry, usable = options["markers"], np.bincount(study.sets[0].sampled.kinds).tolist()

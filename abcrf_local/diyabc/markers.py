@@ -43,7 +43,7 @@ def snp_options(header: Header, path: Path, exact: bool, notes: list[str]) -> di
     else:
         markers["maf"] = number(rule.maf)
     data = {"file": path.name, "first_locus": header.snp_loci[0].first}
-    if exact and markers.get("maf") == 0:
+    if exact and markers.get("maf") == 0 and not header.old_style:  # whose statistics differ anyway
         data["monomorphic"] = "diyabc"
     sets = {"1": markers | _observation(markers["type"], letters, exact)}
     return _options(data, _samples(header, path, file.labels), letters, sets)

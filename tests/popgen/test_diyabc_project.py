@@ -182,6 +182,15 @@ def test_a_header_that_does_not_fit_its_data_is_refused(tmp_path, loci, data, me
     assert not (tmp_path / "new").exists()
 
 
+@pytest.mark.parametrize("name", ["abclocal.yaml", "obs.txt", "data.txt"])
+def test_each_file_that_is_written_is_guarded(tmp_path, name):
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / name).write_text("mine")
+    with pytest.raises(InputError, match="--force"):
+        convert_project(project(tmp_path, SNP_LOCI, SNP_DATA), tmp_path / "new")
+    assert [each.read_text() for each in (tmp_path / "new").iterdir()] == ["mine"]
+
+
 @pytest.mark.parametrize(("date", "shift"), [("-30", 30), ("db-20", 19)])
 def test_times_are_shifted_when_a_sample_is_younger_than_time_0(tmp_path, date, shift):
     header = project(tmp_path, SNP_LOCI, SNP_DATA)
@@ -268,7 +277,7 @@ def test_only_an_exact_conversion_keeps_the_monomorphic_snps_of_diyabc(tmp_path,
     data = "IND SEX POP M M M M\n" + "".join(
         f"i{i} F {'PPQQRR'[i]} {row}\n" for i, row in enumerate(rows)
     )
-    loci = SNP_LOCI.replace("4 <A> 1 <X>", "4 <M>")
+    loci = SNP_LOCI.replace("4 <A> 1 <X>", "4 <M>").replace("HP0", "ML1p")
     convert_project(
         project(tmp_path, loci, data + "j F P 0 1 0 0\n"), tmp_path / "new", exact=exact
     )
