@@ -39,7 +39,9 @@ class _Cloud:
             squares += ((deviations**2).sum(axis=1) - (along**2).sum(axis=1)) / self.ridge
         # A usual value is never extreme, even in a long tail or a point mass of failed rows.
         usual = deviations.clip(*self.usual)
-        z_scores = (abs(usual) / self.core_sd).clip(max=2.6) + abs(deviations - usual) / self.sd
+        z_scores = abs(usual) / self.core_sd
+        z_scores = np.minimum(z_scores, 2.3 + z_scores / (10 + z_scores))  # ranks stay distinct
+        z_scores += abs(deviations - usual) / self.sd
         return np.log(0.25 + np.column_stack([np.sqrt(squares.clip(0)), z_scores.max(axis=1)]))
 
     def z_scores(self, point: np.ndarray) -> np.ndarray:
