@@ -17,7 +17,8 @@ class PriorScale:
     its own, such as a small whole number or a rate of zero, owns an interval of the normal.
     """
 
-    def __init__(self, values: np.ndarray) -> None:
+    def __init__(self, values: np.ndarray, log_share: float = 0.0) -> None:
+        """A positive parameter's scores take `log_share` from its standardised logarithm."""
         normal, ordered, n = NormalDist(), np.sort(values), len(values)
         levels, counts = np.unique(ordered, return_counts=True)
         is_atom = counts > (
@@ -30,6 +31,9 @@ class PriorScale:
         ranks = np.unique([*(evenly * n).astype(int), *(ends - counts[is_atom]), *(ends - 1)])
         self.knots = ordered[ranks]
         self.scores = np.array([normal.inv_cdf((rank + 0.5) / n) for rank in ranks])
+        if levels[0] > 0 and not is_atom.any():
+            logs = np.log(ordered)
+            self.scores += log_share * ((logs[ranks] - logs.mean()) / logs.std() - self.scores)
         self.is_whole, self.is_discrete = bool((levels % 1 == 0).all()), bool(is_atom.all())
 
     def forward(self, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -41,7 +45,9 @@ class PriorScale:
         return scores
 
     def back(self, scores: np.ndarray) -> np.ndarray:
+        """NaN beyond the simulated range."""
         values = np.interp(scores, self.scores, self.knots)
         if self.is_discrete:
-            return self.atoms[np.searchsorted(self.atoms[:-1] / 2 + self.atoms[1:] / 2, values)]
-        return values.round() if self.is_whole else values
+            values = self.atoms[np.searchsorted(self.atoms[:-1] / 2 + self.atoms[1:] / 2, values)]
+        inside = (self.scores[0] <= scores) & (scores <= self.scores[-1])
+        return np.where(inside, values.round() if self.is_whole else values, np.nan)

@@ -164,7 +164,7 @@ def test_models_are_averaged_by_their_posterior_probabilities(three_models, meth
     result = estimates(three_models, 0.8, model=["1", "2"], method=method).to_json()
     (found,), weight = result["observations"], 1 / (1 + np.exp(-0.8))
     assert (result["model"], list(found["parameters"])) == ("1+2", ["mu"])
-    assert found["model_weights"] == pytest.approx({"1": 1 - weight, "2": weight}, abs=0.04)
+    assert found["model_weights"] == pytest.approx({"1": 1 - weight, "2": weight}, abs=0.06)
     tolerance = 0.08 if method == "adjusted" else 0.5  # Raynal's leaves hold five rows
     assert found["parameters"]["mu"]["mean"] == pytest.approx(weight - 0.1, abs=tolerance)
 

@@ -12,6 +12,9 @@ from abcrf_local.errors import InputError, unknown
 from abcrf_local.inference.prior_scale import PriorScale
 from abcrf_local.tables.table import Table
 
+# In logarithms a fixed ratio is a straight ridge; in normal scores a bound is no sharp edge.
+_LOG_SHARE = 0.7
+
 #: Arrays of one shape, by parameter.
 Values = Mapping[str, np.ndarray]
 Quantity = Callable[[Values], np.ndarray]
@@ -50,7 +53,7 @@ class ParameterSpace:
         if not definition:
             self.derived = self._sums()
         self.scales = {
-            name: PriorScale(self.simulated[name])
+            name: PriorScale(self.simulated[name], _LOG_SHARE)
             for name in self.names
             if name not in self.derived and np.ptp(self.simulated[name])
         }
