@@ -1,8 +1,9 @@
 """The speed of the coalescent simulator and of `summarize`, beside plain library calls.
 
-    python -m benchmarks.genetics [--data DIR] [--only collin|errors|msprime|populations|readers]
+    python -m benchmarks.genetics [--data DIR] [--only PART]
 
-DIR holds the DIYABC projects collin/indseq, collin/poolseq and microsat. Times are per core.
+PART is collin, errors, mixed, msprime, populations or readers.
+DIR holds the DIYABC projects collin/indseq, collin/poolseq, microsat and mixed. Times are per core.
 """
 
 import argparse
@@ -68,6 +69,24 @@ def collin(data, scratch):
     for name, config, rows, target in cases:
         seconds = seconds_per_data_set(config, rows)
         print(f"{name}: {seconds * 1e3:.2f} ms, {seconds / peer:.2%} of msprime's time")
+        if target:
+            yield compare(f"{name}, share of msprime's time", seconds / peer, at_most=target)
+
+
+def mixed(data, scratch):
+    def plain():
+        trees = msprime.sim_ancestry(40, population_size=5000, num_replicates=5000, random_seed=1)
+        return sum(1 for _ in trees)
+
+    peer = best_seconds(plain)
+    print(f"msprime, 5,000 genealogies of 40 diploids in one population: {peer * 1e3:.0f} ms")
+    cases = [("template phylogeography", COLLIN.with_stem("phylogeography"), None)]
+    for name, exact in (("mixed, exact", True), ("mixed, with errors", False)) if data else ():
+        abc.convert_project(data / "mixed/headerRF.txt", scratch / name, exact=exact)
+        cases.append((name, scratch / name / "abclocal.yaml", 0.0013))
+    for name, config, target in cases:
+        seconds = seconds_per_data_set(config, 300)
+        print(f"{name}: {seconds * 1e3:.2f} ms, {seconds / peer:.3%} of msprime's time")
         if target:
             yield compare(f"{name}, share of msprime's time", seconds / peer, at_most=target)
 
@@ -256,6 +275,7 @@ def main():
     parts = {
         "collin": collin,
         "errors": errors,
+        "mixed": mixed,
         "msprime": msprime_path,
         "populations": populations,
         "readers": readers,

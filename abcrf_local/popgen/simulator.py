@@ -58,7 +58,7 @@ class Coalescent(Simulator):
         else:
             self.scenario = WrittenScenario(settings, self.formulas, place)
         self.engine_name = self._choose_engine()
-        self._engines: dict[Inheritance, Engine] = {}
+        self._engines: dict[str, Engine] = {}
 
     def _choose_engine(self) -> str:
         settings = self.settings
@@ -73,19 +73,21 @@ class Coalescent(Simulator):
         return name
 
     def engine(self, inheritance: Inheritance) -> Engine:
-        if inheritance not in self._engines:
+        if inheritance.name not in self._engines:
             sexes = self.study.males_per_female, self.settings.hermaphrodite
-            self._engines[inheritance] = self._new_engine(inheritance.copies_per_individual(*sexes))
-        return self._engines[inheritance]
+            ploidy = inheritance.copies_per_individual(*sexes)
+            self._engines[inheritance.name] = self._haploid_engine.with_ploidy(ploidy)
+        return self._engines[inheritance.name]
 
-    def _new_engine(self, ploidy: float) -> Engine:
+    @cached_property
+    def _haploid_engine(self) -> Engine:
         if self.engine_name == "msprime":
             from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine
 
-            return MsprimeEngine(ploidy)
+            return MsprimeEngine(1)
         from abcrf_local.popgen.engines.numba_engine import NumbaEngine
 
-        return NumbaEngine(ploidy, self.settings.generations)
+        return NumbaEngine(1, self.settings.generations)
 
     @cached_property
     def study(self) -> Study:

@@ -1,8 +1,9 @@
 """What a coalescent engine is asked to do."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -73,6 +74,12 @@ class Engine(ABC):
 
     def __init__(self, ploidy: float) -> None:
         self.ploidy = ploidy
+
+    def with_ploidy(self, ploidy: float) -> Self:
+        """For loci of another inheritance. It shares what this one knows of a demography."""
+        other = copy(self)
+        other.ploidy = ploidy
+        return other
 
     @abstractmethod
     def snps(

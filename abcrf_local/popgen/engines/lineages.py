@@ -47,19 +47,22 @@ MAX_TRIES = 1_000_000  # genealogies for one SNP
 
 INSTRUCTION = np.dtype(
     [(name, np.int64) for name in ("kind", "population", "target")]
-    + [(name, np.float64) for name in ("duration", "copies", "growth", "proportion")]
+    + [(name, np.float64) for name in ("duration", "size", "growth", "proportion")]
 )
 RECORD = np.dtype([(name, np.int32) for name in ("what", "population", "count")], align=True)
 COUNTERS = np.dtype([(name, np.int64) for name in ("records", "lengths", "lineages", "mutations")])
 
 
 class Schedule(NamedTuple):
-    """A demography as instructions. The target of MIGRATE is its row in the last four arrays."""
+    """A demography as instructions. The target of MIGRATE is its row in the last four arrays.
+
+    Sizes count individuals, each of whom adds `ploidy` gene copies.
+    """
 
     instructions: np.ndarray
     generations: int
     ploidy: float
-    copies: np.ndarray  # (periods, populations): size in gene copies; 0 outside the migration
+    sizes: np.ndarray  # (periods, populations); 0 outside the migration
     growth: np.ndarray  # (periods, populations)
     rates: np.ndarray  # (periods, populations, sources)
     leaving: np.ndarray  # (periods, populations): the sum of those rates
@@ -89,7 +92,7 @@ class Workspace(NamedTuple):
             records=np.empty(room, RECORD),
             lengths=np.empty(2 * room),
             derived=np.empty(n_rows, np.int64),
-            alleles=np.empty((n_rows, copies.sum()), np.int32),
+            alleles=np.empty((n_rows, sum(copies.tolist())), np.int32),
             parents=np.empty(room, np.int32),
         )
 
@@ -226,7 +229,7 @@ def _record_unrecorded(work: Workspace, population: int) -> None:
 @step
 def _steady_rate(schedule: Schedule, work: Workspace, period: int, population: int) -> float:
     """The rate of a population's migrations and, unless its size changes, its coalescences."""
-    held, copies = work.held[population], schedule.copies[period, population]
+    held, copies = work.held[population], schedule.sizes[period, population] * schedule.ploidy
     steady = copies > 0 and schedule.growth[period, population] == 0
     return held * (
         schedule.leaving[period, population] + ((held - 1) / (2 * copies) if steady else 0)
@@ -260,7 +263,7 @@ def _next_event(
     total = 0.0
     for population in range(work.unrecorded.size):
         total += _steady_rate(schedule, work, period, population)
-        held, copies = work.held[population], schedule.copies[period, population]
+        held, copies = work.held[population], schedule.sizes[period, population] * schedule.ploidy
         growth = schedule.growth[period, population]
         if growth != 0 and held > 1 and copies > 0:  # such a coalescence has a wait of its own
             wait = 2 * copies / (held * (held - 1)) * exponential(work.seed)
@@ -293,7 +296,7 @@ def _migrate(schedule: Schedule, work: Workspace, period: int, duration: float) 
         wait, actor, source = _next_event(schedule, work, period, elapsed, duration)
         elapsed += wait
         for population in range(n_populations):
-            if schedule.copies[period, population] > 0:
+            if schedule.sizes[period, population] > 0:
                 work.unrecorded[population] += wait * work.held[population]
         if actor < 0:
             break
@@ -320,11 +323,11 @@ def _start_trace(work: Workspace, sampled: np.ndarray) -> None:
 
 @step
 def _drift(schedule: Schedule, work: Workspace, todo: Any, smooth: bool) -> None:
-    duration = todo.duration
+    duration, copies = todo.duration, todo["size"] * schedule.ploidy
     if schedule.generations != CONTINUOUS and todo.growth == 0 and duration < math.inf:
-        duration = _bottleneck(schedule, work, todo.population, duration, todo.copies)
+        duration = _bottleneck(schedule, work, todo.population, duration, copies)
     if _has_room(work):
-        _coalesce(work, todo.population, duration, todo.copies, todo.growth, smooth)
+        _coalesce(work, todo.population, duration, copies, todo.growth, smooth)
 
 
 @step

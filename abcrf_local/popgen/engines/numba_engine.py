@@ -33,7 +33,7 @@ class NumbaEngine(Engine):
         super().__init__(ploidy)
         self.generations = lineages.GENERATIONS.index(generations)
         self.room = _FIRST_ROOM  # grows to what the data sets need; results do not depend on it
-        self.latest: tuple[Demography, Schedule] | None = None  # a data set may ask repeatedly
+        self.latest: list[tuple[Demography, Schedule]] = []  # a data set may ask repeatedly
 
     def snps(
         self, demography: Demography, request: SnpRequest, survey: np.ndarray, rng: Generator
@@ -96,11 +96,11 @@ class NumbaEngine(Engine):
         attempt: Callable[[Schedule, Workspace], int],
     ) -> None:
         """Repeat from the same seed with more room, so that long genealogies are not lost."""
-        if self.latest is None or self.latest[0] is not demography:
-            self.latest = demography, _Scheduler(demography, self.ploidy).schedule(self.generations)
-        schedule = self.latest[1]
+        if not self.latest or self.latest[0][0] is not demography:
+            self.latest[:] = [(demography, _Scheduler(demography).schedule(self.generations))]
+        schedule = self.latest[0][1]._replace(ploidy=float(self.ploidy))
         seed, n_populations = new_seed(rng), len(demography.names)
-        self.room = max(self.room, 4 * (int(copies.sum()) + n_populations + len(copies)))
+        self.room = max(self.room, 4 * (sum(copies.tolist()) + n_populations + len(copies)))
         while self.room <= MAX_ROOM:
             outcome = attempt(schedule, Workspace.of_size(seed, n_populations, copies, self.room))
             if outcome == lineages.DONE:
@@ -119,12 +119,11 @@ class _Scheduler:
     Only those that exchange migrants advance together.
     """
 
-    def __init__(self, demography: Demography, ploidy: float) -> None:
+    def __init__(self, demography: Demography) -> None:
         self.demography = demography
-        self.ploidy = ploidy
         count = len(demography.names)
         self.clocks = [0.0] * count
-        self.copies = [0.0] * count  # 0 while a population does not exist
+        self.sizes = [0.0] * count  # 0 while a population does not exist
         self.growth = [0.0] * count
         self.rates: dict[tuple[int, int], float] = {}
         self.instructions: list[tuple[int, int, int, float, float, float, float]] = []
@@ -141,13 +140,13 @@ class _Scheduler:
                     self._move(count + event.index, population, 1.0)
                 case past.SizeChange():
                     if event.size is not None:
-                        self.copies[population] = event.size * self.ploidy
+                        self.sizes[population] = event.size
                     self.growth[population] = event.growth
                 case past.MassMigration():
                     self._drift_to(event.time, event.source)
                     self._move(population, event.source, event.proportion)
                     if event.founding:
-                        self.copies[population] = 0.0
+                        self.sizes[population] = 0.0
                 case past.MigrationRateChange(rate=0):
                     del self.rates[population, event.source]
                 case past.MigrationRateChange():
@@ -156,12 +155,12 @@ class _Scheduler:
         self._migrate_to(math.inf)
         for population in range(count):
             self._drift_to(math.inf, population)
-        copies, growth, rates = (np.array([each[i] for each in self.periods]) for i in range(3))
+        sizes, growth, rates = (np.array([each[i] for each in self.periods]) for i in range(3))
         return Schedule(
             np.array(self.instructions, lineages.INSTRUCTION),
             generations,
-            float(self.ploidy),
-            copies.reshape(-1, count),
+            1.0,
+            sizes.reshape(-1, count),
             growth.reshape(-1, count),
             rates.reshape(-1, count, count),
             rates.reshape(-1, count, count).sum(axis=2),
@@ -171,10 +170,10 @@ class _Scheduler:
         self.instructions.append((lineages.MOVE, population, source, 0, 0, 0, proportion))
 
     def _drift_to(self, time: float, population: int) -> None:
-        duration, copies = time - self.clocks[population], self.copies[population]
-        if duration > 0 and copies:
+        duration, size = time - self.clocks[population], self.sizes[population]
+        if duration > 0 and size:
             growth = self.growth[population]
-            self.instructions.append((lineages.DRIFT, population, 0, duration, copies, growth, 0))
+            self.instructions.append((lineages.DRIFT, population, 0, duration, size, growth, 0))
         self._advance(time, population)
 
     def _migrate_to(self, time: float) -> None:
@@ -185,14 +184,14 @@ class _Scheduler:
         rates = np.zeros((len(self.clocks), len(self.clocks)))
         for pair, rate in self.rates.items():
             rates[pair] = rate
-        copies = [each * (index in linked) for index, each in enumerate(self.copies)]
-        self.periods.append((copies, self.growth.copy(), rates))
+        sizes = [each * (index in linked) for index, each in enumerate(self.sizes)]
+        self.periods.append((sizes, self.growth.copy(), rates))
         for population in linked:
             self._advance(time, population)
 
     def _advance(self, time: float, population: int) -> None:
-        if self.growth[population] and self.copies[population] and time < math.inf:
+        if self.growth[population] and self.sizes[population] and time < math.inf:
             change = -self.growth[population] * (time - self.clocks[population])
-            logarithm = math.log(self.copies[population]) + change
-            self.copies[population] = math.exp(min(max(logarithm, -300), 300))
+            logarithm = math.log(self.sizes[population]) + change
+            self.sizes[population] = math.exp(min(max(logarithm, -300), 300))
         self.clocks[population] = time

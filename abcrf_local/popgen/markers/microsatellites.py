@@ -38,7 +38,10 @@ class Microsatellites(MarkerSet):
         super().__init__(setup, sampled)
         markers = setup.options.markers
         self.individuals, ploidy = np.bincount(sampled.samples), setup.options.ploidy
-        self.places = [sampled.places(kind, ploidy) for kind in np.unique(sampled.kinds)]
+        self.cells = [  # of each block's gene copies, in a data set that is laid flat
+            block.loci[:, None] * len(sampled.samples) * ploidy + sampled.places(kind, ploidy)
+            for block, kind in zip(self.blocks, np.unique(sampled.kinds), strict=True)
+        ]
         self.observed = observed
         self.typed = np.arange(ploidy) < sampled.ploidies[sampled.kinds, :, None]
         motifs, ranges = np.full((2, len(names)), [[markers.motif], [markers.range]])
@@ -155,16 +158,15 @@ class Microsatellites(MarkerSet):
     def simulate(self, ancestry: Ancestry, value: Evaluate, rng: Generator) -> np.ndarray:
         drawn = np.zeros((len(_RATES), len(self.motifs)))
         for group, members in self.members.items():
-            for row, rate in zip(drawn, self.rates[group], strict=True):
+            for row, rate in enumerate(self.rates[group]):
                 if rate:
-                    row[members] = locus_values(rate, value, len(members), rng)
-        steps, multistep, indels = drawn
+                    drawn[row][members] = locus_values(rate, value, len(members), rng)
+        steps, multistep, indels = drawn[0], drawn[1], drawn[2]
         loci = steps, indels, np.minimum(multistep, 1 - 1e-9), self.motifs, self.longest
-        alleles = np.zeros((len(self.typed), self.typed[0].size), np.int32)
-        for block, places in zip(self.blocks, self.places, strict=True):
-            own = StepwiseLoci(*(each[block.loci] for each in loci))
-            alleles[block.loci[:, None], places] = ancestry.microsatellites(block, own)
-        alleles = alleles.reshape(self.typed.shape)
+        alleles = np.zeros(self.typed.shape, np.int32)
+        for block, cells in zip(self.blocks, self.cells, strict=True):
+            own = loci if len(self.blocks) == 1 else [each[block.loci] for each in loci]
+            alleles.put(cells, ancestry.microsatellites(block, StepwiseLoci(*own)))
         if self.errors:
             alleles = score_alleles(alleles, self.motifs, self.individuals, self.errors, value, rng)
         return alleles * self.typed

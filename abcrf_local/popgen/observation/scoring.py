@@ -26,9 +26,10 @@ def score_alleles(
         by_locus = rng.gamma(_NULL_SHAPE, 1 / _NULL_SHAPE, (len(motifs), 1))
         null = np.minimum(by_locus * rates.by_sample("null_allele_rate", value, rng), MAX_RATE)
         # Two null alleles give a missing genotype, and those are copied from the data.
-        hidden = rng.random(alleles.shape[:2]) < np.repeat(2 * null / (1 + null), individuals, 1)
+        hidden = rng.random(alleles.shape[:2]) < (2 * null / (1 + null)).repeat(individuals, 1)
         np.copyto(scored[..., 1], scored[..., 0], where=hidden)
-    miscall = np.repeat(rates.by_sample("miscall_rate", value, rng), individuals)
-    misread = np.nonzero(rng.random(alleles.shape) < miscall[:, None])
-    scored[misread] += np.where(rng.random(len(misread[0])) < 0.5, -1, 1) * motifs[misread[0]]
+    miscall = rates.by_sample("miscall_rate", value, rng).repeat(individuals)
+    misread = (rng.random(alleles.shape) < miscall[:, None]).nonzero()
+    if n_misread := len(misread[0]):
+        scored[misread] += np.where(rng.random(n_misread) < 0.5, -1, 1) * motifs[misread[0]]
     return scored

@@ -52,21 +52,12 @@ def _sum_heterozygotes(data: Variants, shallow: bool) -> tuple[np.ndarray, int]:
 
 def microsatellite_fis(sample_names: Sequence[str], individuals: np.ndarray) -> Statistics:
     """The deficit of heterozygotes, and its variance over loci, which null alleles raise."""
-    samples = np.repeat(np.arange(len(individuals)), individuals)
-    starts = np.cumsum(individuals) - individuals
+    bounds = np.cumsum([0, *individuals])
 
     def compute(alleles: np.ndarray) -> np.ndarray:
-        alleles = alleles * (alleles[..., 1:] > 0)  # without the hemizygous
-        shape = len(alleles), len(individuals), int(alleles.max()) + 1
-        cells = (np.arange(shape[0])[:, None] * shape[1] + samples) * shape[2]
-        counts = np.bincount((cells[..., None] + alleles).ravel(), minlength=np.prod(shape))
-        counts = counts.reshape(shape)[..., 1:]  # 0 is untyped
-        n = counts.sum(axis=2)
-        expected = (n**2 - np.einsum("lsa,lsa->ls", counts, counts)) / (2 * n - 2).clip(1)
-        observed = np.add.reduceat(alleles[..., 0] != alleles[..., 1], starts, axis=1, dtype=int)
-        per_individual = (expected - observed) / (n / 2).clip(1)
-        means = _deficit(observed.sum(axis=0), expected.sum(axis=0))
-        return np.append(means, per_individual.var(axis=0))
+        values = np.empty((2, len(individuals)))
+        _length_deficits(np.ascontiguousarray(alleles, np.int32), bounds, values)
+        return values.ravel()
 
     return Statistics([f"FIS{each}_{name}" for each in "mv" for name in sample_names], compute)
 
@@ -113,6 +104,30 @@ def _possible_classes(totals: np.ndarray) -> np.ndarray:
 
 def _deficit(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return (expected - observed) / np.maximum(expected, 1e-9)
+
+
+@kernel
+def _length_deficits(alleles: np.ndarray, bounds: np.ndarray, values: np.ndarray) -> None:
+    """Fill `values` (2, samples) from the individuals that have two alleles."""
+    counts, per_individual = np.zeros(alleles.max() + 1, np.int64), np.empty(len(alleles))
+    for sample in range(bounds.size - 1):
+        all_observed = all_expected = 0.0
+        for locus in range(len(alleles)):
+            pairs = alleles[locus, bounds[sample] : bounds[sample + 1]]
+            n = observed = squares = 0
+            for i in range(len(pairs)):
+                if pairs[i, 1]:
+                    n, observed = n + 2, observed + (pairs[i, 0] != pairs[i, 1])
+                    for length in (pairs[i, 0], pairs[i, 1]):
+                        squares += 2 * counts[length] + 1
+                        counts[length] += 1
+            for i in range(len(pairs)):
+                counts[pairs[i, 0]] = counts[pairs[i, 1]] = 0
+            expected = (n**2 - squares) / max(2 * n - 2, 1)
+            per_individual[locus] = (expected - observed) / max(n / 2, 1)
+            all_observed, all_expected = all_observed + observed, all_expected + expected
+        values[0, sample] = (all_expected - all_observed) / max(all_expected, 1e-9)
+        values[1, sample] = per_individual.var()
 
 
 @_kernel
