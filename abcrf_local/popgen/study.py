@@ -16,6 +16,8 @@ from abcrf_local.popgen.engines.ancestry import LinesOfDescent
 from abcrf_local.popgen.filters.report import LeftOut
 from abcrf_local.popgen.markers.marker_set import MarkerSet
 from abcrf_local.popgen.options import MARKER_TYPES, CoalescentOptions
+from abcrf_local.popgen.readers.fasta import is_fasta
+from abcrf_local.popgen.readers.vcf import is_vcf
 from abcrf_local.popgen.setup import Setup
 
 log = logging.getLogger(__name__)
@@ -47,6 +49,8 @@ class Study:
             if not (data or each.options.data.file):
                 raise each.fault("data", "name this set's data file too, or none for any set")
             path = data or each.folder / str(each.options.data.file)
+            if each.options.markers.type != "dna" and not is_vcf(path) and is_fasta(path):
+                raise each.fault("markers.type", f"{path} is a FASTA file; write `dna` here")
             read = marker_set_class(each.options).read(replace(each, left_out=left_out), path)
             sets[each.name] = read
             left_out += tuple(read.filter_report.left_out)

@@ -124,6 +124,7 @@ def test_a_duplicate_that_one_set_reveals_is_left_out_of_the_others(tmp_path):
         ({"one": STR | {"only": ["L1", "X1"]}}, "X1 of .* is X-linked"),
         ({"one": STR, "two": {"count": 5}}, "two.data: name this set's data file too"),
         ({"mt": {k: v for k, v in MT.items() if k != "inheritance"}}, "say whether they are mito"),
+        ({"mt": {"data": "coi.fasta"}}, "mt.type: .* is a FASTA file"),
         ({"mt": MT | {"data": "*.fa"}}, "no file matches"),
     ],
 )
@@ -157,6 +158,18 @@ def test_wrong_sexes_are_refused(tmp_path, sexes, message):
     write_map(tmp_path, sexes)
     with pytest.raises(InputError, match=message):
         coalescent(tmp_path, markers={"inheritance": "X", "min_count": 1}, **options).design()
+
+
+@pytest.mark.parametrize("engine", ["numba", "msprime"])
+def test_an_unmarked_y_locus_is_simulated_in_whoever_is_typed(tmp_path, engine):
+    options = study(tmp_path, y=STR | {"inheritance": "Y", "only": "Y1"}) | {"data": {}}
+    (tmp_path / "str.gen").write_text(
+        "t\nL1 <A>\nY1\nPOP\na, 100102 300\nb, 100100 302\nPOP\nc, 100102 000\n"
+    )
+    model = coalescent(tmp_path, engine=engine, **options)
+    alleles = model.data_sets({}, np.random.default_rng(0))[0]
+    assert (alleles.ravel() > 0).tolist() == [True, True, False]
+    assert np.isfinite(replicates(model, 3)).all()
 
 
 def test_a_map_tells_which_homozygotes_at_an_x_microsatellite_are_males(tmp_path):

@@ -8,7 +8,12 @@ import numpy as np
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.filters.genotypes import MISSING
 from abcrf_local.popgen.filters.individuals import screen
-from abcrf_local.popgen.filters.named_loci import choose_loci, genepop_individuals, genepop_marks
+from abcrf_local.popgen.filters.named_loci import (
+    ChosenLoci,
+    choose_loci,
+    genepop_individuals,
+    genepop_marks,
+)
 from abcrf_local.popgen.filters.report import FilterReport, SampleQuality
 from abcrf_local.popgen.filters.screening import Panel
 from abcrf_local.popgen.markers.sampled import Sampled
@@ -42,7 +47,7 @@ def read_microsatellites(setup: Setup, path: Path) -> ObservedMicrosatellites:
     chosen.require_some(path)
     alleles, loci = file.genotypes[chosen.loci][:, used], [file.loci[each] for each in chosen.loci]
     names = [file.individuals[each] for each in used]
-    sampled = Sampled(names, samples, _ploidies(setup, file)[:, used], chosen.kinds)
+    sampled = Sampled(names, samples, _ploidies(setup, file, chosen)[:, used], chosen.kinds)
     _settle_hemizygous(alleles, sampled, loci, path)
     for kind, ploidies in zip(setup.inheritances, sampled.ploidies, strict=True):
         if kind.sex_linked and (ploidies == 2).all():
@@ -61,16 +66,16 @@ def read_microsatellites(setup: Setup, path: Path) -> ObservedMicrosatellites:
     return ObservedMicrosatellites(alleles[..., :ploidy], loci, sampled, report)
 
 
-def _ploidies(setup: Setup, file: Genepop) -> np.ndarray:
+def _ploidies(setup: Setup, file: Genepop, chosen: ChosenLoci) -> np.ndarray:
     """The genotypes show who is of the hemizygous sex, and so may a population map."""
     rows, population_map = [], setup.options.data.population_map
-    for kind in setup.inheritances:
+    for index, kind in enumerate(setup.inheritances):
         hemizygous = file.males
         if kind.sex_linked and population_map:
             sexes = read_sexes(setup.folder / population_map, file.individuals)
             hemizygous = hemizygous | (sexes == ("M" if kind.in_males == 1 else "F"))
-        if kind.sex_linked and kind.line and not any(file.marks):
-            hemizygous = hemizygous | (file.copies == 1).any(axis=0)
+        if kind.sex_linked and kind.line:  # such a locus may lack its mark
+            hemizygous = hemizygous | file.copies[chosen.loci][chosen.kinds == index].any(axis=0)
         rows.append(kind.ploidies(hemizygous if kind.in_males == 1 else ~hemizygous))
     return np.array(rows)
 

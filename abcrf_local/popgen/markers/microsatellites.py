@@ -77,27 +77,16 @@ class Microsatellites(MarkerSet):
 
     def _moments(self, diyabc: bool) -> Statistics:
         """Each group of loci has its own."""
-        own = self.setup.name if diyabc else ""
-
-        def label(group: str) -> str:
-            return (
-                "_".join(filter(None, [own, group]))
-                if len(self.members) > 1
-                else own or (group if diyabc else "")
-            )
-
-        groups = {
-            MicrosatelliteStatistics(
-                self.setup.sample_names,
-                self.individuals,
-                self.motifs[members],
-                label(group),
-                diyabc,
-            ): members
-            for group, members in self.members.items()
-        }
+        samples, groups = self.setup.sample_names, {}
+        for group, loci in self.members.items():
+            label = group if len(self.members) > 1 else ""
+            if diyabc:  # its names always hold a group, for which a set's name stands
+                label = "_".join(filter(None, [self.setup.name, label])) or group
+            motifs = self.motifs[loci]
+            moments = MicrosatelliteStatistics(samples, self.individuals, motifs, label, diyabc)
+            groups[moments] = loci
         if len(groups) == 1:
-            return Statistics((only := next(iter(groups))).names, only)
+            return Statistics(moments.names, moments)
         return Statistics(
             [name for each in groups for name in each.names],
             lambda data: np.concatenate([each(data[loci]) for each, loci in groups.items()]),
