@@ -10,10 +10,10 @@ import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import listing
+from abcrf_local.popgen.data.microsatellites import read_microsatellites
+from abcrf_local.popgen.data.named_loci import MAX_LOCI
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.engine import StepwiseLoci
-from abcrf_local.popgen.filters.microsatellites import read_microsatellites
-from abcrf_local.popgen.filters.named_loci import MAX_LOCI
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
 from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest

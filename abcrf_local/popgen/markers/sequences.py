@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import InputError
+from abcrf_local.popgen.data.sequences import ObservedSequences, read_sequences
 from abcrf_local.popgen.engines.ancestry import Ancestry
-from abcrf_local.popgen.filters.sequences import ObservedSequences, read_sequences
 from abcrf_local.popgen.filters.sites import (
     MIN_COPIES,
     FrequencyFilter,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import InputError
+from abcrf_local.popgen.data.snps import read_snps
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.engine import (
     OUTLYING,
@@ -18,7 +19,6 @@ from abcrf_local.popgen.engines.engine import (
 )
 from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites, stated_filter
-from abcrf_local.popgen.filters.snps import read_snps
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
 from abcrf_local.popgen.markers.marker_set import describe_missing, digest
