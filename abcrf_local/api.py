@@ -3,6 +3,7 @@
 Each takes files or objects. With `out=None` nothing is written.
 """
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -46,6 +47,8 @@ if TYPE_CHECKING:
     from abcrf_local.config.document import Config, ConfigSource
     from abcrf_local.inference.choice.evaluation import Performance
     from abcrf_local.inference.estimation.estimates import Estimates
+
+log = logging.getLogger(__name__)
 
 Location = str | Path
 _SHAPE_ESTIMATES = ("keep", "drop", "groups", "model_prior")  # of the settings of a fit
@@ -189,7 +192,7 @@ def estimate(
     """
     settings, inputs = EstimateSettings.layered(options), Inputs(allow_stale)
     whole, given = inputs.table(table), _given({"keep": keep, "drop": drop})
-    fit_path, fit_options = _fit_beside(whole)
+    fit_path, fit_options = _fit_of(whole)
     if given:  # they replace both of the fit's
         fit_path, fit_options = None, fit_options | {"keep": None, "drop": None} | given
     chosen = inputs.settings(fit_options, COMMAND if given else DEFAULT_FIT, _SHAPE_ESTIMATES)
@@ -271,19 +274,25 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return {key: checked[key] for key, value in options.items() if value is not None}
 
 
-def _fit_beside(table: Table) -> tuple[Path | None, dict[str, Any]]:
-    """fit.h5, if it was made from this table and is up to date, and the options that it had."""
-    if table.path is not None:
+def _fit_of(table: Table) -> tuple[Path | None, dict[str, Any]]:
+    """The fit.h5 of this table, here or beside it, if it is up to date; and its options."""
+    paths = [Path(DEFAULT_FIT), path_beside(table.path, DEFAULT_FIT)] if table.path else []
+    found = [path for path in paths if path.is_file()]
+    for path in found:
         with suppress(InputError):
-            path = path_beside(table.path, DEFAULT_FIT)
             provenance = relocated(fit_file.read_provenance(path), path)
             origin = provenance["origin"]
-            is_own = (
-                "options" in origin
-                and Path(origin.get("table", "")).resolve() == table.path.resolve()
-            )
-            if is_own and origin["header"]["statistic_names"] == list(table.statistic_names):
-                return None if check_fit(provenance)[1] else path, origin["options"]
+            if "options" in origin:
+                assert table.path
+                is_own = (
+                    "table" in origin and Path(origin["table"]).resolve() == table.path.resolve()
+                )
+                if is_own and origin["header"]["statistic_names"] == list(table.statistic_names):
+                    return None if check_fit(provenance)[1] else path, origin["options"]
+            elif table.metadata and provenance["table"] == table.metadata:  # a version 1 fit
+                return None, fit_file.read_settings(path)
+    if found:
+        log.info("%s was made from another table, so its settings do not apply", found[0])
     return None, {}
 
 
@@ -294,7 +303,12 @@ def _fit_for(
     if saved and set(models) <= set((fitted := read_fit(saved, jobs)).table.models):
         return fitted
     if not set(models) <= set(subset(table, settings)[0].models):
-        settings = replace(settings, models=None, groups=None, model_prior=None)
+        if settings.model_prior:
+            raise InputError(
+                "--model names a model that the fit leaves out, and that its model prior therefore "
+                "does not weigh; run `abclocal fit` with all these models first"
+            )
+        settings = replace(settings, models=None, groups=None)
     return analysis.fit(table, settings, jobs)
 
 

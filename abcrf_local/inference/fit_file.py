@@ -92,6 +92,13 @@ def read_provenance(path: str | Path) -> dict[str, Any]:
         return read_json(file, place)["provenance"]
 
 
+def read_settings(path: str | Path) -> dict[str, Any]:
+    with open_hdf5(path, "fit", FORMAT_VERSION) as file:
+        if file.attrs["format_version"] == 1:
+            return read_json(file, "fit/basis/settings/plain")
+        return read_json(file, "inputs")["settings"]
+
+
 def _flatten(value: Any, arrays: list[np.ndarray]) -> Any:
     """A JSON value, in which arrays are their places in `arrays`."""
     if isinstance(value, np.ndarray):

@@ -9,6 +9,14 @@ _MAX_LEVELS = 100  # a prior with no more values than this is taken as discrete
 _POINT_MASS = 0.01
 
 
+def _before_gaps(levels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The levels after which the prior has a gap: three times as wide as twenty steps beside it."""
+    steps, below = np.arange(len(levels) - 1), counts.cumsum()[:-1]
+    widths = np.diff(levels)
+    around = levels[(steps + 11).clip(max=len(steps))] - levels[(steps - 10).clip(0)] - widths
+    return steps[(widths > 3 * around) & (np.minimum(below, counts.sum() - below) >= 5)]
+
+
 class PriorScale:
     """A map from a parameter's prior onto a standard normal, and back.
 
@@ -28,7 +36,20 @@ class PriorScale:
         self.shares = np.column_stack([ends - counts[is_atom], ends]).clip(0.5, n - 0.5) / n
         reach = normal.inv_cdf(1 - 0.5 / n)
         evenly = np.array([normal.cdf(score) for score in np.linspace(-reach, reach, _N_KNOTS)])
-        ranks = np.unique([*(evenly * n).astype(int), *(ends - counts[is_atom]), *(ends - 1)])
+        before = _before_gaps(levels, counts)
+        self.gaps, edges = (
+            np.column_stack([levels[before], levels[before + 1]]),
+            counts.cumsum()[before],
+        )
+        ranks = np.unique(
+            [
+                *edges,
+                *(edges - 1),
+                *(evenly * n).astype(int),
+                *(ends - counts[is_atom]),
+                *(ends - 1),
+            ]
+        )
         self.knots = ordered[ranks]
         self.scores = np.array([normal.inv_cdf((rank + 0.5) / n) for rank in ranks])
         if levels[0] > 0 and not is_atom.any():
@@ -45,9 +66,11 @@ class PriorScale:
         return scores
 
     def back(self, scores: np.ndarray) -> np.ndarray:
-        """NaN beyond the simulated range."""
+        """NaN beyond the simulated range, and in its gaps."""
         values = np.interp(scores, self.scores, self.knots)
         if self.is_discrete:
             values = self.atoms[np.searchsorted(self.atoms[:-1] / 2 + self.atoms[1:] / 2, values)]
         inside = (self.scores[0] <= scores) & (scores <= self.scores[-1])
+        for low, high in self.gaps:
+            inside &= (values <= low) | (high <= values)
         return np.where(inside, values.round() if self.is_whole else values, np.nan)

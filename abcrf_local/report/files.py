@@ -123,10 +123,11 @@ def write_estimates(folder: Path, estimates: "Estimates", result: dict[str, Any]
     write_tsv(
         folder / _SAMPLES, ["observation", "parameter", "value", "weight"], _samples(estimates)
     )
+    names = [f"{name} (parameter)" if name == "observation" else name for name in estimates.draws]
     columns = np.stack(list(estimates.draws.values()), axis=2)
     by_observation = zip(estimates.observations.names, columns, strict=True)
     draws = ((name, *draw) for name, own in by_observation for draw in own.tolist())
-    write_tsv(folder / _DRAWS, ["observation", *estimates.draws], draws)
+    write_tsv(folder / _DRAWS, ["observation", *names], draws)
     if estimates.predictive:
         header = ["observation", "statistic", "observed", "q02.5", "median", "q97.5", "share_below"]
         by_name = zip(estimates.observations.names, estimates.predictive_rows(), strict=True)

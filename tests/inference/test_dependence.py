@@ -99,3 +99,28 @@ def test_estimates_are_judged_on_other_draws():
     result = abcrf_local.estimate(as_observations(np.zeros((1, 6))), table, out=None).to_json()
     assert result["n_effective_rows"] == 200
     assert result["held_out"]["unseen"]["rmse"] > 0.93
+
+
+def designs(rng):
+    grid, free = np.indices((40, 40)).reshape(2, -1).T[:N] / 10, rng.random(N)
+    return {
+        "a grid": grid,
+        "a cycle beside a draw": np.column_stack([np.arange(N) % 30, free]),
+        "a list beside a draw": np.column_stack([rng.choice(rng.random(80), N), free]),
+        "whole in one model": np.where(LABELS, rng.integers(20, size=N), 20 * free)[:, None],
+        "fixed in one model": np.where(SHIFT, 1.0, rng.random((N, 2))),
+    }
+
+
+@pytest.mark.parametrize("design", designs(np.random.default_rng(7)))
+def test_rows_with_their_own_draws_are_independent(design):
+    rng = np.random.default_rng(7)
+    values = designs(rng)[design]
+    table = as_table(LABELS, rng.normal(values[:, [0, -1]], 0.05))
+    names = ("a", "b")[: values.shape[1]]
+    assert n_clusters(replace(table, parameter_names=names, parameters=values)) == N
+
+
+def test_a_draw_that_two_models_share_is_one_cluster():
+    table = hierarchical(np.random.default_rng(8), 500, 2)
+    assert n_clusters(replace(table, labels=np.arange(1000, dtype=np.int32) % 2)) == 500

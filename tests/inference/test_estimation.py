@@ -204,3 +204,47 @@ def test_without_a_scale_the_ratios_lead(scale_fixed):
     assert found["t (years)"]["median"] == pytest.approx(
         3 * found["t"]["median"], rel=0.1 * scale_fixed
     )
+
+
+def test_draws_stay_where_the_prior_has_mass():
+    rng = np.random.default_rng(6)
+    size, start, step = rng.uniform([5, 0, 5], [10, 10, 6], (1000, 3)).T
+    columns = {
+        "signed": size * rng.choice([-1, 1], 1000),
+        "inflated": rng.uniform(5, 10, 1000) * (rng.random(1000) < 0.5),
+        "end": start + step,
+        "start": start,
+        "step": step,
+    }
+    draws = estimates(one_model(columns, rng.normal(size)[:, None]), 5).draws
+    assert abs(draws["signed"]).min() >= 5
+    assert np.mean(draws["inflated"] == 0) == pytest.approx(np.mean(draws["inflated"] < 5))
+    assert np.mean(draws["inflated"] == 0) == pytest.approx(0.5, abs=0.15)
+    assert 5 <= draws["step"].min() < draws["step"].max() <= 6
+
+
+def test_an_expression_is_finite_in_every_draw():
+    rng = np.random.default_rng(7)
+    first = rng.integers(3, size=300).astype(float)
+    columns = {"a": first, "b": (first + rng.integers(1, 3, size=300)) % 3}
+    found = estimates(one_model(columns, rng.normal(first)[:, None]), 1, parameters=["1 / (a - b)"])
+    assert np.isfinite(found.draws["1 / (a - b)"]).all()
+
+
+def test_few_rows_for_many_parameters_give_wide_enough_intervals():
+    rng = np.random.default_rng(8)
+    values = rng.normal(size=(260, 10))
+    statistics = rng.normal(values)
+    table = one_model(dict(zip("abcdefghij", values[:60].T, strict=True)), statistics[:60])
+    found = abcrf_local.estimate(as_observations(statistics[60:]), table, out=None, n_trees=30)
+    low, high = np.quantile(np.dstack([*found.draws.values()]), [0.05, 0.95], axis=1)
+    assert np.mean((low <= values[60:]) & (values[60:] <= high)) > 0.81  # 3% lie beyond the table
+
+
+def test_the_fit_in_this_folder_decides(three_models, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    abcrf_local.write_table("data/table.h5", three_models)
+    abcrf_local.fit("data/table.h5", models="1,2", model_prior="1,99", axes="lda", n_trees=20)
+    assert estimates("data/table.h5", -1, method="forest").model == "2"
+    with pytest.raises(abcrf_local.InputError, match="the fit leaves out"):
+        estimates("data/table.h5", -1, model="1,3")

@@ -7,6 +7,7 @@ import numpy as np
 from abcrf_local.errors import InputError
 from abcrf_local.inference.dependence.likeness import MIN_CLUSTERS, clumps, runs
 from abcrf_local.inference.dependence.ties import (
+    equal_rows,
     first_equal,
     repeated_statistics,
     tied_columns,
@@ -20,13 +21,33 @@ log = logging.getLogger(__name__)
 def find_clusters(table: Table) -> np.ndarray:
     """Each row's leader."""
     least = MIN_CLUSTERS * len(np.unique(table.labels))
-    links = [repeated_statistics(table, least)]
-    if parameters := tied_columns(table.parameters.T):
-        links.append(unlikely_ties(parameters, None, least))
-    links.append(runs(table, independent_rows(_joined(links))))
-    if not parameters and "runs" not in table.metadata:  # else the parameters tell
+    links = [repeated_statistics(table, least), _shared_draws(table)]
+    varying = [x for x in table.parameters.T if np.fmin.reduce(x) < np.fmax.reduce(x)]
+    if not varying:
+        links.append(runs(table, independent_rows(_joined(links))))
+    is_discrete = bool(varying) and len(tied_columns(varying)) == len(varying)
+    if not is_discrete and "runs" not in table.metadata:  # a discrete prior makes honest clumps
         links.append(clumps(table.statistics, independent_rows(_joined(links))))
     return _joined(links)
+
+
+def _shared_draws(table: Table) -> np.ndarray:
+    """Each row's leader among rows with all its parameters: in its model, then across models."""
+    leaders, is_lone = np.arange(len(table)), np.ones(len(table), bool)
+    if not tied_columns(table.parameters.T):
+        return leaders
+    for label in np.unique(table.labels):
+        rows = np.flatnonzero(table.labels == label)
+        columns = list(table.parameters[rows].T)
+        leaders[rows] = rows[unlikely_ties(columns, None, MIN_CLUSTERS)]
+        equal = equal_rows(columns)
+        is_lone[rows] = np.bincount(equal)[equal] == np.bincount(leaders[rows])[leaders[rows]]
+    rows, across = independent_rows(leaders), np.arange(len(table))
+    if len(rows := rows[is_lone[rows]]):  # without the honest ties
+        across[rows] = rows[
+            unlikely_ties(list(table.parameters[rows].T), None, MIN_CLUSTERS, thinned=True)
+        ]
+    return across[leaders]
 
 
 def independent_rows(leaders: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Rows with equal values, and whether chance can explain them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def repeated_statistics(table: Table, least: int) -> np.ndarray:
     return leaders
 
 
-def tied_columns(columns: np.ndarray) -> list[np.ndarray]:
+def tied_columns(columns: Iterable[np.ndarray]) -> list[np.ndarray]:
     """Those in which some value recurs. The others, such as a counter, cannot show a repeat."""
     return [x for x in columns if not ((ordered := np.sort(x))[1:] > ordered[:-1]).all()]
 
@@ -41,6 +41,11 @@ def _hash(columns: Sequence[np.ndarray], first: int = 0) -> np.ndarray:
 def first_equal(keys: np.ndarray) -> np.ndarray:
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     return firsts[groups]
+
+
+def equal_rows(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """Each row's first equal."""
+    return first_equal(_hash(columns))
 
 
 def _count_distinct(keys: np.ndarray) -> int:
@@ -70,9 +75,14 @@ def _without_label(columns: list[np.ndarray]) -> list[np.ndarray]:
     return [x for j, x in enumerate(columns) if j != np.argmin(counts)]
 
 
-def unlikely_ties(columns: list[np.ndarray], origins: np.ndarray | None, least: int) -> np.ndarray:
-    """Each row's first equal row if independent draws cannot explain the ties, else itself."""
-    leaders, own = first_equal(_hash(columns)), np.arange(len(columns[0]))
+def unlikely_ties(
+    columns: list[np.ndarray], origins: np.ndarray | None, least: int, thinned: bool = False
+) -> np.ndarray:
+    """Each row's first equal row if independent draws cannot explain the ties, else itself.
+
+    Rows that were `thinned` of their honest ties have multiplicities that say nothing.
+    """
+    leaders, own = equal_rows(columns), np.arange(len(columns[0]))
     firsts = np.flatnonzero(leaders == own)
     sizes = np.bincount(leaders)[firsts]
     tied = (sizes > 1) & (sizes <= _OUTSIZED * sizes.mean())
@@ -83,14 +93,14 @@ def unlikely_ties(columns: list[np.ndarray], origins: np.ndarray | None, least: 
         x[firsts] if j % 2 and len(columns) > 12 else _coarsened(x[firsts])
         for j, x in enumerate(columns)
     ]
-    cells = first_equal(_hash(blurred))
+    cells = equal_rows(blurred)
     crowded = np.bincount(cells)[cells] > 1
     isolated = tied & ~crowded
     # And an honest tie often comes from another model or other parameters.
     mixed = np.isin(firsts, [] if origins is None else leaders[origins != origins[leaders]])
     if 2 * isolated.sum() > crowded.sum() and (isolated & mixed).sum() < 0.05 * isolated.sum():
         return np.where(np.isin(leaders, firsts[tied & ~mixed]), leaders, own)
-    if size := _excess_multiplicity(sizes):
+    if not thinned and (size := _excess_multiplicity(sizes)):
         return np.where(np.isin(leaders, firsts[sizes <= 5 * size]), leaders, own)
     return own
 

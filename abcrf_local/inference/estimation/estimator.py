@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from abcrf_local.inference import diagnostics
 from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
 from abcrf_local.inference.estimation.estimates import Estimates, Marginal, Predictive
 from abcrf_local.inference.estimation.posterior import Posterior, Rows, fit_posterior
-from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample
+from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample, is_heavy_tailed
 from abcrf_local.inference.estimation.space import ParameterSpace, Quantity, Values
 from abcrf_local.inference.estimation.units import Units
 from abcrf_local.inference.features import find_features
@@ -39,7 +40,6 @@ class _Model:
         self.name, self.leaders = self.space.model, find_clusters(table)
         (self.independent,) = require_independent_rows(table, self.leaders, MIN_ROWS, "an estimate")
         self.features = find_features(table.statistic_names, table.statistics)
-        self.features.check(observations)
         self.standardizer = fit_standardizer(self.features.columns(table.statistics))
 
     def posterior(self, n_draws: int, settings: EstimateSettings, jobs: int) -> Posterior:
@@ -73,6 +73,8 @@ def estimate_parameters(
     Without `wanted`, all the parameters that the models share are estimated.
     """
     models = [_Model(select(table, models=[name]), observations) for name in table.models]
+    seen = np.any([model.features.seen for model in models], axis=0)
+    replace(models[0].features, seen=seen).check(observations)
     shared = [n for n in models[0].space.simulated if all(n in m.space.simulated for m in models)]
     if not shared:
         raise InputError(f"the models {listing(table.models)} share no parameter; name one model")
@@ -146,23 +148,24 @@ def _marginal(
 ) -> Marginal:
     """A view of the joint draws, except that Raynal's method has a forest for each quantity."""
     simulated = [quantity(model.space.simulated) for model in models]
+    sample = partial(WeightedSample.of, tamed=any(map(is_heavy_tailed, simulated)))
     accuracies, by_model = [], []
     for values, posterior in zip(simulated, posteriors, strict=True):
         if settings.method == "forest":
             observed, tested = (
-                [WeightedSample.of(values[rows], shares) for rows, shares in neighbours]
+                [sample(values[rows], shares) for rows, shares in neighbours]
                 for neighbours in posterior.forests.raynal(values, number)
             )
             by_model.append(observed)
         else:
-            tested = [*map(WeightedSample.of, quantity(posterior.held_out_draws))]
+            tested = [*map(sample, quantity(posterior.held_out_draws))]
         if np.ptp(values):
-            prior = WeightedSample.of(values)
+            prior = sample(values)
             accuracies.append(Accuracy.of(tested, values[posterior.held_out_rows], prior))
     if by_model:
         samples = [*map(WeightedSample.mixed, zip(*by_model, strict=True), weights)]
     else:
-        samples = [WeightedSample.of(own[np.isfinite(own)]) for own in quantity(draws)]
+        samples = [*map(sample, quantity(draws))]
     return Marginal(
         np.concatenate(simulated), samples, Accuracy.pooled(accuracies) if accuracies else None
     )

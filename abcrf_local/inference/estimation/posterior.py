@@ -1,6 +1,6 @@
 """One model's joint posterior, as equally weighted draws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from abcrf_local.settings import EstimateSettings
 
 N_HELD_OUT = 1000
 _HELD_OUT_DRAWS = 200
+_WIDENINGS, _LEAST_COVERAGE = (1.0, 1.1, 1.25, 1.5, 2.0), 0.86
 
 
 class Rows(NamedTuple):
@@ -75,6 +76,19 @@ def fit_posterior(
         [own_mixtures], errors.means[held_out], own_roots, near_held_out, errors.whitened
     )
     share = tested.best_share(space, scores[held_out], _HELD_OUT_DRAWS, rng)
-    draws = sources.draw_allowed(space, n_draws, share, rng)
-    held_out_draws = tested.draw_allowed(space, _HELD_OUT_DRAWS, share, rng)
+    for widening in _WIDENINGS:  # with few rows for many parameters, the draws come out too narrow
+        widened = replace(tested, widening=widening)
+        held_out_draws = widened.draw_allowed(space, _HELD_OUT_DRAWS, share, rng)
+        if _covers(held_out_draws, space.rows(held_out)):
+            break
+    draws = replace(sources, widening=widening).draw_allowed(space, n_draws, share, rng)
     return Posterior(draws, held_out, held_out_draws, share, forests)
+
+
+def _covers(draws: Values, truth: Values) -> bool:
+    """Whether the 90% intervals hold the true values nearly as often as they should."""
+    covered = []
+    for name, values in truth.items():
+        low, high = np.quantile(draws[name], [0.05, 0.95], axis=1)
+        covered += [(low <= values) & (values <= high)] * bool(np.ptp(values))
+    return not covered or bool(np.mean(covered) >= _LEAST_COVERAGE)

@@ -11,27 +11,34 @@ _LEVELS = np.linspace(0.05, 0.95, 19)
 _CENTRE = np.array([0.02, 0.98])
 
 
+def is_heavy_tailed(prior: np.ndarray) -> bool:
+    """Whether its range is over five times its central 90%, point masses aside."""
+    low, high = np.quantile(np.unique(prior), [0.05, 0.95])
+    return bool(np.ptp(prior) > 5 * (high - low))
+
+
 @dataclass(frozen=True, eq=False)
 class WeightedSample:
     values: np.ndarray  # ascending
     weights: np.ndarray  # they sum to one
+    tamed: bool = False  # under a heavy-tailed prior, a stray value would decide the mean and SD
 
     @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray | None = None) -> Self:
+    def of(cls, values: np.ndarray, weights: np.ndarray | None = None, tamed: bool = False) -> Self:
         order = np.argsort(values)
         weights = np.ones(len(values)) if weights is None else weights[order]
-        return cls(values[order], weights / weights.sum(dtype=float))
+        return cls(values[order], weights / weights.sum(dtype=float), tamed)
 
     @classmethod
     def mixed(cls, parts: Sequence[Self], shares: np.ndarray) -> Self:
         weights = [share * part.weights for part, share in zip(parts, shares, strict=True)]
-        return cls.of(np.concatenate([part.values for part in parts]), np.concatenate(weights))
+        values = np.concatenate([part.values for part in parts])
+        return cls.of(values, np.concatenate(weights), parts[0].tamed)
 
     @cached_property
     def _tame(self) -> np.ndarray:
-        """Under a heavy-tailed prior, one stray value would otherwise decide the mean and SD."""
         low, high = self.quantiles(_CENTRE)
-        span = high - low or np.inf
+        span = high - low if self.tamed and low < high else np.inf
         return self.values.clip(low - span, high + span)
 
     @cached_property
@@ -62,7 +69,7 @@ class Accuracy:
     ) -> Self:
         quantiles = np.array([sample.quantiles(_LEVELS) for sample in samples])
         low, high = quantiles[:, 0], quantiles[:, -1]
-        errors = WeightedSample.of(truth - [sample.mean for sample in samples])
+        errors = WeightedSample.of(truth - [sample.mean for sample in samples], tamed=prior.tamed)
 
         def quantile_loss(predicted: np.ndarray) -> float:
             """In ranks under the prior, which suit any scale."""
@@ -75,7 +82,7 @@ class Accuracy:
             n_rows=len(truth),
             rmse=float(np.hypot(errors.mean, errors.sd) / prior.sd),
             coverage=float(np.mean((low <= truth) & (truth <= high))),
-            width=WeightedSample.of(high - low).mean / prior.sd,
+            width=WeightedSample.of(high - low, tamed=prior.tamed).mean / prior.sd,
             gain=1 - quantile_loss(quantiles) / max(quantile_loss(prior.quantiles(_LEVELS)), 1e-12),
         )
 

@@ -71,20 +71,24 @@ class Sources:
     roots: np.ndarray
     neighbours: Neighbours
     errors: np.ndarray  # whitened, of each row of the table
+    widening: float = 1.0
 
     def take(self, points: np.ndarray) -> Self:
         mixtures, near = (
             [each.take(points) for each in self.mixtures],
             [self.neighbours[i] for i in points],
         )
-        return type(self)(mixtures, self.means[points], self.roots[points], near, self.errors)
+        return type(self)(
+            mixtures, self.means[points], self.roots[points], near, self.errors, self.widening
+        )
 
     def draw(self, n_draws: int, network_share: float, rng: np.random.Generator) -> np.ndarray:
         """(points, draws, parameters), the networks' draws first."""
         n_network = round(network_share * n_draws)
         errors = self.errors[resampled(self.neighbours, n_draws - n_network, rng)]
         moved = self.means[:, None] + errors @ self.roots.transpose(0, 2, 1)
-        return np.concatenate([draw_pooled(self.mixtures, n_network, rng), moved], axis=1)
+        draws = np.concatenate([draw_pooled(self.mixtures, n_network, rng), moved], axis=1)
+        return draws + (self.widening - 1) * (draws - self.means[:, None])
 
     def draw_allowed(
         self, space: ParameterSpace, n_draws: int, network_share: float, rng: np.random.Generator

@@ -24,6 +24,10 @@ def _sum(a: str, b: str, sign: int, values: Values) -> np.ndarray:
     return values[a] + sign * values[b]
 
 
+def _within(name: str, low: float, high: float, values: Values) -> np.ndarray:
+    return (low <= values[name]) & (values[name] <= high)
+
+
 def _in_order(a: str, b: str, may_tie: bool, values: Values) -> np.ndarray:
     return values[a] <= values[b] if may_tie else values[a] < values[b]
 
@@ -43,6 +47,10 @@ class ParameterSpace:
                 "--parameters"
             )
         self.names = [name for name, column in self.simulated.items() if np.isfinite(column).all()]
+        if not self.names:
+            raise InputError(
+                f"each parameter of model {self.model!r} is missing in some of its rows"
+            )
         definition = table.metadata.get("definition", {}).get("models", {}).get(self.model, {})
         formulas = {
             name: parse_expression(text) for name, text in definition.get("derived", {}).items()
@@ -60,7 +68,9 @@ class ParameterSpace:
         conditions = map(parse_condition, definition.get("conditions", ()))
         self.conditions: list[Quantity] = [c for c in conditions if set(c.names) <= set(self.names)]
         if not definition:
-            self.conditions = [*self._orderings()]
+            ranges = {n: (self.simulated[n].min(), self.simulated[n].max()) for n in self.derived}
+            bounds = [partial(_within, name, *ends) for name, ends in ranges.items()]
+            self.conditions = [*self._orderings(), *bounds]
 
     def _sums(self) -> dict[str, Quantity]:
         """The columns of an imported table that are sums or differences of two earlier ones."""
@@ -114,7 +124,7 @@ class ParameterSpace:
         return np.logical_and.reduce(np.broadcast_arrays(*tests))
 
     def quantity(self, text: str) -> Quantity:
-        """A parameter, or an expression in them, which must be finite throughout the table."""
+        """A parameter, or an expression in them. It must be finite, in the draws too."""
         formula: Quantity = itemgetter(text)
         if text not in self.simulated:
             formula = expression = parse_expression(text, "--parameter")
@@ -126,4 +136,5 @@ class ParameterSpace:
                 f"{text} is undefined or infinite in {n_bad} rows of model {self.model!r}; "
                 "choose quantities that are always finite with --parameter"
             )
+        self.conditions.append(lambda values: np.isfinite(formula(values)))
         return lambda values: formula(values) + np.zeros_like(next(iter(values.values())))
