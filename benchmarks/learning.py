@@ -36,7 +36,7 @@ def coalescent(_data, n_test=20_000):
     )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "reference.h5")
-        abcrf_local.simulate(config, n_simulations=200_000 + n_test, seed=SEED, out=path)
+        abcrf_local.simulate(config.resolved(), n_simulations=200_000 + n_test, seed=SEED, out=path)
         table = abcrf_local.read_table(path)
         test = take_rows(table, slice(n_test))
         for n_rows in (12_000, 200_000):
