@@ -85,9 +85,10 @@ def clumps(statistics: np.ndarray, among: np.ndarray) -> np.ndarray:
     distances, neighbours = tree.query(tree.data, _NEIGHBOURS + 1, eps=0.2)
     n_mates = _mates(distances)
     reach = distances[np.arange(len(among)), n_mates]
-    # Where clumps crowd, the gap closes; the usual reach of a clump serves there.
+    # Where clumps crowd, the gap closes; the reach of a wide clump serves there.
     is_mate = (
-        distances <= np.where(n_mates, reach, np.median(reach[n_mates > 0].tolist() or 0))[:, None]
+        distances
+        <= np.where(n_mates, reach, np.quantile(reach[n_mates > 0].tolist() or 0, 0.8))[:, None]
     )
     links[among] = among[np.where(is_mate, neighbours, len(among)).min(axis=1)].clip(max=among)
     return links
