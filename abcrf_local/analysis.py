@@ -33,7 +33,7 @@ def fit(table: Table, settings: FitSettings, jobs: int | None = None) -> Fit:
 
 
 def choose(fitted: Fit, observed: Observations, jobs: int | None = None) -> Choice:
-    with threads(jobs) as count:
+    with threads(jobs, learning=False) as count:
         return choose_models(fitted, observed, count)
 
 

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel(function: Function, plain: bool = False, **options: Any) -> Function:
     """Compile on first call, release the GIL, and cache on disk where that is possible.
 
     Numba does not notice an edit to a callee in another file, so kernels that call each other
@@ -24,8 +24,13 @@ def kernel(function: Function, **options: Any) -> Function:
     except RuntimeError:  # no cache directory is writable
         return cast(Function, numba.njit(**options)(function))
     with suppress(Exception):  # Numba has changed within; its own cache stays in place
-        compiled._cache = _shared_cache_class()(function)
+        compiled._cache = _shared_cache_class()(function, plain)
     return cast(Function, compiled)
+
+
+def plain_kernel(function: Function) -> Function:
+    """A kernel of loops and arrays alone, which loads without the rest of Numba's library."""
+    return kernel(function, plain=True)
 
 
 def step(function: Function, **options: Any) -> Function:
@@ -70,13 +75,19 @@ def _shared_cache_class() -> type:
         file one CPU's or signature's code under another's key. Here each key has its own files.
         """
 
-        def __init__(self, function: Callable[..., Any]) -> None:
+        def __init__(self, function: Callable[..., Any], plain: bool) -> None:
             super().__init__(function)
+            self._plain = plain
             self._stamp = self._impl.locator.get_source_stamp()  # of the source as imported
 
         def load_overload(self, sig: Any, target_context: Any) -> Any:
             with suppress(Exception):
                 self._select(sig, target_context.codegen())
+                if self._plain:
+                    from numba.core.runtime import rtsys
+
+                    rtsys.initialize(target_context)
+                    return self._load_overload(sig, target_context)
             with suppress(Exception):  # an unreadable or damaged file
                 return super().load_overload(sig, target_context)
             return None

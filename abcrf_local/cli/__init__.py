@@ -1,5 +1,6 @@
 """The `abclocal` command: the only code that prints or exits."""
 
+import atexit
 import gc
 import logging
 import sys
@@ -49,6 +50,7 @@ def main() -> None:
       abclocal simulate && abclocal fit && abclocal choose obs.txt
     """
     gc.set_threshold(200_000)  # collecting while the libraries load would add a third to that
+    atexit.register(gc.freeze)  # and collecting them at the end a tenth of a second
     log = logging.getLogger("abcrf_local")
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, which can only be limited once loaded)
 from threadpoolctl import threadpool_limits
 
 from abcrf_local.cores import resolve_jobs
 
 
 @contextmanager
-def threads(jobs: int | None) -> Iterator[int]:
+def threads(jobs: int | None, learning: bool = True) -> Iterator[int]:
     """Yield how many of our threads to use."""
+    if learning:  # SciPy has a BLAS of its own, which can only be limited once it is loaded
+        import scipy.linalg  # noqa: F401
     with threadpool_limits(1):
         yield resolve_jobs(jobs)

@@ -52,7 +52,7 @@ def schedule_for(n_rows: int, n_inputs: int, effort: float) -> Schedule:
     growth = n_rows / 10_000
     width = 16 * round(np.clip(4 * growth**0.25, 4, 8))
     batch_size = min(16 * round(np.clip(8 * growth**0.4, 2, 32)), n_rows)
-    rows_seen = effort * min(300_000 * growth**0.7, 5e6)
+    rows_seen = effort * min(300_000 * growth**0.7, 3e6)
     n_steps = _N_CHECKPOINTS * int(max(rows_seen / batch_size, 600) // _N_CHECKPOINTS)
     decay = float(np.clip(8 * n_inputs / n_rows, 0.02, 0.3))
     return Schedule((width,) * 4, batch_size, n_steps, 0.012 * (64 / width), decay)
