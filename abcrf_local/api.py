@@ -196,17 +196,19 @@ def estimate(
     if given:  # they replace both of the fit's
         fit_path, fit_options = None, fit_options | {"keep": None, "drop": None} | given
     chosen = inputs.settings(fit_options, COMMAND if given else DEFAULT_FIT, _SHAPE_ESTIMATES)
-    rows = select(inputs.weighted(whole), chosen.keep, chosen.drop)
+    weighted = inputs.weighted(whole)
+    rows = select(weighted, chosen.keep, chosen.drop)
     observed = inputs.observations(observations, rows.statistic_names, rows.metadata)
     if out is not None:
         files.check_folder(out, files.ESTIMATE_FILES, report, inputs.files, force)
     models = analysis.models_named(rows, _as_list(model or ()), chosen)
     weights = np.ones((len(observed), 1))
     if len(models) != 1:
-        fitted = _fit_for(inputs.weighted(whole), models, chosen, fit_path, jobs)
+        fitted = _fit_for(weighted, models, chosen, fit_path, jobs)
         models = models or analysis.chosen_models(analysis.choose(fitted, observed, jobs))
         models = [name for name in rows.models if name in models]
-        weights = analysis.model_weights(fitted, observed, models, jobs)
+        if len(models) > 1:
+            weights = analysis.model_weights(fitted, observed, models, jobs)
     rows = select(rows, models=models)
     replay = None
     if settings.n_predictive:
@@ -276,14 +278,15 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
 
 def _fit_of(table: Table) -> tuple[Path | None, dict[str, Any]]:
     """The fit.h5 of this table, here or beside it, if it is up to date; and its options."""
-    paths = [Path(DEFAULT_FIT), path_beside(table.path, DEFAULT_FIT)] if table.path else []
+    if table.path is None:
+        return None, {}
+    paths = [Path(DEFAULT_FIT), path_beside(table.path, DEFAULT_FIT)]
     found = [path for path in paths if path.is_file()]
     for path in found:
         with suppress(InputError):
             provenance = relocated(fit_file.read_provenance(path), path)
             origin = provenance["origin"]
             if "options" in origin:
-                assert table.path
                 is_own = (
                     "table" in origin and Path(origin["table"]).resolve() == table.path.resolve()
                 )
@@ -358,10 +361,11 @@ def _observations_of(config: "Config") -> Any:
                     origin_of_summary(config, data_files(config)),
                 )
                 # For `choose` and `estimate` afterwards.
-                if not Path("obs.txt").exists() or holds_only_recorded("obs.txt"):
-                    write_observations("obs.txt", found)
+                saved = Path(DEFAULT_OBSERVATIONS)
+                if not saved.exists() or holds_only_recorded(saved):
+                    write_observations(saved, found)
                 return found
-    path = config.observed or config.folder / "obs.txt"
+    path = config.observed or config.folder / DEFAULT_OBSERVATIONS
     if not path.is_file():
         raise InputError(
             f"{path}: no such file; name the observed statistics with `observed:` in {config.name}"
