@@ -13,6 +13,7 @@ import numpy as np
 
 from abcrf_local.errors import listing
 from abcrf_local.popgen.engines.ancestry import LinesOfDescent
+from abcrf_local.popgen.filters.components import principal_components
 from abcrf_local.popgen.filters.report import LeftOut
 from abcrf_local.popgen.markers.marker_set import MarkerSet
 from abcrf_local.popgen.options import MARKER_TYPES, CoalescentOptions
@@ -100,6 +101,12 @@ class Study:
                 quality._asdict() | {"sample": _named(each, quality.sample)}
                 for each in reports
                 for quality in reports[each].samples
+            ],
+            "components": [
+                {"marker_set": each.setup.name, **found}
+                for each, read in reports.items()
+                if read.panel
+                and (found := principal_components(read.panel, {o.name for o in read.left_out}))
             ],
         }
 

@@ -87,6 +87,7 @@ def assign(
 def screen(setup: Setup, panel: Panel, report: FilterReport) -> np.ndarray:
     """Whether each individual stays. Every test sees only those who passed the ones before it."""
     chosen, stays = setup.options.data.individuals, np.ones(len(panel.names), bool)
+    report.panel = panel
     if not chosen.screen:
         report.notes.append(f"individuals were not screened (`{_KEY}.screen`)")
     if not chosen.screen or not len(panel.starts):

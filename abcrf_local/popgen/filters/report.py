@@ -2,7 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from abcrf_local.popgen.filters.screening import Panel
 
 
 class LeftOut(NamedTuple):
@@ -51,6 +54,7 @@ class FilterReport:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     males_per_female: float | None = None
+    panel: "Panel | None" = None  # everyone who was up for screening, at unlinked loci
 
     def describe_samples(self, samples: list[SampleQuality]) -> None:
         self.samples = samples
