@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from abcrf_local.config.validation import Options
 from abcrf_local.errors import listing, unknown
+from abcrf_local.popgen.demography.among_loci import AmongLoci
 from abcrf_local.popgen.filters.options import Data
 from abcrf_local.popgen.formulas import Quantity
 from abcrf_local.popgen.inheritance import INHERITANCES
@@ -147,7 +148,7 @@ class LocusRate(Options):
     """A value that all loci share or, with a shape, the mean of a truncated gamma across loci."""
 
     mean: Quantity
-    shape: float | None = Field(default=None, gt=0)
+    shape: Quantity | None = None
     low: float = Field(default=0.0, ge=0)
     high: float | None = Field(default=None, gt=0)
 
@@ -207,6 +208,7 @@ _MODEL_KEYS = {
 }
 _Count = Annotated[int, Field(ge=1, le=MAX_LOCI)]
 _Projection = Annotated[int, Field(ge=1)] | dict[str, Annotated[int, Field(ge=1)]]
+_Bins = Literal[3, 5, 7, 9, 11, 13, 15]  # odd, so that folding keeps the classes whole
 
 
 class Markers(MutationModel):
@@ -307,7 +309,7 @@ class Markers(MutationModel):
             raise ValueError("give the `mutation_rate` and the `bases` surveyed, or neither")
         if self.bases and self.rule == "diyabc":
             raise ValueError("`rule: diyabc` gives no number of SNPs; remove it, or `bases`")
-        if "only" not in valid and self.mutation_rate and self.mutation_rate.shape:
+        if "bases" in valid and self.mutation_rate and self.mutation_rate.shape is not None:
             raise ValueError("these loci share one `mutation_rate`; remove its `shape`")
         if "bases" not in valid and self.mutation_rate is None:
             raise ValueError(f"{self.type} markers need a `mutation_rate`; add it")
@@ -326,6 +328,7 @@ class NamedMarkers(Markers):
     """Sizes that differ from the study's."""
     statistics: Names = Field(default=[])
     projection: _Projection = Field(default={})
+    bins: _Bins | None = None
 
 
 class CoalescentOptions(Options):
@@ -347,6 +350,8 @@ class CoalescentOptions(Options):
     """Sets of statistics; by default the marker's own."""
     projection: _Projection = Field(default={})
     """Gene copies that the spectra are projected to, for all samples or for each."""
+    bins: _Bins | None = None
+    """Classes of frequency in each sample, for the binned spectra; by default as many as fit."""
     engine: Literal["auto", "numba", "msprime"] = "auto"
     generations: Literal["auto", "continuous", "diyabc"] = "auto"
     """Where the Numba engine uses discrete generations: in bottlenecks, never, or as DIYABC."""
@@ -357,6 +362,8 @@ class CoalescentOptions(Options):
     migration: list[Migration] = Field(default=[], max_length=10 * MAX_POPULATIONS)
     demes: str | None = None
     """A Demes file, in place of populations, events and migration."""
+    among_loci: AmongLoci | None = None
+    """How effective size and gene flow differ among loci; by default they do not."""
 
     @field_validator("samples", mode="before", json_schema_input_type=dict[str, Any] | list[Name])
     @classmethod
@@ -370,7 +377,7 @@ class CoalescentOptions(Options):
         if not self.demes and not self.populations:
             raise ValueError("describe the scenario under `populations`, or name a `demes` file")
         if self.marker_sets:
-            for key in {"markers", "statistics", "projection"} & self.model_fields_set:
+            for key in {"markers", "statistics", "projection", "bins"} & self.model_fields_set:
                 raise ValueError(f"with `marker_sets`, `{key}` belongs within a set; move it there")
         if self.hermaphrodite and self.males_per_female:
             raise ValueError("hermaphrodites have no `males_per_female`; remove one of the two")

@@ -42,6 +42,7 @@ class Setup:
             "data": self.options.data.model_copy(update=data),
             "statistics": markers.statistics,
             "projection": markers.projection,
+            "bins": markers.bins,
         }
 
     def _with_ploidy_of_calls(self) -> "Setup":

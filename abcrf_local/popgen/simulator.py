@@ -10,7 +10,7 @@ import numpy as np
 from abcrf_local.config.simulator import Context, Parameters, Simulator
 from abcrf_local.config.validation import parse_options
 from abcrf_local.errors import InputError, listing
-from abcrf_local.popgen.demography.events import Demography
+from abcrf_local.popgen.demography.events import Demography, with_differing_loci
 from abcrf_local.popgen.demography.scenario import Scenario, WrittenScenario
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.engine import Engine
@@ -23,7 +23,10 @@ from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.study import Study
 from abcrf_local.popgen.units import fixes_scale, parameter_units
 
-_SCENARIO_KEYS = {"populations", "events", "migration", "demes", "engine", "generations"}
+_SCENARIO_KEYS = {
+    *("populations", "events", "migration", "demes", "among_loci"),
+    *("engine", "generations"),
+}
 _MARKER_KEYS = ("samples", "markers", "marker_sets")
 # So that a config's models read their data once.
 _latest_read: dict[tuple[Any, ...], Study] = {}
@@ -57,6 +60,7 @@ class Coalescent(Simulator):
             self.scenario = DemesScenario(path, settings, self.formulas, place)
         else:
             self.scenario = WrittenScenario(settings, self.formulas, place)
+        self.formulas.add(settings.among_loci, f"{place}.among_loci")
         self.engine_name = self._choose_engine()
         self._engines: dict[str, Engine] = {}
 
@@ -113,7 +117,10 @@ class Coalescent(Simulator):
         try:
             for marker_set in sets:
                 marker_set.check(value)
-            return self.scenario.demography(value)
+            demography, among_loci = self.scenario.demography(value), self.settings.among_loci
+            if among_loci:
+                return with_differing_loci(demography, *among_loci.factors(value))
+            return demography
         except InputError as error:
             used = [name for name in parameters if name in self.formulas.used]
             values = listing((f"{name}={parameters[name]:g}" for name in used), 40)

@@ -195,10 +195,11 @@ def test_sequence_statistics_and_spectra_of_a_vcf_equal_tskits(tmp_path, ploidy)
     (tmp_path / "loci.bed").write_text(
         "".join(f"1\t{start}\t{end}\n" for start, end in itertools.pairwise(windows))
     )
+    projected = {name: kind for name, kind in SPECTRA.items() if kind.n_samples}
     config = config_with(
         ploidy=ploidy,
         markers={"type": "sequence", "mutation_rate": 1e-8, "errors": "none"},
-        statistics=["sequence", *SPECTRA],
+        statistics=["sequence", *projected],
         data={"regions": str(tmp_path / "loci.bed"), "unlinked": True, "ancestral": "reference"},
     )
     summary = summarize(tmp_path / "data.vcf", config, population_map=tmp_path / "map.txt")
@@ -217,7 +218,7 @@ def test_sequence_statistics_and_spectra_of_a_vcf_equal_tskits(tmp_path, ploidy)
             name.replace("_", "m_"): values.mean(),
             name.replace("_", "v_"): values.var(ddof=1),
         }
-    for kind in SPECTRA.values():
+    for kind in projected.values():
         for members in itertools.combinations(range(2), kind.n_samples):
             chosen = [sets[member] for member in members]
             spectrum = trees.allele_frequency_spectrum(chosen, polarised=not kind.folded)

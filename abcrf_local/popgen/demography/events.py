@@ -11,6 +11,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.demography.among_loci import UNIFORM, Factor
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class MassMigration:
     source: int
     proportion: float
     founding: bool  # the population did not exist before
+    pulse: bool = False  # gene flow into a population that existed, which barriers stop
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,27 @@ class Demography:
 
     names: tuple[str, ...]
     events: tuple[Event, ...]
+    size_factor: Factor = UNIFORM
+    migration_factor: Factor = UNIFORM
+
+    @property
+    def loci_differ(self) -> bool:
+        return self.size_factor.varies or self.migration_factor.varies
+
+    def at_locus(self, size: float, migration: float) -> "Demography":
+        """That of a locus which has drawn these factors."""
+
+        def scaled(event: Event) -> Event:
+            match event:
+                case SizeChange() if event.size is not None:
+                    return replace(event, size=event.size * size)
+                case MassMigration(pulse=True):
+                    return replace(event, proportion=min(event.proportion * migration, 1.0))
+                case MigrationRateChange():
+                    return replace(event, rate=event.rate * migration)
+            return event
+
+        return Demography(self.names, tuple(map(scaled, self.events)))
 
 
 def ancestry(
@@ -82,13 +105,12 @@ def ancestry(
     if min(shares, default=0) < 0 or not sum(shares) <= 1 + 1e-9:
         given = listing(f"{share:g}" for share in shares)
         raise InputError(f"an admixture rate ({given}) is outside 0 to 1; narrow its prior")
-    moves, left = [], 1.0
+    moves, left, pulse = [], 1.0, len(sources) == len(shares)
     for source, share in zip(sources, shares, strict=False):
-        moves.append(
-            MassMigration(time, population, source, share / left if share < left else 1.0, False)
-        )
+        proportion = share / left if share < left else 1.0
+        moves.append(MassMigration(time, population, source, proportion, False, pulse))
         left -= share
-    if len(sources) > len(shares):
+    if not pulse:
         moves.append(MassMigration(time, population, sources[-1], 1.0, True))
     return moves
 
@@ -119,6 +141,18 @@ def arrange(
     demography = Demography(tuple(names), tuple(_within_lifetimes(names, ordered)))
     _check_common_ancestor(demography)
     return demography
+
+
+def with_differing_loci(demography: Demography, size: Factor, migration: Factor) -> Demography:
+    if migration.varies:
+        try:
+            _check_common_ancestor(demography.at_locus(1.0, 0.0))
+        except InputError:
+            raise InputError(
+                "`among_loci` lets some loci have little or no gene flow, and without it their "
+                "lineages never meet; add a split that joins the populations"
+            ) from None
+    return replace(demography, size_factor=size, migration_factor=migration)
 
 
 def _involved(event: Event) -> tuple[int, ...]:
@@ -221,6 +255,8 @@ def _check_common_ancestor(demography: Demography) -> None:
                     sources[event.population].discard(event.source)
                 case MigrationRateChange():
                     sources[event.population].add(event.source)
+                case MassMigration(pulse=True, proportion=0):
+                    pass
                 case MassMigration() if event.population in occupied:
                     occupied.add(event.source)
                     if event.proportion == 1:

@@ -77,6 +77,31 @@ def exponential(seed: np.ndarray) -> float:
 
 
 @step
+def _log_gamma_draw(seed: np.ndarray, shape: float) -> float:
+    """Marsaglia and Tsang's method, as a logarithm since small shapes give tiny values."""
+    boost = -exponential(seed) / shape if shape < 1 else 0.0
+    d = shape + (shape < 1) - 1 / 3
+    while True:
+        normal = math.sqrt(2 * exponential(seed)) * math.cos(2 * math.pi * uniform(seed))
+        root = 1 + normal / math.sqrt(9 * d)
+        if root > 0:
+            logarithm = 3 * math.log(root)
+            if -exponential(seed) < normal**2 / 2 + d * (1 - root**3 + logarithm):
+                return math.log(d) + logarithm + boost
+
+
+@step
+def locus_factor(seed: np.ndarray, barriers: float, share: float, a: float, b: float) -> float:
+    """As `Factor.draw`. It uses no random number if the loci do not differ."""
+    if barriers and uniform(seed) < barriers:
+        return 0.0
+    if not share or uniform(seed) >= share:
+        return 1.0
+    first = _log_gamma_draw(seed, a)
+    return 1 / (1 + math.exp(_log_gamma_draw(seed, b) - first)) if b else math.exp(first) / a
+
+
+@step
 def is_derived(seed: np.ndarray, derived: int, held: int) -> int:
     """1 if a random one of `held` lineages is among the `derived`."""
     return int64(int64(below(seed, held)) < derived)

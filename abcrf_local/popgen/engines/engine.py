@@ -68,7 +68,10 @@ def spacings_of(rates: np.ndarray) -> np.ndarray:
 
 
 class Engine(ABC):
-    """Simulates loci under a demography. `ploidy` converts its sizes to gene copies."""
+    """Simulates loci under a demography. `ploidy` converts its sizes to gene copies.
+
+    Where loci differ, each genealogy draws its own factors of size and migration.
+    """
 
     max_tries: int  # genealogies for one SNP that passes the allele filter
 
@@ -93,7 +96,7 @@ class Engine(ABC):
         demography: Demography,
         copies: np.ndarray,
         lengths: np.ndarray,
-        mutation_rate: float,
+        mutation_rate: float | np.ndarray,  # for all loci or for each
         recombination_rate: float,
         rng: Generator,
     ) -> tuple[np.ndarray, np.ndarray]:

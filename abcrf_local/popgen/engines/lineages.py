@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from abcrf_local.jit import kernel, step
+from abcrf_local.popgen.demography.among_loci import LEAST_SIZE
 from abcrf_local.popgen.engines.draws import (
     below,
     binomial,
@@ -26,6 +27,7 @@ from abcrf_local.popgen.engines.draws import (
     hypergeometric,
     int64,
     is_derived,
+    locus_factor,
     uint64,
     uniform,
 )
@@ -33,7 +35,7 @@ from abcrf_local.popgen.engines.engine import OUTLYING, PILOT, SnpRequest
 from abcrf_local.popgen.engines.mutations import Trees, change_length
 
 # Instructions of a schedule.
-DRIFT, MIGRATE, MOVE = range(3)
+DRIFT, MIGRATE, MOVE, PULSE = range(4)
 # How generations are treated.
 GENERATIONS = "continuous", "auto", "diyabc"
 CONTINUOUS, DISCRETE, DIYABC = range(3)
@@ -51,6 +53,7 @@ INSTRUCTION = np.dtype(
 )
 RECORD = np.dtype([(name, np.int32) for name in ("what", "population", "count")], align=True)
 COUNTERS = np.dtype([(name, np.int64) for name in ("records", "lengths", "lineages", "mutations")])
+LOCUS = np.dtype([("ploidy", float), ("migration", float)])  # each times the locus's own factor
 
 
 class Schedule(NamedTuple):
@@ -62,6 +65,7 @@ class Schedule(NamedTuple):
     instructions: np.ndarray
     generations: int
     ploidy: float
+    factors: np.ndarray  # the fields of a `Factor` for size, and of one for migration
     sizes: np.ndarray  # (periods, populations); 0 outside the migration
     growth: np.ndarray  # (periods, populations)
     rates: np.ndarray  # (periods, populations, sources)
@@ -73,6 +77,7 @@ class Workspace(NamedTuple):
 
     seed: np.ndarray  # uint64 (1,)
     counters: Any  # one record of COUNTERS
+    locus: Any  # one record of LOCUS
     held: np.ndarray  # int64 (populations + samples,): lineages in each
     unrecorded: np.ndarray  # float64 (populations,): branch length not yet in the trace
     records: np.ndarray  # RECORD (room,)
@@ -87,6 +92,7 @@ class Workspace(NamedTuple):
         return cls(
             seed=seed.copy(),
             counters=np.zeros(1, COUNTERS)[0],
+            locus=np.zeros(1, LOCUS)[0],
             held=np.zeros(n_rows, np.int64),
             unrecorded=np.zeros(n_populations),
             records=np.empty(room, RECORD),
@@ -229,11 +235,10 @@ def _record_unrecorded(work: Workspace, population: int) -> None:
 @step
 def _steady_rate(schedule: Schedule, work: Workspace, period: int, population: int) -> float:
     """The rate of a population's migrations and, unless its size changes, its coalescences."""
-    held, copies = work.held[population], schedule.sizes[period, population] * schedule.ploidy
+    held, copies = work.held[population], schedule.sizes[period, population] * work.locus.ploidy
     steady = copies > 0 and schedule.growth[period, population] == 0
-    return held * (
-        schedule.leaving[period, population] + ((held - 1) / (2 * copies) if steady else 0)
-    )
+    leaving = schedule.leaving[period, population] * work.locus.migration
+    return held * (leaving + ((held - 1) / (2 * copies) if steady else 0))
 
 
 @step
@@ -248,7 +253,7 @@ def _steady_event(
             actor, position, rate = population, position - rate, own
     position = min(position, rate * (1 - 1e-12)) / work.held[actor]  # rounding may overshoot
     for source in range(work.unrecorded.size):
-        position -= schedule.rates[period, actor, source]
+        position -= schedule.rates[period, actor, source] * work.locus.migration
         if position < 0:
             return actor, source
     return actor, actor
@@ -263,7 +268,7 @@ def _next_event(
     total = 0.0
     for population in range(work.unrecorded.size):
         total += _steady_rate(schedule, work, period, population)
-        held, copies = work.held[population], schedule.sizes[period, population] * schedule.ploidy
+        held, copies = work.held[population], schedule.sizes[period, population] * work.locus.ploidy
         growth = schedule.growth[period, population]
         if growth != 0 and held > 1 and copies > 0:  # such a coalescence has a wait of its own
             wait = 2 * copies / (held * (held - 1)) * exponential(work.seed)
@@ -322,8 +327,16 @@ def _start_trace(work: Workspace, sampled: np.ndarray) -> None:
 
 
 @step
+def _draw_locus(schedule: Schedule, work: Workspace) -> None:
+    size, flow = schedule.factors[0], schedule.factors[1]
+    factor = locus_factor(work.seed, size[0], size[1], size[2], size[3])
+    work.locus.ploidy = schedule.ploidy * max(factor, LEAST_SIZE)
+    work.locus.migration = locus_factor(work.seed, flow[0], flow[1], flow[2], flow[3])
+
+
+@step
 def _drift(schedule: Schedule, work: Workspace, todo: Any, smooth: bool) -> None:
-    duration, copies = todo.duration, todo["size"] * schedule.ploidy
+    duration, copies = todo.duration, todo["size"] * work.locus.ploidy
     if schedule.generations != CONTINUOUS and todo.growth == 0 and duration < math.inf:
         duration = _bottleneck(schedule, work, todo.population, duration, copies)
     if _has_room(work):
@@ -333,14 +346,16 @@ def _drift(schedule: Schedule, work: Workspace, todo: Any, smooth: bool) -> None
 @step
 def _trace(schedule: Schedule, work: Workspace, sampled: np.ndarray, smooth: bool) -> float:
     """The backward pass. Returns the total branch length, or -1 if the trace ran out of room."""
+    _draw_locus(schedule, work)
     _start_trace(work, sampled)
     for index in range(schedule.instructions.size):
         todo = schedule.instructions[index]
         held = work.held[todo.population]
         if todo.kind == MIGRATE:
             _migrate(schedule, work, todo.target, todo.duration)
-        elif todo.kind == MOVE and held:
-            moving = binomial(work.seed, held, todo.proportion) if todo.proportion < 1 else held
+        elif todo.kind != DRIFT and held:
+            share = todo.proportion * (work.locus.migration if todo.kind == PULSE else 1.0)
+            moving = binomial(work.seed, held, share) if share < 1 else held
             _move(work, todo.population, todo.target, moving)
         elif held:
             _drift(schedule, work, todo, smooth)

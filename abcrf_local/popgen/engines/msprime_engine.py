@@ -13,6 +13,7 @@ from numpy.random import Generator
 
 from abcrf_local.jit import kernel
 from abcrf_local.popgen.demography import events as past
+from abcrf_local.popgen.demography.among_loci import LEAST_SIZE
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines.engine import (
     OUTLYING,
@@ -71,20 +72,21 @@ class MsprimeEngine(Engine):
         demography: Demography,
         copies: np.ndarray,
         lengths: np.ndarray,
-        mutation_rate: float,
+        mutation_rate: float | np.ndarray,
         recombination_rate: float,
         rng: Generator,
     ) -> tuple[np.ndarray, np.ndarray]:
         starts = np.cumsum(copies) - copies
         model = msprime.BinaryMutationModel()
         counts = [np.empty(0)] * len(lengths)
+        rates = np.broadcast_to(mutation_rate, len(lengths))
         for length in np.unique(lengths):
             loci = np.flatnonzero(lengths == length)
             genome = {"sequence_length": length, "recombination_rate": recombination_rate}
             replicates = self._genealogies(demography, copies, len(loci), rng, **genome)
             for locus, trees in zip(loci, replicates, strict=True):
                 mutated = msprime.sim_mutations(
-                    trees, mutation_rate, model=model, discrete_genome=False, **_quick(rng)
+                    trees, rates[locus], model=model, discrete_genome=False, **_quick(rng)
                 )
                 counts[locus] = np.add.reduceat(mutated.genotype_matrix(), starts, axis=1)
         sites_per_locus = [len(each) for each in counts]
@@ -121,6 +123,9 @@ class MsprimeEngine(Engine):
         self, demography: Demography, copies: np.ndarray, count: int, rng: Generator, **genome: Any
     ) -> Iterator[tskit.TreeSequence]:
         """Gene copies are simulated as haploids, in the order of their samples."""
+        if demography.loci_differ:
+            own = (_of_one_locus(demography, rng) for _ in range(count))
+            return (next(self._genealogies(each, copies, 1, rng, **genome)) for each in own)
         samples = sorted(_samplings(demography), key=attrgetter("index"))
         return msprime.sim_ancestry(
             [msprime.SampleSet(int(copies[e.index]), e.population, e.time) for e in samples],
@@ -132,6 +137,7 @@ class MsprimeEngine(Engine):
         )
 
     def _converted(self, demography: Demography) -> msprime.Demography:
+        assert not demography.loci_differ
         converted = msprime.Demography.isolated_model([1.0] * len(demography.names))
         for event in demography.events:
             match event:
@@ -153,6 +159,11 @@ class MsprimeEngine(Engine):
                         time, rate=rate, source=population, dest=source
                     )
         return converted
+
+
+def _of_one_locus(demography: Demography, rng: Generator) -> Demography:
+    size = max(demography.size_factor.draw(rng), LEAST_SIZE)
+    return demography.at_locus(size, demography.migration_factor.draw(rng))
 
 
 def _samplings(demography: Demography) -> Iterator[past.Sampling]:

@@ -52,7 +52,7 @@ class NumbaEngine(Engine):
         demography: Demography,
         copies: np.ndarray,
         lengths: np.ndarray,
-        mutation_rate: float,
+        mutation_rate: float | np.ndarray,
         recombination_rate: float,
         rng: Generator,
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -144,7 +144,7 @@ class _Scheduler:
                     self.growth[population] = event.growth
                 case past.MassMigration():
                     self._drift_to(event.time, event.source)
-                    self._move(population, event.source, event.proportion)
+                    self._move(population, event.source, event.proportion, event.pulse)
                     if event.founding:
                         self.sizes[population] = 0.0
                 case past.MigrationRateChange(rate=0):
@@ -160,14 +160,16 @@ class _Scheduler:
             np.array(self.instructions, lineages.INSTRUCTION),
             generations,
             1.0,
+            np.array([self.demography.size_factor, self.demography.migration_factor]),
             sizes.reshape(-1, count),
             growth.reshape(-1, count),
             rates.reshape(-1, count, count),
             rates.reshape(-1, count, count).sum(axis=2),
         )
 
-    def _move(self, population: int, source: int, proportion: float) -> None:
-        self.instructions.append((lineages.MOVE, population, source, 0, 0, 0, proportion))
+    def _move(self, population: int, source: int, proportion: float, pulse: bool = False) -> None:
+        kind = lineages.PULSE if pulse else lineages.MOVE
+        self.instructions.append((kind, population, source, 0, 0, 0, proportion))
 
     def _drift_to(self, time: float, population: int) -> None:
         duration, size = time - self.clocks[population], self.sizes[population]

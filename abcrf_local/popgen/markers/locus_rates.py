@@ -15,6 +15,8 @@ def check_rate(key: str, rate: LocusRate | None, value: Evaluate, most: float = 
     if rate and not (0 <= value(rate.mean) < most and rate.low <= (rate.high or most) <= most):
         limits = "be 0 or more" if most == math.inf else f"lie in 0 to {most}"
         raise InputError(f"markers.{key} must {limits}, with low below high")
+    if rate and rate.shape is not None and not 0 < value(rate.shape) < math.inf:
+        raise InputError(f"markers.{key}.shape must be above 0; for equal rates, remove it")
 
 
 def locus_values(
@@ -22,10 +24,11 @@ def locus_values(
 ) -> np.ndarray | float:
     """A truncated gamma by inversion, from the nearer tail so that far bounds keep precision."""
     mean = value(rate.mean)
-    if not rate.shape or not mean:
+    if rate.shape is None or not mean:
         return mean
-    low, high, scale = rate.low, rate.high or most, mean / rate.shape
+    shape = value(rate.shape)
+    low, high, scale = rate.low, rate.high or most, mean / shape
     share, invert = (gammaincc, gammainccinv) if low > mean else (gammainc, gammaincinv)
-    first, last = share(rate.shape, (low / scale, high / scale)).tolist()
-    values = scale * invert(rate.shape, first + (last - first) * rng.random(count))
+    first, last = share(shape, (low / scale, high / scale)).tolist()
+    values = scale * invert(shape, first + (last - first) * rng.random(count))
     return np.minimum(np.maximum(values, low), high)

@@ -1,6 +1,8 @@
 """Unlinked loci of DNA sequence, with recombination within them."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,12 +21,13 @@ from abcrf_local.popgen.filters.sites import (
 )
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
+from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
 from abcrf_local.popgen.markers.marker_set import describe_missing, digest
 from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.observation.calls import Calling
 from abcrf_local.popgen.observation.kernels import Chances
 from abcrf_local.popgen.setup import Setup
-from abcrf_local.popgen.statistics.sequence import SequenceStatistics
+from abcrf_local.popgen.statistics.sequence import SequenceStatistics, SharedSites, Spread
 from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
 from abcrf_local.popgen.variants import Variants
 
@@ -55,10 +58,20 @@ class Sequences(BiallelicMarkers):
         super().__init__(setup, sampled, totals.astype(np.int32), genotypes, rule)
         markers = setup.options.markers
         assert markers.mutation_rate
-        self.rates = markers.mutation_rate.mean, markers.recombination_rate
+        self.mutation, self.recombination = markers.mutation_rate, markers.recombination_rate
         self.lengths, self.ends = lengths, np.cumsum(lengths)
-        offered = {"sequence": self._moments} | self.shared_statistics(lengths.sum())
-        self.statistics = choose_statistics(setup, offered)
+        offered: dict[str, Callable[[], Statistics]] = {
+            "sequence": self._moments,
+            "spread": partial(self._over_loci, Spread),
+            "shared_sites": partial(self._over_loci, SharedSites),
+        }
+        self.statistics = choose_statistics(setup, offered | self.shared_statistics(lengths.sum()))
+
+    def _over_loci(self, kind: type[Spread | SharedSites]) -> Statistics:
+        statistics = kind(self.setup.sample_names, self.lengths)
+        if not statistics.names:
+            raise self.setup.fault("statistics", "shared_sites needs two samples or more")
+        return Statistics(statistics.names, lambda data: statistics(data.sites, data.loci))
 
     def _moments(self) -> Statistics:
         sums = np.cumsum(np.vstack([0 * self.copies, self.totals[self.order]]), axis=0)[self.spans]
@@ -84,13 +97,14 @@ class Sequences(BiallelicMarkers):
 
     def check(self, value: Evaluate) -> None:
         super().check(value)
-        if not all(0 <= value(rate) <= 1 for rate in self.rates):
+        if not all(0 <= value(rate) <= 1 for rate in (self.mutation.mean, self.recombination)):
             raise InputError("the mutation and recombination rates must lie in 0 to 1")
+        check_rate("mutation_rate", self.mutation, value)
 
     def simulate(self, ancestry: Ancestry, value: Evaluate, rng: Generator) -> Variants:
-        mutation, recombination = map(value, self.rates)
+        mutation = locus_values(self.mutation, value, len(self.lengths), rng)
         counts, loci = ancestry.engine(self.blocks[0].inheritance).sequences(
-            ancestry.demography, self.copies, self.lengths, mutation, recombination, rng
+            ancestry.demography, self.copies, self.lengths, mutation, value(self.recombination), rng
         )
         if self.caller:
             chances = self.caller.chances(self.errors, value, rng)

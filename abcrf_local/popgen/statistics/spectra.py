@@ -1,9 +1,9 @@
-"""Site frequency spectra of single samples and pairs, projected to a common size."""
+"""Site frequency spectra: of single samples and pairs, projected; and of all samples, binned."""
 
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from abcrf_local.tables.limits import MAX_COLUMNS
 
 class SpectrumKind(NamedTuple):
     prefix: str
-    n_samples: int
+    n_samples: int  # 0 for all at once, in bins
     folded: bool
 
 
@@ -28,7 +28,12 @@ SPECTRA = {
     "unfolded_sfs": SpectrumKind("SFS", 1, False),
     "folded_joint_sfs": SpectrumKind("fJSFS", 2, True),
     "unfolded_joint_sfs": SpectrumKind("JSFS", 2, False),
+    "folded_binned_sfs": SpectrumKind("fBSFS", 0, True),
+    "unfolded_binned_sfs": SpectrumKind("BSFS", 0, False),
 }
+_USUAL_BINS = 9
+_SMALL = 3**7  # cells of a binned spectrum, before folding
+_RUN = 5  # neighbouring samples in each spectrum, if one of all would not be small
 
 
 class Spectra:
@@ -75,14 +80,65 @@ class Spectra:
         return np.concatenate(parts)
 
 
+class BinnedSpectrum:
+    """Sites by the class of their frequency in every sample (Smith et al. 2017).
+
+    An allele is absent (class 0), fixed (the last), or in one of equally wide classes between. A
+    frequency on a border takes the class further from the middle, so that folding mirrors classes.
+    """
+
+    def __init__(
+        self, kind: SpectrumKind, sample_names: Sequence[str], bins: int, together: int
+    ) -> None:
+        self.bins, self.folded, self.n_cells = bins, kind.folded, bins**together
+        runs = [tuple(range(i, i + together)) for i in range(len(sample_names) - together + 1)]
+        self.strides = np.zeros((len(sample_names), len(runs)), np.int64)
+        for column, members in enumerate(runs):
+            self.strides[members, column] = bins ** np.arange(together)[::-1]
+        # The first and the last cell hold the sites that do not vary in these samples.
+        self.kept = slice(1, self.n_cells // 2 + 1 if kind.folded else self.n_cells - 1)
+        cells = [".".join(map(str, each)) for each in product(range(bins), repeat=together)]
+        self.names = [
+            f"{kind.prefix}{bins}_{label(members, sample_names)}_{cell}"
+            for members in runs
+            for cell in cells[self.kept]
+        ]
+
+    def __call__(self, sites: Sites) -> np.ndarray:
+        minor = np.minimum(sites.counts, sites.copies - sites.counts)
+        classes = -(-minor * (self.bins - 2) // sites.copies)
+        cells = np.where(minor == sites.counts, classes, self.bins - 1 - classes) @ self.strides
+        if self.folded:
+            cells = np.minimum(cells, self.n_cells - 1 - cells)
+        return np.concatenate([np.bincount(c, minlength=self.n_cells)[self.kept] for c in cells.T])
+
+
 def offered_spectra(
     setup: Setup, called: np.ndarray, total: float
 ) -> dict[str, Callable[[], Statistics]]:
     """Each kind of spectrum, as a share of `total` sites or bases."""
-    return {name: partial(_spectra, setup, name, called, total) for name in SPECTRA}
+
+    def build(name: str) -> Statistics:
+        spectra = (_projected if SPECTRA[name].n_samples else _binned)(setup, name, called)
+        return Statistics(spectra.names, lambda data: spectra(data.sites) / total)
+
+    return {name: partial(build, name) for name in SPECTRA}
 
 
-def _spectra(setup: Setup, name: str, called: np.ndarray, total: float) -> Statistics:
+def _binned(setup: Setup, name: str, called: np.ndarray) -> BinnedSpectrum:
+    """By default, as many classes as keep it small and as the smallest sample can fill."""
+    n_samples, bins = len(setup.sample_names), int(setup.options.bins or 0)
+    together = n_samples if 3**n_samples <= _SMALL else _RUN
+    if not bins:
+        fillable = range(5, min(_USUAL_BINS, called.max(axis=0).min() + 1) + 1, 2)
+        bins = max((each for each in fillable if each**n_samples <= _SMALL), default=3)
+    cells = (n_samples - together + 1) * bins**together // (1 + SPECTRA[name].folded)
+    if cells > MAX_COLUMNS // 2:
+        raise setup.fault("bins", f"{name} would have {cells:,} cells; use fewer classes")
+    return BinnedSpectrum(SPECTRA[name], setup.sample_names, bins, together)
+
+
+def _projected(setup: Setup, name: str, called: np.ndarray) -> Spectra:
     """By default, each sample is projected to the size that nine in ten sites reach."""
     given, kind = setup.options.projection, SPECTRA[name]
     usual = np.quantile(called, 0.1, axis=0, method="lower").tolist()
@@ -98,8 +154,7 @@ def _spectra(setup: Setup, name: str, called: np.ndarray, total: float) -> Stati
     if (cells := cells // (1 + kind.folded)) > MAX_COLUMNS // 2:
         cause = f"{name} would have {cells:,} cells; project to fewer gene copies, such as 6"
         raise setup.fault("projection", cause)
-    spectra = Spectra(kind, setup.sample_names, sizes)
-    return Statistics(spectra.names, lambda data: spectra(data.sites) / total)
+    return Spectra(kind, setup.sample_names, sizes)
 
 
 def _project(counts: np.ndarray, copies: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
