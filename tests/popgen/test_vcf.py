@@ -40,7 +40,7 @@ def summary_of(data, **options):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_calls_and_depths_are_those_that_htslib_reads(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(vcf, "_BLOCK_CALLS", 12)
+    monkeypatch.setattr(vcf, "_BLOCK_BYTES", 40 * seed + 7)
     rng = np.random.default_rng(seed)
     genotypes = rng.choice(["0/0", "0|1", "1/0", "1/1", "./.", ".", "0/.", "./1"], (11, 4))
     rows = [

@@ -5,24 +5,28 @@ through cyvcf2, can crash on a malformed genotype.
 """
 
 import re
-from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from io import BytesIO
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.filters.genotypes import MAX_DEPTH, MISSING, blocks
 from abcrf_local.popgen.filters.options import Data
-from abcrf_local.popgen.readers.text import numbered_lines
-from abcrf_local.popgen.readers.vcf_calls import FIELDS, UNKNOWN, parse_calls
+from abcrf_local.popgen.readers.vcf_columns import ALT, CHROM, FILTER, ID, QUAL, REF, Columns
+from abcrf_local.popgen.readers.vcf_genotypes import CallReader, malformed
+from abcrf_local.tables.limits import check_limit
 from abcrf_local.tables.text.input_files import open_bytes
 
 MAX_POSITION = 2**40 - 1
-_BLOCK_CALLS = 2**18
+MAX_LINE_BYTES = 64 << 20
+_BLOCK_BYTES, _BCF_LINES = 2**20, 500
+_REASONS = ("with a FILTER other than PASS", "multiallelic", "monomorphic", "not SNPs")
+_FAILED, _MULTIALLELIC, _MONOMORPHIC, _NO_SNP = range(1, 5)
 _BASES = frozenset("ACGTacgt")
 _ANY_OTHER_ALLELE = ("<NON_REF>", "<*>", ".")
 _CONTIG = re.compile(r"##contig=<(?:.*?,)??\s*ID=([^,>]+)")
@@ -30,7 +34,6 @@ _LENGTH = re.compile(r"[<,]\s*length=([0-9]{1,13})\s*[,>]")
 _IMPUTER = re.compile(r'##source="?(beagle|minimac|impute|glimpse|stitch)', re.I)
 _STACKS_LOCUS = re.compile(r"([0-9]+)[_:][0-9]+")
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-_UNSUPPORTED = 3  # added to a call that no read supports, until the whole file says what it means
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,18 @@ def is_vcf(path: Path) -> bool:
     return start.startswith((b"##", b"#CHROM", b"BCF\2")) or ".vcf" in path.suffixes
 
 
+class Records(NamedTuple):
+    """A block of a file's SNPs. A place is a contig's number, and then 40 bits of POS."""
+
+    calls: np.ndarray
+    depths: np.ndarray  # without rows, until the file has stated a depth
+    places: np.ndarray
+    alleles: np.ndarray  # the letters of REF and ALT, as one number
+    ancestral: np.ndarray
+    other_ploidy: np.ndarray
+    other_places: np.ndarray  # of the records that have an allele but are not used
+
+
 class Vcf:
     """Opening reads the header; `read` then reads the records, once."""
 
@@ -66,9 +81,11 @@ class Vcf:
         self.path = path
         self.contig_lengths: dict[str, int] = {}
         self.from_plink = self.imputed = False
-        self._lines = _lines(path)
+        self.contigs: dict[str, int] = {}  # in the order of the records
+        self.skipped: Counter[str] = Counter()
+        self._text = _text_blocks(path)
         line = ""
-        for _, line in self._lines:
+        for line in self._header():
             if not line.startswith("##"):
                 break
             self.from_plink |= line.startswith("##source=PLINK")
@@ -88,181 +105,133 @@ class Vcf:
         if count > 1:
             raise InputError(f"{path}: {count} columns are headed {name!r}; rename all but one")
 
+    def _header(self) -> Iterator[str]:
+        """Lines that are not blank. `_rest` holds what follows the latest one in its block."""
+        self._next_line = 1
+        for block in self._text:
+            self._rest = BytesIO(block)
+            for line in self._rest:
+                self._next_line += 1
+                if stripped := line.decode("utf-8-sig", "replace").strip():
+                    yield stripped
+
     def read(self, columns: np.ndarray, ploidy: int | np.ndarray, options: Data) -> VcfSites:
         """The genotypes of the individuals in `columns`, each of whom may have its own `ploidy`."""
-        calls = _Calls(self, columns, ploidy, options)
-        contigs: dict[str, int] = {}
-        skipped: Counter[str] = Counter()
-        places, other_places, alleles, ancestral = array("q"), array("q"), array("h"), array("b")
-        for number, line in self._lines:
-            cells = line.split("\t", 9)
-            if len(cells) < 10 or not (cells[1].isdecimal() and len(cells[1]) < 13):
-                raise self.fault(number, "expected a contig, a position and eight more columns")
-            contig, position, name, ref, alt, quality, passed, info, keys, genotypes = cells
-            if contig == "un" and (locus := _STACKS_LOCUS.match(name)):
-                contig = locus[1]  # older Stacks strings all its loci together
-            place = contigs.setdefault(contig, len(contigs)) << 40 | int(position)
-            alts = [each for each in alt.split(",") if each not in _ANY_OTHER_ALLELE]
-            if why := _unusable(ref, alts, passed) or self._poor(number, quality, options.min_qual):
-                skipped[why] += 1
-                if alts:
-                    other_places.append(place)
-                continue
-            ref, alt = ref.upper(), alts[0].upper()
-            places.append(place)
-            alleles.append(ord(ref) << 8 | ord(alt))
-            ancestral.append(_ancestral(info, ref, alt) if "AA=" in info else -1)
-            calls.add(number, keys, genotypes)
-        where = np.array(places)
+        self._calls = CallReader(self.path, self.individuals, columns, ploidy, options)
+        records = self.gather(self._records(options))
+        self._calls.finish()
+        return self.sites(records)
+
+    def gather(self, parts: Iterable[Records]) -> Records:
+        """The records that `read` returns: all."""
+        return join(parts)
+
+    def sites(self, records: Records) -> VcfSites:
+        """Once the whole file has been read. The records' calls are changed in place."""
+        calls, places = self._calls, records.places
         return VcfSites(
-            *calls.finish(),
-            where >> 40,
-            list(contigs),
+            *calls.settle(records.calls, records.depths),
+            places >> 40,
+            list(self.contigs),
             self.contig_lengths,
             self.from_plink,
-            calls.imputed or (self.imputed and not options.min_depth),
-            ((where & MAX_POSITION) - 1).clip(0),
-            np.array(ancestral),
-            np.frombuffer(calls.other_ploidy, bool),
-            *_shared_positions(where, np.array(alleles), np.array(other_places)),
-            skipped,
+            calls.imputed or (self.imputed and not calls.options.min_depth),
+            ((places & MAX_POSITION) - 1).clip(0),
+            records.ancestral,
+            records.other_ploidy,
+            *_shared_positions(places, records.alleles, records.other_places),
+            self.skipped,
             calls.notes,
         )
 
-    def _poor(self, number: int, quality: str, least: float | None) -> str | None:
-        if least is None:
-            return None
-        try:
-            return None if float(quality) >= least else f"with a QUAL below {least:g}"
-        except ValueError:
+    def _records(self, options: Data) -> Iterator[Records]:
+        for block in chain([self._rest.read()], self._text):
+            lines = Columns(block, self._next_line)
+            self._next_line += lines.n_lines
+            for number in lines.numbers[lines.positions < 0][:1]:
+                cause = "expected a contig, a position and eight more columns"
+                raise malformed(self.path, number, cause)
+            places = self._contigs_of(lines) << 40 | lines.positions
+            texts, kinds = lines.distinct(REF, ALT)
+            pairs = [_alleles(*text.split("\t")) for text in texts]
+            reasons, alleles = np.array(pairs, np.int16).reshape(-1, 2)[kinds].T
+            varies = reasons != _MONOMORPHIC
+            reasons[lines.mapped(FILTER, lambda text: text not in ("PASS", ".")) > 0] = _FAILED
+            for reason, why in enumerate(_REASONS, 1):
+                self.skipped += Counter({why: int(np.count_nonzero(reasons == reason))})
+            used = reasons == 0
+            if options.min_qual is not None:
+                used[used] = self._good_enough(lines, used, options.min_qual)
+            calls, depths, other_ploidy = self._calls.parse(lines, np.flatnonzero(used))
+            of_sites = (each[used] for each in (places, alleles, _ancestral(lines, alleles)))
+            yield Records._make([calls, depths, *of_sites, other_ploidy, places[varies & ~used]])
+
+    def _contigs_of(self, lines: Columns) -> np.ndarray:
+        names, codes = lines.distinct(CHROM, CHROM)
+        if "un" in names:  # older Stacks strings all its loci together
+            names, codes = [names[code] for code in codes], np.arange(len(codes))
+            for line, name in enumerate(names):
+                if name == "un" and (locus := _STACKS_LOCUS.match(lines.cell(line, ID))):
+                    names[line] = locus[1]
+        numbers = [self.contigs.setdefault(name, len(self.contigs)) for name in names]
+        return np.array(numbers, np.int64)[codes]
+
+    def _good_enough(self, lines: Columns, used: np.ndarray, least: float) -> np.ndarray:
+        qualities = lines.mapped(QUAL, _number)[used]
+        for line in np.flatnonzero(used)[np.isneginf(qualities)][:1]:
             raise InputError(
-                f"{self.path}, line {number}: QUAL is {quality[:20]!r}; remove `data.min_qual`"
-            ) from None
-
-    def fault(self, number: int, cause: str) -> InputError:
-        return InputError(
-            f"{self.path}, line {number}: {cause}; the file is cut short or malformed there, so "
-            "correct that line or export the file again"
-        )
+                f"{self.path}, line {lines.numbers[line]}: QUAL is "
+                f"{lines.cell(line, QUAL)[:20]!r}; remove `data.min_qual`"
+            )
+        good = qualities >= least
+        self.skipped += Counter({f"with a QUAL below {least:g}": int(np.count_nonzero(~good))})
+        return good
 
 
-class _Calls:
-    """Collects the records' genotypes, and applies the filters on single calls."""
-
-    def __init__(
-        self, file: Vcf, columns: np.ndarray, ploidy: int | np.ndarray, options: Data
-    ) -> None:
-        self.file, self.columns, self.options = file, columns, options
-        self.ploidy = np.zeros(len(file.individuals), np.int64)
-        self.ploidy[columns] = ploidy
-        self.pending: list[tuple[int, tuple[int, ...], str]] = []
-        self.block_size = max(_BLOCK_CALLS // len(file.individuals), 1)
-        self.calls, self.depths, self.other_ploidy = bytearray(), bytearray(), bytearray()
-        self.stated = np.zeros(2, bool)  # whether any call has a depth, and a quality
-        self.n_filtered, self.imputed = 0, False
-        self.notes: list[str] = []
-
-    def add(self, number: int, keys: str, genotypes: str) -> None:
-        fields = _field_places(keys)
-        if fields[0] < 0:
-            raise self.file.fault(number, f"the FORMAT {keys[:40]!r} has no GT")
-        self.pending.append((number, fields, genotypes))
-        if len(self.pending) == self.block_size:
-            self._flush()
-
-    def _parse(self) -> np.ndarray:
-        numbers, fields, lines = zip(*self.pending, strict=True)
-        self.pending.clear()
-        names = self.file.individuals
-        values = np.empty((3, len(lines), len(names)), np.int32)
-        other_ploidy = np.empty(values.shape[1:], bool)
-        text = np.frombuffer("\n".join([*lines, ""]).encode(), np.uint8)
-        if (cell := parse_calls(text, np.array(fields), self.ploidy, values, other_ploidy)) >= 0:
-            record, column = divmod(cell, len(names))
-            cells = lines[record].split("\t")
-            cause = f"{names[column]} has {cells[column][:20]!r}, not a genotype like 0/1 or ./."
-            if len(cells) != len(names):
-                cause = f"{len(cells)} genotypes for {len(names)} individuals"
-            raise self.file.fault(numbers[record], cause)
-        self.other_ploidy += other_ploidy[:, self.columns].any(axis=1).tobytes()
-        return values.take(self.columns, axis=2)
-
-    def _flush(self) -> None:
-        options, (calls, depths, qualities) = self.options, self._parse()
-        self.stated |= [depths.max() > UNKNOWN, qualities.max() > UNKNOWN]
-        if options.min_depth or options.max_depth or options.min_gq:
-            poor = depths.clip(0) < (options.min_depth or 0)
-            poor |= depths > (options.max_depth or np.inf)
-            poor |= qualities.clip(0) < (options.min_gq or 0)
-            self.n_filtered += int(np.count_nonzero(poor & (calls != MISSING)))
-            calls[poor] = MISSING
-        if self.stated.any() and options.min_depth != 0:
-            unsupported = (depths == 0) | ((qualities == 0) & (calls == 0))
-            calls[unsupported & (calls != MISSING)] += _UNSUPPORTED
-        if self.stated[0]:
-            self.depths += bytes(len(self.calls) - len(self.depths))
-            self.depths += depths.clip(0, MAX_DEPTH).astype(np.uint8).tobytes()
-        self.calls += calls.astype(np.int8).tobytes()
-
-    def finish(self) -> tuple[np.ndarray, np.ndarray | None]:
-        if self.pending:
-            self._flush()
-        options, path = self.options, self.file.path
-        if (options.min_depth or options.max_depth) and not self.stated[0]:
-            raise InputError(f"{path} has no DP or AD; remove `data.min_depth` and `max_depth`")
-        if options.min_gq and not self.stated[1]:
-            raise InputError(f"{path} has no GQ; remove `data.min_gq`")
-        if self.n_filtered:
-            self.notes.append(f"{self.n_filtered:,} calls fail the filters on depth or quality")
-        calls = np.frombuffer(self.calls, np.int8).reshape(-1, len(self.columns))
-        if self.stated.any():
-            self._settle_unsupported(calls)
-        depths = np.frombuffer(self.depths, np.uint8).reshape(-1, len(self.columns))
-        if not depths.any():
-            return calls, None
-        for rows in blocks(calls):
-            depths[rows] *= calls[rows] != MISSING
-        return calls, depths
-
-    def _settle_unsupported(self, calls: np.ndarray) -> None:
-        """Without reads, GATK and GLnexus write 0/0, whereas imputation gives any genotype."""
-        counts = sum(np.bincount(calls[rows].ravel() + 1, minlength=7) for rows in blocks(calls))
-        supported, unsupported = np.broadcast_to(counts, 7)[1:].reshape(2, _UNSUPPORTED)
-        if not unsupported.any():
-            return
-        usual_share = supported[1:].sum() / max(supported.sum(), 1)
-        self.imputed = bool(unsupported[1:].sum() / unsupported.sum() > usual_share / 4)
-        for rows in blocks(calls):
-            block = calls[rows]
-            marked = block >= _UNSUPPORTED
-            block[marked] = block[marked] - _UNSUPPORTED if self.imputed else MISSING
-        fate = "kept" if self.imputed else "taken as missing (`data.min_depth: 0` keeps them)"
-        self.notes.append(f"{unsupported.sum():,} calls that no read supports are {fate}")
+def join(parts: Iterable[Records]) -> Records:
+    """Buffers grow in place, so the calls are never held twice. There is at least one part."""
+    calls, depths, *_ = buffers = [bytearray() for _ in Records._fields]
+    for part in parts:
+        if len(part.depths):
+            depths += bytes(len(calls) - len(depths))
+        for buffer, values in zip(buffers, part, strict=True):
+            buffer += values.tobytes()
+    return Records._make(
+        np.frombuffer(buffer, like.dtype).reshape(-1, *like.shape[1:])
+        for buffer, like in zip(buffers, part, strict=True)
+    )
 
 
-@lru_cache(maxsize=64)
-def _field_places(keys: str) -> tuple[int, ...]:
-    names = keys.split(":")
-    return tuple(names.index(name) if name in names else -1 for name in FIELDS)
-
-
-def _unusable(ref: str, alts: list[str], passed: str) -> str | None:
-    if passed not in ("PASS", "."):
-        return "with a FILTER other than PASS"
+def _alleles(ref: str, alt: str) -> tuple[int, int]:
+    """Why a record is not used, or 0; and its letters."""
+    alts = [each for each in alt.split(",") if each not in _ANY_OTHER_ALLELE]
     if len(alts) != 1:
-        return "multiallelic" if alts else "monomorphic"
-    return None if ref in _BASES and alts[0] in _BASES else "not SNPs"
+        return _MULTIALLELIC if alts else _MONOMORPHIC, 0
+    if ref not in _BASES or alts[0] not in _BASES:
+        return _NO_SNP, 0
+    return 0, ord(ref.upper()) << 8 | ord(alts[0].upper())
 
 
-def _ancestral(info: str, ref: str, alt: str) -> int:
-    tag = re.search(r"(?:^|;)AA=([^;|]*)", info)
-    return {ref: 0, alt: 1}.get(tag[1].upper(), -1) if tag else -1
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return -np.inf
+
+
+def _ancestral(lines: Columns, alleles: np.ndarray) -> np.ndarray:
+    tags, codes = lines.ancestral_tags()
+    letters = np.array([ord(tag.upper()) if tag in _BASES else -1 for tag in tags], int)[codes]
+    return np.select([letters == alleles >> 8, letters == alleles & 255], [0, 1], -1).astype("i1")
 
 
 def _shared_positions(
     places: np.ndarray, alleles: np.ndarray, other_places: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which SNPs are one line of a multiallelic site, and which repeat an earlier line."""
+    if (places[1:] > places[:-1]).all():  # the usual case needs no sorting
+        split = np.isin(places, other_places) & (places & MAX_POSITION > 0)
+        return split, np.zeros(len(places), bool)
     unique, first, site, counts = np.unique(
         places, return_index=True, return_inverse=True, return_counts=True
     )
@@ -273,7 +242,8 @@ def _shared_positions(
     return located & split[site], located & (first[site] != np.arange(len(places)))
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
+def _text_blocks(path: Path) -> Iterator[bytes]:
+    """Whole lines, each ending in LF alone."""
     with path.open("rb") as file:
         start = file.read(14)
         if start.startswith(_BGZF_END[:4]) and start.endswith(b"BC"):
@@ -281,8 +251,21 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
             if file.read() != _BGZF_END:
                 raise InputError(f"{path} is cut short: bgzip's end mark is missing; copy it again")
     with open_bytes(path) as stream:
-        binary = stream.read(4) == b"BCF\2"
-    return enumerate(_bcf_lines(path), 1) if binary else numbered_lines(path)
+        if stream.peek(4).startswith(b"BCF\2"):
+            lines = _bcf_lines(path)
+            while some := list(islice(lines, _BCF_LINES)):
+                yield "\n".join([*some, ""]).encode()
+            return
+        rest = b""
+        while read := stream.read(_BLOCK_BYTES):
+            if b"\0" in read:
+                raise InputError(f"{path} is not UTF-8 text; save it as such")
+            block = rest + read
+            end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1  # never within a CRLF
+            block, rest = block[:end], block[end:]
+            check_limit(len(rest), MAX_LINE_BYTES, "characters on a line", str(path))
+            yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+        yield rest.replace(b"\r", b"") + b"\n"
 
 
 def _bcf_lines(path: Path) -> Iterator[str]:

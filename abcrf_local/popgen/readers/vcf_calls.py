@@ -15,6 +15,7 @@ _TAB, _NEWLINE, _COLON, _COMMA, _DOT, _SLASH, _BAR, _ZERO, _NINE = b"\t\n:,./|09
 @kernel
 def parse_calls(
     text: np.ndarray,
+    starts: np.ndarray,
     fields: np.ndarray,
     ploidies: np.ndarray,
     values: np.ndarray,
@@ -22,11 +23,12 @@ def parse_calls(
 ) -> int:
     """Fill `values` (3, records, individuals) with ALT copies, depths and qualities.
 
-    `text` holds one line per record, with a cell per individual. `fields` (records, 4) says where
-    each of FIELDS stands in a cell. Returns the number of the first malformed cell, or -1.
+    From each of `starts`, `text` has a cell per individual. `fields` (records, 4) says where each
+    of FIELDS stands in a cell. Returns the number of the first malformed cell, or -1.
     """
-    at, n_individuals = 0, values.shape[2]
+    n_individuals = values.shape[2]
     for record in range(len(fields)):
+        at = starts[record]
         for individual in range(n_individuals):
             copies, n_alleles, depth, allele_depths, quality = MISSING, 0, UNKNOWN, UNKNOWN, UNKNOWN
             field = 0
