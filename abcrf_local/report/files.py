@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -77,8 +77,8 @@ def _start(folder: Path, result: dict[str, Any]) -> None:
     write_text(folder / RESULT, json.dumps(result, indent=2, allow_nan=False) + "\n")
 
 
-def _codes(warnings: Iterable[Mapping[str, str]]) -> str:
-    return ",".join(warning["code"] for warning in warnings) or "none"
+def _codes(codes: Iterable[str]) -> str:
+    return ",".join(codes) or "none"
 
 
 def write_choice(folder: Path, result: dict[str, Any]) -> None:
@@ -94,7 +94,7 @@ def write_choice(folder: Path, result: dict[str, Any]) -> None:
             *(interval[end] for end in (0, 1) for interval in verdict["interval"].values()),
             *verdict["votes"].values(),
             verdict["goodness_of_fit"]["p_value"],
-            _codes(verdict["warnings"]),
+            _codes(warning["code"] for warning in verdict["warnings"]),
         ]
         for verdict in result["observations"]
     )
@@ -109,14 +109,9 @@ def write_estimates(folder: Path, estimates: "Estimates", result: dict[str, Any]
             "parameter": parameter,
             **summary,
             "goodness_of_fit": observation["goodness_of_fit"]["p_value"],
-            "warnings": _codes(
-                [
-                    *observation["warnings"],
-                    *({"code": code} for code in estimates.codes(parameter)),
-                ]
-            ),
+            "warnings": _codes(estimates.codes(i, parameter)),
         }
-        for observation in result["observations"]
+        for i, observation in enumerate(result["observations"])
         for parameter, summary in observation["parameters"].items()
     ]
     write_tsv(folder / ESTIMATES, list(summaries[0]), (summary.values() for summary in summaries))

@@ -65,7 +65,10 @@ def test_bounds_scale_constants_and_ignorance(table):
     assert usual["parameters"]["fixed"]["mean"] == 5
     (warning,) = result["warnings"]
     assert "nothing about idle:" in warning["message"]
-    assert [warning["code"] for warning in far["warnings"]] == ["outside-simulations"]
+    assert [warning["code"] for warning in far["warnings"]] == [
+        "outside-simulations",
+        "at-prior-bound",
+    ]
     assert far["parameters"]["rate"]["q95"] <= table.parameters[:, 0].max()
 
 

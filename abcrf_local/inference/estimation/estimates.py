@@ -1,5 +1,6 @@
 """What `estimate` answers: joint draws, each quantity's posterior, and the checks on them."""
 
+from collections.abc import Container
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,11 +10,13 @@ import numpy as np
 from abcrf_local.errors import listing
 from abcrf_local.inference.diagnostics import Diagnostic, GoodnessOfFit
 from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample
+from abcrf_local.inference.ranks import among_simulations
 from abcrf_local.settings import EstimateSettings
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.table import TableMetadata
 
 FORMAT_VERSION = 1
+AT_BOUND = "at-prior-bound"
 _LEAST_GAIN = 0.02
 
 
@@ -26,6 +29,14 @@ class Marginal:
     accuracy: Accuracy | None  # None if it is constant
 
 
+@dataclass(frozen=True)
+class Bound:
+    """An end of a prior."""
+
+    side: str  # "lower" or "upper"
+    value: float
+
+
 @dataclass(frozen=True, eq=False)
 class Predictive:
     """An observation beside data simulated from its own posterior."""
@@ -36,9 +47,7 @@ class Predictive:
 
     @classmethod
     def of(cls, goodness: GoodnessOfFit, simulated: np.ndarray, values: np.ndarray) -> "Predictive":
-        ranks = (np.array([0.025, 0.5, 0.975]) * len(simulated)).astype(int)
-        below = (simulated < values).mean(axis=0) + (simulated == values).mean(axis=0) / 2
-        return cls(goodness, np.sort(simulated, axis=0)[ranks], below)
+        return cls(goodness, *among_simulations(simulated, values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +64,7 @@ class Estimates:
     units: dict[str, str]
     set_by_prior: list[str]  # sizes, times and rates, if the data fix only their ratios
     nuisance: list[str]  # rates of error in the data
+    at_bounds: list[dict[str, Bound]]  # per observation: where posteriors pile up
     goodness: list[GoodnessOfFit]
     warnings: list[list[Diagnostic]]  # per observation
     predictive: list[Predictive]  # per observation, if asked for
@@ -78,6 +88,7 @@ class Estimates:
                 "parameters": {
                     key: self.summary(m.posteriors[i]) for key, m in self.marginals.items()
                 },
+                "at_prior_bound": {key: asdict(bound) for key, bound in self.at_bounds[i].items()},
                 "goodness_of_fit": asdict(self.goodness[i]),
                 **(
                     {"predictive_check": asdict(self.predictive[i].goodness)}
@@ -130,10 +141,15 @@ class Estimates:
             and any(_spans_the_prior(sample, marginal.prior) for sample in marginal.posteriors)
         ]
 
-    def codes(self, name: str) -> list[str]:
-        """The general warnings that concern this quantity."""
-        named = {"scale-from-prior": self.set_by_prior, "uninformative": self.uninformative}
-        return [code for code, names in named.items() if name in names]
+    def codes(self, i: int, name: str) -> list[str]:
+        """The warnings that concern this quantity of observation `i`."""
+        named: dict[str, Container[str]] = {
+            AT_BOUND: self.at_bounds[i],
+            "scale-from-prior": self.set_by_prior,
+            "uninformative": self.uninformative,
+        }
+        shared = [warning.code for warning in self.warnings[i] if warning.code not in named]
+        return shared + [code for code, names in named.items() if name in names]
 
     def _general_warnings(self) -> list[Diagnostic]:
         warnings = []

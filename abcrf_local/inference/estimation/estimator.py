@@ -10,6 +10,7 @@ import numpy as np
 from abcrf_local.errors import InputError, listing
 from abcrf_local.inference import diagnostics
 from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
+from abcrf_local.inference.estimation import bounds
 from abcrf_local.inference.estimation.estimates import Estimates, Marginal, Predictive
 from abcrf_local.inference.estimation.posterior import Posterior, Rows, fit_posterior
 from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample, is_heavy_tailed
@@ -115,6 +116,9 @@ def estimate_parameters(
         ((fit, misfits),) = models[weights[i].argmax()].judge(simulated, values[None], fault, rng)
         warnings[i] += [replace(misfit, code="predictive-misfit") for misfit in misfits]
         predictive.append(Predictive.of(fit, simulated, values))
+    at_bounds = bounds.reached(marginals, shared, units.nuisance, table, len(observations))
+    for own, reached in zip(warnings, at_bounds, strict=True):
+        own += bounds.warnings(reached)
     named = {n: units.of_parameters[n] for n in quantities if n in units.of_parameters}
     named |= dict.fromkeys(years, "years")
     return Estimates(
@@ -130,6 +134,7 @@ def estimate_parameters(
         units=named,
         set_by_prior=[name for name in named if units.scale_is_free and marginals[name].accuracy],
         nuisance=[name for name in quantities if name in units.nuisance],
+        at_bounds=at_bounds,
         goodness=goodness,
         warnings=warnings,
         predictive=predictive,
