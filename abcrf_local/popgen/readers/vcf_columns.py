@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.jit import kernel, step
+from abcrf_local.popgen.engines.draws import int64, uint64
 
 CHROM, POS, ID, REF, ALT, QUAL, FILTER, INFO, FORMAT, CALLS = range(10)
 _TAB, _NEWLINE, _SPACE, _SEMICOLON, _BAR, _EQUALS, _A, _ZERO, _NINE = b"\t\n ;|=A09"
@@ -61,10 +62,10 @@ def _split_lines(
     """Returns the number of lines that are not blank, and ends each at its last visible sign."""
     at = count = 0
     for number in range(len(numbers)):
-        end = np.uint64(at)
+        end = uint64(at)
         while text[end] != _NEWLINE:
-            end += np.uint64(1)
-        following = last = np.int64(end)
+            end += uint64(1)
+        following = last = int64(end)
         while last > at and text[last - 1] <= _SPACE:
             last -= 1
         while at < last and text[at] <= _SPACE:

@@ -62,7 +62,7 @@ class CallReader:
                 depths = reads.clip(0, MAX_DEPTH).astype(np.uint8)
         at_least = [np.count_nonzero(calls >= n) for n in (0, 1, _UNSUPPORTED, _UNSUPPORTED + 1)]
         self.counts += [np.subtract(at_least[:2], at_least[2]), at_least[2:]]
-        return calls, depths, other_ploidy.take(self.columns, axis=1).any(axis=1)
+        return calls, depths, np.asarray(other_ploidy.take(self.columns, axis=1).any(axis=1))
 
     def _values(self, lines: Columns, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         fields = lines.mapped(FORMAT, _field_places).reshape(-1, len(FIELDS)).astype(int)[rows]
