@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from abcrf_local.forest.threads import ordered_map
 from abcrf_local.inference.learners.cross_fitting import in_blocks
 
 LEVEL = 0.01
@@ -33,8 +34,9 @@ class _Cloud:
         deviations = standardized - self.centre
         along = deviations @ self.axes
         whitened = along / np.sqrt(self.variances)
-        nearest = ((self.whitened**2).sum(axis=1) - 2 * whitened @ self.whitened.T).min(axis=1)
-        squares = (whitened**2).sum(axis=1) + nearest
+        gaps = -2 * whitened @ self.whitened.T
+        gaps += (self.whitened**2).sum(axis=1)
+        squares = (whitened**2).sum(axis=1) + gaps.min(axis=1)
         if self.axes.shape[1] < len(self.centre):
             squares += ((deviations**2).sum(axis=1) - (along**2).sum(axis=1)) / self.ridge
         # A usual value is never extreme, even in a long tail or a point mass of failed rows.
@@ -58,19 +60,34 @@ class _Cloud:
         return np.argsort(-sizes)[: max((sizes > _EXTREME_Z).sum(), 1)].tolist(), is_extreme
 
 
+def _principal_axes(deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sum of squares along each axis, and the axes (statistics, components).
+
+    The smaller of the two square matrices gives them in a third of the time of an SVD.
+    """
+    values = deviations.astype(float)
+    if len(values) > values.shape[1]:
+        squares, axes = np.linalg.eigh(values.T @ values)
+    else:
+        squares, mixes = np.linalg.eigh(values @ values.T)
+        kept = squares > 1e-10 * squares[-1]
+        squares, axes = squares[kept], values.T @ mixes[:, kept] / np.sqrt(squares[kept])
+    return squares.clip(0).astype(np.float32), axes.astype(np.float32)
+
+
 def _fit_cloud(standardized: np.ndarray) -> _Cloud:
     n_rows, n_statistics = standardized.shape
     centre = standardized.mean(axis=0)
-    _, sizes, axes = np.linalg.svd(standardized - centre, full_matrices=False)
+    squares, axes = _principal_axes(standardized - centre)
     ridge = 1e-4 + 0.1 * min(n_statistics / n_rows, 2) ** 2
-    variances = sizes**2 / n_rows + ridge
-    whitened = (standardized - centre) @ axes.T / np.sqrt(variances)
+    variances = squares / n_rows + ridge
+    whitened = (standardized - centre) @ axes / np.sqrt(variances)
     sd = np.sqrt(standardized.var(axis=0) + ridge)
     usual, core = np.quantile(standardized - centre, [[0.005, 0.995], [0.05, 0.95]], axis=0).astype(
         np.float32
     )
     core_sd = np.maximum((core[1] - core[0]) / 3.3, sd / 4)
-    return _Cloud(centre, sd, core_sd, usual, axes.T, variances, ridge, whitened)
+    return _Cloud(centre, sd, core_sd, usual, axes, variances, ridge, whitened)
 
 
 @dataclass(frozen=True)
@@ -96,10 +113,10 @@ class GoodnessOfFitTest:
     least: list[np.ndarray]  # and under the model that suits each of them best
     prior: np.ndarray
 
-    def place(self, standardized: np.ndarray) -> Placement:
+    def place(self, standardized: np.ndarray, jobs: int = 1) -> Placement:
         """`standardized` must not be clamped."""
         outlier_score = _outlier_score(
-            _scores(self.clouds, standardized), self.typical, self.spread
+            _scores(self.clouds, standardized, jobs), self.typical, self.spread
         )
         least = outlier_score.min(axis=0)
         beyond = np.array([_share_beyond(scores, least) for scores in self.least])
@@ -122,12 +139,13 @@ def fit_test(
     model_rows: list[np.ndarray],
     prior: np.ndarray,
     rng: np.random.Generator,
+    jobs: int = 1,
 ) -> GoodnessOfFitTest:
     """`model_rows` holds independent rows of each model."""
     most = int(np.clip(4000 // len(prior), 250, 1500))
     samples = [rng.permutation(rows)[: 2 * most] for rows in model_rows]
-    clouds = [_fit_cloud(standardized[rows[::2]]) for rows in samples]
-    scores = [_scores(clouds, standardized[rows[1::2]]) for rows in samples]
+    clouds = list(ordered_map(lambda rows: _fit_cloud(standardized[rows[::2]]), samples, jobs))
+    scores = [_scores(clouds, standardized[rows[1::2]], jobs) for rows in samples]
     typical, high = np.stack(
         [np.quantile(held[m], [0.5, 0.9], axis=0, keepdims=True) for m, held in enumerate(scores)],
         1,
@@ -140,8 +158,8 @@ def fit_test(
     )
 
 
-def _scores(clouds: list[_Cloud], standardized: np.ndarray) -> np.ndarray:
-    return np.array([in_blocks(cloud.scores, standardized) for cloud in clouds])
+def _scores(clouds: list[_Cloud], standardized: np.ndarray, jobs: int) -> np.ndarray:
+    return np.array([*ordered_map(lambda each: in_blocks(each.scores, standardized), clouds, jobs)])
 
 
 def _outlier_score(scores: np.ndarray, typical: np.ndarray, spread: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 N_FOLDS = 5
-_BLOCK = 20_000
+_BLOCK = 1000  # rows, so that they stay in the cache from one step to the next
 
 #: A fitted learner: standardized features (points, features) to predictions (points, …).
 Learner = Callable[[np.ndarray], np.ndarray]

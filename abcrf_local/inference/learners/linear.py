@@ -20,15 +20,22 @@ def _precision(deviations: np.ndarray) -> tuple[np.ndarray, float]:
     It shrinks noticeably only as the statistics near the rows in number, or if their correlations
     are no larger than chance would give (Ledoit and Wolf).
     """
+    from scipy.linalg import lapack
+
     n_rows, n_statistics = deviations.shape
-    covariance = deviations.T @ deviations / n_rows
+    ridge = 1e-6 + 10 * min(n_statistics / n_rows, 1) ** 4
+    if ridge > 0.01:  # which hides the rounding
+        deviations = deviations.astype(np.float32)
+    covariance = (deviations.T @ deviations).astype(float) / n_rows
     variances = np.diag(covariance)
     by_chance = (variances.sum() ** 2 - variances @ variances) / n_rows
     chance_share = min(by_chance / ((covariance**2).sum() - variances @ variances + 1e-12), 1)
-    ridge = 1e-6 + 10 * min(n_statistics / n_rows, 1) ** 4
     shrunk = covariance.copy() if chance_share < 0.5 else (1 - chance_share) * covariance
     np.fill_diagonal(shrunk, variances + ridge * (1 - chance_share) + 1e-6)
-    precision = np.linalg.inv(shrunk)
+    if not n_statistics:
+        return shrunk, 0.0
+    half = lapack.dpotri(np.linalg.cholesky(shrunk).T)[0]
+    precision = half + np.triu(half, 1).T
     return precision, float((precision * covariance).sum())
 
 

@@ -26,17 +26,26 @@ class SparseLogit:
 
     def __call__(self, standardized: np.ndarray) -> np.ndarray:
         """Log probabilities (points, classes)."""
-        return log_softmax((self.weights @ _design(standardized, self.columns, self.squared)).T)
+        # Multiplying the unused statistics by zero is faster than picking out the others.
+        weights = np.zeros((2, standardized.shape[1], len(self.weights)), np.float32)
+        weights[self.squared.astype(int), self.columns] = self.weights[:, 1:].T
+        scores = standardized @ weights[0] + centred_squares(standardized) @ weights[1]
+        return log_softmax(scores + self.weights[:, 0])
 
 
 def centred_squares(standardized: np.ndarray) -> np.ndarray:
-    return np.minimum(standardized * standardized, CLIP**2) - 1
+    squares = standardized.clip(-CLIP, CLIP)
+    squares *= squares
+    squares -= 1
+    return squares
 
 
 def _design(standardized: np.ndarray, columns: np.ndarray, squared: np.ndarray) -> np.ndarray:
     """(1 + terms, points). The squares come last."""
     design = np.empty((1 + len(columns), len(standardized)), np.float32)
-    design[0], design[1:] = 1, standardized.take(columns, axis=1).T
+    design[0] = 1
+    for start in range(0, len(standardized), 500):  # a block is turned within the cache
+        design[1:, start : start + 500] = standardized[start : start + 500].take(columns, axis=1).T
     squares = design[len(design) - squared.sum() :]
     squares[:] = centred_squares(squares)
     return design

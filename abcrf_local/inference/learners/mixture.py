@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from abcrf_local.inference.learners.backpropagation import MAX_LOG_PRECISION, Objective
-from abcrf_local.inference.learners.cross_fitting import Fold
+from abcrf_local.inference.learners.cross_fitting import Fold, in_blocks
 from abcrf_local.inference.learners.network import Network, fit_networks
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.learners.two_stage import FirstStage, fit_first_stages
@@ -119,7 +119,7 @@ def fit_density_networks(
     def examples(fold: int, rows: np.ndarray) -> tuple[np.ndarray, Objective]:
         no_labels, no_heads = np.empty(0, np.int32), np.empty((0, 0), np.int32)
         objective = Objective(no_labels, targets[rows], no_heads, 0.0, N_COMPONENTS, n_bands)
-        return stages[fold](standardized[rows]), objective
+        return in_blocks(stages[fold], standardized, rows), objective
 
     def loss(outputs: np.ndarray, objective: Objective) -> float:
         return -float(mixtures_of(outputs, n_targets).log_density(objective.targets[:, None]).sum())

@@ -8,6 +8,7 @@ _FALSE_DISCOVERIES = 0.05
 _FALSE_ALARM = 0.002  # the chance that pure noise yields anything at all
 _MAX_ROWS = 20_000
 _MAX_DIRECTIONS = 3
+_NEAR = 0.75  # of the critical z-score
 
 
 def informative(standardized: np.ndarray, responses: np.ndarray, most: int) -> np.ndarray:
@@ -29,8 +30,11 @@ def informative(standardized: np.ndarray, responses: np.ndarray, most: int) -> n
     n_found = np.flatnonzero(passing).max(initial=-1) + 1  # Benjamini and Hochberg's rule
     n_found *= p_values[0] * len(order) <= _FALSE_ALARM
     found, rest = order[: min(n_found, most)], order[n_found:]
-    correlations = terms[0][:, rest].T @ terms[0][:, found]
-    related = _stands_out(correlations * np.sqrt(len(standardized)), _FALSE_ALARM).any(axis=1)
+    if len(found) == most:
+        return found
+    correlations = terms[0].take(rest, axis=1).T @ terms[0].take(found, axis=1)
+    least = _critical_z(_FALSE_ALARM, correlations.size) / np.sqrt(len(standardized))
+    related = (abs(correlations) > least).any(axis=1)
     return np.append(found, rest[related])[:most]
 
 
@@ -42,27 +46,48 @@ def with_interacting(
     The tests are blind to interactions of three or more, so finding nothing means keeping all.
     """
     rest = np.setdiff1d(np.arange(standardized.shape[1]), known)
-    factors = np.insert(
-        standardized[:_MAX_ROWS].clip(-CLIP, CLIP), standardized.shape[1], 1, axis=1
-    )
-    found, level = np.zeros(len(rest), bool), _FALSE_DISCOVERIES if len(known) else _FALSE_ALARM
-    for direction in _directions(residuals[:_MAX_ROWS]).T[:_MAX_DIRECTIONS] if len(rest) else ():
-        scaled = factors[:, rest] * direction[:, None]
-        spread = np.sqrt((scaled**2).T @ factors**2) + 1e-12
-        found |= _stands_out(scaled.T @ factors / spread, level).any(axis=1)
+    if not len(rest):
+        return np.sort(known)
+    # The products of `rest` with itself, with the known statistics, and with a constant.
+    factors = standardized[:_MAX_ROWS].take([*rest, *known, 0], axis=1).clip(-CLIP, CLIP)
+    factors[:, -1] = 1
+    squares, n_rest = factors**2, len(rest)
+    found, level = np.zeros(n_rest, bool), _FALSE_DISCOVERIES if len(known) else _FALSE_ALARM
+    least = _critical_z(level, n_rest * factors.shape[1])
+    for direction in _directions(residuals[:_MAX_ROWS]).T[:_MAX_DIRECTIONS]:
+        sums = abs(_weighted_products(factors, n_rest, direction))
+        # Their spread is worked out only where that of independent factors comes near to passing.
+        sizes = np.sqrt(direction**2 @ squares)
+        near = (sums > _NEAR * least * np.outer(sizes[:n_rest], sizes)).any(axis=1)
+        near = np.flatnonzero(near & ~found)
+        spread = np.sqrt((squares.take(near, axis=1) * direction[:, None] ** 2).T @ squares)
+        found[near] = (sums[near] > least * (spread + 1e-12)).any(axis=1)
     return np.union1d(known, rest[found]) if len(known) or found.any() else rest
 
 
-def _stands_out(z_scores: np.ndarray, level: float) -> np.ndarray:
+def _weighted_products(factors: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:
+    """Σ weight × product, of the first `count` columns with all. A symmetric half is spared."""
+    total = np.zeros((count, factors.shape[1]), np.float32)
+    for sign in (1, -1):
+        rows = np.flatnonzero(sign * weights > 0)
+        scaled = factors[rows]
+        scaled *= np.sqrt(sign * weights[rows, None])
+        first, others = np.hsplit(scaled, [count])
+        total += sign * np.hstack([first.T @ first, first.T @ others])
+    return total
+
+
+def _critical_z(level: float, n_tests: int) -> float:
     """Bonferroni's rule."""
     from scipy.special import ndtri
 
-    return abs(z_scores) > -ndtri(level / 2 / max(z_scores.size, 1))
+    return -float(ndtri(level / 2 / max(n_tests, 1)))
 
 
 def _unit_columns(values: np.ndarray) -> np.ndarray:
     centred = values - values.mean(axis=0)
-    return centred / (np.sqrt(np.einsum("ij,ij->j", centred, centred)) + 1e-6)
+    centred /= np.sqrt(np.einsum("ij,ij->j", centred, centred)) + 1e-6
+    return centred
 
 
 def _directions(responses: np.ndarray) -> np.ndarray:

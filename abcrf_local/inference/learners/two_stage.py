@@ -27,15 +27,20 @@ class FirstStage:
 
     linear: SparseLogit | Linear
     columns: np.ndarray  # the features that the network sees
-    mixing: np.ndarray  # whitens them in part: small contrasts between statistics matter too
+    mixing: np.ndarray | None  # whitens them in part: small contrasts between statistics matter too
 
     def __call__(self, standardized: np.ndarray) -> np.ndarray:
         scores = self.linear(standardized)
         if isinstance(self.linear, SparseLogit):
             scores = centred(np.maximum(scores, -10)) / 3
-        return np.hstack(
-            [standardized.take(self.columns, axis=1).clip(-6, 6) @ self.mixing, scores]
-        )
+        values = _inputs(standardized, self.columns)
+        return np.hstack([values if self.mixing is None else values @ self.mixing, scores])
+
+
+def _inputs(standardized: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`columns` ascend."""
+    is_whole = len(columns) == standardized.shape[1]
+    return (standardized if is_whole else standardized.take(columns, axis=1)).clip(-6, 6)
 
 
 def fit_first_stages(
@@ -59,15 +64,14 @@ def fit_first_stages(
                 columns, informative(values, abs(residuals) ** 0.5, MAX_STATISTICS)
             )
         columns = with_interacting(values, residuals, columns)
-        return FirstStage(linear, columns, _mixing(values.take(columns, axis=1).clip(-6, 6)))
+        mixing = _mixing(_inputs(values, columns)) if len(columns) <= MAX_STATISTICS else None
+        return FirstStage(linear, columns, mixing)
 
     return list(ordered_map(fit, folds, jobs))
 
 
 def _mixing(values: np.ndarray) -> np.ndarray:
     n_rows, n_columns = values.shape
-    if n_columns > MAX_STATISTICS:
-        return np.eye(n_columns, dtype=np.float32)
     values = values - values.mean(axis=0)
     variances, axes = np.linalg.eigh((values.T @ values).astype(float) / n_rows)
     # The more rows per statistic, the finer the contrasts that can be learned without overfitting.
@@ -109,7 +113,7 @@ def fit_classifiers(
 
     def examples(fold: int, rows: np.ndarray) -> tuple[np.ndarray, Objective]:
         targets = np.ascontiguousarray(scores[rows], np.float32)
-        return stages[fold](standardized[rows]), Objective(
+        return in_blocks(stages[fold], standardized, rows), Objective(
             labels[rows], targets, heads, HEAD_WEIGHT, 0, 0
         )
 
