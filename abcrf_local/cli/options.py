@@ -1,6 +1,5 @@
 """Options that several commands share, declared once."""
 
-import json
 import logging
 from collections.abc import Callable
 from dataclasses import Field, fields
@@ -10,6 +9,7 @@ from typing import Any
 
 import click
 
+from abcrf_local.json_values import json_text
 from abcrf_local.settings import Settings
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -65,4 +65,4 @@ writing = several(force, printing)
 
 def show(result: dict[str, Any], text: str, as_json: bool) -> None:
     """Print a command's result for a program or for a person."""
-    click.echo(json.dumps(result, indent=2, allow_nan=False) if as_json else text)
+    click.echo(json_text(result) if as_json else text)

@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
 from abcrf_local.cores import resolve_jobs
 from abcrf_local.errors import InputError, listing
@@ -25,7 +23,7 @@ from abcrf_local.tables.selection import columns_by_name
 from abcrf_local.tables.store import TableHeader, read_blocks, read_header
 from abcrf_local.tables.table import Table
 from abcrf_local.tables.text.blocks import MAX_THREADS
-from abcrf_local.tables.text.delimited import format_rows, protect
+from abcrf_local.tables.text.delimited import format_numbers, format_rows, protect
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +64,7 @@ def export_table(
     def encode(block: Table) -> bytes:
         kept = columns_by_name(block.statistics, header.statistic_names, statistics)
         values = np.vstack([block.parameters.T[: len(parameters)], kept.T])
-        return pack(_format(block, np.ascontiguousarray(values), separator))
+        return pack(_format(block, values, separator))
 
     with _output(out, force) as stream:
         stream.write(pack(format_rows([columns], separator).encode()))
@@ -115,16 +113,12 @@ def _distinct(names: Sequence[str], statistics: Sequence[str]) -> list[str]:
 
 
 def _format(block: Table, values: np.ndarray, separator: str) -> bytes:
-    """Each number in the fewest digits that read back exactly, and NaN as an empty field."""
-    models = pa.array([protect(model) for model in block.models]).take(block.labels)
-    arrays = [models, *(pa.array(column, from_pandas=True) for column in values)]
-    sink = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(
-        pa.table(arrays, names=[""] * len(arrays)),
-        sink,
-        pyarrow.csv.WriteOptions(include_header=False, delimiter=separator),
+    quoted = [protect(model).replace('"', '""') for model in block.models]
+    starts = [f'"{model}"{separator}'.encode() for model in quoted]
+    lines = format_numbers(values, separator, missing=True).splitlines(keepends=True)
+    return b"".join(
+        [starts[label] + line for label, line in zip(block.labels.tolist(), lines, strict=True)]
     )
-    return sink.getvalue().to_pybytes()
 
 
 def _import_command(header: TableHeader, model: str, parameters: list[str], out: str | Path) -> str:

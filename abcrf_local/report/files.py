@@ -1,6 +1,5 @@
 """The result files that programs read: JSON and TSV."""
 
-import json
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abcrf_local.errors import InputError
+from abcrf_local.json_values import json_text
 from abcrf_local.tables.atomic import write_text
 from abcrf_local.tables.outputs import check_output
-from abcrf_local.tables.text.delimited import write_tsv
+from abcrf_local.tables.text.delimited import write_number_blocks, write_tsv
 
 if TYPE_CHECKING:
     from abcrf_local.inference.estimation.estimates import Estimates
@@ -74,7 +74,7 @@ def _start(folder: Path, result: dict[str, Any]) -> None:
                 numbers.unlink()
     for earlier in filter(_is_ours, (folder / REPORT, folder / _PREDICTIVE)):
         earlier.unlink()
-    write_text(folder / RESULT, json.dumps(result, indent=2, allow_nan=False) + "\n")
+    write_text(folder / RESULT, json_text(result) + "\n")
 
 
 def _codes(codes: Iterable[str]) -> str:
@@ -115,14 +115,13 @@ def write_estimates(folder: Path, estimates: "Estimates", result: dict[str, Any]
         for parameter, summary in observation["parameters"].items()
     ]
     write_tsv(folder / ESTIMATES, list(summaries[0]), (summary.values() for summary in summaries))
-    write_tsv(
+    write_number_blocks(
         folder / _SAMPLES, ["observation", "parameter", "value", "weight"], _samples(estimates)
     )
     names = [f"{name} (parameter)" if name == "observation" else name for name in estimates.draws]
     columns = np.stack(list(estimates.draws.values()), axis=2)
-    by_observation = zip(estimates.observations.names, columns, strict=True)
-    draws = ((name, *draw) for name, own in by_observation for draw in own.tolist())
-    write_tsv(folder / _DRAWS, ["observation", *names], draws)
+    draws = (([name], own) for name, own in zip(estimates.observations.names, columns, strict=True))
+    write_number_blocks(folder / _DRAWS, ["observation", *names], draws)
     if estimates.predictive:
         header = ["observation", "statistic", "observed", "q02.5", "median", "q97.5", "share_below"]
         by_name = zip(estimates.observations.names, estimates.predictive_rows(), strict=True)
@@ -135,5 +134,4 @@ def _samples(estimates: "Estimates") -> Iterator[tuple]:
     for i, observation in enumerate(estimates.observations.names):
         for parameter, marginal in estimates.marginals.items():
             sample = marginal.posteriors[i]
-            for value, weight in zip(sample.values.tolist(), sample.weights.tolist(), strict=True):
-                yield observation, parameter, value, weight
+            yield [observation, parameter], np.column_stack([sample.values, sample.weights])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
+from scipy.stats import norm
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
@@ -11,6 +12,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from abcrf_local.forest.binning import bin_columns
+from abcrf_local.inference import goodness_of_fit
 from abcrf_local.inference.learners import linear, screening
 from abcrf_local.inference.learners.cross_fitting import cross_predict, stratified_folds
 from abcrf_local.inference.learners.forest import ForestLearner
@@ -99,3 +101,30 @@ def test_stacking_finds_the_weights_of_least_log_loss():
     stacking, held_out = cross_stack(parts, LABELS, np.arange(N), frequencies, {"half": 1}, FOLDS)
     assert stacking.weights == pytest.approx(dict(zip(parts, oracle, strict=True)), abs=0.05)
     assert abs(np.exp(held_out) - softmax(SCORES, axis=1)).mean() < 0.02
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_screening_of_products_agrees_with_testing_every_pair(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(N, 30)) + rng.normal(size=(N, 1)) * (seed % 2)
+    values[:, 20:] = values[:, 20:] > 1.5  # rare flags
+    values = StandardScaler().fit_transform(values).astype(np.float32)
+    effects = np.linspace(0.03, 0.15, 10) * values[:, :10] * values[:, 15:25]
+    residuals = effects.sum(axis=1) + rng.normal(size=N)
+    factors = np.column_stack([values.clip(-4, 4), np.ones(N)])
+    terms = np.einsum("r,ri,rj->ijr", residuals - residuals.mean(), factors[:, 3:30], factors)
+    z_scores = abs(terms.sum(axis=2)) / np.linalg.norm(terms, axis=2)
+    expected = 3 + np.flatnonzero(z_scores.max(axis=1) > norm.isf(0.025 / z_scores.size))
+    assert len(expected)
+    found = screening.with_interacting(values, residuals[:, None], np.arange(3))
+    assert found.tolist() == [0, 1, 2, *expected]
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (6, 40)])
+def test_the_axes_of_a_cloud_are_those_of_an_svd(shape):
+    values = np.random.default_rng(5).normal(size=shape)
+    values -= values.mean(axis=0)
+    squares, axes = goodness_of_fit._principal_axes(values)
+    _, sizes, rows = np.linalg.svd(values, full_matrices=False)
+    np.testing.assert_allclose(axes * squares @ axes.T, rows.T * sizes**2 @ rows, atol=1e-4)
+    np.testing.assert_allclose(axes.T @ axes, np.eye(len(squares)), atol=1e-5)

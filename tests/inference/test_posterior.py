@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from abcrf_local import InputError
+from abcrf_local import InputError, choose
+from abcrf_local.inference.choice import training_set
 from abcrf_local.inference.scores import score
 from abcrf_local.settings import METHODS
-from benchmarks.problems import identical, interactions, thresholds
+from benchmarks.problems import as_observations, identical, interactions, thresholds
 
 MEANS = np.array([[0, 0], [1.5, 0], [0, 1.5]])
 
@@ -184,3 +185,13 @@ def test_the_local_step_adds_no_noise_to_an_exact_fit(answer):
     statistics = rng.normal(rng.normal(np.array([-1, 1, 9])[labels]))
     found = answer(labels, statistics[:, None], points[:, None], n_trees=200).prediction
     assert abs(found.posterior[:, 1] - 1 / (1 + np.exp(-points))).max() < 0.04
+
+
+def test_part_of_a_huge_table_votes_as_the_whole_would(answer, monkeypatch):
+    whole = answer(*blobs(0, [1500, 1000, 500]), POINTS)
+    monkeypatch.setattr(training_set, "MAX_DRAWS", 1000)
+    part = choose(as_observations(POINTS), whole.fit, out=None, jobs=1).prediction
+    assert not np.array_equal(part.votes, whole.prediction.votes)
+    np.testing.assert_array_equal(part.posterior, whole.prediction.posterior)
+    expected = exact(POINTS, (3, 2, 1))
+    assert abs(part.votes / 50 - expected).mean() < 0.12

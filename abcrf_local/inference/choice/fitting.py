@@ -135,7 +135,7 @@ def learn(
     training = TrainingSet(settings, binned, table.labels, leaders, expected, favoured)
 
     stacking, held_out = _calibrate(Forests.on(training, jobs), comparison, rng)
-    goodness_of_fit = fit_test(standardized, independent, comparison.model_prior, rng)
+    goodness_of_fit = fit_test(standardized, independent, comparison.model_prior, rng, jobs)
     provenance = provenance | {"versions": versions()}
     return Fit(
         table,

@@ -42,10 +42,10 @@ def local_logit(forests: Forests, queries: Queries, tree_counts: Sequence[int]) 
 
 
 def voting_forest(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
-    """The standard forest that votes for `local_logit`, whose regression trees cannot."""
-    return forests.tally(
-        forests.spec(n_draws=min(len(forests.labels), _LOGIT_DRAWS)), queries, tree_counts
-    )
+    """The standard forest that votes on observations for `local_logit`, whose trees cannot."""
+    voters = forests.for_votes()
+    spec = voters.spec(n_draws=min(len(voters.labels), _LOGIT_DRAWS))
+    return voters.tally(spec, queries, tree_counts)
 
 
 def local_split(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:

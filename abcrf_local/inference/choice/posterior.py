@@ -81,12 +81,14 @@ def monte_carlo_draws(
     # The global learners: Student's t on the folds' spread.
     mixtures = rng.standard_normal((N_DRAWS, n_folds))
     mixtures /= np.sqrt(rng.chisquare(max(n_folds - 1, 1), (N_DRAWS, 1)))
-    moved = _global_terms(parts["global"] + np.tensordot(mixtures, fold_errors, 1))
+    moved = _global_terms(parts["global"] + _mixed(mixtures, fold_errors))
     noise = sum(weights[name] * (moved[name] - parts[name]) for name in moved)
 
     # The stacking weights.
     errors = rng.multivariate_normal(np.zeros(len(weights)), stacking.covariance, N_DRAWS)
-    noise += np.tensordot(errors, [parts[name] for name in weights], 1)
+    noise += _mixed(errors, np.array([parts[name] for name in weights]))
+    if LOCAL[0] not in weights:
+        return log_softmax(scores + noise)
 
     # The labels of the neighbours: multinomial noise, scaled by the root of Σ weight².
     padded = around.observed + _SMOOTHING * np.exp(stacking.log_frequencies)
@@ -95,3 +97,8 @@ def monte_carlo_draws(
     free = np.sqrt(p) * rng.standard_normal((N_DRAWS, 1, k))
     noise += _SPLIT_INFLUENCE * gains * (free - p * free.sum(axis=2, keepdims=True))
     return log_softmax(scores + noise)
+
+
+def _mixed(weights: np.ndarray, arrays: np.ndarray) -> np.ndarray:
+    """A weighted sum of `arrays` per draw. Single precision halves the time of all that follows."""
+    return np.tensordot(weights.astype(np.float32), arrays.astype(np.float32), 1)

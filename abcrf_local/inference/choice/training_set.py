@@ -11,7 +11,7 @@ from abcrf_local.forest.binning import Binned, some_rows
 from abcrf_local.forest.tally import Tally, tally
 from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import MAX_DRAWS, ForestSpec, Queries
-from abcrf_local.inference.dependence.clusters import independent_rows
+from abcrf_local.inference.dependence.clusters import independent_rows, leaders_among
 from abcrf_local.inference.learners.probabilities import one_hot
 from abcrf_local.settings import FitSettings
 
@@ -56,6 +56,20 @@ class Forests(TrainingSet):
     def on(cls, training: TrainingSet, jobs: int, n_signs: int = 0) -> Self:
         parts = {field.name: getattr(training, field.name) for field in fields(training)}
         return cls(**parts, jobs=jobs, n_signs=n_signs)
+
+    def for_votes(self) -> Self:
+        """Without signs, and on part of a huge table, whose trees would mostly wait for memory."""
+        if len(self.labels) <= MAX_DRAWS:
+            return replace(self, n_signs=0)
+        rows = self.proximity_rows()
+        return replace(
+            self,
+            binned=Binned(self.binned.levels, self.binned.codes.take(rows, axis=1)),
+            labels=self.labels[rows],
+            leaders=leaders_among(self.leaders, rows),
+            global_log_probabilities=self.global_log_probabilities[rows],
+            n_signs=0,
+        )
 
     @property
     def n_models(self) -> int:

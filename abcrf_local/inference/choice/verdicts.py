@@ -31,6 +31,14 @@ class Verdict:
     warnings: list[diagnostics.Diagnostic]
     abcrf_probability: float | None
 
+    def to_json(self) -> dict[str, Any]:
+        """`asdict` would take longer than finding the answer."""
+        faults = [{**vars(fault)} for fault in self.goodness_of_fit.faults]
+        return {key: value for key, value in vars(self).items() if value is not None} | {
+            "goodness_of_fit": vars(self.goodness_of_fit) | {"faults": faults},
+            "warnings": [{**vars(warning)} for warning in self.warnings],
+        }
+
 
 @dataclass(frozen=True, eq=False)
 class Choice:
@@ -41,15 +49,11 @@ class Choice:
 
     def to_json(self) -> dict[str, Any]:
         """The content of `result.json`."""
-        verdicts = [
-            {key: value for key, value in asdict(verdict).items() if value is not None}
-            for verdict in self.observations
-        ]
         return {
             "format_version": FORMAT_VERSION,
             **describe_fit(self.fit),
             **self.provenance,
-            "observations": verdicts,
+            "observations": [verdict.to_json() for verdict in self.observations],
         }
 
 
