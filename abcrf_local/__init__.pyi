@@ -18,6 +18,7 @@ from .inference.choice.fitting import Fit as Fit
 from .inference.choice.verdicts import Choice as Choice
 from .inference.estimation.estimates import Estimates as Estimates
 from .popgen.summarize import summarize as summarize
+from .report.scenarios.from_config import draw as draw
 from .settings import FitSettings as FitSettings
 from .simulation.runner import simulate as simulate
 from .simulation.shards.merging import merge as merge

@@ -1,4 +1,4 @@
-"""The commands that make reference tables: `init`, `simulate`, `merge` and `schema`."""
+"""The commands that make reference tables: `init`, `draw`, `simulate`, `merge` and `schema`."""
 
 import faulthandler
 import json
@@ -81,6 +81,22 @@ def init(
             f"Next: {enter}abclocal run"
         )
         options.show(result, text, as_json)
+
+
+@click.command()
+@click.argument("config", type=options.FILE, default=DEFAULT_CONFIG)
+@options.out("scenarios", options.FOLDER, "The folder to write.")
+@click.option("--format", default="svg", show_default=True, help="svg, pdf or png.")
+@options.writing
+def draw(config: Path, as_json: bool, **given: Any) -> None:
+    """Draw the scenarios, to check them before anything is simulated.
+
+    \b
+    Example:
+      abclocal draw abclocal.yaml --format pdf
+    """
+    paths = {model: str(path) for model, path in abcrf_local.draw(config, **given).items()}
+    options.show({"figures": paths}, "\n".join(paths.values()), as_json)
 
 
 @click.command()

@@ -12,6 +12,7 @@ from abcrf_local.report.wording import (
     percent,
     probability,
     remark,
+    summary_heading,
     tally_sentence,
     verdict_sentence,
 )
@@ -69,6 +70,9 @@ def choice_summary(result: Result) -> str:
 
 
 def _verdict(observation: Result) -> str:
+    headline = f"{observation['name']}: {verdict_sentence(observation)}"
+    if not observation["supported"]:
+        return headline
     posterior = observation["posterior"]
     ranked = sorted(posterior, key=posterior.get, reverse=True)
     rows = [
@@ -82,7 +86,7 @@ def _verdict(observation: Result) -> str:
         for name in ranked[: _SCREEN - 6]
     ]
     header = ["model", "posterior", "Monte Carlo 95%", "Bayes factor against", "votes"]
-    lines = [f"{observation['name']}: {verdict_sentence(observation)}", columns([header, *rows])]
+    lines = [headline, columns([header, *rows])]
     if len(ranked) > len(rows):
         lines.append(f"  … and {len(ranked) - len(rows)} less probable")
     if "abcrf_probability" in observation:
@@ -106,12 +110,12 @@ def estimate_summary(result: Result) -> str:
                 if name in held_out
                 else ["", ""]
             )
-            + [remark(result, name)]
+            + [remark(result, each, name)]
             for name, summary in each["parameters"].items()
         ]
         header = [
             "parameter",
-            *next(iter(each["parameters"].values())),
+            *map(summary_heading, next(iter(each["parameters"].values()))),
             "error/prior SD",
             "90% coverage",
             "",

@@ -58,11 +58,16 @@ def build_models(config: Config) -> list[Model]:
     return [_build_model(config, name, shared, finder) for name in config.models]
 
 
+def trial_draws(model: Model) -> np.ndarray:
+    """The same rows of the prior every time; fewer where the conditions rarely hold."""
+    n_draws = int(np.clip(model.prior.acceptance * 1e7, 5, _N_TRIAL_DRAWS))
+    return model.prior.draw(np.random.default_rng(0), n_draws)
+
+
 def check_models(config: Config, models: list[Model], whole: bool = True) -> None:
     """Find faults of the priors now, not hours into a run. `whole` if no model is left out."""
     for model in models:
-        n_draws = int(np.clip(model.prior.acceptance * 1e7, 5, _N_TRIAL_DRAWS))
-        for values in model.prior.draw(np.random.default_rng(0), n_draws).tolist():
+        for values in trial_draws(model).tolist():
             model.simulator.check(dict(zip(model.prior.names, values, strict=True)))
     document = config.document
     defined = [

@@ -1,6 +1,6 @@
 """Joins a scenario, a marker set and an engine into a simulator."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -113,7 +113,11 @@ class Coalescent(Simulator):
         return self.study.statistic_names
 
     def demography(self, parameters: Parameters) -> Demography:
-        sets, value = self.study.sets, self.formulas.at(parameters)
+        return self.checked(parameters, self.study.sets)
+
+    def checked(self, parameters: Parameters, sets: Sequence[MarkerSet] = ()) -> Demography:
+        """The demography, if it and these marker sets are valid. Without sets it reads no data."""
+        value = self.formulas.at(parameters)
         try:
             for marker_set in sets:
                 marker_set.check(value)

@@ -1,20 +1,14 @@
-"""A figure with the numbers behind it, and the page that holds figures."""
+"""A figure with the numbers behind it."""
 
-import base64
 import io
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-
-from abcrf_local.report import files, wording
-from abcrf_local.tables.atomic import write_text
-from abcrf_local.tables.text.delimited import write_tsv
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8A8F98"
@@ -23,23 +17,56 @@ _MARKERS = "o^sDvP"
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "abclocal",
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
     "text.parse_math": False,  # a dollar sign in a name is text
     "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
 }
+CREATOR = "abclocal, with Matplotlib"
+_METADATA: dict[str, dict[str, Any]] = {
+    "svg": {"Creator": CREATOR, "Date": None},
+    "pdf": {"Creator": CREATOR, "CreationDate": None},
+    "png": {"Software": CREATOR},
+}
 
 
 @dataclass(frozen=True)
 class Chart:
-    name: str
+    name: str  # of its files, once `file_stems` has made it safe
     title: str
     caption: str
     header: Sequence[str]
     rows: Iterable[Iterable[object]]
     draw: Callable[[Axes], object]
     height: float = 3.4  # inches
+    width: float = 4.8
+    bare: bool = False  # the axes fill the figure, and have no frame or ticks
+
+    def render(self, kind: str = "svg") -> bytes:
+        content = io.BytesIO()
+        with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+            figure = Figure((self.width, self.height), layout=None if self.bare else "constrained")
+            axes = figure.add_axes((0, 0, 1, 1)) if self.bare else figure.subplots()
+            if self.bare:
+                axes.set_axis_off()
+            self.draw(axes)
+            dpi = 300 if kind == "png" else 170
+            figure.savefig(content, format=kind, dpi=dpi, metadata=_METADATA[kind])
+        return content.getvalue()
+
+
+def file_stems(charts: Iterable[Chart]) -> list[str]:
+    """Names that any file system takes, and that differ even where it ignores case."""
+    stems: dict[str, str] = {}
+    for chart in charts:
+        spelled = chart.name.replace("/", " over ").replace("*", " times ")
+        stem = "-".join(re.findall(r"\w+", spelled))[:50]
+        while stem.casefold() in stems:
+            stem = f"{stem}-{len(stems) + 1}"
+        stems[stem.casefold()] = stem
+    return list(stems.values())
 
 
 def look(number: int) -> dict[str, Any]:
@@ -52,39 +79,20 @@ def short(name: str, most: int = 22) -> str:
     return name if len(name) <= most else f"{name[: most // 2]}…{name[-((most - 1) // 2) :]}"
 
 
-def _save(folder: Path, chart: Chart) -> dict[str, str]:
-    """Write the SVG and the TSV; return what the page needs."""
-    text = io.StringIO()
-    with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=(4.8, chart.height), layout="constrained")
-        chart.draw(figure.subplots())
-        figure.savefig(text, format="svg", dpi=170, metadata={"Date": None})
-    stem = folder / files.FIGURES / f"{files.FIGURE_PREFIX}{chart.name}"
-    write_text(stem.with_suffix(".svg"), text.getvalue())
-    write_tsv(stem.with_suffix(".tsv"), chart.header, chart.rows)
-    source = "data:image/svg+xml;base64," + base64.b64encode(text.getvalue().encode()).decode()
-    return {"title": chart.title, "caption": chart.caption, "source": source}
+class Legend:
+    """Below a figure, in as many columns as its labels allow."""
 
+    def __init__(self, labels: Iterable[str]) -> None:
+        self.labels = [short(label, 30) for label in labels]
+        self.n_columns = min(max(52 // (max(map(len, self.labels)) + 6), 1), 5)
+        self.height = 0.22 * -(-len(self.labels) // self.n_columns)
 
-def write_page(folder: Path, template: str, charts: dict[str, list[Chart]], **content: Any) -> None:
-    """Fill a template. Each list of charts reaches it, saved, as `figures[key]`."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("abcrf_local.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "probability": wording.probability,
-        "interval": wording.interval,
-        "bayes_factor": wording.bayes_factor,
-        "number": wording.number,
-        "percent": wording.percent,
-        "verdict": wording.verdict_sentence,
-        "count": "{:,}".format,
-    }
-    figures = {key: [_save(folder, chart) for chart in group] for key, group in charts.items()}
-    write_text(
-        folder / files.REPORT, environment.get_template(template).render(figures=figures, **content)
-    )
+    def draw(self, axes: Axes, handles: Sequence[Any]) -> None:
+        axes.figure.legend(
+            handles,
+            self.labels,
+            loc="outside lower center",
+            ncols=self.n_columns,
+            columnspacing=1,
+            handletextpad=0.3,
+        )

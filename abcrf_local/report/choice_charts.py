@@ -1,72 +1,65 @@
 """The figures of a model choice."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from abcrf_local.inference.choice.explanation import View
+from abcrf_local.inference.choice.explanation import Standing, View
 from abcrf_local.inference.choice.fitting import HeldOut
-from abcrf_local.report.charts import BLUE, GREY, ORANGE, Chart, look, short
+from abcrf_local.inference.choice.verdicts import Verdict
+from abcrf_local.report.charts import BLUE, GREY, ORANGE, Chart, Legend, look, short
+from abcrf_local.report.wording import number
 
-_TOP = 20
-_MAX_STARS = 100  # more observations would hide the simulations
+_TOP = 15
+_MAX_MARKED = 300  # more observations would hide the simulations
+_MAX_HISTOGRAMS = 6
+_SHAPES = [("*", 16), ("P", 10), ("X", 10), ("d", 9)]  # of the first observations
 
 
-def view_chart(
-    kind: str, view: View, names: Sequence[str], observation_names: Sequence[str]
-) -> Chart:
-    is_line, few = view.simulations.shape[1] == 1, len(observation_names) <= 5
-    legend_columns = int(np.clip(44 // (max(len(short(name)) for name in names) + 5), 1, 5))
+def _observation_marks(verdicts: Sequence[Verdict]) -> dict[str, tuple[list[int], dict]]:
+    """Which observations, and their look, by label in the legend: on the plot, names overlap."""
+    if len(verdicts) <= len(_SHAPES):
+        return {
+            f"observed: {verdict.name}" if len(verdicts) > 1 else "observed": (
+                [i],
+                {"marker": shape, "ms": size, "color": "black", "mec": "white", "mew": 0.8},
+            )
+            for i, (verdict, (shape, size)) in enumerate(zip(verdicts, _SHAPES, strict=False))
+        }
+    marks = {}
+    kinds = [(True, "observed", ".", 3), (False, "observed, unsupported", "x", 6)]
+    for supported, label, shape, size in kinds:
+        if own := [i for i, verdict in enumerate(verdicts) if verdict.supported == supported]:
+            label = f"first {_MAX_MARKED} " * (len(own) > _MAX_MARKED) + label
+            marks[label] = own[:_MAX_MARKED], {"marker": shape, "ms": size, "color": "black"}
+    return marks
+
+
+def view_chart(kind: str, view: View, names: Sequence[str], verdicts: Sequence[Verdict]) -> Chart:
+    is_line, marks = view.simulations.shape[1] == 1, _observation_marks(verdicts)
+    legend = Legend([*names, *marks])
 
     def draw(axes: Axes) -> None:
         handles = []
         edges = np.histogram_bin_edges(view.simulations[:, 0], 35)
-        for number in range(len(names)):
-            points, style = view.simulations[view.groups == number].T, look(number)
+        for group in range(len(names)):
+            points, style = view.simulations[view.groups == group].T, look(group)
             if is_line:
-                axes.stairs(
-                    np.histogram(points[0], edges)[0],
-                    edges,
-                    color=style["color"],
-                    fill=True,
-                    alpha=0.45,
-                )
+                counts = np.histogram(points[0], edges)[0]
+                axes.stairs(counts, edges, color=style["color"], fill=True, alpha=0.45)
             else:
                 axes.plot(*points, ls="", ms=3, mew=0, alpha=0.55, rasterized=True, **style)
             handles += axes.plot([], [], ls="", **style)
-        heights = (
-            np.full(len(observation_names), axes.get_ylim()[1] / 20)
-            if is_line
-            else view.observations[:, 1]
-        )
-        star: dict = {
-            "marker": "*",
-            "ms": 16 if few else 6,
-            "mec": "white",
-            "mew": 0.8 if few else 0.2,
-        }
-        handles += axes.plot(
-            view.observations[:_MAX_STARS, 0], heights[:_MAX_STARS], ls="", color="black", **star
-        )
-        if few and len(observation_names) > 1:
-            for name, x, y in zip(observation_names, view.observations[:, 0], heights, strict=True):
-                box = {"fc": "white", "ec": "none", "alpha": 0.7, "pad": 1}
-                axes.annotate(short(name), (x, y), (7, 7), textcoords="offset points", bbox=box)
+        heights = view.observations[:, -1]
+        if is_line:
+            heights = np.full(len(verdicts), axes.get_ylim()[1] / 20)
+        for rows, style in marks.values():
+            handles += axes.plot(view.observations[rows, 0], heights[rows], ls="", **style)
         axes.set(xlabel=f"{kind} axis 1", ylabel="simulations" if is_line else f"{kind} axis 2")
-        labels = [
-            *map(short, names),
-            "observed" + f" (first {_MAX_STARS})" * (len(heights) > _MAX_STARS),
-        ]
-        axes.figure.legend(
-            handles,
-            labels,
-            loc="outside lower center",
-            ncols=legend_columns,
-            columnspacing=1,
-            handletextpad=0.1,
-        )
+        legend.draw(axes, handles)
 
     captions = {
         "LDA": (
@@ -75,7 +68,7 @@ def view_chart(
         ),
         "PCA": (
             "The directions in which the statistics vary most. The observation should lie within "
-            "the cloud."
+            "the cloud, but may do so and still be far out in another direction."
         ),
     }
     rows = [
@@ -84,15 +77,42 @@ def view_chart(
             for a, point in zip(view.groups, view.simulations.tolist(), strict=True)
         ),
         *(
-            ["observation", name, *point]
-            for name, point in zip(observation_names, view.observations.tolist(), strict=True)
+            ["observation", verdict.name, *point]
+            for verdict, point in zip(verdicts, view.observations.tolist(), strict=True)
         ),
     ]
     header = ["kind", "name", *(f"axis_{i + 1}" for i in range(view.simulations.shape[1]))]
-    height = 3.4 + 0.22 * -(-(len(names) + 1) // legend_columns)
-    return Chart(
-        kind.lower(), f"Among the simulations: {kind}", captions[kind], header, rows, draw, height
-    )
+    title = f"Among the simulations: {kind}"
+    return Chart(kind.lower(), title, captions[kind], header, rows, draw, 3.4 + legend.height)
+
+
+def misfit_chart(verdict: Verdict, standing: Standing, names: Sequence[str]) -> list[Chart]:
+    """The worst statistics, unless they are at fault only for being undefined."""
+    blamed = [name for name in verdict.goodness_of_fit.statistics if name in names]
+    columns = {name: names.index(name) for name in blamed[:_MAX_HISTOGRAMS]}
+    columns = {name: j for name, j in columns.items() if np.isfinite(standing.observed[j])}
+    simulated = standing.simulated[:, list(columns.values())]
+
+    def draw(axes: Axes) -> None:
+        for row, (name, j) in enumerate(columns.items()):
+            values, observed = simulated[np.isfinite(simulated[:, row]), row], standing.observed[j]
+            low, high = values.min(initial=observed), values.max(initial=observed)
+            counts, edges = np.histogram((values - low) / (high - low or 1), 60, (0, 1))
+            bars = 0.5 * counts / max(counts.max(), 1) - row
+            axes.stairs(bars, edges, baseline=-row, fill=True, color=BLUE, alpha=0.6)
+            axes.plot([0, 1], [-row, -row], color=GREY, lw=0.6)
+            place = (observed - low) / (high - low or 1)
+            axes.plot([place, place], [-row, 0.45 - row], color=ORANGE, lw=2)
+            axes.text(0, 0.58 - row, f"{short(name, 44)} = {number(observed)}", size=9)
+            for x, value, side in ((0, low, "left"), (1, high, "right")):
+                axes.text(x, -0.04 - row, number(value), size=8, ha=side, va="top")
+        axes.set(xlim=(-0.03, 1.03), ylim=(0.7 - len(columns), 0.85))
+
+    caption = f"Blue: simulations of model {standing.model}, the nearest. Orange: the observation."
+    name, title = f"misfit-{verdict.name}", f"The worst statistics of {verdict.name}"
+    rows, height = simulated.tolist(), 0.1 + 0.72 * len(columns)
+    chart = Chart(name, title, caption, list(columns), rows, draw, height, bare=True)
+    return [chart] if columns else []
 
 
 def confusion_chart(confusion: np.ndarray, names: Sequence[str]) -> Chart:
@@ -125,7 +145,7 @@ def confusion_chart(confusion: np.ndarray, names: Sequence[str]) -> Chart:
         "Of the held-out simulations of each true model, the percentage assigned to each model."
     )
     return Chart(
-        "confusion",
+        "confusion-matrix",
         "Confusion matrix",
         caption,
         ["true", *names],
@@ -167,24 +187,31 @@ def calibration_chart(held_out: HeldOut) -> Chart:
 def _error_axes(axes: Axes, counts: Sequence[int], label: str) -> None:
     axes.set(xscale="log", xlabel=label, ylabel="error, %")
     axes.set_ylim(0, max(1.15 * axes.get_ylim()[1], 1))
-    axes.set_xticks(counts, [f"{count:,}" for count in counts])
+    apart = [a for a, b in pairwise([*counts, np.inf]) if b > 1.4 * a]
+    axes.set_xticks(apart, [f"{count:,}" for count in apart])
     axes.xaxis.set_minor_locator(NullLocator())
 
 
-def trees_chart(held_out: HeldOut) -> Chart:
+def trees_chart(held_out: HeldOut, n_trees: int) -> list[Chart]:
+    """None where the trees hardly move the probabilities, as with the default learners."""
+    if np.ptp(held_out.errors) <= held_out.scores.error_se:
+        return []
     curves = {"posterior": held_out.errors} | (
         {"votes": held_out.vote_errors} if held_out.vote_errors else {}
     )
 
     def draw(axes: Axes) -> None:
-        for number, (name, errors) in enumerate(curves.items()):
-            axes.plot(held_out.tree_counts, 100 * np.array(errors), label=name, **look(number))
+        for rank, (name, errors) in enumerate(curves.items()):
+            axes.plot(held_out.tree_counts, 100 * np.array(errors), label=name, **look(rank))
         _error_axes(axes, held_out.tree_counts, "trees")
         axes.legend(loc="lower left")
 
     rows = zip(held_out.tree_counts, *curves.values(), strict=True)
-    caption = "If the curve is still falling at its right end, fit with a larger --n-trees."
-    return Chart("trees", "Error against trees", caption, ["n_trees", *curves], rows, draw)
+    caption = "More trees help only while the curve is falling."
+    if (tested := held_out.tree_counts[-1]) < n_trees:
+        caption += f" To save time the test stops at {tested:,} trees; the answer has {n_trees:,}."
+    header = ["n_trees", *curves]
+    return [Chart("error-by-trees", "Error against trees", caption, header, rows, draw)]
 
 
 def table_size_chart(curve: list[tuple[int, float, float]]) -> Chart:
@@ -208,7 +235,7 @@ def table_size_chart(curve: list[tuple[int, float, float]]) -> Chart:
             f"so more simulations {outlook}. Bars: two standard errors."
         )
     return Chart(
-        "table-size",
+        "error-by-table-size",
         "Error against table size",
         caption,
         ["rows", "prior_error", "standard_error"],
@@ -225,8 +252,8 @@ def importance_chart(
 
     def draw(axes: Axes) -> None:
         axes.barh(range(len(shown)), 100 * real[shown], color=BLUE)
-        axes.set_yticks(range(len(shown)), [short(names[j]) for j in shown], size=9)
-        axes.set(xlabel="share of the fall in impurity, %", ylim=(len(shown) - 0.4, -0.6))
+        axes.set_yticks(range(len(shown)), [short(names[j], 34) for j in shown], size=8.5)
+        axes.set(xlabel="importance, %", ylim=(len(shown) - 0.4, -0.6))
         if len(noise):
             axes.axvline(100 * noise.max(), color=ORANGE, ls="--")
 

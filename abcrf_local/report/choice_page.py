@@ -1,87 +1,114 @@
-"""`report.html` for a model choice."""
+"""`report.html` for a model choice; or, if no model is supported, for the misfit alone.
+
+A section is a template under `templates/choice/` that `choice.html` includes. It sees the keywords
+given to `write_page`, and the charts as `figures[key]`.
+"""
 
 import json
 from pathlib import Path
 from typing import Any
 
-from abcrf_local.inference.choice.explanation import N_DETAILED, Explanation
+from abcrf_local.inference.choice.explanation import Explanation, Standing
 from abcrf_local.inference.choice.verdicts import Choice
-from abcrf_local.report import choice_charts
-from abcrf_local.report.charts import write_page
-from abcrf_local.report.scenario_chart import scenario_chart
-from abcrf_local.report.wording import tally_sentence
+from abcrf_local.report import choice_charts, files
+from abcrf_local.report.background import background
+from abcrf_local.report.beside import Beside
+from abcrf_local.report.charts import Chart
+from abcrf_local.report.checks import choice_checks
+from abcrf_local.report.pages import write_page
+from abcrf_local.report.wording import codes, tally_sentence
 from abcrf_local.settings import FitSettings
+from abcrf_local.tables.text.delimited import write_tsv
 
-MAX_LISTED = 2000
-_MAX_SCENARIOS = 30
 _ALWAYS_SHOWN = ("method", "axes", "n_trees", "seed")  # other settings only if they were changed
 
 
 def write_choice_report(
     folder: Path, choice: Choice, result: dict[str, Any], explanation: Explanation
 ) -> None:
-    fit = choice.fit
-    names, features = fit.comparison.names, fit.features.names
-    observations = [verdict.name for verdict in choice.observations]
-    table, medians = fit.provenance["table"], explanation.median_parameters
-    described = table.get("simulators") or {}
-    drawn = [model for model in medians if "scenario" in described.get(model, {})][:_MAX_SCENARIOS]
-    charts = {
-        "views": [
-            choice_charts.view_chart(kind, view, names, observations)
-            for kind, view in explanation.views.items()
-        ],
-        "quality": [
-            choice_charts.confusion_chart(fit.held_out.scores.confusion, names),
-            choice_charts.calibration_chart(fit.held_out),
-            choice_charts.trees_chart(fit.held_out),
-        ],
-        "importance": [
-            choice_charts.importance_chart(
-                "importance",
-                "Over the whole table",
-                "The statistics that tell the models apart in general.",
-                explanation.importance,
-                explanation.noise_importance,
-                features,
-            ),
-            *(
-                choice_charts.importance_chart(
-                    f"importance-{i + 1}",
-                    f"For {observations[i]}",
-                    "The statistics that settled the model along this observation's own branches.",
-                    shares,
-                    shares[:0],
-                    features,
-                )
-                for i, shares in enumerate(explanation.local_importance)
-            ),
-        ],
-        "scenarios": [
-            scenario_chart(i, model, described[model]["scenario"], medians[model])
-            for i, model in enumerate(drawn)
-        ],
-    }
-    if explanation.learning_curve:
-        charts["quality"].append(choice_charts.table_size_chart(explanation.learning_curve))
+    fit, observations = choice.fit, result["observations"]
+    statistics, is_supported = fit.table.statistic_names, explanation.importance is not None
+    charts, content = background(fit.provenance["table"], explanation.draws, statistics, result)
+    charts["views"] = [
+        choice_charts.view_chart(kind, view, fit.comparison.names, choice.observations)
+        for kind, view in explanation.views.items()
+        if is_supported or kind == "PCA"
+    ]
+    charts["misfits"] = [
+        chart
+        for verdict, standing in zip(choice.observations, explanation.standings, strict=False)
+        for chart in choice_charts.misfit_chart(verdict, standing, statistics)
+    ]
+    if is_supported:
+        charts["quality"] = _quality_charts(choice, explanation)
+        charts["importance"] = _importance_charts(choice, explanation)
+        content["checks"] = choice_checks(result, fit)
+    details = [
+        (observation, standing.model, _beside(statistics, standing))
+        for observation, standing in zip(observations, explanation.standings, strict=False)
+    ]
+    if details:
+        rows = ((each["name"], model, *row) for each, model, own in details for row in own.rows)
+        write_tsv(
+            folder / files.STANDINGS, ["observation", "model", *files.BESIDE_SIMULATIONS], rows
+        )
     settings = {
-        key: value
+        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for key, value in vars(fit.settings).items()
         if key in _ALWAYS_SHOWN or value != getattr(FitSettings, key)
     }
     write_page(
         folder,
-        "choice.html",
+        "choice.html" if is_supported else "misfit.html",
         charts,
         result=result,
+        details=details,
+        unsupported=[each for each in observations if not each["supported"]],
+        unstable=[each for each in observations if "unstable" in codes(each)],
         tally=tally_sentence(result),
-        n_detailed=N_DETAILED,
-        max_listed=MAX_LISTED,
         standard=explanation.standard and explanation.standard.to_json(),
-        settings={
-            key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            for key, value in settings.items()
-        },
+        settings=settings,
         versions=fit.provenance["versions"],
-        table=table,
+        **content,
     )
+
+
+def _beside(names: tuple[str, ...], standing: Standing) -> Beside:
+    columns = standing.observed.tolist(), *standing.quantiles.tolist(), standing.below.tolist()
+    return Beside.of(zip(names, *columns, strict=True))
+
+
+def _quality_charts(choice: Choice, explanation: Explanation) -> list[Chart]:
+    fit, curve = choice.fit, explanation.learning_curve
+    return [
+        choice_charts.confusion_chart(fit.held_out.scores.confusion, fit.comparison.names),
+        choice_charts.calibration_chart(fit.held_out),
+        *choice_charts.trees_chart(fit.held_out, fit.settings.n_trees),
+        *([choice_charts.table_size_chart(curve)] if curve else []),
+    ]
+
+
+def _importance_charts(choice: Choice, explanation: Explanation) -> list[Chart]:
+    features, overall = choice.fit.features.names, explanation.importance
+    assert overall is not None
+    return [
+        choice_charts.importance_chart(
+            "importance",
+            "Over the whole table",
+            "The statistics that tell the models apart in general.",
+            overall,
+            explanation.noise_importance,
+            features,
+        ),
+        *(
+            choice_charts.importance_chart(
+                f"importance-for-{choice.observations[i].name}",
+                f"For {choice.observations[i].name}",
+                "The statistics that tell them apart near this observation.",
+                shares,
+                shares[:0],
+                features,
+            )
+            for i, shares in explanation.local_importance.items()
+        ),
+    ]

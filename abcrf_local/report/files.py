@@ -20,9 +20,11 @@ if TYPE_CHECKING:
 POSTERIOR, ESTIMATES = "posterior.tsv", "estimates.tsv"
 RESULT, REPORT, FIGURES = "result.json", "report.html", "figures"
 _SAMPLES, _DRAWS, _PREDICTIVE = "samples.tsv", "draws.tsv", "predictive.tsv"
+STANDINGS = "observed-and-simulated.tsv"  # written with the report of a choice
 FIGURE_PREFIX = "abclocal-"
 CHOICE_FILES = (POSTERIOR, RESULT)
 ESTIMATE_FILES = (ESTIMATES, RESULT, _SAMPLES, _DRAWS, _PREDICTIVE)
+BESIDE_SIMULATIONS = ("statistic", "observed", "q02.5", "median", "q97.5", "share_below")
 
 # How each of our files begins, which tells it from a user's file of the same name.
 _BEGINNINGS = {
@@ -31,6 +33,7 @@ _BEGINNINGS = {
     _SAMPLES: rb"observation\tparameter\tvalue\tweight",
     _DRAWS: rb"observation\t",
     _PREDICTIVE: rb"observation\tstatistic\tobserved\t",
+    STANDINGS: rb"observation\tmodel\tstatistic\tobserved\t",
     RESULT: rb'\{\s+"format_version": \d+,\s+"(method|model)":',
     REPORT: rb"(?s)<!doctype html>.*<title>abclocal: ",
 }
@@ -40,7 +43,8 @@ def check_folder(
     folder: str | Path, names: Sequence[str], report: bool, inputs: Sequence[object], force: bool
 ) -> None:
     """A command replaces its own earlier results; anything else needs `force`."""
-    for name in [*names, *[REPORT] * report]:
+    with_report = [REPORT, *[STANDINGS] * (POSTERIOR in names)]
+    for name in [*names, *with_report * report]:
         check_output(Path(folder, name), inputs, force or _is_ours(Path(folder, name)))
     for other in {POSTERIOR, ESTIMATES} - set(names):
         if not force and _is_ours(Path(folder, other)):
@@ -72,7 +76,7 @@ def _start(folder: Path, result: dict[str, Any]) -> None:
             if numbers.exists() and b'base64,%b"' % b64encode(figure.read_bytes()) in page:
                 figure.unlink()
                 numbers.unlink()
-    for earlier in filter(_is_ours, (folder / REPORT, folder / _PREDICTIVE)):
+    for earlier in filter(_is_ours, (folder / name for name in (REPORT, STANDINGS, _PREDICTIVE))):
         earlier.unlink()
     write_text(folder / RESULT, json_text(result) + "\n")
 
@@ -123,7 +127,7 @@ def write_estimates(folder: Path, estimates: "Estimates", result: dict[str, Any]
     draws = (([name], own) for name, own in zip(estimates.observations.names, columns, strict=True))
     write_number_blocks(folder / _DRAWS, ["observation", *names], draws)
     if estimates.predictive:
-        header = ["observation", "statistic", "observed", "q02.5", "median", "q97.5", "share_below"]
+        header = ["observation", *BESIDE_SIMULATIONS]
         by_name = zip(estimates.observations.names, estimates.predictive_rows(), strict=True)
         write_tsv(
             folder / _PREDICTIVE, header, ((name, *row) for name, rows in by_name for row in rows)

@@ -1,5 +1,6 @@
 """Numbers and verdicts in words, the same in the terminal and in the report."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,7 +16,9 @@ def interval(ends: Sequence[float]) -> str:
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+    if math.isnan(value):
+        return "undefined"
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
 def percent(share: float) -> str:
@@ -30,13 +33,17 @@ def bayes_factor(observation: Mapping[str, Any], against: str) -> str:
     )
 
 
+def codes(observation: Mapping[str, Any]) -> list[str]:
+    return [warning["code"] for warning in observation["warnings"]]
+
+
 def verdict_sentence(observation: Mapping[str, Any]) -> str:
     """`observation` is an entry of `result.json`."""
     if not observation["supported"]:
         return "No model is supported: the observation is unlike all the simulations."
     model = observation["model"]
     chance = probability(observation["posterior"][model])
-    doubt = ", but this choice is unstable" if observation["warnings"] else ""
+    doubt = ", but this choice is unstable" if "unstable" in codes(observation) else ""
     return f"Model {model} is the most probable, with posterior probability {chance}{doubt}."
 
 
@@ -44,6 +51,8 @@ def tally_sentence(result: Mapping[str, Any]) -> str:
     """How the choices fell among many observations."""
     observations = result["observations"]
     chosen = Counter(each["model"] for each in observations if each["supported"])
+    if not chosen:
+        return f"No model is supported for any of the {len(observations):,} observations."
     named = chosen.most_common(3 if len(chosen) <= 3 else 2)
     parts = [f"model {name} for {count:,}" for name, count in named]
     if others := chosen.total() - sum(count for _, count in named):
@@ -53,11 +62,27 @@ def tally_sentence(result: Mapping[str, Any]) -> str:
     return f"Of {len(observations):,} observations, the choice is {', '.join(parts)}."
 
 
-def remark(result: Mapping[str, Any], name: str) -> str:
+def remark(result: Mapping[str, Any], observation: Mapping[str, Any], name: str) -> str:
     """An estimated quantity's unit, and what to bear in mind about it."""
     notes = {"set_by_prior": "set by the prior", "nuisance": "error rate"}
-    parts = [
-        result["units"].get(name),
-        *(note for key, note in notes.items() if name in result[key]),
-    ]
-    return ", ".join(filter(None, parts))
+    parts = [result["units"][name]] if name in result["units"] else []
+    parts += [note for key, note in notes.items() if name in result[key]]
+    if bound := observation["at_prior_bound"].get(name):
+        parts.append(f"at the prior's {bound['side']} bound")
+    return ", ".join(parts)
+
+
+def concerns(observation: Mapping[str, Any]) -> str:
+    """The warnings of one observation's estimates, in a line."""
+    words = {
+        "outside-simulations": "unlike the model's simulations",
+        "predictive-misfit": "unlike data simulated from its posterior",
+    }
+    bounds = observation["at_prior_bound"].items()
+    parts = [words.get(code, code) for code in codes(observation) if code != "at-prior-bound"]
+    return "; ".join([*parts, *(f"{n} at the prior's {each['side']} bound" for n, each in bounds)])
+
+
+def summary_heading(key: str) -> str:
+    """q05 -> 5%"""
+    return f"{float(key[1:]):g}%" if key.startswith("q") else {"sd": "SD"}.get(key, key)

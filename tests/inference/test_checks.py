@@ -106,4 +106,4 @@ def test_a_misfit_is_read_in_a_geneticists_words(tmp_path):
     assert verdict.goodness_of_fit.faults[0].high == pytest.approx(0.05, abs=0.015)
     page = (tmp_path / "report.html").read_text()
     assert "Too few heterozygotes" in page
-    assert "<th>FIS_b</th><td>0.3</td>" in page
+    assert "<th>FIS_b<small>FIS, the deficit of heterozygotes</small></th><td>0.3</td>" in page

@@ -1,14 +1,15 @@
-import os
+import csv
 import re
-import shutil
-import subprocess
+import unicodedata
 from dataclasses import replace
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 import abcrf_local
+from abcrf_local.report.wording import probability
 from benchmarks.problems import as_table
 
 MARKUP = '<img src=x onerror="document.title=1">$\\frac$'
@@ -30,18 +31,20 @@ def folder(tmp_path_factory):
 
 def test_the_report_is_complete_and_offline(folder):
     page = (folder / "report.html").read_text()
-    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)"', page))
+    assert all(link.startswith("data:") for link in re.findall(r' src="([^"]*)"', page))
+    links = {unquote(link) for link in re.findall(r'href="([^"#][^"]*)"', page)}
+    assert all((folder / link).is_file() for link in links)
+    assert {f"figures/{path.name}" for path in folder.glob("figures/*")} <= links
     assert "Standard ABC-RF chooses" in page
     names = {path.stem.removeprefix("abclocal-") for path in folder.glob("figures/*.svg")}
     assert names == {
         "lda",
         "pca",
-        "confusion",
+        "confusion-matrix",
         "calibration",
-        "trees",
-        "table-size",
+        "error-by-table-size",
         "importance",
-        "importance-1",
+        "importance-for-obs1",
     }
     for figure in folder.glob("figures/*.svg"):
         ElementTree.parse(figure)
@@ -54,28 +57,15 @@ def test_the_report_is_complete_and_offline(folder):
     )
 
 
-def test_markup_in_names_stays_text_in_a_browser(folder, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not browser and not os.environ.get("CI"):
-        pytest.skip("needs Chromium")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (
-        os.geteuid() == 0
-    )
-    command = [
-        browser,
-        *flags.split(),
-        f"--user-data-dir={tmp_path}",
-        (folder / "report.html").as_uri(),
-    ]
-    page = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+def test_markup_in_names_stays_text_in_a_browser(folder, chromium):
+    page = chromium(folder / "report.html", "--dump-dom")
     assert (
         '<h1>Model &lt;img src=x onerror="document.title=1"&gt;$\\frac$ is the most probable'
         in page
     )
     assert "<title>abclocal: model choice</title>" in page
     assert "<script" not in page
-    assert page.count("<img ") == 8
+    assert page.count("<img ") == 7
 
 
 def test_each_scenario_is_drawn(tmp_path, monkeypatch):
@@ -87,7 +77,13 @@ def test_each_scenario_is_drawn(tmp_path, monkeypatch):
     config.write_text(text.replace("[10, 30000]", "[301, 30000]"))
     abcrf_local.run(n_simulations=90, n_trees=10, axes="none", jobs=1)
     drawings = sorted(tmp_path.glob("results/figures/*scenario*.tsv"))
-    assert ["admixture" in drawing.read_text() for drawing in drawings] == [False, False, True]
+    assert [path.stem for path in drawings if "admixture" in path.read_text()] == [
+        "abclocal-scenario-admixed"
+    ]
+    page = (tmp_path / "results/report.html").read_text()
+    assert len(drawings) == 3
+    assert "<td>uniform from 0.05 to 0.95</td>" in page
+    assert "<th>HWm</th><td>heterozygosity within the sample (mean over loci)" in page
 
 
 def test_a_rounded_logarithmic_prior_is_drawn(tmp_path):
@@ -100,4 +96,91 @@ def test_a_rounded_logarithmic_prior_is_drawn(tmp_path):
         metadata={"priors": {"1": {"count": {"low": 0, "high": None, "log": True}}}},
     )
     abcrf_local.estimate({"s1": 2}, table, out=tmp_path, n_trees=20)
-    assert "nan" not in (tmp_path / "figures/abclocal-density-1.tsv").read_text().lower()
+    assert "nan" not in (tmp_path / "figures/abclocal-posterior-count.tsv").read_text().lower()
+
+
+@pytest.fixture(scope="module")
+def fit():
+    """Two normal models, two SDs apart in the first of 40 statistics."""
+    labels = np.arange(1000) % 2
+    statistics = np.random.default_rng(2).normal(size=(1000, 40))
+    statistics[:, 0] += 2 * labels
+    return abcrf_local.fit(as_table(labels, statistics), out=None, axes="lda", n_trees=50, jobs=1)
+
+
+def report_of(observations, fit, folder):
+    choice = abcrf_local.choose(observations, fit, out=folder, jobs=1)
+    return choice.observations, (folder / "report.html").read_text()
+
+
+def test_passed_checks_are_said_and_statistics_are_placed(fit, tmp_path):
+    observed = np.zeros(40)
+    observed[:2] = 3, 1
+    _, page = report_of(observed, fit, tmp_path)
+    assert "All 6 checks passed" in page
+    assert "What the statistics' codes mean" not in page  # s1 and s2 are nobody's codes
+    with (tmp_path / "observed-and-simulated.tsv").open() as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    assert [row["statistic"] for row in rows] == list(fit.table.statistic_names)
+    for row, mean in zip(rows, (2, 0), strict=False):  # each lies one SD above its model's mean
+        assert float(row["share_below"]) == pytest.approx(0.841, abs=0.05)
+        assert float(row["q97.5"]) == pytest.approx(mean + 1.96, abs=0.35)
+    abcrf_local.choose(observed, fit, out=tmp_path, report=False)
+    assert {path.name for path in tmp_path.rglob("*.*")} == {"posterior.tsv", "result.json"}
+
+
+def test_failed_checks_are_said(tmp_path):
+    table = as_table(np.arange(400) % 2, np.random.default_rng(3).normal(size=(400, 2)))
+    fit = abcrf_local.fit(table, out=None, axes="none", n_trees=20, jobs=1)
+    _, page = report_of(np.zeros(2), fit, tmp_path)
+    assert "Can the models be told apart? No." in page
+    assert "checks did not pass" in page and "checks passed" not in page
+
+
+@pytest.mark.parametrize("n_observations", [1, 6])
+def test_without_support_the_page_is_about_the_misfit_alone(fit, tmp_path, n_observations):
+    verdicts, page = report_of(np.full((n_observations, 40), 15.0), fit, tmp_path)
+    assert "<h1>No model is supported" in page
+    for words in ("Posterior", "most probable", "face value", "Which statistics matter", "more."):
+        assert words not in page
+    faults = page.split("Statistics at fault: 40")[1].partition("</table>")[0]
+    assert all(f"<th>{name}</th>" in faults for name in fit.table.statistic_names)
+    assert all(verdict.name in page for verdict in verdicts)
+    assert not [*tmp_path.glob("figures/*importance*")]
+
+
+def test_one_unsupported_observation_among_a_few_is_not_ranked(fit, tmp_path):
+    _, page = report_of(np.array([[0.0] * 40, [15.0] * 40]), fit, tmp_path)
+    assert page.count("<th>Posterior</th>") == 1
+    names = [path.stem for path in sorted(tmp_path.glob("figures/*obs?.svg"))]
+    assert names == ["abclocal-importance-for-obs1", "abclocal-misfit-obs2"]
+
+
+def test_a_printed_report_has_every_row(fit, tmp_path, chromium):
+    from pypdf import PdfReader
+
+    values = np.random.default_rng(4).normal(size=(300, 40)) * 0.9
+    values[:, 0] += 1
+    values[::50, 5] = 30
+    names = tuple(f"site{i:03}" for i in range(300))
+    observed = abcrf_local.Observations(names, fit.table.statistic_names, values)
+    verdicts, page = report_of(observed, fit, tmp_path)
+    chromium(tmp_path / "report.html", f"--print-to-pdf={tmp_path}/a.pdf", "--no-pdf-header-footer")
+    sheets = [
+        " ".join(unicodedata.normalize("NFKC", sheet.extract_text()).split())
+        for sheet in PdfReader(tmp_path / "a.pdf").pages
+    ]
+    headings = "Observations that no model supports|Unstable choices|All observations"
+    _, unsupported, unstable, everyone = re.split(headings, " ".join(sheets))
+    for text, code in ((unsupported, "outside-simulations"), (unstable, "unstable")):
+        warned = [each.name for each in verdicts if code in [w.code for w in each.warnings]]
+        assert len(warned) >= 6
+        assert re.findall(r"site\d+", text) == warned
+    assert unsupported.count("s6 = 30") == 6
+    for each in verdicts:
+        answer = f"{each.model} {probability(each.posterior[each.model])}"
+        assert f"{each.name} {answer if each.supported else 'none'}" in everyone
+    figures = re.findall(r"<h3>([^<]*)</h3>\n<img.*\n<figcaption>([^.]*)", page)
+    assert len(figures) >= 5
+    for title, caption in figures:
+        assert any(title in sheet and caption in sheet for sheet in sheets)

@@ -1,6 +1,6 @@
 """What the report shows beyond the answer: views of the table, importances and further fits."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,15 @@ from abcrf_local.inference.choice.verdicts import Choice, choose_models
 from abcrf_local.inference.learners.cross_fitting import Learner
 from abcrf_local.inference.learners.linear import fit_discriminant, principal_axes
 from abcrf_local.inference.learners.probabilities import centred, one_hot
+from abcrf_local.inference.ranks import among_simulations
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.selection import take_rows
+from abcrf_local.tables.table import Table
 
-N_DETAILED = 4  # observations that get an importance of their own
+N_DETAILED = 4  # up to this many observations are each shown in full
 _N_NOISE = 5
 _IMPORTANCE_TREES, _PATH_TREES = 60, 200
-_SAMPLE_ROWS, _FOREST_ROWS, _SHOWN_ROWS = 30_000, 20_000, 2000
+_SAMPLE_ROWS, _FOREST_ROWS, _SHOWN_ROWS, _STANDING_ROWS = 30_000, 20_000, 2000, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +35,29 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
+class Standing:
+    """An observation's statistics among the simulations of its chosen, or else nearest, model."""
+
+    model: str
+    observed: np.ndarray  # per statistic of the table
+    simulated: np.ndarray  # (rows, statistics)
+    quantiles: np.ndarray  # (3, statistics): 2.5%, 50% and 97.5%
+    below: np.ndarray  # per statistic, the share of simulations below the observation
+
+
+@dataclass(frozen=True, eq=False)
 class Explanation:
+    """If no observation is supported, nothing is said of what separates the models."""
+
     views: dict[str, View]
-    importance: np.ndarray  # per feature
-    noise_importance: np.ndarray  # per added noise statistic
-    local_importance: np.ndarray  # (first observations, features): the gain along their paths
-    median_parameters: dict[str, dict[str, float]]  # by model
-    learning_curve: list[tuple[int, float, float]]  # rows, prior error, its standard error
-    standard: Choice | None  # what ABC-RF as published says of the same observations
+    standings: list[Standing]  # of the first observations
+    draws: dict[str, dict[str, np.ndarray]]  # some of each model's parameters
+    importance: np.ndarray | None = None  # per feature
+    noise_importance: np.ndarray = field(default_factory=lambda: np.empty(0))
+    # By observation, for the first that are supported: each feature's gain along its paths.
+    local_importance: dict[int, np.ndarray] = field(default_factory=dict)
+    learning_curve: list[tuple[int, float, float]] = field(default_factory=list)  # rows, error, SE
+    standard: Choice | None = None  # what ABC-RF as published says of the same observations
 
 
 def explain(choice: Choice, full: bool, jobs: int) -> Explanation:
@@ -48,20 +65,40 @@ def explain(choice: Choice, full: bool, jobs: int) -> Explanation:
     fit, n_features = choice.fit, len(choice.fit.features.names)
     rng = np.random.default_rng(fit.settings.seed)
     sample = rows_by_prior(fit.table.labels, fit.comparison, _SAMPLE_ROWS, rng)
-    noisy = _plain_forest(fit, _N_NOISE * full)
+    detailed = choice.observations if len(choice.observations) <= N_DETAILED else []
+    if not (supported := any(verdict.supported for verdict in choice.observations)):
+        detailed = choice.observations[:N_DETAILED]
+    standings = [_standing(choice, i, sample) for i in range(len(detailed))]
+    explanation = Explanation(_views(choice, sample), standings, _draws(fit.table, sample))
+    if not supported:
+        return explanation
+    plain = _plain_forest(fit, 0)
+    noisy = _plain_forest(fit, _N_NOISE) if full else plain
     reached = noisy.codes.take(some_rows(noisy.codes.shape[1], 5000), axis=1)
     shares = importance(noisy, Queries.new(reached), _IMPORTANCE_TREES, jobs)
-    queries = Queries.new(choice.prediction.queries.codes[:n_features, :N_DETAILED])
-    gains = path_uses(_plain_forest(fit, 0), queries, _PATH_TREES, by_gain=True, jobs=jobs)
-    return Explanation(
-        views=_views(choice, sample),
+    local = {}
+    if own := [i for i, verdict in enumerate(detailed) if verdict.supported]:
+        queries = Queries.new(choice.prediction.queries.codes[:n_features].take(own, axis=1))
+        gains = path_uses(plain, queries, _PATH_TREES, by_gain=True, jobs=jobs)
+        local = dict(zip(own, gains / gains.sum(axis=1, keepdims=True).clip(1e-30), strict=True))
+    return replace(
+        explanation,
         importance=shares[:n_features],
         noise_importance=shares[n_features:],
-        local_importance=gains / gains.sum(axis=1, keepdims=True).clip(1e-30),
-        median_parameters=fit.provenance.get("median_parameters") or _medians(fit, sample),
+        local_importance=local,
         learning_curve=_learning_curve(fit, sample, jobs) if full else [],
         standard=_standard_answer(choice, sample, jobs) if full else None,
     )
+
+
+def _standing(choice: Choice, i: int, sample: np.ndarray) -> Standing:
+    table, comparison, verdict = choice.fit.table, choice.fit.comparison, choice.observations[i]
+    nearest = comparison.models[choice.prediction.placement.nearest[i]]
+    model = verdict.model if verdict.supported else nearest
+    members = comparison.groups[model] if verdict.supported else [model]
+    rows = sample[np.isin(table.models, members)[table.labels[sample]]][:_STANDING_ROWS]
+    simulated, observed = table.statistics[rows], choice.prediction.statistics[i]
+    return Standing(model, observed, simulated, *among_simulations(simulated, observed))
 
 
 def _views(choice: Choice, sample: np.ndarray) -> dict[str, View]:
@@ -94,12 +131,12 @@ def _plain_forest(fit: Fit, n_noise: int) -> ForestSpec:
     return ForestSpec(codes, seed, groups, len(fit.comparison.names), min_split=10)
 
 
-def _medians(fit: Fit, sample: np.ndarray) -> dict[str, dict[str, float]]:
-    table, medians = fit.table, {}
+def _draws(table: Table, sample: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
+    draws = {}
     for label, model in enumerate(table.models):
-        values = np.median(table.parameters[sample[table.labels[sample] == label]], axis=0)
-        medians[model] = dict(zip(table.parameter_names, values.tolist(), strict=True))
-    return medians
+        values = table.parameters[sample[table.labels[sample] == label][:_STANDING_ROWS]]
+        draws[model] = dict(zip(table.parameter_names, values.T, strict=True))
+    return draws
 
 
 def _refit(fit: Fit, rows: np.ndarray, jobs: int, **changes: Any) -> Fit:

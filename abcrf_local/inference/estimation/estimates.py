@@ -61,6 +61,7 @@ class Estimates:
     observations: Observations
     draws: dict[str, np.ndarray]  # (observations, draws) per parameter and expression
     marginals: dict[str, Marginal]
+    simulated: dict[str, dict[str, np.ndarray]]  # some of each model's parameters in the table
     units: dict[str, str]
     set_by_prior: list[str]  # sizes, times and rates, if the data fix only their ratios
     nuisance: list[str]  # rates of error in the data

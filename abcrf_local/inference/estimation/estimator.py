@@ -131,6 +131,7 @@ def estimate_parameters(
         observations=observations,
         draws=draws | {name: quantity(draws) for name, quantity in quantities.items()},
         marginals=marginals,
+        simulated={model.name: model.space.rows(model.independent[:1000]) for model in models},
         units=named,
         set_by_prior=[name for name in named if units.scale_is_free and marginals[name].accuracy],
         nuisance=[name for name in quantities if name in units.nuisance],

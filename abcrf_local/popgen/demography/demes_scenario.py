@@ -84,18 +84,23 @@ class DemesScenario(Scenario):
                 time = deme.get("start_time", epochs[sources[0]][-1].get("end_time", 0))
                 kind = "admixture" if len(sources) > 1 else "split"
                 yield DrawnEvent(kind, time, name, sources, deme.get("proportions", [])[:-1])
-            for epoch in epochs[name][:-1]:
-                size = epoch.get("end_size", epoch.get("start_size", ""))
-                yield DrawnEvent("size", epoch.get("end_time", 0), name, [], [size])
+            size = None
+            for epoch in epochs[name]:
+                start = epoch.get("start_size", size or epoch.get("end_size"))
+                size = epoch.get("end_size", start)
+                sizes = list(dict.fromkeys([size, start]))
+                yield DrawnEvent("size", epoch.get("end_time", 0), name, values=sizes)
+            yield DrawnEvent("end", epochs[name][-1].get("end_time", 0), name)
         for written in self.written.get("pulses", []):
             each = defaults.get("pulse", {}) | written
             sources, shares = each["sources"], each["proportions"]
-            yield DrawnEvent("migration", each["time"], each["dest"], sources, shares)
+            yield DrawnEvent("pulse", each["time"], each["dest"], sources, shares)
         for written in self.written.get("migrations", []):
             each = defaults.get("migration", {}) | written
             pairs = list(permutations(each.get("demes") or [], 2))
+            until, since = each.get("end_time", 0), each.get("start_time")
             for source, to in pairs or [(each["source"], each["dest"])]:
-                yield DrawnEvent("migration", each.get("end_time", 0), to, [source], [each["rate"]])
+                yield DrawnEvent("migration", until, to, [source], [each["rate"]], since)
 
 
 def _with_numbers(node: Any, convert: Callable[[str], Any], numeric: bool = False) -> Any:

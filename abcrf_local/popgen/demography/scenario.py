@@ -1,6 +1,7 @@
 """Scenarios written in the config: populations, events and migration."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -12,13 +13,30 @@ from abcrf_local.popgen.options import CoalescentOptions, Event
 
 
 class DrawnEvent(NamedTuple):
-    """An event as it is written, for the report's drawing."""
+    """An event as it is written, for the drawing. Like all events it is read backwards in time.
+
+    size: the size at `time`, unless it is continuous; a second value is that at the epoch's start.
+    growth: the rate that led to the size of the same time.
+    split, admixture, pulse: the sources' shares; the last of the founders has the rest.
+    migration: the rate, from `since` until `time`.
+    sample: `sources` holds the sample's name.
+    end: the population lasted until the most recent of its ends, or else the present.
+    """
 
     kind: str
     time: Quantity
     population: str
-    sources: Sequence[str]
-    values: Sequence[Quantity]
+    sources: Sequence[str] = ()
+    values: Sequence[Quantity] = ()
+    since: Quantity | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {
+            "time": as_text(self.time),
+            "sources": list(self.sources),
+            "values": [*map(as_text, self.values)],
+            "since": None if self.since in (None, math.inf) else as_text(self.since),
+        }
 
 
 class Scenario(ABC):
@@ -30,6 +48,7 @@ class Scenario(ABC):
 
     def __init__(self, options: CoalescentOptions, names: list[str], place: str) -> None:
         self.names, self.samples = names, list(options.samples.values())
+        self.sample_names = list(options.samples)
         self.sampled = [sample.population or name for name, sample in options.samples.items()]
         for name, population in zip(options.samples, self.sampled, strict=True):
             if population not in names:
@@ -44,13 +63,16 @@ class Scenario(ABC):
     def drawn_events(self) -> Iterator[DrawnEvent]: ...
 
     def describe(self) -> dict[str, Any]:
+        taken = zip(self.sample_names, self.sampled, self.samples, strict=True)
         events = [
-            {"kind": kind, "time": as_text(time), "population": population}
-            | {"sources": list(sources), "label": ", ".join(map(as_text, values))}
-            for kind, time, population, sources, values in self.drawn_events()
+            *self.drawn_events(),
+            *(DrawnEvent("sample", each.time or 0, of, [name]) for name, of, each in taken),
         ]
-        populations = [{"name": name, "sampled": name in self.sampled} for name in self.names]
-        return {"populations": populations, "events": events}
+        return {
+            "time_unit": self.time_unit,
+            "populations": [{"name": n, "sampled": n in self.sampled} for n in self.names],
+            "events": [event.to_json() for event in events],
+        }
 
 
 class WrittenScenario(Scenario):
@@ -129,21 +151,32 @@ class WrittenScenario(Scenario):
                 yield from past.ancestry(time, population, sources, [*map(value, event.rate)])
 
     def drawn_events(self) -> Iterator[DrawnEvent]:
+        events = self.options.events
         for name, population in self.populations.items():
-            if population.growth:
-                yield DrawnEvent("growth", 0, name, [], [population.growth])
-        for event in self.options.events:
-            yield from (_drawn(event, name) for name in event.populations)
+            yield from _drawn_size(0, name, population.size, population.growth)
+            if population.until is not None:
+                yield DrawnEvent("end", population.until, name)
+            elif name in self.ancestors:
+                yield from (DrawnEvent("end", e.time, name) for e in events if name in e.sources)
+        for event in events:
+            for name in event.populations:
+                if event.sources:
+                    yield DrawnEvent(event.kind, event.time, name, event.sources, event.rate)
+                elif event.resize:
+                    yield from _drawn_size(event.time, name, event.size, event.growth)
+                else:
+                    duration = as_text(event.duration)
+                    duration = duration if re.fullmatch(r"[\w.]+", duration) else f"({duration})"
+                    yield from _drawn_size(f"{as_text(event.time)} - {duration}", name, event.size)
+                    yield from _drawn_size(event.time, name, self.populations[name].size)
         for each in self.options.migration:
             for source, to in each.pairs:
-                yield DrawnEvent("migration", each.until, to, [source], [each.rate])
+                yield DrawnEvent("migration", each.until, to, [source], [each.rate], each.since)
 
 
-def _drawn(event: Event, name: str) -> DrawnEvent:
-    if event.sources:
-        kind = "migration" if event.pulse else event.kind
-        return DrawnEvent(kind, event.time, name, event.sources, event.rate)
-    if event.size is None:
-        return DrawnEvent("growth", event.time, name, [], [event.growth])
-    end = f"{as_text(event.time)} - ({as_text(event.duration)})"
-    return DrawnEvent("size", end if event.bottleneck else event.time, name, [], [event.size])
+def _drawn_size(
+    time: Quantity, name: str, size: Quantity | None, growth: Quantity = 0
+) -> Iterator[DrawnEvent]:
+    yield DrawnEvent("size", time, name, values=[] if size is None else [size])
+    if growth:
+        yield DrawnEvent("growth", time, name, values=[growth])

@@ -1,0 +1,171 @@
+"""What every page says of the study: its scenarios and priors, its data and its statistics."""
+
+import inspect
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import yaml
+from matplotlib.axes import Axes
+
+from abcrf_local.config.priors.distributions import BUILT_IN_PRIORS
+from abcrf_local.errors import listing
+from abcrf_local.popgen.statistics.meanings import Meanings
+from abcrf_local.report.charts import Chart, Legend, look
+from abcrf_local.report.wording import number
+from abcrf_local.tables.table import TableMetadata
+
+Draws = Mapping[str, Mapping[str, np.ndarray]]  # by model and parameter
+_MAX_SCENARIOS = 30
+_ASIDE = r" \((`|pattern )[^()]*\)"  # a config key or a checksum, which a paper does not need
+_YAML: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "default_flow_style": None}
+_PRIOR_WORDS = {
+    "constant": "fixed at {value}",
+    "uniform": "uniform from {low} to {high}",
+    "log_uniform": "log-uniform from {low} to {high}",
+    "integer": "a whole number from {low} to {high}",
+    "normal": "normal, with mean {mean} and SD {sd}",
+    "truncated_normal": "normal, with mean {mean} and SD {sd}, cut to {low} to {high}",
+    "log_normal": "log-normal; its natural logarithm has mean {mean_log} and SD {sd_log}",
+    "gamma": "gamma, with shape {shape} and scale {scale}",
+    "beta": "beta, with a = {a} and b = {b}",
+}
+
+
+class PriorRow(NamedTuple):
+    parameter: str  # empty for a condition
+    words: str
+    unit: str
+    models: str
+
+
+def background(
+    table: TableMetadata, draws: Draws, statistic_names: Sequence[str], result: Mapping[str, Any]
+) -> tuple[dict[str, list[Chart]], dict[str, Any]]:
+    """The charts and the content that `background.html` needs."""
+    described = {model: (table.get("simulators") or {}).get(model, {}) for model in draws}
+    scenarios = {model: each["scenario"] for model, each in described.items() if "scenario" in each}
+    # Tables of 0.2 recorded too little of a scenario to draw it truly.
+    drawn = [model for model in scenarios if "time_unit" in scenarios[model]][:_MAX_SCENARIOS]
+    data = result.get("data") or {}
+    charts = {
+        "scenarios": [],
+        "individuals": [*map(_individuals_chart, data.get("components", ()))],
+    }
+    if drawn:
+        from abcrf_local.report.scenarios.drawing import scenario_chart
+
+        charts["scenarios"] = [scenario_chart(m, scenarios[m], draws[m]) for m in drawn]
+    units = {model: each.get("units", {}) for model, each in described.items()}
+    config = table.get("config")
+    return charts, {
+        "table": table,
+        "data": data,
+        "filters": _filters(data),
+        "preparation": re.sub(_ASIDE, "", "; ".join(data.get("report", ()))),
+        "n_undrawn": len(scenarios) - len(drawn),
+        "priors": _prior_rows(table, draws, units),
+        "error_rates": list(
+            dict.fromkeys(n for u in units.values() for n in u.get("nuisance", ()))
+        ),
+        "meanings": Meanings(statistic_names),
+        "config": config and yaml.safe_dump(_stated(config), **_YAML),
+    }
+
+
+def _filters(data: Mapping[str, Any]) -> list[str]:
+    """The lines of the data's report that the tables of samples and individuals do not repeat."""
+    tabled = (
+        *(f"left out {each['name']} of " for each in data.get("left_out", ())),
+        *(f"{each['sample']}: {each['missing']:.1%} of calls" for each in data.get("samples", ())),
+    )
+    return [line for line in data.get("report", ()) if not line.startswith(tabled)]
+
+
+def _stated(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the empty sections that loading filled in."""
+
+    def filled(section: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in section.items() if value not in (None, {}, [])}
+
+    return filled(config) | {"models": {n: filled(m) for n, m in config.get("models", {}).items()}}
+
+
+def _prior_rows(table: TableMetadata, draws: Draws, units: Mapping[str, Any]) -> list[PriorRow]:
+    """Each once, with the models that have it. An imported table shows only its values."""
+    users: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for model, values in draws.items():
+        if definition := table.get("definition", {}).get("models", {}).get(model):
+            said = [
+                *((name, prior_in_words(entry)) for name, entry in definition["priors"].items()),
+                *((name, f"= {formula}") for name, formula in definition["derived"].items()),
+                *(("", condition) for condition in definition["conditions"]),
+            ]
+        else:
+            said = [(name, "") for name, column in values.items() if np.isfinite(column).any()]
+        named = dict.fromkeys(units[model].get("nuisance", ()), "error rate")
+        named |= units[model].get("parameters", {})
+        for name, words in said:
+            users[name, words, named.get(name, "")].append(model)
+    rows = []
+    for (name, words, unit), models in users.items():
+        if not words:
+            ends = np.nanquantile(np.concatenate([draws[model][name] for model in models]), [0, 1])
+            words = f"simulated from about {number(ends[0])} to {number(ends[1])}"
+        used = "all" if len(models) == len(draws) else listing(models, 12)
+        rows.append(PriorRow(name, words, unit, used))
+    return sorted(rows, key=lambda row: (row.unit == "error rate", not row.parameter))
+
+
+def prior_in_words(entry: Any) -> str:
+    """From the config's entry, which has been checked."""
+    entry = entry if isinstance(entry, dict) else {"constant": entry}
+    (kind,) = entry.keys() - {"low", "high", "round"}
+    given = entry[kind]
+    named = given if isinstance(given, dict) else {}
+    listed = given if isinstance(given, list) else [] if given in (None, named) else [given]
+    if (law := kind.lower().replace("-", "_")) in _PRIOR_WORDS:
+        bound = inspect.signature(BUILT_IN_PRIORS[law]).bind(*listed, **named).arguments
+        words = _PRIOR_WORDS[law].format(**{key: _exact(value) for key, value in bound.items()})
+    else:
+        arguments = [*map(str, listed), *(f"{key} = {value}" for key, value in named.items())]
+        words = f"{kind}({', '.join(arguments)})"
+    limits = {"low": "at least", "high": "at most"}
+    cuts = [f"{text} {_exact(entry[key])}" for key, text in limits.items() if key in entry]
+    return ", ".join([words, *cuts, *["rounded"] * bool(entry.get("round"))])
+
+
+def _exact(value: float) -> str:
+    return f"{value:,.10g}"
+
+
+def _individuals_chart(components: Mapping[str, Any]) -> Chart:
+    places, samples = np.array(components["places"]), np.array(components["samples"])
+    left_out, names = np.array(components["left_out"]), list(dict.fromkeys(components["samples"]))
+    legend = Legend([*names, *["left out"] * bool(left_out.any())])
+
+    def draw(axes: Axes) -> None:
+        handles = []
+        for rank, name in enumerate(names):
+            own = places[samples == name].T
+            handles += axes.plot(*own, ls="", ms=5, mew=0, alpha=0.75, **look(rank))
+        if left_out.any():
+            handles += axes.plot(*places[left_out].T, "o", ms=11, mfc="none", color="black")
+        first, second = components["variance_shares"]
+        axes.set(xlabel=f"component 1 ({first:.1%})", ylabel=f"component 2 ({second:.1%})")
+        axes.locator_params(nbins=6)
+        legend.draw(axes, handles)
+
+    caption = (
+        f"Principal components of {len(places):,} individuals at {components['n_loci']:,} unlinked "
+        "loci, before any were screened out. Each sample should form one cloud; two clouds in one "
+        "sample suggest structure that the scenarios lack. Missing calls pull toward the centre."
+    )
+    columns = components["individuals"], components["samples"], components["left_out"]
+    rows = zip(*columns, *places.T.tolist(), strict=True)
+    header = ["individual", "sample", "left_out", "component_1", "component_2"]
+    of_set = components["marker_set"]
+    title = "The individuals" + f": {of_set}" * bool(of_set)
+    return Chart(f"individuals-{of_set}", title, caption, header, rows, draw, 3.4 + legend.height)

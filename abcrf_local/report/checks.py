@@ -1,0 +1,164 @@
+"""The checks of an analysis in words, those that passed as well as those that did not."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from abcrf_local.errors import listing
+from abcrf_local.inference.goodness_of_fit import LEVEL
+from abcrf_local.report.wording import codes, percent, probability
+
+if TYPE_CHECKING:
+    from abcrf_local.inference.choice.fitting import Fit
+
+Result = Mapping[str, Any]
+_CALIBRATION = 0.02  # the mean gap that is tolerated, or twice what chance alone would give
+_COVERAGE = 0.05  # the shortfall of 90% intervals that is tolerated, or three standard errors
+
+
+class Check(NamedTuple):
+    passed: bool
+    question: str
+    answer: str
+
+
+def choice_checks(result: Result, fit: "Fit") -> list[Check]:
+    observations = result["observations"]
+    supported = [each for each in observations if each["supported"]]
+    return [
+        _reach(observations),
+        *_chosen_model_fits(supported, fit.comparison.groups),
+        _stable(supported),
+        _separable(result),
+        _calibrated(fit),
+        _enough_trees(fit),
+    ]
+
+
+def estimate_checks(result: Result, uninformative: Sequence[str]) -> list[Check]:
+    observations = result["observations"]
+    bounded = dict.fromkeys(name for each in observations for name in each["at_prior_bound"])
+    narrow = [
+        name
+        for name, accuracy in result["held_out"].items()
+        if accuracy["coverage"] < 0.9 - max(_COVERAGE, 0.9 / accuracy["n_rows"] ** 0.5)
+    ]
+    checks = [
+        _reach(observations),
+        _none_of(
+            list(bounded),
+            "Are the priors wide enough?",
+            "No posterior piles up against an end of its prior.",
+            "The posterior of {} piles up against an end of its prior.",
+        ),
+        _none_of(
+            uninformative,
+            "Do the data inform the parameters?",
+            "The statistics say something about each, rates of error aside.",
+            "They say next to nothing about {}.",
+        ),
+        _none_of(
+            narrow,
+            "Do the intervals hold the truth?",
+            "On held-out simulations, 90% intervals held it about as often as they should.",
+            "On held-out simulations, those of {} held it too seldom. Simulate more.",
+        ),
+    ]
+    if "predictive_check" in observations[0]:
+        checks.append(
+            _none_of(
+                _warned(observations, "predictive-misfit"),
+                "Does the fitted model reproduce the data?",
+                "Data simulated from the posterior resemble those observed.",
+                "Data simulated from the posterior are unlike {}.",
+            )
+        )
+    return checks
+
+
+def _none_of(faulty: Sequence[str], question: str, passed: str, failed: str) -> Check:
+    return Check(not faulty, question, failed.format(listing(faulty, 6)) if faulty else passed)
+
+
+def _warned(observations: Sequence[Result], code: str) -> list[str]:
+    return [each["name"] for each in observations if code in codes(each)]
+
+
+def _reach(observations: Sequence[Result]) -> Check:
+    least = probability(min(each["goodness_of_fit"]["p_value"] for each in observations))
+    passed = f"The observation lies among the simulations (goodness of fit: p = {least})."
+    failed = "The simulations are unlike {}."
+    if (n := len(observations)) > 1:
+        passed = f"All {n:,} observations lie among the simulations."
+    if n * LEVEL >= 0.2:
+        failed += f" By chance alone that would happen to about {n * LEVEL:,.3g} of {n:,}."
+    outside = _warned(observations, "outside-simulations")
+    return _none_of(outside, "Do the simulations reach the data?", passed, failed)
+
+
+def _chosen_model_fits(
+    supported: Sequence[Result], groups: Mapping[str, Sequence[str]]
+) -> Iterator[Check]:
+    """Among many observations, chance alone would fail this for some."""
+    if len(supported) * LEVEL >= 0.05:
+        return
+    p_values = {
+        each["name"]: max(each["goodness_of_fit"]["by_model"][m] for m in groups[each["model"]])
+        for each in supported
+    }
+    shown = listing(map(probability, p_values.values()))
+    yield _none_of(
+        [name for name, p in p_values.items() if p <= LEVEL],
+        "Does the chosen model itself fit?",
+        f"Its own simulations resemble the data (p = {shown}).",
+        "Its own simulations are unlike {}, though another model's are not. Widen its priors.",
+    )
+
+
+def _stable(supported: Sequence[Result]) -> Check:
+    return _none_of(
+        _warned(supported, "unstable"),
+        "Is the choice stable?",
+        "New simulations and trees would very probably give the same choice.",
+        "For {}, new simulations and trees could give another answer.",
+    )
+
+
+def _separable(result: Result) -> Check:
+    guess = percent(1 - max(result["model_prior"].values()))
+    errors = f"choice is wrong for {percent(result['prior_error'])} of held-out simulations"
+    passed = "indistinguishable" not in codes(result)
+    answer = f"The {errors}; a guess would be for {guess}."
+    answer = answer if passed else f"Not all of them. {answer}"
+    return Check(passed, "Can the models be told apart?", answer)
+
+
+def _calibrated(fit: "Fit") -> Check:
+    scores = fit.held_out.scores
+    weight, claimed, _ = scores.calibration.T
+    n_rows = scores.n_rows * fit.training.n_effective_rows / len(fit.table)
+    by_chance = np.sqrt(2 / np.pi * weight * claimed * (1 - claimed) / n_rows).sum()
+    passed = bool(scores.calibration_error <= max(_CALIBRATION, 2 * by_chance))
+    answer = (
+        "On held-out simulations, they differ from the share of right choices by "
+        f"{scores.calibration_error:.3f} on average"
+    )
+    answer += "." if passed else ", which is more than chance explains. Simulate more."
+    return Check(passed, "Are the probabilities calibrated?", answer)
+
+
+def _enough_trees(fit: "Fit") -> Check:
+    question, held_out = "Are there enough trees?", fit.held_out
+    counts, errors, n_trees = held_out.tree_counts, held_out.errors, fit.settings.n_trees
+    if not fit.is_local:
+        answer = "More would not change the probabilities: here the trees only cast the votes."
+        return Check(True, question, answer)
+    if len(counts) < 2:
+        return Check(False, question, f"{n_trees} are too few to tell. Raise `--n-trees`.")
+    answer = (
+        f"The error is {percent(errors[-2])} with {counts[-2]:,} trees and {percent(errors[-1])} "
+        f"with {counts[-1]:,}; the answer has {n_trees:,}."
+    )
+    passed = errors[-2] - errors[-1] <= held_out.scores.error_se or n_trees >= 2 * counts[-1]
+    return Check(passed, question, answer + " Raise `--n-trees`." * (not passed))
