@@ -178,7 +178,7 @@ class MarkerType(NamedTuple):
 
 
 _OF_SNPS = {"rule", "maf", "min_count", "mutation_rate", "bases"}
-_OF_CALLS = ["miscall_rate", "dropout_rate", "false_snp_share", "singleton_loss"]
+_OF_CALLS = ["miscall_rate", "dropout_rate", "false_snp_share", "singleton_loss", "imputed_share"]
 MARKER_TYPES = {
     "snp": MarkerType("snps:Snps", _OF_SNPS, [*_OF_CALLS, "paralog_share"]),
     "pooled": MarkerType("snps:Snps", {"depth", *_OF_SNPS}, ["miscall_rate", "false_snp_share"]),
@@ -272,6 +272,11 @@ class Markers(MutationModel):
             if str(name).lower() not in spellings:
                 raise ValueError(unknown("inheritance", name, INHERITANCES))
         return {spellings[name.lower()]: count for name, count in counts.items()}
+
+    @property
+    def trusts_imputation(self) -> bool:
+        """Whether the config rules out wrongly imputed calls."""
+        return self.errors == "none" or self.errors.get("imputed_share") == 0
 
     def _check_inheritance(self) -> None:
         kinds = [INHERITANCES[name] for name in self.inheritance]

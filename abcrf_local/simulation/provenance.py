@@ -2,12 +2,14 @@
 
 import os
 import platform
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from abcrf_local.config.first_release import with_first_options
 from abcrf_local.config.lookup import files_named_in
+from abcrf_local.config.second_release import simulates_imputation, without_zero_imputation
 from abcrf_local.errors import listing
 from abcrf_local.json_values import differences
 from abcrf_local.settings import DEFAULT_OBSERVATIONS
@@ -56,7 +58,13 @@ def definition_changes(then: dict[str, Any], now: dict[str, Any]) -> str:
     if first := next(filter(_predates_errors, (then, now)), None):
         if _simulates_errors(then) or _simulates_errors(now):
             return _how_to_continue(first)
-        then, now = _with_first_options(then), _with_first_options(now)
+        then, now = (_with_options(each, with_first_options) for each in (then, now))
+    if _predates_imputation(then, now) or _predates_imputation(now, then):
+        return (
+            "the earlier rows date from before imputed calls were simulated by default; for more "
+            "of their kind, write `errors: {imputed_share: 0}` among the keys of the markers"
+        )
+    then, now = (_with_options(each, without_zero_imputation) for each in (then, now))
     others = differences(then | {"content of": None}, now | {"content of": None})
     changes = listing([*others, *edited], 3)
     if first and first["content of"] and then["design"] != now["design"]:
@@ -79,9 +87,17 @@ def _predates_errors(definition: dict[str, Any]) -> bool:
     )
 
 
-def _with_first_options(definition: dict[str, Any]) -> dict[str, Any]:
+def _predates_imputation(definition: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Whether the same options gave imputed calls to the `other` rows alone."""
+    ours, theirs = ([m["options"] for m in each["models"].values()] for each in (definition, other))
+    return ours == theirs and simulates_imputation(other) and not simulates_imputation(definition)
+
+
+def _with_options(
+    definition: dict[str, Any], change: Callable[[dict[str, Any]], dict[str, Any]]
+) -> dict[str, Any]:
     models = {
-        name: model | {"options": with_first_options(model["options"])}
+        name: model | {"options": change(model["options"])}
         for name, model in definition["models"].items()
     }
     return definition | {"models": models}

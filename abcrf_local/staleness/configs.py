@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from abcrf_local.config.first_release import with_first_options
+from abcrf_local.config.second_release import simulates_imputation, without_zero_imputation
 from abcrf_local.errors import InputError, listing
 from abcrf_local.json_values import differences, merged
 from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_TABLE
@@ -135,6 +136,8 @@ def _models(config: dict[str, Any], metadata: TableMetadata) -> dict[str, Any]:
         options = merged(config["options"], own["options"])
         if "inputs" not in metadata:
             options = _as_first_released(str(simulator).lower(), options)
+        if not simulates_imputation(definition):
+            options = without_zero_imputation(options)
         used = definition["models"].get(name, {}).get("priors", {})
         unused = metadata["config"]["priors"].keys() - used.keys()
         shared = {key: prior for key, prior in config["priors"].items() if key not in unused}

@@ -25,8 +25,9 @@ def config_of(case):
     """`case` is a template, then an engine and other markers if it has them.
 
     One marker set is as in the first release, with `errors: none`, unless it ends in "+errors".
+    With "+errors-0.2" it is as in the second.
     """
-    name, errors, _ = case.partition("+errors")
+    name, errors, release = case.partition("+errors")
     template, engine, markers = (*name.split("/"), None, None)[:3]
     config = abcrf_local.load_config(CONFIGS / f"{template}.yaml")
     options = dict(config.document.options)
@@ -35,8 +36,9 @@ def config_of(case):
     if engine:
         fewer = options["markers"] | {"count": min(options["markers"]["count"], 40)}
         options |= {"engine": engine, "markers": MARKERS.get(markers, fewer)}
-    if not errors:
-        options["markers"] = options["markers"] | {"errors": "none"}
+    if not errors or release:
+        stated = {"imputed_share": 0} if release else "none"
+        options["markers"] = options["markers"] | {"errors": stated}
     return config.overridden(options=options)
 
 

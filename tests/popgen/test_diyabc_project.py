@@ -130,10 +130,13 @@ def test_groups_of_microsatellites_keep_their_own_rates_and_statistics(tmp_path)
         assert with_own > 0.25 > abs(with_other)
 
 
+FOREIGN = [name + of for name in ("FHOM", "LEAK1", "LEAK2", "LEAKlow") for of in ("", "G")]
+
+
 @pytest.mark.parametrize(
     ("loci", "data", "added"),
     [
-        (SNP_LOCI.replace("1 <X> ", ""), SNP_DATA, {"FIS", "HEX", "RARE"}),
+        (SNP_LOCI.replace("1 <X> ", ""), SNP_DATA, {"FIS", "HEX", "RARE", *FOREIGN}),
         (MICROSATELLITE_LOCI, GENEPOP, {"FISm", "FISv"}),
     ],
 )

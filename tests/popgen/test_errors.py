@@ -22,7 +22,7 @@ from benchmarks import genotype_generator as generator
 from tests.popgen.builders import coalescent, config_with, largest_z, replicates, simulate_data
 
 NAMES = "miscall_rate dropout_rate false_snp_share singleton_loss paralog_share null_allele_rate"
-ZERO = dict.fromkeys([*NAMES.split(), "error_spread"], 0)
+ZERO = dict.fromkeys([*NAMES.split(), "imputed_share", "error_spread"], 0)
 SAMPLES = {"A": 6, "B": 5}
 SPLIT = {
     "samples": SAMPLES,

@@ -35,7 +35,9 @@ def findings(data, markers, statistics, rates):
     options = SPLIT | {"markers": markers | {"errors": {}}, "statistics": statistics}
     config = {"simulator": "coalescent", "options": options, "models": {"x": {}, "y": {}}}
     summary = summarize(data["file"], config, population_map=data.get("population_map"))
-    simulated = replicates(coalescent(**options), 60, rates | {"error_spread": 0})
+    simulated = replicates(
+        coalescent(**options), 60, rates | {"imputed_share": 0, "error_spread": 0}
+    )
     z = (summary.observations.values[0] - simulated.mean(axis=0)) / (simulated.std(axis=0) + 1e-3)
     names = summary.observations.statistic_names
     faulty = {names[j]: z[j] for j in np.argsort(-abs(z))[:20] if abs(z[j]) > 4}

@@ -112,13 +112,14 @@ def test_a_homozygote_without_reads_is_no_call(tmp_path, keys, called, empty):
     assert read(path, min_depth=0).calls.tolist() == [[1, 0, 0, 2]]
 
 
-def test_imputed_calls_without_reads_are_kept(tmp_path):
+def test_imputed_calls_without_reads_are_missing_unless_no_call_has_any(tmp_path):
     path = write(tmp_path, ["0/1:5 0/0:0 0/1:0 0/0:6"], "GT:DP")
-    assert read(path).calls.tolist() == [[1, 0, 1, 0]]
-    assert read(path, min_depth=1).calls.tolist() == [[1, -1, -1, 0]]
-    assert read(path).imputed and not read(path, min_depth=1).imputed
+    assert read(path).calls.tolist() == [[1, -1, -1, 0]] and not read(path).imputed
+    assert read(path, min_depth=0).calls.tolist() == [[1, 0, 1, 0]]
+    path = write(tmp_path, ["0/1:0 0/0:0 0/1:0 0/0:0"], "GT:DP")
+    assert read(path).calls.tolist() == [[1, 0, 1, 0]] and read(path).imputed
     data = write_vcf(tmp_path, [f"c 1 A C . . {CALLS}"], header=['##source="beagle.22Jul22.jar"'])
-    assert "can pass for gene flow" in summary_of(data).warnings[0]
+    assert "seem imputed" in summary_of(data).warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ class Data(Options):
     max_missing: float = Field(default=1.0, ge=0, le=1)
     """The greatest share of missing calls that a site may have in any sample."""
     min_depth: int | None = Field(default=None, ge=0)
-    """Calls with fewer reads are missing. By default those without any are, unless imputed."""
+    """Calls with fewer reads are missing. By default those without any are."""
     max_depth: int | None = Field(default=None, ge=1)
     min_gq: int | None = Field(default=None, ge=0)
     """Calls of a lower genotype quality are missing."""

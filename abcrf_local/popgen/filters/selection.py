@@ -244,12 +244,15 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
     columns, samples, ploidies = columns[used], samples[used], ploidies[used]
     names = [file.individuals[column] for column in columns]
     expected = ploidies if kind.nuclear else np.where(ploidies == 1, HEMIZYGOUS, ploidies)
-    vcf = file.read(columns, expected, options.data)
+    vcf = file.read(columns, expected, options.data, options.markers.trusts_imputation)
     report.notes += vcf.notes
     if vcf.imputed:
+        harm = "which can pass for gene flow, and which `markers.errors` rules out"
+        if not options.markers.trusts_imputation:
+            harm = "which blurs the answer, since it resembles gene flow"
         report.warnings.append(
-            "some genotypes seem imputed, which is not simulated and can pass for gene flow; use "
-            "the file before imputation or, if it has depths, write `data.min_depth: 1`"
+            f"some genotypes seem imputed, {harm}; use the file before imputation or, if it has "
+            "depths, write `data.min_depth: 1`"
         )
     genotypes = Genotypes(vcf.calls, vcf.depths, names, samples, options.ploidy)
     if (ploidies != options.ploidy).any():

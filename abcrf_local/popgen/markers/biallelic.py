@@ -12,6 +12,7 @@ from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.observation.calls import Caller
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.errors import fis, fis_by_depth, rare_alleles
+from abcrf_local.popgen.statistics.foreign_alleles import foreign_alleles
 from abcrf_local.popgen.statistics.sets import Statistics
 from abcrf_local.popgen.statistics.spectra import offered_spectra
 from abcrf_local.popgen.variants import Heterozygotes
@@ -58,6 +59,8 @@ class BiallelicMarkers(MarkerSet):
         offered = {} if self.pooled else offered_spectra(self.setup, totals, per)
         if self.caller and self.ploidy == 2:
             offered["fis"] = partial(fis, names)
+            if "imputed_share" in self.errors.parameters:
+                offered["foreign_alleles"] = partial(foreign_alleles, names)
             if self.caller.shallow_calls is not None:
                 offered["fis_by_depth"] = fis_by_depth
         return offered | {"rare_alleles": partial(rare_alleles, names, totals, per)}

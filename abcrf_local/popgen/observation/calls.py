@@ -6,6 +6,7 @@ from numpy.random import Generator
 from abcrf_local.popgen.engines.draws import new_seed
 from abcrf_local.popgen.filters.genotypes import MAX_DEPTH, MISSING, Genotypes, blocks
 from abcrf_local.popgen.formulas import Evaluate
+from abcrf_local.popgen.observation.imputation import NO_IMPUTATION, draw_imputation
 from abcrf_local.popgen.observation.kernels import Calls, Chances, Layout, call_sites, tabulate
 from abcrf_local.popgen.observation.rates import ErrorRates
 from abcrf_local.popgen.variants import Heterozygotes
@@ -72,6 +73,9 @@ class Caller:
         losses = dropout, _MAX_STEEPNESS * for_dropout
         flips = np.minimum(miscall / prone, 0.5), _MAX_STEEPNESS * for_miscalls**2 / 2
         tabulate(at_most, hazard, self.deeper, *losses, *flips, self.layout.ploidy)
+        imputation = NO_IMPUTATION
+        if "imputed_share" in rates.parameters:
+            imputation = draw_imputation(rates.by_sample("imputed_share", value, rng), rng)
         return Chances(
             prone,
             at_most,
@@ -81,6 +85,7 @@ class Caller:
             recurrence=_MAX_RECURRENCE * recurrence**3,
             overlooked=rates.overall("singleton_loss", value),
             paralog=rates.overall("paralog_share", value),
+            imputation=imputation,
         )
 
 

@@ -3,7 +3,8 @@
 A sample's copies of its rarer allele are dealt at random to its called individuals, and each
 carrier's genotype is replaced by a call, with chances that depend on the sample and on that call's
 read depth. Among the other individuals, and among reads and
-hemizygous calls, a clock skips from one error to the next.
+hemizygous calls, a clock skips from one error to the next. Imputed calls are left out at first, and
+then guessed from the others.
 """
 
 import math
@@ -22,6 +23,7 @@ from abcrf_local.popgen.engines.draws import (
     uint64,
     uniform,
 )
+from abcrf_local.popgen.observation.imputation import Imputation, gap_hazard, guess
 
 _BITS = 21  # of each of the three draws that a carrier takes from one random word
 _ONE = 2**_BITS
@@ -50,6 +52,7 @@ class Chances(NamedTuple):
     recurrence: float  # that such a site has yet another false copy
     overlooked: float  # to the power of the minor allele's copies: that a SNP is not reported
     paralog: float  # that a site is a fixed difference between two merged loci
+    imputation: Imputation
 
 
 class Calls(NamedTuple):
@@ -197,6 +200,69 @@ def _falsify(chances: Chances, seed: np.ndarray, totals: np.ndarray, derived: np
 
 
 @step
+def _leave_gaps(
+    layout: Layout, imputation: Imputation, calls: Calls, pattern: int, derived: np.ndarray
+) -> int:
+    """Choose the calls to impute, and take their copies out of `derived`. Returns their number."""
+    of_site, gaps, n_gaps = exponential(calls.seed), imputation.gaps, int64(0)
+    for sample in range(derived.size):
+        hazard = gap_hazard(imputation.hazards[sample], of_site, calls.seed)
+        total = int64(layout.totals[pattern, sample])
+        single = int64(layout.hemizygous[pattern, sample]) if layout.hemizygous.size else int64(0)
+        whole = _misread(calls, hazard, (total - single) >> (layout.ploidy - 1))
+        halves = _misread(calls, hazard, single)
+        gaps[sample, 0], gaps[sample, 1], n_gaps = whole, halves, n_gaps + whole + halves
+        lost = layout.ploidy * whole + halves
+        derived[sample] -= hypergeometric(calls.seed, int64(derived[sample]), total, lost)
+    return n_gaps
+
+
+@step
+def _fill_gaps(
+    layout: Layout,
+    imputation: Imputation,
+    calls: Calls,
+    site: int,
+    pattern: int,
+    first: float,
+    second: float,
+) -> None:
+    """With two alleles that have these chances of being derived, or with either of them."""
+    levels, seed = layout.levels[min(pattern, len(layout.levels) - 1)], calls.seed
+    either = (first + second) / 2
+    for sample in range(len(imputation.gaps)):
+        pairs = imputation.gaps[sample, 0] * (layout.ploidy - 1)
+        for _ in range(imputation.gaps[sample, 0] + imputation.gaps[sample, 1] - pairs):
+            calls.counts[site, sample] += uniform(seed) < either
+        single = layout.hemizygous[pattern, sample] if layout.hemizygous.size else 0
+        end = layout.starts[sample] + (layout.totals[pattern, sample] - single >> 1)
+        for place in range(end - pairs, end):
+            call = int64(uniform(seed) < first) + int64(uniform(seed) < second)
+            calls.counts[site, sample] += call
+            calls.heterozygotes[site, sample] += call & 1
+            calls.shallow_heterozygotes[site, sample] += call & (
+                levels[place] <= layout.last_shallow
+            )
+
+
+@step
+def _impute(layout: Layout, imputation: Imputation, calls: Calls, site: int, pattern: int) -> None:
+    derived = copies = mixed = int64(0)
+    in_reference = 0.0
+    for sample in range(len(imputation.gaps)):
+        called = layout.totals[pattern, sample] - imputation.gaps[sample, 1]
+        called -= layout.ploidy * imputation.gaps[sample, 0]
+        derived, copies = derived + calls.counts[site, sample], copies + called
+        mixed += calls.heterozygotes[site, sample] * (layout.ploidy - 1)
+        if sample == imputation.reference:
+            in_reference = calls.counts[site, sample] / max(called, 1)
+    first, second = guess(
+        imputation.rule, layout.ploidy, derived, copies, mixed, in_reference, calls.seed
+    )
+    _fill_gaps(layout, imputation, calls, site, pattern, first, second)
+
+
+@step
 def _call_site(
     layout: Layout,
     chances: Chances,
@@ -207,15 +273,16 @@ def _call_site(
     paralog: bool,
 ) -> int:
     """Returns the copies, or reads, of the minor allele."""
-    alternative = everything = int64(0)
-    prone = uint64(uniform(calls.seed) < chances.prone)
+    prone, gaps = uint64(uniform(calls.seed) < chances.prone), chances.imputation.gaps
+    imputed = len(gaps) > 0 and _leave_gaps(layout, chances.imputation, calls, pattern, derived) > 0
     for sample in range(derived.size):
         total, hazard = int64(layout.totals[pattern, sample]), chances.hazard[prone, sample]
+        if imputed:
+            total -= layout.ploidy * gaps[sample, 0] + gaps[sample, 1]
         true = total >> 1 if paralog else int64(derived[sample])
-        everything += total
         singly = int64(0)
         if layout.hemizygous.size:
-            single = int64(layout.hemizygous[pattern, sample])
+            single = layout.hemizygous[pattern, sample] - (gaps[sample, 1] if imputed else 0)
             singly = hypergeometric(calls.seed, true, total, single)
             true, total = true - singly, total - single
             singly = _read_all(calls, chances.single_hazard[sample] * prone, singly, single)
@@ -238,7 +305,12 @@ def _call_site(
         else:
             count = _read_all(calls, hazard, true, total)
         calls.counts[site, sample] = count + singly
-        alternative += count + singly
+    if imputed:
+        _impute(layout, chances.imputation, calls, site, pattern)
+    alternative = everything = int64(0)
+    for sample in range(derived.size):
+        alternative += calls.counts[site, sample]
+        everything += layout.totals[pattern, sample]
     return min(alternative, everything - alternative)
 
 

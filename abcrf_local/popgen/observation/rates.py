@@ -17,6 +17,7 @@ DEFAULT_PRIORS = {
     "false_snp_share": {"log_uniform": [1e-3, 0.4]},
     "singleton_loss": {"log_uniform": [1e-3, 0.9]},
     "paralog_share": {"log_uniform": [1e-5, 0.1]},
+    "imputed_share": {"beta": [0.3, 3], "high": 0.6},  # under 0.2% in a quarter of the data sets
     "null_allele_rate": {"log_uniform": [1e-3, 0.3]},
     "base_error_rate": {"log_uniform": [1e-7, 1e-3]},
     "error_spread": {"uniform": [0, 1]},
@@ -43,7 +44,9 @@ class ErrorRates:
         if all(each.sex_linked for each in setup.inheritances):
             absent.add("paralog_share")  # the hemizygous sex shows them, and they are skipped
         if self.n_samples == 1:
-            absent.add("error_spread")
+            absent |= {"error_spread", "imputed_share"}
+        if options.markers.trusts_imputation:  # the rows are then those of release 0.2
+            absent.add("imputed_share")
         for name in names:
             if name not in absent:
                 self.parameters[name] = f"{name}_{setup.name}" if setup.name else name

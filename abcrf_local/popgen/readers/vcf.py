@@ -46,7 +46,7 @@ class VcfSites:
     contig_names: list[str]
     contig_lengths: dict[str, int]  # as declared, with 0 for an unstated length
     from_plink: bool
-    imputed: bool  # by the header, or by calls without reads
+    imputed: bool  # by the header, or by calls without reads that were kept
     positions: np.ndarray  # from 0
     ancestral: np.ndarray  # by the AA tag: 0 REF, 1 ALT, -1 unknown
     other_ploidy: np.ndarray  # whether someone's call has another number of alleles
@@ -115,11 +115,17 @@ class Vcf:
                 if stripped := line.decode("utf-8-sig", "replace").strip():
                     yield stripped
 
-    def read(self, columns: np.ndarray, ploidy: int | np.ndarray, options: Data) -> VcfSites:
+    def read(
+        self,
+        columns: np.ndarray,
+        ploidy: int | np.ndarray,
+        options: Data,
+        keep_imputed: bool = False,
+    ) -> VcfSites:
         """The genotypes of the individuals in `columns`, each of whom may have its own `ploidy`."""
         self._calls = CallReader(self.path, self.individuals, columns, ploidy, options)
         records = self.gather(self._records(options))
-        self._calls.finish()
+        self._calls.finish(keep_imputed)
         return self.sites(records)
 
     def gather(self, parts: Iterable[Records]) -> Records:

@@ -81,7 +81,7 @@ class CallReader:
             cause = f"{names[column]} has {cells[column][:20]!r}, not a genotype like 0/1 or ./."
         raise malformed(self.path, lines.numbers[rows[record]], cause)
 
-    def finish(self) -> None:
+    def finish(self, keep_imputed: bool) -> None:
         """Without reads, GATK and GLnexus write 0/0, whereas imputation gives any genotype."""
         options, path = self.options, self.path
         if (options.min_depth or options.max_depth) and not self.stated[0]:
@@ -92,7 +92,8 @@ class CallReader:
             self.notes.append(f"{self.n_filtered:,} calls fail the filters on depth or quality")
         if n_unsupported := self.counts[1, 0]:
             usual_share, share = self.counts[:, 1] / self.counts[:, 0].clip(1)
-            self.imputed = bool(share > usual_share / 4)
+            placeholders = not self.counts[0, 0]  # no call at all has reads
+            self.imputed = bool(share > usual_share / 4) and (keep_imputed or placeholders)
             fate = "kept" if self.imputed else "taken as missing (`data.min_depth: 0` keeps them)"
             self.notes.append(f"{n_unsupported:,} calls that no read supports are {fate}")
 

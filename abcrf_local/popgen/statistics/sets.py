@@ -17,10 +17,11 @@ class Statistics(NamedTuple):
     compute: Callable[[Any], np.ndarray]  # of a marker set's data
 
 
-AGAINST_ERRORS = ("fis", "rare_alleles")
+AGAINST_ERRORS = ("fis", "rare_alleles", "foreign_alleles")
 _FOR_PARAMETERS = 100  # columns of a table
 _NEEDS = {
     "fis": "diploid individuals whose errors are simulated",
+    "foreign_alleles": "several samples of diploids, and an `imputed_share` among the errors",
     "fis_by_depth": "a VCF of diploids, named under `data`, whose depths vary, and errors",
 }
 
@@ -31,6 +32,7 @@ def choose_statistics(
     """Build the config's sets. The first that is offered is the marker's own, and the default.
 
     Where errors are simulated, it brings along those that tell them from history, if they fit.
+    A list with `fis` gets `foreign_alleles`, which needs the same calls.
     """
     own = next(iter(offered))
     chosen = list(dict.fromkeys(setup.options.statistics)) or [own]
@@ -50,8 +52,8 @@ def choose_statistics(
         return Statistics(names, compute)
 
     built = [build(name) for name in sorted(chosen, key=lambda n: n not in (own, "diyabc"))]
-    if own in chosen and setup.options.markers.errors != "none":
-        for name in AGAINST_ERRORS:
+    if {own, "fis"} & {*chosen} and setup.options.markers.errors != "none":
+        for name in AGAINST_ERRORS if own in chosen else ["foreign_alleles"]:
             if name in offered and name not in chosen:
                 more = [*built, build(name)]
                 if sum(len(each.names) for each in more) <= MAX_COLUMNS - _FOR_PARAMETERS:
