@@ -6,13 +6,14 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, plain: bool = False, **options: Any) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, release the GIL, and cache on disk where that is possible.
 
     Numba does not notice an edit to a callee in another file, so kernels that call each other
@@ -24,13 +25,8 @@ def kernel(function: Function, plain: bool = False, **options: Any) -> Function:
     except RuntimeError:  # no cache directory is writable
         return cast(Function, numba.njit(**options)(function))
     with suppress(Exception):  # Numba has changed within; its own cache stays in place
-        compiled._cache = _shared_cache_class()(function, plain)
+        compiled._cache = _shared_cache_class()(function)
     return cast(Function, compiled)
-
-
-def plain_kernel(function: Function) -> Function:
-    """A kernel of loops and arrays alone, which loads without the rest of Numba's library."""
-    return kernel(function, plain=True)
 
 
 def step(function: Function, **options: Any) -> Function:
@@ -64,6 +60,16 @@ def _known(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options[name] for name in options.keys() & {"fastmath"}}
 
 
+def _links(saved: tuple) -> bool:
+    """Whether this process already has every outside symbol that some cached code uses."""
+    (_, _, (_, bitcode)), *_ = saved
+    module = llvm.parse_bitcode(bitcode)
+    names = [
+        each.name for each in (*module.functions, *module.global_variables) if each.is_declaration
+    ]
+    return all(name.startswith("llvm.") or llvm.address_of_symbol(name) for name in names)
+
+
 @cache
 def _shared_cache_class() -> type:
     from numba.core.caching import FunctionCache, IndexDataCacheFile
@@ -75,19 +81,19 @@ def _shared_cache_class() -> type:
         file one CPU's or signature's code under another's key. Here each key has its own files.
         """
 
-        def __init__(self, function: Callable[..., Any], plain: bool) -> None:
+        def __init__(self, function: Callable[..., Any]) -> None:
             super().__init__(function)
-            self._plain = plain
             self._stamp = self._impl.locator.get_source_stamp()  # of the source as imported
 
         def load_overload(self, sig: Any, target_context: Any) -> Any:
             with suppress(Exception):
-                self._select(sig, target_context.codegen())
-                if self._plain:
-                    from numba.core.runtime import rtsys
+                from numba.core.runtime import rtsys
 
-                    rtsys.initialize(target_context)
-                    return self._load_overload(sig, target_context)
+                self._select(sig, target_context.codegen())
+                rtsys.initialize(target_context)
+                saved = self._cache_file.load(self._index_key(sig, target_context.codegen()))
+                if _links(saved):  # Numba would first load its whole library, for 0.2 s
+                    return self._impl.rebuild(target_context, saved)
             with suppress(Exception):  # an unreadable or damaged file
                 return super().load_overload(sig, target_context)
             return None

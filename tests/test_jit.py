@@ -2,7 +2,11 @@ import os
 import subprocess
 import sys
 
+import llvmlite.binding as llvm
+import numba
 import pytest
+
+from abcrf_local.jit import _links
 
 SCRIPT = """
 import sys
@@ -15,6 +19,16 @@ def double(x):
 values = [{"i": 3, "f": 0.25, "c": 1j}[letter] for letter in sys.argv[1]]
 assert [double(value) for value in values] == [2 * value for value in values]
 print(sum(double.stats.cache_hits.values()))
+"""
+LINKING = """
+import sys
+from abcrf_local.jit import kernel
+
+@kernel
+def job(x):
+    return x**0.5
+
+print(job(4.0), sum(job.stats.cache_hits.values()), "numba.np.linalg" in sys.modules)
 """
 
 
@@ -52,3 +66,17 @@ def test_racing_jobs_lose_no_entry_and_damage_is_repaired(run_at_once, tmp_path)
 def test_no_cache_folder_can_be_written(run_at_once, tmp_path):
     (tmp_path / "__pycache__").touch()  # a file in the way stops even root
     assert run_at_once("i", cache=tmp_path / "__pycache__") == [0]
+
+
+def test_cached_code_runs_without_the_rest_of_numba(tmp_path):
+    (tmp_path / "job.py").write_text(LINKING)
+    command = [sys.executable, tmp_path / "job.py"]
+    printed = [subprocess.check_output(command, text=True).split() for _ in range(2)]
+    assert printed == [["2.0", "0", "True"], ["2.0", "1", "False"]]
+
+
+@pytest.mark.parametrize("symbol", ["Py_IncRef", "no_such_symbol"])
+def test_code_with_an_unknown_symbol_is_left_to_numba(symbol):
+    numba.njit(lambda: 0)()  # starts LLVM
+    bitcode = llvm.parse_assembly(f"declare void @{symbol}()").as_bitcode()
+    assert _links((("name", "object", (b"", bitcode)),)) == (symbol == "Py_IncRef")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64 as index
 
-from abcrf_local.jit import inlined, plain_kernel, trailing_zeros
+from abcrf_local.jit import inlined, kernel, trailing_zeros
 
 # Split rules.
 GINI, KERNEL, LAZY = range(3)
@@ -386,7 +386,7 @@ def _add_children(nodes: np.ndarray, parent: int, first: int, n_rows: int, n_que
     nodes[parent, LEFT] = first
 
 
-@plain_kernel
+@kernel
 def grow(
     codes: np.ndarray, responses: Responses, sampling: Sampling, splitting: Splitting,
     query_codes: np.ndarray, query_rows: np.ndarray,

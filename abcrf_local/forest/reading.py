@@ -3,7 +3,7 @@
 import numpy as np
 
 from abcrf_local.forest.grower import END, LEFT, PARENT, START, STATISTIC, THRESHOLD
-from abcrf_local.jit import plain_kernel, step
+from abcrf_local.jit import kernel, step
 
 
 @step
@@ -14,7 +14,7 @@ def _holding(nodes: np.ndarray, node: int, size: int) -> int:
     return node
 
 
-@plain_kernel
+@kernel
 def add_means(
     number: int, nodes: np.ndarray, rows: np.ndarray, weights: np.ndarray, leaves: np.ndarray,
     values: np.ndarray, sizes: np.ndarray, tree_weights: np.ndarray,
@@ -58,7 +58,7 @@ def add_means(
                 votes[query, known[node] - 1] += share
 
 
-@plain_kernel
+@kernel
 def add_leaf_shares(
     nodes: np.ndarray, rows: np.ndarray, weights: np.ndarray, leaves: np.ndarray, shares: np.ndarray
 ) -> None:
@@ -73,7 +73,7 @@ def add_leaf_shares(
                 shares[query, row] += weights[row] / total
 
 
-@plain_kernel
+@kernel
 def add_paths(nodes: np.ndarray, credits: np.ndarray, leaves: np.ndarray, uses: np.ndarray) -> None:
     """Add to `uses[query, statistic]` the credit of each split on the query's path."""
     for query in range(len(leaves)):
@@ -83,7 +83,7 @@ def add_paths(nodes: np.ndarray, credits: np.ndarray, leaves: np.ndarray, uses: 
             uses[query, nodes[node, STATISTIC]] += credits[node]
 
 
-@plain_kernel
+@kernel
 def descend(nodes: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The last grown node that each of `rows` reaches."""
     reached = np.empty(len(rows), np.int32)
@@ -96,7 +96,7 @@ def descend(nodes: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> np.ndarra
     return reached
 
 
-@plain_kernel
+@kernel
 def sum_by_code(codes: np.ndarray, lookup: np.ndarray) -> np.ndarray:
     """For each row, the sum over statistics of `lookup[statistic, code]`."""
     sums = np.zeros(codes.shape[1], np.float64)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, ndtri, stdtrit
+import scipy  # which loads `special` only when individuals are screened
 
 from abcrf_local.popgen.filters.genotypes import MISSING
 
@@ -71,7 +71,9 @@ def poorly_called(panel: Panel) -> Iterator[Finding]:
     for members in panel.members(at_least=2):
         usual = np.median(n_typed[members]) / n_loci
         for each in members[n_typed[members] < LOW_CALL_RATE * usual * n_loci]:
-            if bdtr(n_typed[each], n_loci, min(usual, 0.9)) < FALSE_ALARMS / len(n_typed):
+            if scipy.special.bdtr(n_typed[each], n_loci, min(usual, 0.9)) < FALSE_ALARMS / len(
+                n_typed
+            ):
                 missing = f"{1 - n_typed[each] / n_loci:.0%} of its calls are missing"
                 yield Finding(each, f"{missing}, against {1 - usual:.0%} in its sample")
 
@@ -147,7 +149,7 @@ def _drawn_toward(
         nearer = raw[shares <= FOREIGN] if shares[each] > FOREIGN else raw[rest]
         spread, z = nearer.std(ddof=1), MIN_Z
         if spread > 2 * np.median(noise):  # ancestry varies, and few members say by how much
-            z = max(z, -stdtrit(len(nearer) - 1, FALSE_ALARMS / len(raw)))
+            z = max(z, -scipy.special.stdtrit(len(nearer) - 1, FALSE_ALARMS / len(raw)))
         if raw[each] - centre > z * max(noise[each], spread):
             pure = shares[each] > FOREIGN and raw[each] > min(0.9, 1 - 4 * noise[each])
             yield each, shares[each], (2 * raw[each] - 1) * length[each], few and pure
@@ -234,7 +236,9 @@ def _kinship(panel: Panel, typed: np.ndarray, distances: np.ndarray) -> tuple[np
     usual = np.maximum.outer(usual, usual)
     kinship = (raw - usual) / (1 - 2 * usual)
     error = np.sqrt(0.75 / heterozygous)  # at its greatest, when all alleles are common
-    significant = kinship > -ndtri(2 * FALSE_ALARMS / max(len(kinship), 4) ** 2) * error
+    significant = (
+        kinship > -scipy.special.ndtri(2 * FALSE_ALARMS / max(len(kinship), 4) ** 2) * error
+    )
     np.fill_diagonal(significant, False)
     return raw, kinship, significant
 

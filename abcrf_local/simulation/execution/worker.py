@@ -30,6 +30,7 @@ _WATCH_SECONDS = 0.2
 _IDLE_SECONDS = 600  # on a Dask cluster, nobody ends the children of a killed client
 _NO_ROW = -1
 _START = (
+    "import gc; gc.set_threshold(200_000); "  # or it runs all the time while the libraries load
     f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import Path, serve; "
     "serve(int(sys.argv[1]), Path(sys.argv[2]))"
 )

@@ -16,6 +16,8 @@ BLOCK_CHARACTERS = 4 << 20
 MAX_THREADS = 8  # beyond this, reading and writing set the pace
 _ARROW_FROM_BYTES = 100_000  # less is read before Arrow would have loaded
 _ARROW_BLOCK_BYTES = 1 << 19  # what fits in a core's cache
+# Arrow reads -NaN as a number; seeking it as a word would slow down every negative number.
+_NULLS = [word for word in cells.MISSING if word != "-NaN"]
 
 
 def read_rows(
@@ -82,7 +84,7 @@ def _parse_regular(
     )
     parsing = pyarrow.csv.ParseOptions(delimiter=layout.separator)
     converting = pyarrow.csv.ConvertOptions(
-        column_types=types, include_columns=types, null_values=cells.MISSING, decimal_point=decimal
+        column_types=types, include_columns=types, null_values=_NULLS, decimal_point=decimal
     )
     try:
         table = pyarrow.csv.read_csv(pa.BufferReader(data), reading, parsing, converting)
