@@ -11,6 +11,7 @@ import numba
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_instruction: Callable[[Callable], Callable] = intrinsic  # whose first argument Numba supplies
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -40,12 +41,22 @@ def inlined(function: Function) -> Function:
     return step(function, forceinline=True)
 
 
-@intrinsic
+@_instruction
 def trailing_zeros(_typing: Any, word: Any) -> tuple:
     """The position of the lowest set bit, in one instruction."""
 
     def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
+
+    return word(word), build
+
+
+@_instruction
+def count_bits(_typing: Any, word: Any) -> tuple:
+    """How many are set, in one instruction."""
+
+    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
 
     return word(word), build
 

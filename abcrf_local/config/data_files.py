@@ -11,7 +11,7 @@ from abcrf_local.tables.observations.observations import Origin
 if TYPE_CHECKING:
     from abcrf_local.config.document import Config
 
-_FILE_KEYS = ("file", "population_map", "regions")
+_FILE_KEYS = ("file", "population_map", "regions", "mask", "recombination_map")
 
 
 def matching_files(folder: Path, name: str) -> list[Path]:

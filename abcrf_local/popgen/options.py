@@ -199,6 +199,11 @@ MARKER_TYPES = {
         ["base_error_rate"],
     ),
 }
+# Sequences whose statistics need more than each site's counts, or that a mask or a map shapes.
+WINDOWS = MARKER_TYPES["sequence"]._replace(
+    marker_set="windows:Windows",
+    errors=["miscall_rate", "dropout_rate", "false_snp_share", "singleton_loss"],
+)
 # What each model of substitution needs, and what else it may have.
 _MODEL_KEYS = {
     "JC": (set(), set()),
@@ -233,7 +238,8 @@ class Markers(MutationModel):
     """Reads per pool and SNP, without a data file."""
     length: int | None = Field(default=None, ge=1, le=MAX_LOCUS_LENGTH)
     """Bases per sequence locus, unless the data say."""
-    recombination_rate: Quantity = 0.0
+    recombination_rate: _LocusRate = LocusRate(mean=0.0)
+    """Per base and generation. With a map, a parameter here rescales it to this mean."""
     motif: int = Field(default=2, ge=1, le=20)
     """Bases per repeat. By default a data file's alleles show each locus's."""
     range: int = Field(default=40, ge=2, le=1000)
@@ -359,7 +365,7 @@ class CoalescentOptions(Options):
     """Classes of frequency in each sample, for the binned spectra; by default as many as fit."""
     engine: Literal["auto", "numba", "msprime"] = "auto"
     generations: Literal["auto", "continuous", "diyabc"] = "auto"
-    """Where the Numba engine uses discrete generations: in bottlenecks, never, or as DIYABC."""
+    """Discrete in bottlenecks and the recent past of a genome's windows, never, or as DIYABC."""
     populations: dict[str, Annotated[Population, short_for("size")]] = Field(
         default={}, max_length=MAX_POPULATIONS
     )
@@ -369,6 +375,18 @@ class CoalescentOptions(Options):
     """A Demes file, in place of populations, events and migration."""
     among_loci: AmongLoci | None = None
     """How effective size and gene flow differ among loci; by default they do not."""
+
+    @property
+    def marker_type(self) -> MarkerType:
+        """Of a single marker set."""
+        data, markers = self.data, self.markers
+        in_windows = (
+            {"ld", "ibs"}.intersection(self.statistics)
+            or markers.recombination_rate.shape is not None
+            or data.mask is not None
+            or data.recombination_map
+        )
+        return WINDOWS if in_windows and markers.type == "sequence" else MARKER_TYPES[markers.type]
 
     @field_validator("samples", mode="before", json_schema_input_type=dict[str, Any] | list[Name])
     @classmethod

@@ -54,8 +54,8 @@ class Setup:
         files: list[Path] = []
         for data in (each.options.data for each in self.of_sets()):
             if data.file:
-                files += matching_files(self.folder, data.file)
-                files += [Path(name) for name in (data.population_map, data.regions) if name]
+                for name in (data.file, *data.side_files):
+                    files += matching_files(self.folder, name)
         return list(dict.fromkeys(files))
 
     @cached_property

@@ -15,10 +15,11 @@ from abcrf_local.popgen.demography.scenario import Scenario, WrittenScenario
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.engine import Engine
 from abcrf_local.popgen.formulas import Formulas
+from abcrf_local.popgen.genome.requirements import check_windows
 from abcrf_local.popgen.inheritance import Inheritance
 from abcrf_local.popgen.markers.marker_set import MarkerSet
 from abcrf_local.popgen.observation.rates import ErrorRates
-from abcrf_local.popgen.options import CoalescentOptions
+from abcrf_local.popgen.options import WINDOWS, CoalescentOptions
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.study import Study
 from abcrf_local.popgen.units import fixes_scale, parameter_units
@@ -61,12 +62,15 @@ class Coalescent(Simulator):
         else:
             self.scenario = WrittenScenario(settings, self.formulas, place)
         self.formulas.add(settings.among_loci, f"{place}.among_loci")
+        check_windows(self.setup)
+        self.has_windows = any(each.options.marker_type is WINDOWS for each in self.setups)
         self.engine_name = self._choose_engine()
         self._engines: dict[str, Engine] = {}
 
     def _choose_engine(self) -> str:
         settings = self.settings
-        recombines = any(each.options.markers.recombination_rate != 0 for each in self.setups)
+        recombines = any(each.options.markers.recombination_rate.mean for each in self.setups)
+        recombines |= self.has_windows
         if settings.engine == "numba" and recombines:
             raise self.setup.fault("engine", "numba has no recombination; write auto or msprime")
         name = "msprime" if recombines or settings.engine == "msprime" else "numba"
@@ -88,7 +92,7 @@ class Coalescent(Simulator):
         if self.engine_name == "msprime":
             from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine
 
-            return MsprimeEngine(1)
+            return MsprimeEngine(1, self.settings.generations)
         from abcrf_local.popgen.engines.numba_engine import NumbaEngine
 
         return NumbaEngine(1, self.settings.generations)
@@ -156,10 +160,11 @@ class Coalescent(Simulator):
 
     def describe(self) -> dict[str, Any]:
         markers, is_numba = [e.options.markers for e in self.setups], self.engine_name == "numba"
+        discrete = is_numba or self.has_windows
         rules = dict.fromkeys(each.rule for each in markers if each.type in ("snp", "pooled"))
         return {
             "engine": self.engine_name,
-            "generations": self.settings.generations if is_numba else "continuous",
+            "generations": self.settings.generations if discrete else "continuous",
             **({"snp_rule": " and ".join(rules)} if rules else {}),
             "scenario": self.scenario.describe(),
             "units": self._units(),

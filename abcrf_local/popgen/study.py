@@ -16,7 +16,7 @@ from abcrf_local.popgen.engines.ancestry import LinesOfDescent
 from abcrf_local.popgen.filters.components import principal_components
 from abcrf_local.popgen.filters.report import LeftOut
 from abcrf_local.popgen.markers.marker_set import MarkerSet
-from abcrf_local.popgen.options import MARKER_TYPES, CoalescentOptions
+from abcrf_local.popgen.options import CoalescentOptions
 from abcrf_local.popgen.readers.fasta import is_fasta
 from abcrf_local.popgen.readers.vcf import is_vcf
 from abcrf_local.popgen.setup import Setup
@@ -121,7 +121,7 @@ class Study:
 
 
 def marker_set_class(options: CoalescentOptions) -> type[MarkerSet]:
-    return resolve_name(f"{__package__}.markers.{MARKER_TYPES[options.markers.type].marker_set}")
+    return resolve_name(f"{__package__}.markers.{options.marker_type.marker_set}")
 
 
 def _is_screened(setup: Setup) -> bool:

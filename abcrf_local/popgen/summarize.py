@@ -60,9 +60,9 @@ def summarize(
         options.data.population_map = str(Path(population_map).absolute())
         setup = replace(setup, options=options)
     other = _other_file(setup, data, loaded.name)
-    named = (setup.options.data.population_map, setup.options.data.regions)
+    named = (matching_files(setup.folder, name) for name in setup.options.data.side_files)
     files = (
-        [other, *(setup.folder / name for name in named if name)]
+        [other, *(setup.folder / name for each in named for name in each)]
         if other
         else [setup.folder / file for file in setup.data_files()]
     )

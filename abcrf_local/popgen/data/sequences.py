@@ -12,13 +12,13 @@ from abcrf_local.popgen.filters.selection import (
     UNKNOWN_ANCESTOR,
     SiteSelection,
     excluded_contigs,
-    plain_contig,
     select_sites,
 )
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
 from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.options import MAX_LOCUS_LENGTH
 from abcrf_local.popgen.readers.regions import Region, read_regions
+from abcrf_local.popgen.readers.text import plain_contig
 from abcrf_local.popgen.readers.vcf import MAX_POSITION, VcfSites
 from abcrf_local.popgen.setup import Setup
 
@@ -41,10 +41,18 @@ def read_sequences(setup: Setup, path: Path) -> ObservedSequences:
     selection = select_sites(setup, path)
     if not selection.vcf:
         raise setup.fault("markers.type", f"{path} is no VCF; write `snp` here")
-    mask, regions = selection.mask, _regions(selection, selection.vcf)
+    regions = unlinked_regions(selection, surveyed_regions(selection, selection.vcf))
     loci = _locate(setup, selection.vcf, regions)
-    mask.require(loci >= 0, "outside the loci")
+    selection.mask.require(loci >= 0, "outside the loci")
     selection.screen_individuals(loci)
+    return observed_sequences(selection, loci, np.array([end - start for _, start, end in regions]))
+
+
+def observed_sequences(
+    selection: SiteSelection, loci: np.ndarray, lengths: np.ndarray
+) -> ObservedSequences:
+    """Of the sites and individuals that are still selected."""
+    setup, path, mask = selection.setup, selection.path, selection.mask
     selection.polarise()
     mask.require(selection.sites.minor_counts() > 0, "monomorphic")
     if (unpolarised := mask.skipped[UNKNOWN_ANCESTOR]) > MAX_UNPOLARISED * mask.kept.sum():
@@ -60,9 +68,8 @@ def read_sequences(setup: Setup, path: Path) -> ObservedSequences:
             f"{path}: no variable site is left (skipped: {mask.reasons()}); check `ploidy` "
             "and the options under `data`"
         )
-    lengths = np.array([region.end - region.start for region in regions])
     report = selection.report
-    report.kept = f"{mask.kept.sum():,} variable sites in {len(regions):,} loci"
+    report.kept = f"{mask.kept.sum():,} variable sites in {len(lengths):,} loci"
     report.skipped = mask.skipped
     assert selection.genotypes
     sites, genotypes = selection.sites[variable], selection.genotypes[variable]
@@ -79,22 +86,29 @@ def read_sequences(setup: Setup, path: Path) -> ObservedSequences:
     )
 
 
-def _regions(selection: SiteSelection, vcf: VcfSites) -> list[Region]:
+def surveyed_regions(selection: SiteSelection, vcf: VcfSites) -> list[Region]:
     """The loci. They cannot be taken from the records, which lack those without variation."""
     setup, bed = selection.setup, selection.setup.options.data.regions
     if bed:
         regions = sorted(read_regions(setup.folder / bed))
-        _check_regions(regions, vcf, setup.folder / bed, selection.path)
+        check_regions(regions, vcf, setup.folder / bed, selection.path)
     else:
         regions = _declared_contigs(setup, vcf, selection.path)
     excluded = excluded_contigs(setup, {region.contig for region in regions})
     regions = [region for region in regions if region.contig not in excluded]
     if not regions:
         raise setup.fault("data.regions", "no locus lies on the contigs in use; check their names")
+    return regions
+
+
+def unlinked_regions(selection: SiteSelection, regions: list[Region]) -> list[Region]:
+    """Those that lie far enough apart, up to the count."""
+    setup = selection.setup
     for region in regions:
         if region.end - region.start > MAX_LOCUS_LENGTH:
             cause = f"a locus on {region.contig} is over {MAX_LOCUS_LENGTH:,} bases long"
-            raise setup.fault("data.regions", f"{cause}; name a BED file of shorter loci here")
+            remedy = "name a BED file of shorter loci here, or give windows a `mask` and a `length`"
+            raise setup.fault("data.regions", f"{cause}; {remedy}")
     contigs = np.unique([region.contig for region in regions], return_inverse=True)[1]
     starts, ends = (np.array([getattr(r, end) for r in regions]) for end in ("start", "end"))
     apart = selection.unlinked(contigs, starts, ends)
@@ -130,7 +144,7 @@ def _declared_contigs(setup: Setup, vcf: VcfSites, path: Path) -> list[Region]:
     return regions
 
 
-def _check_regions(regions: list[Region], vcf: VcfSites, bed: Path, path: Path) -> None:
+def check_regions(regions: list[Region], vcf: VcfSites, bed: Path, path: Path) -> None:
     """A locus that is not in the VCF would pass for an invariant one."""
     complete = _header_fault(vcf) is None
     known = {*vcf.contig_names, *vcf.contig_lengths}

@@ -30,6 +30,10 @@ from abcrf_local.popgen.engines.mutations import Trees
 class MsprimeEngine(Engine):
     max_tries = 100_000
 
+    def __init__(self, ploidy: float, generations: str = "auto") -> None:
+        super().__init__(ploidy)
+        self.generations = generations  # only windows of a genome have discrete ones
+
     def snps(
         self, demography: Demography, request: SnpRequest, survey: np.ndarray, rng: Generator
     ) -> np.ndarray:
@@ -86,7 +90,7 @@ class MsprimeEngine(Engine):
             replicates = self._genealogies(demography, copies, len(loci), rng, **genome)
             for locus, trees in zip(loci, replicates, strict=True):
                 mutated = msprime.sim_mutations(
-                    trees, rates[locus], model=model, discrete_genome=False, **_quick(rng)
+                    trees, rates[locus], model=model, discrete_genome=False, **quick(rng)
                 )
                 counts[locus] = np.add.reduceat(mutated.genotype_matrix(), starts, axis=1)
         sites_per_locus = [len(each) for each in counts]
@@ -101,7 +105,7 @@ class MsprimeEngine(Engine):
             alleles[locus] = (loci.longest[locus] + 1) // 2  # a locus without mutations has no site
             if rates[locus]:
                 model = _stepwise_model(loci, locus)
-                mutated = msprime.sim_mutations(tree, rates[locus], model=model, **_quick(rng))
+                mutated = msprime.sim_mutations(tree, rates[locus], model=model, **quick(rng))
                 for variant in mutated.variants():
                     alleles[locus] = np.array(variant.alleles, np.int32)[variant.genotypes]
         return alleles
@@ -124,19 +128,19 @@ class MsprimeEngine(Engine):
     ) -> Iterator[tskit.TreeSequence]:
         """Gene copies are simulated as haploids, in the order of their samples."""
         if demography.loci_differ:
-            own = (_of_one_locus(demography, rng) for _ in range(count))
+            own = (of_one_locus(demography, rng) for _ in range(count))
             return (next(self._genealogies(each, copies, 1, rng, **genome)) for each in own)
-        samples = sorted(_samplings(demography), key=attrgetter("index"))
+        samples = sorted(samplings(demography), key=attrgetter("index"))
         return msprime.sim_ancestry(
             [msprime.SampleSet(int(copies[e.index]), e.population, e.time) for e in samples],
-            demography=self._converted(demography),
+            demography=self.converted(demography),
             ploidy=1,
             num_replicates=count,
             **genome,
-            **_quick(rng),
+            **quick(rng),
         )
 
-    def _converted(self, demography: Demography) -> msprime.Demography:
+    def converted(self, demography: Demography) -> msprime.Demography:
         assert not demography.loci_differ
         converted = msprime.Demography.isolated_model([1.0] * len(demography.names))
         for event in demography.events:
@@ -161,12 +165,12 @@ class MsprimeEngine(Engine):
         return converted
 
 
-def _of_one_locus(demography: Demography, rng: Generator) -> Demography:
+def of_one_locus(demography: Demography, rng: Generator) -> Demography:
     size = max(demography.size_factor.draw(rng), LEAST_SIZE)
     return demography.at_locus(size, demography.migration_factor.draw(rng))
 
 
-def _samplings(demography: Demography) -> Iterator[past.Sampling]:
+def samplings(demography: Demography) -> Iterator[past.Sampling]:
     """At one time msprime moves lineages before it samples, so those that must move come sooner."""
     next_move = math.inf
     for event in reversed(demography.events):
@@ -177,7 +181,7 @@ def _samplings(demography: Demography) -> Iterator[past.Sampling]:
             yield replace(event, time=sooner) if event.time == next_move else event
 
 
-def _quick(rng: Generator) -> dict[str, Any]:
+def quick(rng: Generator) -> dict[str, Any]:
     return {"random_seed": int(rng.integers(1, 2**32)), "record_provenance": False}
 
 

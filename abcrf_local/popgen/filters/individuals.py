@@ -9,6 +9,7 @@ from abcrf_local.errors import listing, unknown
 from abcrf_local.popgen.filters import screening
 from abcrf_local.popgen.filters.report import FilterReport, LeftOut
 from abcrf_local.popgen.filters.screening import Finding, Panel
+from abcrf_local.popgen.options import WINDOWS
 from abcrf_local.popgen.readers.population_map import Membership
 from abcrf_local.popgen.setup import Setup
 
@@ -113,7 +114,10 @@ def screen(setup: Setup, panel: Panel, report: FilterReport) -> np.ndarray:
         decide(test(panel.of_individuals(present)), present)
     present = np.flatnonzero(stays)
     if len(present) <= screening.MAX_FOR_KINSHIP:
-        decide(screening.related(panel.of_individuals(present), spared[present]), present)
+        # A genome's windows are simulated in a pedigree, where a small population has half sibs.
+        in_pedigree = setup.options.marker_type is WINDOWS
+        least = screening.FIRST_DEGREE if in_pedigree else screening.SECOND_DEGREE
+        decide(screening.related(panel.of_individuals(present), spared[present], least), present)
     else:
         limit = f"{screening.MAX_FOR_KINSHIP:,} individuals"
         report.warnings.append(f"duplicates and relatives are not sought among over {limit}")

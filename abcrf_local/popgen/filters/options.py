@@ -33,6 +33,10 @@ class Data(Options):
     population_map: str | None = None
     regions: str | None = None
     """A BED file of the sequence loci; by default each contig is one."""
+    mask: str | Literal[False] | None = None
+    """A BED file of a genome's callable stretches, or `false` if every base is callable."""
+    recombination_map: str | None = None
+    """A map in HapMap's or PLINK's form, or several as in `maps/*.txt`."""
     thin: Annotated[int, Field(ge=1)] | Literal["locus"] = 100_000
     """The least distance in bases between two loci of a VCF, or `locus` for one per contig."""
     thinning: Literal["even", "first"] | None = None
@@ -68,6 +72,12 @@ class Data(Options):
         """The filters in use that only a VCF can obey."""
         keys = ("min_depth", "max_depth", "min_gq", "min_qual")
         return [key for key in keys if getattr(self, key)]
+
+    @property
+    def side_files(self) -> list[str]:
+        """Those that go with the genotypes."""
+        names = self.population_map, self.regions, self.mask, self.recombination_map
+        return [name for name in names if name]
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:

@@ -184,14 +184,14 @@ def odd_heterozygosity(panel: Panel) -> Iterator[Finding]:
                 yield Finding(members[each], reason)
 
 
-def related(panel: Panel, spared: np.ndarray) -> Iterator[Finding]:
+def related(panel: Panel, spared: np.ndarray, least: float = SECOND_DEGREE) -> Iterator[Finding]:
     """The fewest individuals, found greedily, without whom no duplicates or close kin remain."""
     typed = panel.typed.astype(np.float32)
     shared = (typed.T @ typed).clip(1)
     distances = _squared_distances(panel)
     identical = _identical(panel, typed, distances)
     raw, kinship, significant = _kinship(panel, typed, distances)
-    kin = significant & (kinship > SECOND_DEGREE)
+    kin = significant & (kinship > least)
     linked = identical | (kin & _unlike_hybrids(panel, distances / shared, kin | identical))
     doubtful = kin & (raw > FIRST_DEGREE) & ~linked
 

@@ -25,7 +25,7 @@ from abcrf_local.popgen.filters.sites import (
 from abcrf_local.popgen.filters.thinning import thin, thin_evenly
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
-from abcrf_local.popgen.readers.text import INHERITANCE, find_labels
+from abcrf_local.popgen.readers.text import INHERITANCE, find_labels, plain_contig
 from abcrf_local.popgen.readers.vcf import Vcf, VcfSites, is_vcf
 from abcrf_local.popgen.readers.vcf_calls import HEMIZYGOUS
 from abcrf_local.popgen.setup import Setup
@@ -93,8 +93,11 @@ class SiteSelection:
             self.genotypes = self.genotypes.of_individuals(stays)
             self.sites = self.genotypes.sites()
 
-    def polarise(self) -> None:
-        """Count derived alleles if the statistics need them, and set an outgroup aside."""
+    def polarise(self, checked: bool = False) -> None:
+        """Count derived alleles if the statistics need them, and set an outgroup aside.
+
+        `checked` says that other sites of the file have shown it to have ancestral alleles.
+        """
         data, genotypes = self.setup.options.data, self.genotypes
         if genotypes is None or not _needs_ancestor(self.setup):
             return
@@ -104,7 +107,7 @@ class SiteSelection:
             rule = f"the allele for which {data.outgroup} is fixed"
         elif data.ancestral == "reference":
             ancestral, rule = np.zeros(len(genotypes)), "the reference allele, as the config states"
-        elif self.vcf and (self.vcf.ancestral >= 0).any():
+        elif self.vcf and (checked or (self.vcf.ancestral >= 0).any()):
             ancestral, rule = self.vcf.ancestral, "the AA tag"
         else:
             raise InputError(
@@ -208,24 +211,22 @@ def excluded_contigs(setup: Setup, names: Iterable[str]) -> set[str]:
     return {name for name in names if plain_contig(name) in excluded}
 
 
-def plain_contig(name: str) -> str:
-    return name.lower().removeprefix("chr")
-
-
-def select_sites(setup: Setup, path: Path) -> SiteSelection:
-    """Read a file, and mask the kinds of site that cannot be used."""
+def select_sites(setup: Setup, path: Path, vcf: Vcf | None = None) -> SiteSelection:
+    """Read a file, or the `vcf` that has opened it, and mask the sites that cannot be used."""
     outgroup = setup.options.data.outgroup
     labels = setup.labels + ([outgroup] if outgroup and _needs_ancestor(setup) else [])
     if len(set(labels)) < len(labels):
         raise setup.fault("samples", "each sample, and the outgroup, needs a label of its own")
-    return (_from_vcf if is_vcf(path) else _from_snp_file)(setup, path, labels)
+    if vcf or is_vcf(path):
+        return _from_vcf(setup, path, labels, vcf)
+    return _from_snp_file(setup, path, labels)
 
 
 def _needs_ancestor(setup: Setup) -> bool:
     return any(name in SPECTRA and not SPECTRA[name].folded for name in setup.options.statistics)
 
 
-def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
+def _from_vcf(setup: Setup, path: Path, labels: list[str], opened: Vcf | None) -> SiteSelection:
     options = setup.options
     if options.markers.type == "pooled":
         raise setup.fault("markers.type", f"pools are read from a .snp file, and {path} is a VCF")
@@ -234,7 +235,7 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
     if len(setup.inheritances) > 1:
         cause = f"{path} is a VCF; give each inheritance a marker set"
         raise setup.fault("markers.inheritance", cause)
-    file, kind, report = Vcf(path), setup.inheritances[0], FilterReport()
+    file, kind, report = opened or Vcf(path), setup.inheritances[0], FilterReport()
     population_map = setup.folder / options.data.population_map
     groups = read_population_map(population_map, file.individuals, labels)
     samples = mapped_samples(setup, groups, len(file.individuals), report, "VCF")
@@ -262,13 +263,18 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
     (_require_contigs if options.data.contigs or kind.contigs else _require_autosomes)(
         setup, path, vcf, mask
     )
-    mask.require(~vcf.split, "lines of multiallelic sites")
-    mask.require(~vcf.repeated, "repeating an earlier line")
-    wanted = f"`ploidy: {options.ploidy}`" if kind.nuclear else "the individual's ploidy"
-    mask.require(~vcf.other_ploidy, f"with calls that are not of {wanted}")
+    require_single_records(setup, vcf, mask)
     if not kind.nuclear:
         settle_single_copies(genotypes.calls, ploidies == 1, names, mask, path)
     return SiteSelection(setup, path, genotypes.sites(), genotypes, mask, report, vcf=vcf)
+
+
+def require_single_records(setup: Setup, vcf: VcfSites, mask: SiteMask) -> None:
+    mask.require(~vcf.split, "lines of multiallelic sites")
+    mask.require(~vcf.repeated, "repeating an earlier line")
+    nuclear = setup.inheritances[0].nuclear
+    wanted = f"`ploidy: {setup.options.ploidy}`" if nuclear else "the individual's ploidy"
+    mask.require(~vcf.other_ploidy, f"with calls that are not of {wanted}")
 
 
 def _require_contigs(setup: Setup, path: Path, vcf: VcfSites, mask: SiteMask) -> None:

@@ -58,7 +58,7 @@ class Sequences(BiallelicMarkers):
         super().__init__(setup, sampled, totals.astype(np.int32), genotypes, rule)
         markers = setup.options.markers
         assert markers.mutation_rate
-        self.mutation, self.recombination = markers.mutation_rate, markers.recombination_rate
+        self.mutation, self.recombination = markers.mutation_rate, markers.recombination_rate.mean
         self.lengths, self.ends = lengths, np.cumsum(lengths)
         offered: dict[str, Callable[[], Statistics]] = {
             "sequence": self._moments,

@@ -33,7 +33,7 @@ class Caller:
         totals = np.ascontiguousarray(totals, np.int32)
         self.diploid_calls = None if hemizygous is None else (totals - hemizygous) // 2
         if genotypes is not None:
-            sizes, levels = np.bincount(genotypes.samples), _depth_ranks(genotypes)
+            sizes, levels = np.bincount(genotypes.samples), depth_ranks(genotypes)
         else:
             sizes = (
                 totals.max(axis=0).astype(int) // ploidy if ploidy else np.ones(len(totals.T), int)
@@ -129,7 +129,7 @@ def _histogram(values: np.ndarray) -> np.ndarray:
     return np.sum(counts, axis=0)
 
 
-def _depth_ranks(genotypes: Genotypes) -> np.ndarray:
+def depth_ranks(genotypes: Genotypes) -> np.ndarray:
     """From 1, and 0 for a missing or hemizygous call. An unknown depth counts as the median."""
     typed = genotypes.paired(genotypes.calls != MISSING)
     if genotypes.depths is None:

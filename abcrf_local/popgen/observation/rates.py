@@ -7,7 +7,6 @@ from numpy.random import Generator
 
 from abcrf_local.errors import InputError, listing, unknown
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.options import MARKER_TYPES
 from abcrf_local.popgen.setup import Setup
 
 # Each reaches from a rate that no statistic can see to that of a poor data set.
@@ -37,7 +36,7 @@ class ErrorRates:
         self.priors: dict[str, Any] = {}  # by parameter
         if stated == "none":
             return
-        names = [*MARKER_TYPES[options.markers.type].errors, "error_spread"]
+        names = [*options.marker_type.errors, "error_spread"]
         for name in stated.keys() - set(names):
             raise setup.fault("markers.errors", unknown("error of these markers", name, names))
         absent = set(_OF_DIPLOIDS) if options.ploidy == 1 else set()

@@ -1,8 +1,14 @@
-"""BED files, which say where the sequence loci lie."""
+"""BED files, which say where the sequence loci lie, or which bases of a genome can be called."""
 
 import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.readers.text import numbered_lines
@@ -17,19 +23,37 @@ class Region(NamedTuple):
 
 
 def read_regions(path: Path) -> list[Region]:
-    regions: list[Region] = []
+    return list(map(Region._make, _regions(path)))
+
+
+def read_mask(path: Path) -> dict[str, np.ndarray]:
+    """Each contig's starts and ends (stretches, 2), sorted, with those that touch merged."""
+    listed: dict[str, array[int]] = defaultdict(partial(array, "q"))
+    for contig, start, end in _regions(path):
+        listed[contig].extend((start, end))
+    return {contig: _merged(np.array(own).reshape(-1, 2)) for contig, own in listed.items()}
+
+
+def _merged(stretches: np.ndarray) -> np.ndarray:
+    starts, ends = np.sort(stretches, axis=0).T
+    apart = starts[1:] > ends[:-1]
+    return np.column_stack([starts[np.append(True, apart)], ends[np.append(apart, True)]])
+
+
+def _regions(path: Path) -> Iterator[tuple[str, int, int]]:
+    found = False
     for number, line in numbered_lines(path):
         words = line.replace('"', "").split() or [""]
         if line.startswith("#") or words[0] in ("track", "browser"):
             continue
         bounds = [int(float(word)) for word in words[1:3] if _POSITION.fullmatch(word)]
         if len(bounds) == 2 and bounds[0] < bounds[1]:
-            regions.append(Region(words[0], *bounds))
-        elif regions or any(character.isdigit() for character in line):  # not a heading
+            found = True
+            yield words[0], bounds[0], bounds[1]
+        elif found or any(character.isdigit() for character in line):  # not a heading
             raise InputError(
                 f"{path}, line {number}: expected a contig, a start and a greater end, separated "
                 f"by tabs, found {line[:60]!r}"
             )
-    if not regions:
+    if not found:
         raise InputError(f"{path} lists no region; write one locus per line, in BED format")
-    return regions

@@ -63,6 +63,10 @@ class Lookup:
         return self.exact.get(name, self.plain.get(_plain(name)))
 
 
+def plain_contig(name: str) -> str:
+    return name.lower().removeprefix("chr")
+
+
 def _plain(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().rstrip(". ")
 

@@ -73,6 +73,17 @@ class Records(NamedTuple):
     other_ploidy: np.ndarray
     other_places: np.ndarray  # of the records that have an allele but are not used
 
+    def rows(self, chosen: np.ndarray) -> "Records":
+        """Without the other records."""
+        parts = (each[chosen] if len(each) else each for each in self[:-1])
+        return Records._make([*parts, self.other_places[:0]])
+
+    def between(self, start: int, end: int) -> "Records":
+        """From one place up to another, if the records are in order."""
+        others = self.other_places[(self.other_places >= start) & (self.other_places < end)]
+        rows = np.arange(*self.places.searchsorted([start, end]))
+        return self.rows(rows)._replace(other_places=others)
+
 
 class Vcf:
     """Opening reads the header; `read` then reads the records, once."""

@@ -1,5 +1,6 @@
 """Statistics of DNA sequence loci, with tskit's definitions."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -20,11 +21,13 @@ class _Sums(NamedTuple):
     within: np.ndarray  # the mean of the pair's diversities
 
 
-class _OverLoci:
+class OverLoci(ABC):
     """Statistics of samples and pairs. Each is 0 where no locus defines it.
 
-    A call takes the sites, and the locus of each.
+    A call takes the sites, and the locus of each. A genome's `sums` are added up part by part.
     """
+
+    names: list[str]
 
     def __init__(self, sample_names: Sequence[str], lengths: np.ndarray) -> None:
         self.lengths = lengths[:, None]
@@ -32,13 +35,19 @@ class _OverLoci:
         self.first, self.second = np.array(pairs, np.int64).reshape(-1, 2).T
         self.paired = [label(pair, sample_names) for pair in pairs]
 
+    def __call__(self, sites: Sites, loci: np.ndarray) -> np.ndarray:
+        return self.finish(self.sums(sites, loci))
+
+    @abstractmethod
+    def finish(self, sums: Sequence[np.ndarray]) -> np.ndarray: ...
+
     def per_locus(self, values: np.ndarray, loci: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(self.lengths), values.shape[1]))
         for column in range(values.shape[1]):
             sums[:, column] = np.bincount(loci, values[:, column], len(sums))
         return sums
 
-    def sums(self, sites: Sites, loci: np.ndarray) -> _Sums:
+    def sums(self, sites: Sites, loci: np.ndarray) -> Sequence[np.ndarray]:
         p = sites.counts / sites.copies
         diversity = self.per_locus(2 * p * (1 - p) * sites.copies / (sites.copies - 1), loci)
         a, b = p[:, self.first], p[:, self.second]
@@ -50,7 +59,7 @@ class _OverLoci:
         )
 
 
-class SequenceStatistics(_OverLoci):
+class SequenceStatistics(OverLoci):
     """Means (`m`) and variances (`v`) over loci.
 
     `copies` (loci, samples) are the sample sizes that Tajima's D assumes.
@@ -62,8 +71,8 @@ class SequenceStatistics(_OverLoci):
         self.names = _names(["PI", "SEG", "TAJD"], "mv", sample_names)
         self.names += _names(["DXY", "FST"], "mv", self.paired)
 
-    def __call__(self, sites: Sites, loci: np.ndarray) -> np.ndarray:
-        diversity, segregating, divergence, within = self.sums(sites, loci)
+    def finish(self, sums: Sequence[np.ndarray]) -> np.ndarray:
+        diversity, segregating, divergence, within = sums
         excess, total = divergence - within, divergence + within
         harmonic, linear, quadratic = self.tajima
         spread = np.sqrt(linear * segregating + quadratic * segregating * (segregating - 1))
@@ -79,7 +88,7 @@ class SequenceStatistics(_OverLoci):
         )
 
 
-class Spread(_OverLoci):
+class Spread(OverLoci):
     """Quantiles over loci, and correlations.
 
     A low effective size raises a locus's FST and lowers its divergence; a barrier raises both.
@@ -92,8 +101,8 @@ class Spread(_OverLoci):
         self.names += _names(["DXY", "DA", "FST"], quantiles, self.paired)
         self.names += _names(["COR"], ["pi", "dxypi", "fstpi", "fstdxy"], self.paired)
 
-    def __call__(self, sites: Sites, loci: np.ndarray) -> np.ndarray:
-        pi, _, dxy, within = (each / self.lengths for each in self.sums(sites, loci))
+    def finish(self, sums: Sequence[np.ndarray]) -> np.ndarray:
+        pi, _, dxy, within = (each / self.lengths for each in sums)
         fst = _ratio(dxy - within, dxy + within)
         related = (pi[:, self.first], pi[:, self.second]), (dxy, within), (fst, within), (fst, dxy)
         return np.concatenate(
@@ -104,7 +113,7 @@ class Spread(_OverLoci):
         )
 
 
-class SharedSites(_OverLoci):
+class SharedSites(OverLoci):
     """Wakeley and Hey's classes of sites, per base, and the share of loci that have any (`p`)."""
 
     def __init__(self, sample_names: Sequence[str], lengths: np.ndarray) -> None:
@@ -114,14 +123,16 @@ class SharedSites(_OverLoci):
         self.names = _names(["SHARED", "FIXED"], "mvp", self.paired)
         self.names += _names(["PRIVATE"], "mvp", both_ways)
 
-    def __call__(self, sites: Sites, loci: np.ndarray) -> np.ndarray:
+    def sums(self, sites: Sites, loci: np.ndarray) -> Sequence[np.ndarray]:
         present = sites.counts > 0
         varies = present & (sites.counts < sites.copies)
         a, b = varies[:, self.first], varies[:, self.second]
         fixed = ~a & ~b & (present[:, self.first] != present[:, self.second])
+        return [self.per_locus(kind, loci) for kind in (a & b, fixed, np.hstack([a & ~b, b & ~a]))]
+
+    def finish(self, sums: Sequence[np.ndarray]) -> np.ndarray:
         parts = []
-        for kind in (a & b, fixed, np.hstack([a & ~b, b & ~a])):
-            counts = self.per_locus(kind, loci)
+        for counts in sums:
             parts += [*_moments(counts / self.lengths), (counts > 0).mean(axis=0)]
         return np.concatenate(parts)
 

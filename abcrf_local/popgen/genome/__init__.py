@@ -1,0 +1,1 @@
+"""Windows of whole genomes, in which individuals keep their genotypes from site to site."""

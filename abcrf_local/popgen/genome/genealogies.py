@@ -1,0 +1,120 @@
+"""The genealogies of windows: all in one pedigree for the recent generations, then each alone.
+
+The coalescent lets a lineage's two recombined halves go separate ways at once and never merges
+three lineages, which misplaces long-range linkage. And windows that descend
+through one pedigree vary together, so independent ones would understate the noise in real data.
+"""
+
+from collections.abc import Iterator
+
+import msprime
+import numpy as np
+import tskit
+from numpy.random import Generator
+
+from abcrf_local.errors import InputError
+from abcrf_local.popgen.demography.events import Demography, Event, Sampling
+from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine, of_one_locus, quick, samplings
+from abcrf_local.popgen.genome.generations import divide, in_steps
+from abcrf_local.popgen.genome.layout import Layout
+
+WRIGHT_FISHER_GENERATIONS = 100
+
+
+def haplotypes(
+    engine: MsprimeEngine,
+    demography: Demography,
+    copies: np.ndarray,
+    layout: Layout,
+    recombination: np.ndarray,
+    mutation: np.ndarray,
+    rng: Generator,
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each window, its mutations' places and who carries them (sites, gene copies).
+
+    `recombination` holds the layout's `rates`, and `mutation` each window's.
+    """
+    n_steps = WRIGHT_FISHER_GENERATIONS if engine.generations == "auto" else 0
+    recent, older = divide(demography, n_steps)
+    genome = msprime.RateMap(position=layout.knots, rate=recombination)
+    samples = _samples(recent, older, copies)
+    if any(isinstance(each, Sampling) for each in recent):
+        steps = in_steps(demography, recent, engine.ploidy, n_steps)
+        tables = _recent_generations(samples, steps, genome, n_steps, rng)
+    else:
+        tables = _only_samples(samples, len(demography.names))
+    edges = tables.edges.asdict()
+    shared = None if older.loci_differ else engine.converted(older)
+    for offset, length, rate in zip(layout.offsets, layout.lengths, mutation, strict=True):
+        _keep_window(tables, edges, offset, length)
+        first, last = layout.knots.searchsorted([offset, offset + length])
+        knots, rates = layout.knots[first : last + 1] - offset, recombination[first:last]
+        trees = msprime.sim_ancestry(
+            initial_state=tables,
+            demography=shared or engine.converted(of_one_locus(older, rng)),
+            recombination_rate=msprime.RateMap(position=knots, rate=rates),
+            model=older_model(demography),
+            ploidy=1,
+            start_time=0,
+            **quick(rng),
+        )
+        binary = msprime.BinaryMutationModel()
+        trees = msprime.sim_mutations(
+            trees, rate, model=binary, discrete_genome=False, **quick(rng)
+        )
+        yield offset + trees.sites_position.astype(int), trees.genotype_matrix()
+
+
+def older_model(demography: Demography) -> msprime.AncestryModel:
+    """SMC' is quicker in long windows, but is known to be less exact among populations."""
+    return msprime.SMCK(1) if len(demography.names) == 1 else msprime.StandardCoalescent()
+
+
+def _samples(recent: list[Event], older: Demography, copies: np.ndarray) -> list[msprime.SampleSet]:
+    taken = [each for each in recent if isinstance(each, Sampling)] + list(samplings(older))
+    return [
+        msprime.SampleSet(int(copies[each.index]), each.population, each.time, ploidy=1)
+        for each in sorted(taken, key=lambda each: each.index)
+    ]
+
+
+def _only_samples(samples: list[msprime.SampleSet], n_populations: int) -> tskit.TableCollection:
+    tables = tskit.TableCollection(1)
+    tables.time_units = "generations"
+    msprime.Demography.isolated_model([1] * n_populations).insert_populations(tables)
+    for each in samples:
+        for _ in range(each.num_samples):
+            tables.nodes.add_row(tskit.NODE_IS_SAMPLE, each.time, each.population)
+    return tables
+
+
+def _recent_generations(
+    samples: list[msprime.SampleSet],
+    demography: msprime.Demography,
+    genome: msprime.RateMap,
+    n_steps: int,
+    rng: Generator,
+) -> tskit.TableCollection:
+    try:
+        return msprime.sim_ancestry(
+            samples,
+            demography=demography,
+            recombination_rate=genome,
+            model="dtwf",
+            end_time=n_steps,
+            **quick(rng),
+        ).dump_tables()
+    except msprime._msprime.LibraryError as error:
+        raise InputError(
+            f"the recent generations cannot be simulated ({error}); if migrants would replace a "
+            "whole population in a generation, lower their rates"
+        ) from None
+
+
+def _keep_window(tables: tskit.TableCollection, edges: dict, offset: int, length: int) -> None:
+    """Unlike `keep_intervals` and `trim`, this neither copies nor sorts the whole genome."""
+    left, right = ((edges[end] - offset).clip(0, length) for end in ("left", "right"))
+    kept = left < right
+    tables.edges.set_columns(left[kept], right[kept], edges["parent"][kept], edges["child"][kept])
+    tables.sequence_length = length
+    tables.drop_index()

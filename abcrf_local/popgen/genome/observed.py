@@ -1,0 +1,80 @@
+"""From a whole-genome VCF to batches of windows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from abcrf_local.popgen.data.sequences import observed_sequences
+from abcrf_local.popgen.filters.genotypes import Genotypes
+from abcrf_local.popgen.filters.report import FilterReport
+from abcrf_local.popgen.filters.selection import require_single_records, select_sites
+from abcrf_local.popgen.filters.sites import SiteMask
+from abcrf_local.popgen.genome.layout import Batch
+from abcrf_local.popgen.genome.spool import SpooledVcf
+from abcrf_local.popgen.genome.tiling import Genome
+from abcrf_local.popgen.readers.vcf import VcfSites, is_vcf
+from abcrf_local.popgen.setup import Setup
+
+MASKED, OUTSIDE = "that are not callable (`data.mask`)", "outside the windows"
+
+
+class ObservedGenome:
+    """The file is read once. Evenly spaced sites settle the individuals and the allele filter."""
+
+    def __init__(self, setup: Setup, path: Path, spool: IO[bytes]) -> None:
+        data = setup.options.data
+        if not is_vcf(path):
+            raise setup.fault(
+                "data", f"windows of a genome are read from a VCF, and {path} is none"
+            )
+        if data.mask is None and not data.regions:
+            raise setup.fault(
+                "data.mask",
+                "a stretch without calls would pass for one without variation; name a BED file of "
+                "the callable stretches here, or write `false` if every base could be called",
+            )
+        self.file = SpooledVcf(path, spool)
+        self.selection = selection = select_sites(setup, path, self.file)
+        assert selection.vcf and selection.genotypes
+        self.everyone = selection.genotypes
+        if not self.file.n_snps:
+            raise setup.fault("data", f"{path} has no SNP (skipped: {selection.mask.reasons()})")
+        genome = Genome(selection, selection.vcf, self.file.n_snps)
+        selection.mask.require(genome.is_callable(), MASKED)
+        self.tiling = genome.tiling()
+        selection.screen_individuals()
+        self.stays = np.isin(self.everyone.names, selection.genotypes.names)
+        places, layout = self.tiling.places(selection.vcf), self.tiling.layout
+        selection.mask.require(places >= 0, OUTSIDE)
+        self.sample = observed_sequences(selection, places, layout.lengths)  # `loci` are places
+        self.skipped: Counter[str] = self.file.skipped.copy()  # complete after `batches`
+
+    def batches(self) -> Iterator[Batch]:
+        starts, layout = self.tiling.starts + 1, self.tiling.layout  # POS counts from 1
+        records = self.file.between(zip(starts, starts + layout.lengths, strict=True))
+        outside = self.file.n_snps
+        for windows in layout.batches(len(self.sample.sampled.names)):
+            places, calls = [], []
+            for _ in windows:
+                vcf = self.file.sites(next(records))
+                outside -= len(vcf.calls)
+                mask = SiteMask(len(vcf.calls), self.skipped)
+                require_single_records(self.selection.setup, vcf, mask)
+                genotypes = replace(self.everyone, calls=vcf.calls, depths=None)
+                genotypes = self._polarised(genotypes.of_individuals(self.stays), vcf, mask)
+                places.append(self.tiling.places(vcf)[mask.kept])
+                calls.append(genotypes.calls.compress(mask.kept, axis=0))
+                self.skipped = mask.skipped
+            yield Batch(windows, np.concatenate(places), np.concatenate(calls))
+        self.skipped += Counter({OUTSIDE: outside})
+
+    def _polarised(self, genotypes: Genotypes, vcf: VcfSites, mask: SiteMask) -> Genotypes:
+        part = replace(self.selection, genotypes=genotypes, vcf=vcf, mask=mask)
+        part.report = FilterReport()
+        part.polarise(checked=True)
+        assert part.genotypes is not None
+        return part.genotypes
