@@ -59,18 +59,39 @@ def add_means(
 
 
 @kernel
-def add_leaf_shares(
-    nodes: np.ndarray, rows: np.ndarray, weights: np.ndarray, leaves: np.ndarray, shares: np.ndarray
-) -> None:
-    """Add to `shares[query, row]` each row's share of the query's leaf."""
-    for query in range(len(leaves)):
-        if leaves[query] >= 0:
-            members = rows[nodes[leaves[query], START] : nodes[leaves[query], END]]
+def leaf_members(
+    nodes: np.ndarray, rows: np.ndarray, weights: np.ndarray, leaves: np.ndarray
+) -> tuple:
+    """The rows of the queries' leaves, each one's share of its leaf, and each query's span."""
+    members, shares = np.empty(len(rows), np.uint32), np.empty(len(rows), np.float32)
+    spans, ends = np.zeros((len(leaves), 2), np.int64), np.zeros(len(nodes), np.int64)
+    size = 0
+    for query, leaf in enumerate(leaves):
+        if leaf < 0:
+            continue
+        own = rows[nodes[leaf, START] : nodes[leaf, END]]
+        if not ends[leaf]:
             total = 0.0
-            for row in members:
+            for row in own:
                 total += weights[row]
-            for row in members:
-                shares[query, row] += weights[row] / total
+            for row in own:
+                members[size], shares[size] = row, weights[row] / total
+                size += 1
+            ends[leaf] = size
+        spans[query, 0], spans[query, 1] = ends[leaf] - len(own), ends[leaf]
+    return members[:size].copy(), shares[:size].copy(), spans
+
+
+@kernel
+def sum_shares(
+    members: np.ndarray, shares: np.ndarray, spans: np.ndarray, n_rows: int
+) -> np.ndarray:
+    """Per row of the table, the sum of its shares in these spans."""
+    sums = np.zeros(n_rows, np.float32)
+    for span in range(len(spans)):
+        for i in range(spans[span, 0], spans[span, 1]):
+            sums[members[i]] += shares[i]
+    return sums
 
 
 @kernel

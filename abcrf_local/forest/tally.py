@@ -99,17 +99,20 @@ def _add_tree(number: int, tree: Tree, *arguments: np.ndarray) -> None:
     reading.add_means(number, tree.nodes, tree.rows, tree.weights, tree.leaves, *arguments)
 
 
-def leaf_shares(spec: ForestSpec, queries: Queries, n_trees: int, jobs: int = 1) -> np.ndarray:
-    """(queries, rows): the sum over trees of each row's share of the query's leaf."""
-    shares = np.zeros((len(queries.rows), spec.codes.shape[1]), np.float32)
+def leaf_shares(
+    spec: ForestSpec, queries: Queries, n_trees: int, jobs: int = 1
+) -> Iterator[np.ndarray]:
+    """For each query, the sum over trees of each row's share of its leaf."""
 
-    def grow_block(first: int) -> list[Tree]:
-        return [spec.tree(number, queries) for number in range(first, min(first + BLOCK, n_trees))]
+    def read(number: int) -> tuple:
+        tree = spec.tree(number, queries)
+        return reading.leaf_members(tree.nodes, tree.rows, tree.weights, tree.leaves)
 
-    for trees in ordered_map(grow_block, range(0, n_trees, BLOCK), jobs):
-        for tree in trees:
-            reading.add_leaf_shares(tree.nodes, tree.rows, tree.weights, tree.leaves, shares)
-    return shares
+    by_tree = list(zip(*ordered_map(read, range(n_trees), jobs), strict=True))
+    offsets = np.cumsum([0, *map(len, by_tree[0][:-1])])
+    spans = np.stack(by_tree.pop(), axis=1) + offsets[:, None]
+    shares, members = np.concatenate(by_tree.pop()), np.concatenate(by_tree.pop())
+    return (reading.sum_shares(members, shares, own, spec.codes.shape[1]) for own in spans)
 
 
 def path_uses(

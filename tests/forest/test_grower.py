@@ -145,7 +145,7 @@ def test_tallies_equal_weighted_means_and_ignore_the_thread_count():
     for first, second in zip(one, three, strict=True):
         np.testing.assert_array_equal(first, second)
     np.testing.assert_allclose(
-        one.sums[1, :, 0], leaf_shares(spec, queries, 47) @ values, atol=1e-4
+        one.sums[1, :, 0], [*leaf_shares(spec, queries, 47)] @ values, atol=1e-4
     )
     assert one.votes.sum(axis=2).tolist() == [[15] * 9, [47] * 9]
 

@@ -12,7 +12,6 @@ from abcrf_local.settings import EstimateSettings
 
 HELD_OUT_TREES = 100
 _FAVOUR = 5  # the axes are drawn this much more often than a statistic
-_MAX_SHARES = 40_000_000  # queries × rows held at once
 
 #: Per point, the rows that share a leaf with it, and their weights.
 Neighbours = list[tuple[np.ndarray, np.ndarray]]
@@ -62,13 +61,11 @@ class ParameterForests:
     def _neighbours(
         self, spec: ForestSpec, queries: Queries, n_trees: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        n_queries, n_rows = len(queries.rows), self.codes.shape[1]
-        for batch in np.array_split(np.arange(n_queries), -(-n_queries * n_rows // _MAX_SHARES)):
-            for shares in leaf_shares(spec, queries.take(batch), n_trees, self.jobs):
-                if not shares.any():  # every tree drew this row
-                    shares += 1
-                rows = np.flatnonzero(shares)
-                yield rows, shares[rows].astype(float) / shares.sum(dtype=float)
+        for shares in leaf_shares(spec, queries, n_trees, self.jobs):
+            if not shares.any():  # every tree drew this row
+                shares += 1
+            rows = np.flatnonzero(shares > 0)
+            yield rows, shares[rows].astype(float) / shares.sum(dtype=float)
 
 
 def resampled(neighbours: Neighbours, n_draws: int, rng: np.random.Generator) -> np.ndarray:
