@@ -26,7 +26,7 @@ priors:
   isolated_share: {uniform: [0.3, 0.9]}  # of the time since the split, after ancient migration
   contact_share: {uniform: [0.02, 0.2]}  # of that time, since a secondary contact
   mutation_shape: {log_uniform: [2, 50]}
-  size_shape: {log_uniform: [0.7, 10]}  # Ne's coefficient of variation is 1 / sqrt(shape)
+  size_shape: {log_uniform: [0.2, 10]}  # Ne's coefficient of variation is 1 / sqrt(shape)
   barrier_share: {uniform: [0, 0.8]}
 
 derived:
