@@ -84,7 +84,7 @@ class Legend:
 
     def __init__(self, labels: Iterable[str]) -> None:
         self.labels = [short(label, 30) for label in labels]
-        self.n_columns = min(max(52 // (max(map(len, self.labels)) + 6), 1), 5)
+        self.n_columns = min(max(54 // (max(map(len, self.labels)) + 5), 1), 5)
         self.height = 0.22 * -(-len(self.labels) // self.n_columns)
 
     def draw(self, axes: Axes, handles: Sequence[Any]) -> None:
@@ -93,6 +93,7 @@ class Legend:
             self.labels,
             loc="outside lower center",
             ncols=self.n_columns,
+            fontsize=9,
             columnspacing=1,
             handletextpad=0.3,
         )

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from abcrf_local.inference.choice.fitting import Fit
 
 Result = Mapping[str, Any]
+_MAX_NAMED = 4  # observations
 _CALIBRATION = 0.02  # the mean gap that is tolerated, or twice what chance alone would give
 _COVERAGE = 0.05  # the shortfall of 90% intervals that is tolerated, or three standard errors
 
@@ -21,6 +22,7 @@ class Check(NamedTuple):
     passed: bool
     question: str
     answer: str
+    partly: bool = False  # it failed, but not for every observation or pair of models
 
 
 def choice_checks(result: Result, fit: "Fit") -> list[Check]:
@@ -67,8 +69,9 @@ def estimate_checks(result: Result, uninformative: Sequence[str]) -> list[Check]
     ]
     if "predictive_check" in observations[0]:
         checks.append(
-            _none_of(
-                _warned(observations, "predictive-misfit"),
+            _unwarned(
+                observations,
+                "predictive-misfit",
                 "Does the fitted model reproduce the data?",
                 "Data simulated from the posterior resemble those observed.",
                 "Data simulated from the posterior are unlike {}.",
@@ -81,8 +84,15 @@ def _none_of(faulty: Sequence[str], question: str, passed: str, failed: str) -> 
     return Check(not faulty, question, failed.format(listing(faulty, 6)) if faulty else passed)
 
 
-def _warned(observations: Sequence[Result], code: str) -> list[str]:
-    return [each["name"] for each in observations if code in codes(each)]
+def _unwarned(
+    observations: Sequence[Result], code: str, question: str, passed: str, failed: str
+) -> Check:
+    names = [each["name"] for each in observations if code in codes(each)]
+    if len(observations) > _MAX_NAMED and names:
+        shown = [f"{len(names):,} of {len(observations):,} observations"]
+    else:
+        shown = names
+    return _none_of(shown, question, passed, failed)._replace(partly=len(names) < len(observations))
 
 
 def _reach(observations: Sequence[Result]) -> Check:
@@ -90,18 +100,18 @@ def _reach(observations: Sequence[Result]) -> Check:
     passed = f"The observation lies among the simulations (goodness of fit: p = {least})."
     failed = "The simulations are unlike {}."
     if (n := len(observations)) > 1:
-        passed = f"All {n:,} observations lie among the simulations."
-    if n * LEVEL >= 0.2:
-        failed += f" By chance alone that would happen to about {n * LEVEL:,.3g} of {n:,}."
-    outside = _warned(observations, "outside-simulations")
-    return _none_of(outside, "Do the simulations reach the data?", passed, failed)
+        passed = f"Each of the {n:,} observations lies among the simulations."
+    if n * LEVEL >= 0.5:
+        failed += f" By chance alone that would happen to about {max(round(n * LEVEL), 1):,}."
+    question = "Do the simulations reach the data?"
+    return _unwarned(observations, "outside-simulations", question, passed, failed)
 
 
 def _chosen_model_fits(
     supported: Sequence[Result], groups: Mapping[str, Sequence[str]]
 ) -> Iterator[Check]:
     """Among many observations, chance alone would fail this for some."""
-    if len(supported) * LEVEL >= 0.05:
+    if len(supported) > _MAX_NAMED:
         return
     p_values = {
         each["name"]: max(each["goodness_of_fit"]["by_model"][m] for m in groups[each["model"]])
@@ -117,8 +127,9 @@ def _chosen_model_fits(
 
 
 def _stable(supported: Sequence[Result]) -> Check:
-    return _none_of(
-        _warned(supported, "unstable"),
+    return _unwarned(
+        supported,
+        "unstable",
         "Is the choice stable?",
         "New simulations and trees would very probably give the same choice.",
         "For {}, new simulations and trees could give another answer.",
@@ -126,12 +137,12 @@ def _stable(supported: Sequence[Result]) -> Check:
 
 
 def _separable(result: Result) -> Check:
-    guess = percent(1 - max(result["model_prior"].values()))
+    guess = 1 - max(result["model_prior"].values())
     errors = f"choice is wrong for {percent(result['prior_error'])} of held-out simulations"
     passed = "indistinguishable" not in codes(result)
-    answer = f"The {errors}; a guess would be for {guess}."
-    answer = answer if passed else f"Not all of them. {answer}"
-    return Check(passed, "Can the models be told apart?", answer)
+    answer = f"The {errors}; a guess would be for {percent(guess)}."
+    is_chance = result["prior_error"] + 2 * result["prior_error_se"] > guess
+    return Check(passed, "Can the models be told apart?", answer, partly=not is_chance)
 
 
 def _calibrated(fit: "Fit") -> Check:

@@ -30,7 +30,7 @@ def _observation_marks(verdicts: Sequence[Verdict]) -> dict[str, tuple[list[int]
             for i, (verdict, (shape, size)) in enumerate(zip(verdicts, _SHAPES, strict=False))
         }
     marks = {}
-    kinds = [(True, "observed", ".", 3), (False, "observed, unsupported", "x", 6)]
+    kinds = [(True, "observed", ".", 3), (False, "unsupported", "x", 6)]
     for supported, label, shape, size in kinds:
         if own := [i for i, verdict in enumerate(verdicts) if verdict.supported == supported]:
             label = f"first {_MAX_MARKED} " * (len(own) > _MAX_MARKED) + label

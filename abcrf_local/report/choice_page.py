@@ -64,7 +64,11 @@ def write_choice_report(
         result=result,
         details=details,
         unsupported=[each for each in observations if not each["supported"]],
-        unstable=[each for each in observations if "unstable" in codes(each)],
+        unstable=[
+            (each, stability)
+            for each, stability in zip(observations, choice.prediction.stability, strict=True)
+            if "unstable" in codes(each)
+        ],
         tally=tally_sentence(result),
         standard=explanation.standard and explanation.standard.to_json(),
         settings=settings,

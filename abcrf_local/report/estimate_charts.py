@@ -6,7 +6,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from abcrf_local.inference.estimation.estimates import Estimates, Marginal
 from abcrf_local.inference.estimation.samples import WeightedSample
-from abcrf_local.report.charts import BLUE, GREY, Chart, look, short
+from abcrf_local.report.charts import BLUE, GREY, Chart, Legend, look, short
 from abcrf_local.report.wording import number
 
 _PAIRED_DRAWS = 1000
@@ -67,6 +67,7 @@ def density_chart(
         _density(WeightedSample(scale(sample.values), sample.weights), grid) for sample in samples
     ]
     values = 10**grid if logged else grid
+    legend = Legend(["prior", *(observations if len(observations) > 1 else ["posterior"])])
 
     def draw(axes: Axes) -> None:
         handles: list = [axes.fill_between(values, densities[0], color=GREY, alpha=0.35, lw=0)]
@@ -85,9 +86,9 @@ def density_chart(
         ticks = LogLocator(subs=subs, numticks=6) if decades > 1 else MaxNLocator(4)
         axes.xaxis.set(major_locator=ticks, minor_locator=NullLocator())
         axes.xaxis.set_major_formatter(lambda x, _: f"{x:,.6g}" if abs(x) < 1e6 else number(x))
-        axes.legend(handles, ["prior", *map(short, observations)], fontsize=9)
+        legend.draw(axes, handles)
 
     per = "per unit of log10" if logged else "per unit"
     rows = np.column_stack([values, *densities]).tolist()
     header = [name, f"prior ({per})", *observations]
-    return Chart(f"posterior-{name}", name, "", header, rows, draw, 2.4, 4.2)
+    return Chart(f"posterior-{name}", name, "", header, rows, draw, 2.3 + legend.height, 4.2)

@@ -20,7 +20,7 @@ _MAX_PAIRED = 6
 
 
 class Range(NamedTuple):
-    """That of a quantity's simulated values, within which its interval is drawn."""
+    """That of a quantity's prior, within which its interval is drawn."""
 
     low: float
     high: float
@@ -34,9 +34,10 @@ class Range(NamedTuple):
 
 def write_estimate_report(folder: Path, estimates: Estimates, result: dict[str, Any]) -> None:
     names, statistics = estimates.observations.names, estimates.observations.statistic_names
-    priors = (estimates.metadata.get("priors") or {}).get(next(iter(estimates.model_weights)), {})
+    stated = estimates.metadata.get("priors") or {}
+    priors = [stated[model] for model in estimates.model_weights if model in stated]
     ranges = {
-        name: _range(marginal.prior, priors.get(name.removesuffix(" (years)"), {}).get("log"))
+        name: _range(marginal.prior, [own[name] for own in priors if name in own])
         for name, marginal in estimates.marginals.items()
         if marginal.accuracy
     }
@@ -73,7 +74,13 @@ def write_estimate_report(folder: Path, estimates: Estimates, result: dict[str, 
     )
 
 
-def _range(prior: np.ndarray, stated: bool | None) -> Range:
-    """The scale of an expression, or of an imported table's parameter, is judged by its values."""
-    logged = np.median(prior) < 0.15 * prior.max() if stated is None else stated
-    return Range(float(prior.min()), float(prior.max()), bool(prior.min() > 0 and logged))
+def _range(prior: np.ndarray, stated: list[dict[str, Any]]) -> Range:
+    """As the models state it. Expressions, and imported parameters, are judged by their values."""
+    lows, highs = ([each[end] for each in stated] for end in ("low", "high"))
+    logged = prior.min() > 0 and (
+        stated[0]["log"] if stated else np.median(prior) < 0.15 * prior.max()
+    )
+    low = prior.min() if not lows or None in lows or (logged and 0 in lows) else min(lows)
+    return Range(
+        float(low), float(prior.max() if not highs or None in highs else max(highs)), bool(logged)
+    )

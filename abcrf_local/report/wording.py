@@ -65,7 +65,8 @@ def tally_sentence(result: Mapping[str, Any]) -> str:
 def remark(result: Mapping[str, Any], observation: Mapping[str, Any], name: str) -> str:
     """An estimated quantity's unit, and what to bear in mind about it."""
     notes = {"set_by_prior": "set by the prior", "nuisance": "error rate"}
-    parts = [result["units"][name]] if name in result["units"] else []
+    unit = result["units"].get(name)
+    parts = [unit] if unit and not name.endswith(f"({unit})") else []
     parts += [note for key, note in notes.items() if name in result[key]]
     if bound := observation["at_prior_bound"].get(name):
         parts.append(f"at the prior's {bound['side']} bound")
