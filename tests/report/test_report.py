@@ -2,6 +2,7 @@ import csv
 import re
 import unicodedata
 from dataclasses import replace
+from html import escape
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -14,6 +15,18 @@ from benchmarks.problems import as_table
 
 MARKUP = '<img src=x onerror="document.title=1">$\\frac$'
 FORMULA = "=1+1<script>alert(1)</script>"
+MEASURE = """
+const page = this.contentDocument, range = page.createRange(), broken = [];
+const boxes = [page.documentElement, ...page.querySelectorAll('.scroll')];
+const wide = boxes.filter(box => box.scrollWidth > box.clientWidth).length;
+for (const texts = page.createTreeWalker(page.body, NodeFilter.SHOW_TEXT); texts.nextNode();)
+  for (const word of texts.currentNode.data.matchAll(/[a-z]+/gi)) {
+    range.setStart(texts.currentNode, word.index);
+    range.setEnd(texts.currentNode, word.index + word[0].length);
+    if (range.getClientRects().length > 1) broken.push(word[0]);
+  }
+document.body.innerHTML = '<p>too wide: ' + wide + '; broken: ' + broken + '</p>';
+"""
 
 
 @pytest.fixture(scope="module")
@@ -184,3 +197,40 @@ def test_a_printed_report_has_every_row(fit, tmp_path, chromium):
     assert len(figures) >= 5
     for title, caption in figures:
         assert any(title in sheet and caption in sheet for sheet in sheets)
+
+
+def test_estimates_have_units_intervals_and_a_warning_at_the_bound(tmp_path):
+    rng = np.random.default_rng(5)
+    size = rng.uniform(100, 900, (600, 1))
+    table = replace(
+        as_table(np.zeros(600, int), rng.normal(size, 30)),
+        parameter_names=("N",),
+        parameters=size,
+        metadata={
+            "priors": {"1": {"N": {"low": 100, "high": 900, "log": False}}},
+            "simulators": {"1": {"units": {"parameters": {"N": "individuals"}}}},
+        },
+    )
+    abcrf_local.estimate([[500], [910]], table, parameters=["N", "1/N"], out=tmp_path, n_trees=20)
+    page = (tmp_path / "report.html").read_text()
+    assert "Are the priors wide enough? No." in page
+    assert re.findall(r"<th>N<small[^>]*>([^<]*)", page)[:2] == [
+        "individuals",
+        "individuals, at the prior&#39;s upper bound",
+    ]
+    left, right = map(float, re.search(r"left: ([\d.]+)%; right: ([\d.]+)%", page).groups())
+    assert [left, right] == pytest.approx([100 * (400 - 1.645 * 30) / 800] * 2, abs=2.5)
+    assert (tmp_path / "figures/abclocal-posterior-1-over-N.svg").exists()
+
+
+def test_a_phone_needs_no_sideways_scrolling_and_breaks_no_word(fit, tmp_path, chromium):
+    names = ("Zonotrichia_leucophrys_pugetensis_2019", "Zonotrichia_leucophrys_nuttalli_2020")
+    values = np.array([[0.0] * 40, [15.0] * 40])
+    _, page = report_of(
+        abcrf_local.Observations(names, fit.table.statistic_names, values), fit, tmp_path
+    )
+    # The report itself may run no script, so a frame of a phone's width holds a copy of it.
+    (tmp_path / "phone.html").write_text(
+        f'<iframe width="360" srcdoc="{escape(page)}" onload="{escape(MEASURE)}"></iframe>'
+    )
+    assert "<p>too wide: 0; broken: </p>" in chromium(tmp_path / "phone.html", "--dump-dom")

@@ -48,7 +48,7 @@ class Scenario(ABC):
 
     def __init__(self, options: CoalescentOptions, names: list[str], place: str) -> None:
         self.names, self.samples = names, list(options.samples.values())
-        self.sample_names = list(options.samples)
+        self.sample_names, self.among_loci = list(options.samples), options.among_loci
         self.sampled = [sample.population or name for name, sample in options.samples.items()]
         for name, population in zip(options.samples, self.sampled, strict=True):
             if population not in names:
@@ -72,12 +72,21 @@ class Scenario(ABC):
             "time_unit": self.time_unit,
             "populations": [{"name": n, "sampled": n in self.sampled} for n in self.names],
             "events": [event.to_json() for event in events],
+            "notes": list(self._differences_among_loci()),
         }
+
+    def _differences_among_loci(self) -> Iterator[str]:
+        if self.among_loci is None:
+            return
+        if varying := [key for key in ("size", "migration") if getattr(self.among_loci, key)]:
+            yield f"loci differ in {' and '.join(varying)}"
+        if self.among_loci.barrier_share:
+            yield f"loci without gene flow: {as_text(self.among_loci.barrier_share)}"
 
 
 class WrittenScenario(Scenario):
     def __init__(self, options: CoalescentOptions, formulas: Formulas, place: str) -> None:
-        self.options = options
+        self.options, self.parameter_names = options, formulas.known
         known = list(options.populations)
         super().__init__(options, known, place)
         mentions = {
@@ -165,13 +174,18 @@ class WrittenScenario(Scenario):
                 elif event.resize:
                     yield from _drawn_size(event.time, name, event.size, event.growth)
                 else:
-                    duration = as_text(event.duration)
-                    duration = duration if re.fullmatch(r"[\w.]+", duration) else f"({duration})"
-                    yield from _drawn_size(f"{as_text(event.time)} - {duration}", name, event.size)
+                    end = f"{self._term(event.time)} - {self._term(event.duration)}"
+                    yield from _drawn_size(end, name, event.size)
                     yield from _drawn_size(event.time, name, self.populations[name].size)
         for each in self.options.migration:
             for source, to in each.pairs:
                 yield DrawnEvent("migration", each.until, to, [source], [each.rate], each.since)
+
+    def _term(self, quantity: Quantity) -> str:
+        """As a part of a longer formula. A parameter may have a name such as `t-split`."""
+        if re.fullmatch(r"[\w.]+", text := as_text(quantity)):
+            return text
+        return f"`{text}`" if text in self.parameter_names else f"({text})"
 
 
 def _drawn_size(

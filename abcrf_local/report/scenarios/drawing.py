@@ -27,11 +27,15 @@ def scenario_chart(model: str, scenario: Mapping[str, Any], draws: Draws) -> Cha
     layout = Layout(history)
     ticks = {time: _tick(time, written) for time, written in history.times.items()}
     left = 0.5 + text_width(*ticks.values())
-    width, height = left + layout.width + _RIGHT, _BOTTOM + layout.y[math.inf] + _TOP
+    top, notes = layout.y[math.inf], scenario.get("notes", [])
+    width = left + max([layout.width, *(0.07 * len(note) for note in notes)]) + _RIGHT
+    height = _BOTTOM + top + LINE * len(notes) + _TOP
 
     def draw(axes: Axes) -> None:
         axes.set(xlim=(-left, width - left), ylim=(-_BOTTOM, height - _BOTTOM))
         _draw_times(axes, layout, ticks, left)
+        for number, note in enumerate(reversed(notes)):
+            axes.text(0, top + 0.06 + LINE * number, note, size=9, style="italic")
         _draw_flows(axes, layout)
         events = (event for event in history.events if event["kind"] == "sample")
         sampled = list(dict.fromkeys(event["population"] for event in events))
@@ -42,18 +46,18 @@ def scenario_chart(model: str, scenario: Mapping[str, Any], draws: Draws) -> Cha
             colour = _INK if move.kind == "split" else ORANGE
             _draw_arrow(axes, layout, move, layout.y[move.until], colour, arch)
 
-    notes = []
+    caption = []
     if pairs := history.open_orders():
-        either = listing((f"{a} and {b}" for a, b in pairs), 4)
-        notes.append(f"The priors allow either order of {either}; the usual one is drawn.")
+        either = listing((f"of {a} and {b}" for a, b in pairs), 4)
+        caption.append(f"The priors allow either order {either}. Their medians' order is drawn.")
     if len(layout.flows) < len(history.flows):
-        notes.append("There are too many routes of migration to label; the numbers list them.")
+        caption.append("There are too many routes of migration to label; the numbers list them.")
     rows = (
         [",".join(e[key]) if isinstance(e[key], list) else e[key] for key in _FIELDS]
         for e in history.events
     )
     name, title = f"scenario-{model}", f"Model {model}"
-    return Chart(name, title, " ".join(notes), _FIELDS, rows, draw, height, width, bare=True)
+    return Chart(name, title, " ".join(caption), _FIELDS, rows, draw, height, width, bare=True)
 
 
 def _tick(time: float, written: list[str]) -> str:
@@ -61,7 +65,7 @@ def _tick(time: float, written: list[str]) -> str:
 
 
 def _pretty(text: str) -> str:
-    return f"{int(text):,}" if text.isdecimal() else text.replace(" - ", " − ")
+    return f"{int(text):,}" if text.isdecimal() else text.replace(" - ", " − ").replace("`", "")
 
 
 def _write(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
