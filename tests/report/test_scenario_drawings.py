@@ -85,6 +85,7 @@ def test_periods_of_migration_and_differing_loci_show():
     found = drawings(CONFIGS / "speciation.yaml")
     ancient, contact = found["ancient_migration"].places, found["secondary_contact"].places
     assert ancient["t_isolation"][1] < ancient["m_eastward"][1] < ancient["t_split"][1]
+    assert ancient["west"][0] < ancient["ancestor"][0] < ancient["N_east"][0] + 0.3
     assert contact["m_eastward"][1] < contact["t_contact"][1]
     assert "loci differ in size" in found["isolation_differing"].places.keys() - contact.keys()
 

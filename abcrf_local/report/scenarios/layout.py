@@ -91,7 +91,7 @@ class Layout:
         place = {name: number for number, name in enumerate(order)}
         spans = {link: sorted([place[link.source], place[link.target]]) for link in self.links}
         crossed = sum(
-            self.populations[name].until <= link.since and link.until < self.populations[name].since
+            _stands_in_the_way(self.populations[name], link)
             for link, (left, right) in spans.items()
             for name in order[left + 1 : right]
         )
@@ -175,6 +175,12 @@ class Layout:
             for number, row in enumerate(own)
             for flow in row
         }
+
+
+def _stands_in_the_way(population: Population, link: Link) -> bool:
+    if link.kind == "migration":
+        return overlap([population.until, population.since], [link.until, link.since])
+    return population.until <= link.until < population.since
 
 
 def overlap(a: list[float] | list[int], b: list[float] | list[int]) -> bool:
