@@ -7,7 +7,7 @@ import numpy as np
 
 from abcrf_local.errors import listing
 from abcrf_local.inference.goodness_of_fit import LEVEL
-from abcrf_local.report.wording import codes, percent, probability
+from abcrf_local.report.wording import codes, p_value, percent
 
 if TYPE_CHECKING:
     from abcrf_local.inference.choice.fitting import Fit
@@ -87,7 +87,7 @@ def _none_of(faulty: Sequence[str], question: str, passed: str, failed: str) -> 
 def _unwarned(
     observations: Sequence[Result], code: str, question: str, passed: str, failed: str
 ) -> Check:
-    names = [each["name"] for each in observations if code in codes(each)]
+    names = [f"“{each['name']}”" for each in observations if code in codes(each)]
     if len(observations) > _MAX_NAMED and names:
         shown = [f"{len(names):,} of {len(observations):,} observations"]
     else:
@@ -96,8 +96,8 @@ def _unwarned(
 
 
 def _reach(observations: Sequence[Result]) -> Check:
-    least = probability(min(each["goodness_of_fit"]["p_value"] for each in observations))
-    passed = f"The observation lies among the simulations (goodness of fit: p = {least})."
+    least = p_value(min(each["goodness_of_fit"]["p_value"] for each in observations))
+    passed = f"The observation lies among the simulations (goodness of fit: {least})."
     failed = "The simulations are unlike {}."
     if (n := len(observations)) > 1:
         passed = f"Each of the {n:,} observations lies among the simulations."
@@ -117,11 +117,11 @@ def _chosen_model_fits(
         each["name"]: max(each["goodness_of_fit"]["by_model"][m] for m in groups[each["model"]])
         for each in supported
     }
-    shown = listing(map(probability, p_values.values()))
+    shown = listing(map(p_value, p_values.values()))
     yield _none_of(
-        [name for name, p in p_values.items() if p <= LEVEL],
+        [f"“{name}”" for name, p in p_values.items() if p <= LEVEL],
         "Does the chosen model itself fit?",
-        f"Its own simulations resemble the data (p = {shown}).",
+        f"Its own simulations resemble the data ({shown}).",
         "Its own simulations are unlike {}, though another model's are not. Widen its priors.",
     )
 
@@ -132,7 +132,7 @@ def _stable(supported: Sequence[Result]) -> Check:
         "unstable",
         "Is the choice stable?",
         "New simulations and trees would very probably give the same choice.",
-        "For {}, new simulations and trees could give another answer.",
+        "New simulations and trees could give another answer for {}.",
     )
 
 
@@ -155,8 +155,11 @@ def _calibrated(fit: "Fit") -> Check:
         "On held-out simulations, they differ from the share of right choices by "
         f"{scores.calibration_error:.3f} on average"
     )
-    answer += "." if passed else ", which is more than chance explains. Simulate more."
-    return Check(passed, "Are the probabilities calibrated?", answer)
+    if not passed:
+        answer += ", which is more than chance explains. Simulate more"
+    elif scores.calibration_error > _CALIBRATION:
+        answer += ", which chance explains in a test this small"
+    return Check(passed, "Are the probabilities calibrated?", f"{answer}.")
 
 
 def _enough_trees(fit: "Fit") -> Check:

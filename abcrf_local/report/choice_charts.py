@@ -59,6 +59,8 @@ def view_chart(kind: str, view: View, names: Sequence[str], verdicts: Sequence[V
         for rows, style in marks.values():
             handles += axes.plot(view.observations[rows, 0], heights[rows], ls="", **style)
         axes.set(xlabel=f"{kind} axis 1", ylabel="simulations" if is_line else f"{kind} axis 2")
+        axes.locator_params(nbins=5)
+        axes.ticklabel_format(scilimits=(-3, 4))
         legend.draw(axes, handles)
 
     captions = {

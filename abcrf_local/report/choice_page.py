@@ -107,7 +107,7 @@ def _importance_charts(choice: Choice, explanation: Explanation) -> list[Chart]:
         *(
             choice_charts.importance_chart(
                 f"importance-for-{choice.observations[i].name}",
-                f"For {choice.observations[i].name}",
+                f"Near {choice.observations[i].name}",
                 "The statistics that tell them apart near this observation.",
                 shares,
                 shares[:0],

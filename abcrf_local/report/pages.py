@@ -32,6 +32,7 @@ def write_page(
     environment.globals["max_listed"] = MAX_LISTED
     environment.filters |= {
         "probability": wording.probability,
+        "p_value": wording.p_value,
         "interval": wording.interval,
         "bayes_factor": wording.bayes_factor,
         "number": wording.number,

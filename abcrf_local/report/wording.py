@@ -11,6 +11,11 @@ def probability(p: float) -> str:
     return "<0.001" if p < 0.001 else ">0.999" if p > 0.999 else f"{p:.3f}"
 
 
+def p_value(p: float) -> str:
+    text = probability(p)
+    return f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
+
+
 def interval(ends: Sequence[float]) -> str:
     return " to ".join(dict.fromkeys(map(probability, ends)))
 

@@ -47,6 +47,11 @@ _FAMILIES = {
     "MPB": "mean pairwise differences between the two samples",
     "HST": "Hudson's FST",
     "HAB": "chance that haplotypes from the two samples differ",
+    # Linkage
+    "LD": "linkage disequilibrium, r², at this distance",
+    "ALD": "the first sample's linkage disequilibrium that admixture of the next two would leave",
+    "ROH": "share of the genome in runs of homozygosity at least this long",
+    "IBS": "share of the genome in stretches this long where two individuals may share a haplotype",
     # Microsatellites
     "NAL": "number of alleles",
     "HET": "gene diversity",
@@ -94,6 +99,7 @@ _OLD_SUMMARIES = {
 _ENDINGS = {
     "RARE": "It ends in the copies: 0, 1, 2, low (up to a quarter), mid, high, all but2, all but1, "
     "or all. So 1.0 is one copy in the first sample and none in the second.",
+    "A?LD": "It ends in the least distance of its class.",
     "f?J?SFS": "An ending such as 3of20 counts the sites with 3 copies among 20.",
     r"f?BSFS\d+": "It ends in each sample's class, from 0 (absent) to the last (fixed).",
 }
