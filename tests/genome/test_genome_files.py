@@ -143,6 +143,15 @@ def test_a_mask_of_what_to_leave_out_is_refused(tmp_path):
         summary(data)
 
 
+def test_a_stretch_that_was_not_called_is_refused(tmp_path):
+    positions, calls = random_genome(np.random.default_rng(0), {"1": 40_000}, 2500, 6)["1"]
+    genome = {"1": (positions + 60_000 * (positions > 30_000), calls)}
+    with pytest.raises(InputError, match=r"60% of the callable .* after 1:29,"):
+        summary(write_genome(tmp_path, genome, {"a": 6}, {"1": 10**5}) | {"unlinked": True})
+    mask = [("1", 0, 30_000), ("1", 90_000, 10**5)]
+    assert summary(write_genome(tmp_path, genome, {"a": 6}, {"1": 10**5}, mask) | {"thin": 1})
+
+
 def test_an_unsorted_file_is_refused(data, tmp_path):
     lines = (tmp_path / "genome.vcf").read_text().splitlines(keepends=True)
     (tmp_path / "genome.vcf").write_text("".join([*lines, lines[10]]))

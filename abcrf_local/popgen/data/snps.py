@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,8 +42,10 @@ def read_snps(setup: Setup, path: Path) -> ObservedSnps:
     kinds = selection.kinds[mask.kept]
     by_kind = [np.flatnonzero(kinds == kind) for kind in range(len(setup.inheritances))]
     chosen = np.concatenate([own[selection.chosen(len(own), k)] for k, own in enumerate(by_kind)])
-    rows = np.flatnonzero(mask.kept)[chosen]
+    rows: Any = np.flatnonzero(mask.kept)[chosen]
     mask.choose(chosen, "beyond `markers.count`")
+    if np.array_equal(rows, np.arange(len(mask.kept))):
+        rows = slice(None)  # a copy of a large file's calls would double the memory
     sites, genotypes = selection.sites[rows], selection.genotypes
     if genotypes is None:  # a pool's gene copies stand for its individuals
         samples = np.repeat(np.arange(len(selection.copies)), selection.copies)

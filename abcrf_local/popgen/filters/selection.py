@@ -23,6 +23,7 @@ from abcrf_local.popgen.filters.sites import (
     stated_filter,
 )
 from abcrf_local.popgen.filters.thinning import thin, thin_evenly
+from abcrf_local.popgen.options import WINDOWS
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
 from abcrf_local.popgen.readers.text import INHERITANCE, find_labels, plain_contig
@@ -249,7 +250,9 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str], opened: Vcf | None) -
     report.notes += vcf.notes
     if vcf.imputed:
         harm = "which can pass for gene flow, and which `markers.errors` rules out"
-        if not options.markers.trusts_imputation:
+        if options.marker_type is WINDOWS:
+            harm = "which is not simulated in windows, and can strengthen linkage"
+        elif not options.markers.trusts_imputation:
             harm = "which blurs the answer, since it resembles gene flow"
         report.warnings.append(
             f"some genotypes seem imputed, {harm}; use the file before imputation or, if it has "

@@ -52,6 +52,15 @@ class Layout:
         starts, ends = self.callable.T
         return np.bincount(self.window_at(starts), ends - starts, len(self.lengths)).astype(int)
 
+    def callable_before(self, places: np.ndarray) -> np.ndarray:
+        """How many bases, in all windows, can be called before each place."""
+        return np.interp(places, *self._callable_so_far)
+
+    @cached_property
+    def _callable_so_far(self) -> tuple[np.ndarray, np.ndarray]:
+        counts = np.cumsum(np.diff(self.callable))
+        return self.callable.ravel() * 1.0, np.append(0.0, counts.repeat(2)[:-1])
+
     def distance_at(self, places: np.ndarray) -> np.ndarray:
         """From the start of each place's window."""
         return self._along(places) - self._origins[self.window_at(places)]

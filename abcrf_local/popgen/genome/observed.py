@@ -16,10 +16,12 @@ from abcrf_local.popgen.filters.sites import SiteMask
 from abcrf_local.popgen.genome.layout import Batch
 from abcrf_local.popgen.genome.spool import SpooledVcf
 from abcrf_local.popgen.genome.tiling import Genome
+from abcrf_local.popgen.genome.voids import Voids
 from abcrf_local.popgen.readers.vcf import VcfSites, is_vcf
 from abcrf_local.popgen.setup import Setup
 
 MASKED, OUTSIDE = "that are not callable (`data.mask`)", "outside the windows"
+MAX_VOID = 0.02  # share of the callable bases
 
 
 class ObservedGenome:
@@ -56,7 +58,7 @@ class ObservedGenome:
     def batches(self) -> Iterator[Batch]:
         starts, layout = self.tiling.starts + 1, self.tiling.layout  # POS counts from 1
         records = self.file.between(zip(starts, starts + layout.lengths, strict=True))
-        outside = self.file.n_snps
+        outside, voids = self.file.n_snps, Voids(layout)
         for windows in layout.batches(len(self.sample.sampled.names)):
             places, calls = [], []
             for _ in windows:
@@ -66,11 +68,20 @@ class ObservedGenome:
                 require_single_records(self.selection.setup, vcf, mask)
                 genotypes = replace(self.everyone, calls=vcf.calls, depths=None)
                 genotypes = self._polarised(genotypes.of_individuals(self.stays), vcf, mask)
-                places.append(self.tiling.places(vcf)[mask.kept])
+                voids.add(at := self.tiling.places(vcf))
+                places.append(at[mask.kept])
                 calls.append(genotypes.calls.compress(mask.kept, axis=0))
                 self.skipped = mask.skipped
             yield Batch(windows, np.concatenate(places), np.concatenate(calls))
         self.skipped += Counter({OUTSIDE: outside})
+        share, place = voids.finish()
+        if share > MAX_VOID:
+            raise self.selection.setup.fault(
+                "data.mask",
+                f"{share:.0%} of the callable bases lie in long stretches where {self.file.path} "
+                f"has no SNP, as after {self.tiling.spelt(place)}, and they would pass for runs of "
+                "homozygosity; name a mask that lists only what was called",
+            )
 
     def _polarised(self, genotypes: Genotypes, vcf: VcfSites, mask: SiteMask) -> Genotypes:
         part = replace(self.selection, genotypes=genotypes, vcf=vcf, mask=mask)

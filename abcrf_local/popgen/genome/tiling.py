@@ -12,7 +12,7 @@ from abcrf_local.popgen.genome.layout import USUAL_RATE, Layout, offsets_of
 from abcrf_local.popgen.readers.recombination_map import GeneticMap, read_maps
 from abcrf_local.popgen.readers.regions import Region, read_mask
 from abcrf_local.popgen.readers.text import plain_contig
-from abcrf_local.popgen.readers.vcf import VcfSites
+from abcrf_local.popgen.readers.vcf import MAX_POSITION, VcfSites
 
 MIN_CALLABLE = 0.2  # share of a window's full length
 MAX_WINDOWS = 100_000
@@ -23,6 +23,13 @@ _EXPECTED_SNPS = 20  # a contig that should have as many, and has no record, was
 class Tiling:
     layout: Layout
     starts: np.ndarray  # of the windows in the VCF: the contig's number, then 40 bits of position
+    contig_names: list[str]
+
+    def spelt(self, place: int) -> str:
+        """As in chr2:1,500."""
+        window = self.layout.window_at(np.array(place))
+        site = self.starts[window] + place - self.layout.offsets[window]
+        return f"{self.contig_names[site >> 40]}:{(site & MAX_POSITION) + 1:,}"
 
     def places(self, vcf: VcfSites) -> np.ndarray:
         """Of each site in the layout, or -1 if it is outside the windows."""
@@ -104,7 +111,8 @@ class Genome:
                 cause = f"two loci overlap on {one.contig}; merge them"
                 raise self.setup.fault("data.regions", cause)
         layout = self._layout(windows)
-        return Tiling(layout, layout.contigs << 40 | [each.start for each in windows])
+        starts = layout.contigs << 40 | [each.start for each in windows]
+        return Tiling(layout, starts, list(self.numbers))
 
     def _called(self, regions: list[Region]) -> list[Region]:
         """A contig that was left out of the VCF would pass for one long run of homozygosity."""

@@ -42,9 +42,9 @@ class Caller:
         calls = np.cumsum(np.trim_zeros(_histogram(levels)[1:], "b") if levels.any() else [1])
         self.deeper = 1 - np.append(0, calls / calls[-1])  # the share of calls above each level
         last_shallow = int(np.abs(self.deeper[1:] - 0.5).argmin()) + 1
-        self.is_shallow = (levels > 0) & (levels <= last_shallow)
-        self.shallow_calls = None  # (patterns, samples), if depths differ
+        self.is_shallow = self.shallow_calls = None  # by call and by sample, if depths differ
         if genotypes is not None and len(calls) > 1:
+            self.is_shallow = (levels > 0) & (levels <= last_shallow)
             self.shallow_calls = genotypes.sum_by_sample(self.is_shallow)
         starts = np.cumsum(sizes) - sizes
         for sample in np.split(levels, starts[1:], axis=1):
@@ -56,7 +56,10 @@ class Caller:
     def heterozygotes(self, genotypes: Genotypes) -> Heterozygotes:
         """Of the genotypes that this caller copies."""
         mixed = genotypes.paired(genotypes.calls == 1)
-        everywhere, shallow = map(genotypes.sum_by_sample, (mixed, mixed & self.is_shallow))
+        everywhere = shallow = genotypes.sum_by_sample(mixed)
+        if self.is_shallow is not None:
+            mixed &= self.is_shallow
+            shallow = genotypes.sum_by_sample(mixed)
         diploid = None if self.diploid_calls is None else genotypes.diploid_calls()
         return Heterozygotes(everywhere, shallow, self.shallow_calls, diploid)
 
@@ -133,7 +136,7 @@ def depth_ranks(genotypes: Genotypes) -> np.ndarray:
     """From 1, and 0 for a missing or hemizygous call. An unknown depth counts as the median."""
     typed = genotypes.paired(genotypes.calls != MISSING)
     if genotypes.depths is None:
-        return np.ascontiguousarray(typed, np.uint8)
+        return np.ascontiguousarray(typed).view(np.uint8)
     calls = _histogram(genotypes.depths * typed)
     calls[0] = 0
     ranks = np.cumsum(calls > 0).astype(np.uint8)
