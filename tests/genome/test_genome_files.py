@@ -152,6 +152,23 @@ def test_a_stretch_that_was_not_called_is_refused(tmp_path):
     assert summary(write_genome(tmp_path, genome, {"a": 6}, {"1": 10**5}, mask) | {"thin": 1})
 
 
+@pytest.mark.parametrize(("n_parents", "n_left_out"), [(1000, 2), (14, 0)])
+def test_relatives_go_unless_the_whole_sample_is_related(tmp_path, n_parents, n_left_out):
+    rng, lengths = np.random.default_rng(1), {"1": 3000}
+    parents = rng.random((3000, n_parents, 2)) < rng.uniform(0.1, 0.5, (3000, 1, 1))
+    couples = np.array([rng.choice(n_parents, 2, replace=False) for _ in range(16)])
+    if n_parents < 100:  # themselves of few grandparents
+        grandparents = rng.integers(6, size=(n_parents, 2))
+        parents = parents[
+            np.arange(3000)[:, None, None], grandparents, rng.integers(2, size=parents.shape)
+        ]
+    couples[1:3] = couples[0]
+    calls = parents[np.arange(3000)[:, None, None], couples, rng.integers(2, size=(3000, 16, 2))]
+    data = write_genome(tmp_path, {"1": (np.arange(3000), calls.sum(axis=2))}, {"a": 16}, lengths)
+    found = summary(data | {"individuals": {}, "thin": 1}, length=1000)
+    assert len(found.observations.provenance["left_out"]) == n_left_out
+
+
 def test_an_unsorted_file_is_refused(data, tmp_path):
     lines = (tmp_path / "genome.vcf").read_text().splitlines(keepends=True)
     (tmp_path / "genome.vcf").write_text("".join([*lines, lines[10]]))

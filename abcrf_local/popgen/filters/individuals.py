@@ -114,10 +114,8 @@ def screen(setup: Setup, panel: Panel, report: FilterReport) -> np.ndarray:
         decide(test(panel.of_individuals(present)), present)
     present = np.flatnonzero(stays)
     if len(present) <= screening.MAX_FOR_KINSHIP:
-        # A genome's windows are simulated in a pedigree, where a small population has half sibs.
-        in_pedigree = setup.options.marker_type is WINDOWS
-        least = screening.FIRST_DEGREE if in_pedigree else screening.SECOND_DEGREE
-        decide(screening.related(panel.of_individuals(present), spared[present], least), present)
+        remaining, in_pedigree = panel.of_individuals(present), setup.options.marker_type is WINDOWS
+        decide(screening.related(remaining, spared[present], in_pedigree), present)
     else:
         limit = f"{screening.MAX_FOR_KINSHIP:,} individuals"
         report.warnings.append(f"duplicates and relatives are not sought among over {limit}")

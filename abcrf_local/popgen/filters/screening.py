@@ -21,6 +21,7 @@ HETEROZYGOSITY_RANGE = 0.4, 1.5  # times the sample's median
 FOREIGN, MIXED = 0.75, 0.3  # share of the way to another sample
 DUPLICATE, FIRST_DEGREE, SECOND_DEGREE = 0.354, 0.177, 0.125  # kinship
 MIN_Z = 5.0
+PEDIGREE_Z = 6.0  # kinship in a pedigree has a longer tail than noise has
 
 
 class Finding(NamedTuple):
@@ -184,14 +185,16 @@ def odd_heterozygosity(panel: Panel) -> Iterator[Finding]:
                 yield Finding(members[each], reason)
 
 
-def related(panel: Panel, spared: np.ndarray, least: float = SECOND_DEGREE) -> Iterator[Finding]:
+def related(panel: Panel, spared: np.ndarray, in_pedigree: bool = False) -> Iterator[Finding]:
     """The fewest individuals, found greedily, without whom no duplicates or close kin remain."""
     typed = panel.typed.astype(np.float32)
     shared = (typed.T @ typed).clip(1)
     distances = _squared_distances(panel)
     identical = _identical(panel, typed, distances)
     raw, kinship, significant = _kinship(panel, typed, distances)
-    kin = significant & (kinship > least)
+    kin = significant & (
+        kinship > (_beyond_chance(panel, kinship) if in_pedigree else SECOND_DEGREE)
+    )
     linked = identical | (kin & _unlike_hybrids(panel, distances / shared, kin | identical))
     doubtful = kin & (raw > FIRST_DEGREE) & ~linked
 
@@ -212,6 +215,19 @@ def related(panel: Panel, spared: np.ndarray, least: float = SECOND_DEGREE) -> I
     for each in np.flatnonzero(doubtful.any(axis=1)).tolist():
         reason = f"it seems {describe(each, np.flatnonzero(doubtful[each]))}"
         yield Finding(each, f"{reason}, but so do hybrids and merged paralogs", certain=False)
+
+
+def _beyond_chance(panel: Panel, kinship: np.ndarray) -> np.ndarray:
+    """The least kinship of each pair that a simulated pedigree would not give by chance.
+
+    A small population's sample has many relatives, and leaving them out would hide its size.
+    """
+    least = np.full(len(kinship), FIRST_DEGREE)
+    for members in panel.members(at_least=MIN_MEMBERS):
+        within = kinship[np.ix_(members, members)][np.triu_indices(len(members), 1)]
+        spread = 1.48 * np.median(np.abs(within - np.median(within)))  # a robust SD
+        least[members] = max(FIRST_DEGREE, np.median(within) + PEDIGREE_Z * spread)
+    return np.maximum.outer(least, least)
 
 
 def _squared_distances(panel: Panel) -> np.ndarray:
