@@ -49,7 +49,7 @@ def measure(folder, n_rows, n_statistics, n_models, n_observations):
         f"{json.loads(fit.output)['prior_error']:.1%}",
         flush=True,
     )
-    return fit, report
+    return fit, choose, report
 
 
 def main():
@@ -59,7 +59,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             runs = [measure(Path(folder), *shape) for shape in SHAPES[name]]
         if name == "rows":
-            (smaller, _), (fit, choose) = runs[-2:]
+            (smaller, _, _), (fit, _, choose) = runs[-2:]
             compare("fit on a million rows, MB", fit.peak_megabytes, at_most=4000)
             compare("its time over that on 100,000", fit.seconds / smaller.seconds, at_most=12)
             compare("choose, seconds", choose.seconds, at_most=15)

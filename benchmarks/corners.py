@@ -1,0 +1,73 @@
+"""The slowest corners outside the coalescent engine, as whole commands on all cores.
+
+python -m benchmarks.corners [--only start|observations|statistics|rows]
+"""
+
+import argparse
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import abcrf_local as abc
+from abcrf_local.tables.observations.files import write_observations
+from benchmarks.problems import as_observations
+from benchmarks.scale import measure
+from benchmarks.timing import ABCLOCAL, best_seconds, compare, run_process
+
+
+def start(folder):
+    """The first run fills Numba's cache, and is never the best."""
+    run_process(ABCLOCAL, "init", "coalescent", folder, "--quiet")
+    command = ABCLOCAL, "simulate", "-n", 2, "--force", "--quiet"
+    seconds = best_seconds(lambda: run_process(*command, cwd=folder), 4)
+    return [compare("two coalescent simulations, seconds", seconds, at_most=1.2)]
+
+
+def observations(folder):
+    _, choose, _ = measure(folder, 10_000, 130, 6, 10_000)
+    table = abc.read_table(folder / "reference.h5")
+    ours = best_seconds(lambda: abc.read_observations(folder / "obs.txt", table.statistic_names))
+    peer = best_seconds(lambda: pd.read_csv(folder / "obs.txt", sep="\t"))
+
+    parameters = table.statistics[:, :7] + np.random.default_rng(1).normal(0, 0.3, (len(table), 7))
+    table = replace(table, parameter_names=tuple("abcdefg"), parameters=parameters)
+    abc.write_table(folder / "reference.h5", table)
+    write_observations(folder / "obs.txt", as_observations(table.statistics[:1000]))
+    command = ABCLOCAL, "estimate", "obs.txt", "--model", "1", "--no-report", "--quiet"
+    estimate = run_process(*command, cwd=folder)
+    print(f"estimate, 7 parameters of 1,000 observations: {estimate.seconds:.1f} s")
+    return [
+        compare("reading 10,000 observations / pandas", ours / peer, at_most=7.7),
+        compare("answering them, seconds", choose.seconds, at_most=3.7),
+    ]
+
+
+def statistics(folder):
+    fit, _, _ = measure(folder, 10_000, 2000, 3, 1)
+    return [compare("fit on 2,000 statistics, seconds", fit.seconds, at_most=10)]
+
+
+def rows(folder):
+    _, choose, _ = measure(folder, 1_000_000, 130, 6, 1)
+    return [compare("choose on a million rows, seconds", choose.seconds, at_most=3)]
+
+
+def main():
+    parts = {part.__name__: part for part in (start, observations, statistics, rows)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append")
+    chosen, met = parser.parse_args().only or parts, []
+    with tempfile.TemporaryDirectory() as folder:
+        measure(Path(folder), 300, 3, 2, 1)  # fills Numba's cache
+    for name in chosen:
+        with tempfile.TemporaryDirectory() as folder:
+            met += parts[name](Path(folder))
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()
