@@ -40,6 +40,7 @@ validate: .venv/developing
 benchmark: .venv/developing
 	$(BENCH).speed $(WITH_DATA)
 	$(BENCH).scale
+	$(BENCH).corners --only start --only observations
 	$(BENCH).simulation
 	$(BENCH).tables
 	$(if $(DATA),$(BENCH).genetics $(WITH_DATA))

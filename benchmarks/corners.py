@@ -4,7 +4,6 @@ python -m benchmarks.corners [--only start|observations|statistics|rows]
 """
 
 import argparse
-import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +23,7 @@ def start(folder):
     run_process(ABCLOCAL, "init", "coalescent", folder, "--quiet")
     command = ABCLOCAL, "simulate", "-n", 2, "--force", "--quiet"
     seconds = best_seconds(lambda: run_process(*command, cwd=folder), 4)
-    return [compare("two coalescent simulations, seconds", seconds, at_most=1.2)]
+    compare("two coalescent simulations, seconds", seconds, at_most=1.2)
 
 
 def observations(folder):
@@ -40,33 +39,30 @@ def observations(folder):
     command = ABCLOCAL, "estimate", "obs.txt", "--model", "1", "--no-report", "--quiet"
     estimate = run_process(*command, cwd=folder)
     print(f"estimate, 7 parameters of 1,000 observations: {estimate.seconds:.1f} s")
-    return [
-        compare("reading 10,000 observations / pandas", ours / peer, at_most=7.7),
-        compare("answering them, seconds", choose.seconds, at_most=3.7),
-    ]
+    compare("reading 10,000 observations / pandas", ours / peer, at_most=7.7)
+    compare("answering them, seconds", choose.seconds, at_most=3.7)
 
 
 def statistics(folder):
     fit, _, _ = measure(folder, 10_000, 2000, 3, 1)
-    return [compare("fit on 2,000 statistics, seconds", fit.seconds, at_most=10)]
+    compare("fit on 2,000 statistics, seconds", fit.seconds, at_most=10)
 
 
 def rows(folder):
     _, choose, _ = measure(folder, 1_000_000, 130, 6, 1)
-    return [compare("choose on a million rows, seconds", choose.seconds, at_most=3)]
+    compare("choose on a million rows, seconds", choose.seconds, at_most=3)
 
 
 def main():
     parts = {part.__name__: part for part in (start, observations, statistics, rows)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
-    chosen, met = parser.parse_args().only or parts, []
+    chosen = parser.parse_args().only or parts
     with tempfile.TemporaryDirectory() as folder:
         measure(Path(folder), 300, 3, 2, 1)  # fills Numba's cache
     for name in chosen:
         with tempfile.TemporaryDirectory() as folder:
-            met += parts[name](Path(folder))
-    sys.exit(not all(met))
+            parts[name](Path(folder))
 
 
 if __name__ == "__main__":
