@@ -41,6 +41,7 @@ def choice_checks(result: Result, fit: "Fit") -> list[Check]:
 def estimate_checks(result: Result, uninformative: Sequence[str]) -> list[Check]:
     observations = result["observations"]
     bounded = dict.fromkeys(name for each in observations for name in each["at_prior_bound"])
+    scaled = result["set_by_prior"]
     narrow = [
         name
         for name, accuracy in result["held_out"].items()
@@ -57,7 +58,8 @@ def estimate_checks(result: Result, uninformative: Sequence[str]) -> list[Check]
         _none_of(
             uninformative,
             "Do the data inform the parameters?",
-            "The statistics say something about each, rates of error aside.",
+            "The statistics say something about each, rates of error aside."
+            + f" Of {listing(scaled, 6)} they fix only the ratios." * bool(scaled),
             "They say next to nothing about {}.",
         ),
         _none_of(

@@ -100,6 +100,7 @@ _ENDINGS = {
     "RARE": "It ends in the copies: 0, 1, 2, low (up to a quarter), mid, high, all but2, all but1, "
     "or all. So 1.0 is one copy in the first sample and none in the second.",
     "A?LD": "It ends in the least distance of its class.",
+    r"(FHOM|LEAK\w+)G": "Over all samples together.",
     "f?J?SFS": "An ending such as 3of20 counts the sites with 3 copies among 20.",
     r"f?BSFS\d+": "It ends in each sample's class, from 0 (absent) to the last (fixed).",
 }
