@@ -161,6 +161,8 @@ def _build_model(config: Config, name: str, shared: _Entries, finder: PluginFind
         "derived": {each: expression.text for each, expression in prior.derived.items()},
         "conditions": [condition.text for condition in prior.conditions],
     }
+    if simulator.stream_version != Simulator.stream_version:
+        definition["stream version"] = simulator.stream_version
     files = [*plugin.files, *(config.folder / file for file in simulator.input_files())]
     files += [file for marginal in prior.marginals.values() for file in marginal.files]
     return Model(name, section.weight, simulator, prior, definition, tuple(dict.fromkeys(files)))

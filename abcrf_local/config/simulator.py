@@ -33,6 +33,8 @@ class Simulator(ABC):
     options_model: Any = None
     #: True if a simulation takes microseconds and can neither hang nor crash: no worker is needed.
     instant = False
+    #: Raise this when the same seed comes to give other rows, and older tables are not extended.
+    stream_version = 1
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self.options = options

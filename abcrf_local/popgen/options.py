@@ -366,6 +366,8 @@ class CoalescentOptions(Options):
     engine: Literal["auto", "numba", "msprime"] = "auto"
     generations: Literal["auto", "continuous", "diyabc"] = "auto"
     """Discrete in bottlenecks and the recent past of a genome's windows, never, or as DIYABC."""
+    batches: bool = True
+    """False has the Numba engine draw SNPs singly and more slowly, for the rows of release 0.2."""
     populations: dict[str, Annotated[Population, short_for("size")]] = Field(
         default={}, max_length=MAX_POPULATIONS
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from abcrf_local.config.second_release import BATCHES
 from abcrf_local.config.simulator import Context, Parameters, Simulator
 from abcrf_local.config.validation import parse_options
 from abcrf_local.errors import InputError, listing
@@ -26,7 +27,7 @@ from abcrf_local.popgen.units import fixes_scale, parameter_units
 
 _SCENARIO_KEYS = {
     *("populations", "events", "migration", "demes", "among_loci"),
-    *("engine", "generations"),
+    *("engine", "generations", "batches"),
 }
 _MARKER_KEYS = ("samples", "markers", "marker_sets")
 # So that a config's models read their data once.
@@ -65,6 +66,9 @@ class Coalescent(Simulator):
         check_windows(self.setup)
         self.has_windows = any(each.options.marker_type is WINDOWS for each in self.setups)
         self.engine_name = self._choose_engine()
+        has_snps = any(each.options.markers.type in ("snp", "pooled") for each in self.setups)
+        if has_snps and self.engine_name == "numba" and settings.batches:
+            self.stream_version = BATCHES
         self._engines: dict[str, Engine] = {}
 
     def _choose_engine(self) -> str:
@@ -95,7 +99,7 @@ class Coalescent(Simulator):
             return MsprimeEngine(1, self.settings.generations)
         from abcrf_local.popgen.engines.numba_engine import NumbaEngine
 
-        return NumbaEngine(1, self.settings.generations)
+        return NumbaEngine(1, self.settings.generations, self.settings.batches)
 
     @cached_property
     def study(self) -> Study:

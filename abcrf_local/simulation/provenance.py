@@ -9,7 +9,12 @@ from typing import Any
 
 from abcrf_local.config.first_release import with_first_options
 from abcrf_local.config.lookup import files_named_in
-from abcrf_local.config.second_release import simulates_imputation, without_zero_imputation
+from abcrf_local.config.second_release import (
+    draws_batches,
+    simulates_imputation,
+    without_batches,
+    without_zero_imputation,
+)
 from abcrf_local.errors import listing
 from abcrf_local.json_values import differences
 from abcrf_local.settings import DEFAULT_OBSERVATIONS
@@ -48,6 +53,24 @@ def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> TableMetadata:
 
 def definition_changes(then: dict[str, Any], now: dict[str, Any]) -> str:
     """How two definitions differ; empty if their rows may be mixed."""
+    models = then["models"], now["models"]
+    plain = (
+        each | {"models": {name: without_batches(model) for name, model in each["models"].items()}}
+        for each in (then, now)
+    )
+    changes = [_changes(*plain)]
+    if any(
+        draws_batches(models[0][name]) != draws_batches(models[1][name])
+        for name in models[0].keys() & models[1].keys()
+    ):
+        changes.append(
+            "SNPs are drawn in batches by default, but were not up to release 0.2; for rows drawn "
+            "as then, write `batches: false` under `options`"
+        )
+    return "; and ".join(filter(None, changes))
+
+
+def _changes(then: dict[str, Any], now: dict[str, Any]) -> str:
     # A file that only one of them names comes with another change, or was not watched then.
     digests = now["content of"]
     edited = [

@@ -8,7 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from abcrf_local.config.first_release import with_first_options
-from abcrf_local.config.second_release import simulates_imputation, without_zero_imputation
+from abcrf_local.config.second_release import (
+    simulates_imputation,
+    without_batches,
+    without_zero_imputation,
+)
 from abcrf_local.errors import InputError, listing
 from abcrf_local.json_values import differences, merged
 from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_TABLE
@@ -148,7 +152,7 @@ def _models(config: dict[str, Any], metadata: TableMetadata) -> dict[str, Any]:
             "derived": config["derived"] | own["derived"],
             "conditions": sorted(config["conditions"] + own["conditions"]),
         }
-    return models
+    return {name: without_batches(model) for name, model in models.items()}
 
 
 def _as_first_released(simulator: str, options: dict[str, Any]) -> dict[str, Any]:

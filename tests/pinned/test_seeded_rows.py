@@ -39,6 +39,7 @@ def config_of(case):
     if not errors or release:
         stated = {"imputed_share": 0} if release else "none"
         options["markers"] = options["markers"] | {"errors": stated}
+        options["batches"] = False
     return config.overridden(options=options)
 
 

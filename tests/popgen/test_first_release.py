@@ -22,10 +22,11 @@ def test_the_message_names_the_settings_that_give_the_same_rows(project):
     with pytest.raises(InputError, match=r"`errors: none` under `options.markers`") as refusal:
         abc.simulate(n_simulations=10, jobs=1)
     assert ("`thinning: first`" in str(refusal.value)) == (project == "vcf")
+    assert "`batches: false` under `options`" in str(refusal.value)
     config = Path("abclocal.yaml")
     data = "{thinning: first, min_depth: 0, individuals: {screen: false}, file:"
     text = config.read_text().replace("{type:", "{errors: none, type:").replace("{file:", data)
-    config.write_text(text)
+    config.write_text(text.replace("options:\n", "options:\n  batches: false\n", 1))
     abc.simulate(n_simulations=10, jobs=1)
     extended, expected = abc.read_table("reference.h5"), abc.read_table("longer.h5")
     assert extended.statistic_names == expected.statistic_names

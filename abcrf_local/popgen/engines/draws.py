@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from abcrf_local.jit import step
+from abcrf_local.jit import inlined, step
 
 # Unsigned indices spare Numba's check for negative ones; `int64` keeps a literal from being
 # compiled as a type of its own.
@@ -33,6 +33,7 @@ def _ziggurat_edges() -> np.ndarray:
 _EDGES = _ziggurat_edges()
 _HEIGHTS = np.exp(-_EDGES)
 _STRIDE = uint64(0x9E3779B97F4A7C15)
+_ROOT_OF_HALF = int(np.sqrt(0.5).view(int64))  # its bits
 
 
 @step
@@ -52,6 +53,33 @@ def bits(seed: np.ndarray) -> int:
 @step
 def uniform(seed: np.ndarray) -> float:
     return int64(bits(seed) >> uint64(11)) * 2.0**-53
+
+
+@step
+def skip(seed: np.ndarray, count: int) -> int:
+    """Reserve `count` words for `uniform_pair`, which can take them in any order."""
+    start = seed[0]
+    seed[0] = start + uint64(count) * _STRIDE
+    return start
+
+
+@inlined
+def uniform_pair(start: int, place: int) -> tuple[float, float]:
+    """Two draws from one word. Neither is ever 0 or 1."""
+    word = _scramble(start + uint64(place + 1) * _STRIDE)
+    high, low = np.int32(word >> uint64(33)), np.int32(word & uint64(2**31 - 1))
+    return (float(high) + 0.5) * 2.0**-31, (float(low) + 0.5) * 2.0**-31
+
+
+@inlined
+def logarithm(x: float) -> float:
+    """Of a positive number, to ten digits. Unlike `math.log`, it lets a loop vectorise."""
+    word = np.float64(x).view(int64) - _ROOT_OF_HALF
+    mantissa = int64((word & (2**52 - 1)) + _ROOT_OF_HALF).view(np.float64)
+    z = (mantissa - 1) / (mantissa + 1)
+    y = z * z
+    series = 2 + y * (2 / 3 + y * (2 / 5 + y * (2 / 7 + y * (2 / 9 + y * (2 / 11)))))
+    return float(np.int32(word >> 52)) * math.log(2) + z * series
 
 
 @step
@@ -120,9 +148,8 @@ def hypergeometric(seed: np.ndarray, derived: int, held: int, count: int) -> int
 
 @step
 def binomial(seed: np.ndarray, trials: int, chance: float) -> int:
-    threshold, start = uint64(chance * 2.0**53), seed[0]
+    threshold, start = uint64(chance * 2.0**53), skip(seed, trials)
     successes = 0
     for trial in range(trials):  # the same stream as `bits`, in a form that vectorises
         successes += (_scramble(start + uint64(trial + 1) * _STRIDE) >> uint64(11)) < threshold
-    seed[0] = start + uint64(trials) * _STRIDE
     return successes

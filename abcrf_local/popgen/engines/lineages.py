@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from abcrf_local.jit import kernel, step
+from abcrf_local.jit import inlined, kernel, step
 from abcrf_local.popgen.demography.among_loci import LEAST_SIZE
 from abcrf_local.popgen.engines.draws import (
     below,
@@ -57,7 +57,7 @@ LOCUS = np.dtype([("ploidy", float), ("migration", float)])  # each times the lo
 
 
 class Schedule(NamedTuple):
-    """A demography as instructions. The target of MIGRATE is its row in the last four arrays.
+    """A demography as instructions. The target of MIGRATE is its row in the last five arrays.
 
     Sizes count individuals, each of whom adds `ploidy` gene copies.
     """
@@ -68,8 +68,9 @@ class Schedule(NamedTuple):
     factors: np.ndarray  # the fields of a `Factor` for size, and of one for migration
     sizes: np.ndarray  # (periods, populations); 0 outside the migration
     growth: np.ndarray  # (periods, populations)
-    rates: np.ndarray  # (periods, populations, sources)
-    leaving: np.ndarray  # (periods, populations): the sum of those rates
+    sources: np.ndarray  # int64 (periods, populations, most sources + 1), filled up with itself
+    reached: np.ndarray  # the same shape: the rates from those sources, accumulated
+    leaving: np.ndarray  # (periods, populations): their sum
 
 
 class Workspace(NamedTuple):
@@ -190,11 +191,16 @@ def _pick_parents(work: Workspace, population: int, copies: float) -> None:
     work.counters.lineages -= held - taken
 
 
-@step
-def _diyabc_is_discrete(lineages_per_individual: float, duration: float) -> bool:
+@inlined
+def diyabc_is_discrete(lineages_per_individual: float, duration: float) -> bool:
     if duration <= 30:
         return lineages_per_individual >= 0.0031 * duration**2 - 0.053 * duration + 0.7197
     return lineages_per_individual >= (0.033 * duration + 1.7 if duration <= 100 else 0.5)
+
+
+@inlined
+def generations_matter(held: float, copies: float) -> bool:
+    return (copies < 100) | (copies < 8 * held)
 
 
 @step
@@ -204,12 +210,12 @@ def _bottleneck(
     """Run discrete generations for as long as they matter, and return the time that is left."""
     last = 0.0
     if schedule.generations == DIYABC:
-        if not _diyabc_is_discrete(work.held[population] * schedule.ploidy / copies, duration):
+        if not diyabc_is_discrete(work.held[population] * schedule.ploidy / copies, duration):
             return duration
         copies = math.floor(copies + 0.5)
         last = 1.0  # DIYABC lets no lineages meet in an interval's last generation
     while duration - last >= 1 and work.held[population] > 1 and _has_room(work):
-        if copies >= max(100, 8 * work.held[population]):
+        if not generations_matter(work.held[population], copies):
             break
         _pick_parents(work, population, copies)
         duration -= 1
@@ -241,6 +247,15 @@ def _steady_rate(schedule: Schedule, work: Workspace, period: int, population: i
     return held * (leaving + ((held - 1) / (2 * copies) if steady else 0))
 
 
+@inlined
+def source_at(schedule: Schedule, period: int, actor: int, factor: float, position: float) -> int:
+    """The source at `position` among the rates of one lineage; past them all, `actor` itself."""
+    at, row, place = uint64(period), uint64(actor), uint64(0)
+    for each in range(uint64(schedule.sources.shape[2] - 1)):
+        place += uint64(schedule.reached[at, row, each] * factor <= position)
+    return schedule.sources[at, row, place]
+
+
 @step
 def _steady_event(
     schedule: Schedule, work: Workspace, period: int, position: float
@@ -252,11 +267,7 @@ def _steady_event(
         if own > 0 and position >= rate:
             actor, position, rate = population, position - rate, own
     position = min(position, rate * (1 - 1e-12)) / work.held[actor]  # rounding may overshoot
-    for source in range(work.unrecorded.size):
-        position -= schedule.rates[period, actor, source] * work.locus.migration
-        if position < 0:
-            return actor, source
-    return actor, actor
+    return actor, source_at(schedule, period, actor, work.locus.migration, position)
 
 
 @step
@@ -327,11 +338,12 @@ def _start_trace(work: Workspace, sampled: np.ndarray) -> None:
 
 
 @step
-def _draw_locus(schedule: Schedule, work: Workspace) -> None:
+def draw_factors(schedule: Schedule, seed: np.ndarray) -> tuple[float, float]:
+    """The fields of a LOCUS."""
     size, flow = schedule.factors[0], schedule.factors[1]
-    factor = locus_factor(work.seed, size[0], size[1], size[2], size[3])
-    work.locus.ploidy = schedule.ploidy * max(factor, LEAST_SIZE)
-    work.locus.migration = locus_factor(work.seed, flow[0], flow[1], flow[2], flow[3])
+    factor = locus_factor(seed, size[0], size[1], size[2], size[3])
+    ploidy = schedule.ploidy * max(factor, LEAST_SIZE)
+    return ploidy, locus_factor(seed, flow[0], flow[1], flow[2], flow[3])
 
 
 @step
@@ -346,7 +358,7 @@ def _drift(schedule: Schedule, work: Workspace, todo: Any, smooth: bool) -> None
 @step
 def _trace(schedule: Schedule, work: Workspace, sampled: np.ndarray, smooth: bool) -> float:
     """The backward pass. Returns the total branch length, or -1 if the trace ran out of room."""
-    _draw_locus(schedule, work)
+    work.locus.ploidy, work.locus.migration = draw_factors(schedule, work.seed)
     _start_trace(work, sampled)
     for index in range(schedule.instructions.size):
         todo = schedule.instructions[index]
@@ -547,15 +559,17 @@ def _replay_snp(work: Workspace, position: float) -> None:
 
 
 @step
-def _count_derived(work: Workspace, depths: np.ndarray, counts: np.ndarray) -> int:
+def count_derived(
+    seed: np.ndarray, held: np.ndarray, carriers: np.ndarray, depths: np.ndarray, counts: np.ndarray
+) -> int:
     """Fill `counts` with derived copies, or reads if there are `depths`; return the minor total."""
     derived = total = 0
     for sample in range(counts.size):
-        row = work.unrecorded.size + sample
-        size, count = work.held[row], work.derived[row]
+        row = uint64(held.size - counts.size + sample)
+        size, count = int64(held[row]), int64(carriers[row])
         if depths.size:
             frequency, size = count / size, int64(depths[sample])
-            count = binomial(work.seed, size, frequency) if count else count
+            count = binomial(seed, size, frequency) if count else count
         counts[sample] = count
         derived += count
         total += size
@@ -563,7 +577,7 @@ def _count_derived(work: Workspace, depths: np.ndarray, counts: np.ndarray) -> i
 
 
 @step
-def _accepts(survey: Any, seed: np.ndarray, length: float) -> bool:
+def accepts(survey: Any, seed: np.ndarray, length: float) -> bool:
     """Whether a genealogy bears a SNP: its chance is its length over the longest one seen."""
     survey.longest = max(survey.longest, length)
     survey.genealogies += 1
@@ -590,13 +604,19 @@ def simulate_snps(
         if length < 0:
             return NO_ROOM
         if request.by_length:
+            fits = True
             if length > OUTLYING * survey.longest:
+                for sample in range(counts.shape[1]):
+                    fits &= request.copies[locus, sample] == request.copies[0, sample]
                 locus = 0
-            if not _accepts(survey, work.seed, length):
+            if not (accepts(survey, work.seed, length) and fits):
                 continue
         _replay_snp(work, length * uniform(work.seed))
         survey.sites += 1
-        if _count_derived(work, request.depths[locus], counts[locus]) >= request.least[locus]:
+        minor = count_derived(
+            work.seed, work.held, work.derived, request.depths[locus], counts[locus]
+        )
+        if minor >= request.least[locus]:
             survey.snps += 1
             locus += 1
             tries = 0

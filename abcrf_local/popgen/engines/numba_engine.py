@@ -10,6 +10,8 @@ from numpy.random import Generator
 from abcrf_local.popgen.demography import events as past
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.engines import lineages
+from abcrf_local.popgen.engines.batches import batch
+from abcrf_local.popgen.engines.batches import snps as batched
 from abcrf_local.popgen.engines.draws import new_seed
 from abcrf_local.popgen.engines.engine import (
     Engine,
@@ -29,8 +31,9 @@ _FIRST_ROOM = 2**12
 class NumbaEngine(Engine):
     max_tries = lineages.MAX_TRIES
 
-    def __init__(self, ploidy: float, generations: str = "auto") -> None:
+    def __init__(self, ploidy: float, generations: str = "auto", batches: bool = True) -> None:
         super().__init__(ploidy)
+        self.batches = batches
         self.generations = lineages.GENERATIONS.index(generations)
         self.room = _FIRST_ROOM  # grows to what the data sets need; results do not depend on it
         self.latest: list[tuple[Demography, Schedule]] = []  # a data set may ask repeatedly
@@ -39,12 +42,21 @@ class NumbaEngine(Engine):
         self, demography: Demography, request: SnpRequest, survey: np.ndarray, rng: Generator
     ) -> np.ndarray:
         counts, before = np.empty_like(request.copies), survey.item()
+        schedule = self._schedule(demography)
 
         def attempt(schedule: Schedule, work: Workspace) -> int:
             survey[0] = before
             return lineages.simulate_snps(schedule, work, request, survey[0], counts)
 
-        self._run(demography, request.copies.max(axis=0), rng, attempt)
+        def attempt_batches(seed: np.ndarray) -> int:
+            survey[0] = before
+            work = batch.Batch.of_size(seed, len(demography.names), request, self.room)
+            return batched.simulate_snps(schedule, work, request, survey[0], counts)
+
+        if self.batches and batched.can_run(schedule):
+            self._find_room(attempt_batches, new_seed(rng), batch.MAX_ROOM)
+        else:
+            self._run(demography, request.copies.max(axis=0), rng, attempt)
         return counts
 
     def sequences(
@@ -95,21 +107,43 @@ class NumbaEngine(Engine):
         rng: Generator,
         attempt: Callable[[Schedule, Workspace], int],
     ) -> None:
-        """Repeat from the same seed with more room, so that long genealogies are not lost."""
+        schedule, n_populations = self._schedule(demography), len(demography.names)
+        self.room = max(self.room, 4 * (sum(copies.tolist()) + n_populations + len(copies)))
+
+        def in_workspace(seed: np.ndarray) -> int:
+            return attempt(schedule, Workspace.of_size(seed, n_populations, copies, self.room))
+
+        self._find_room(in_workspace, new_seed(rng), MAX_ROOM)
+
+    def _schedule(self, demography: Demography) -> Schedule:
         if not self.latest or self.latest[0][0] is not demography:
             self.latest[:] = [(demography, _Scheduler(demography).schedule(self.generations))]
-        schedule = self.latest[0][1]._replace(ploidy=float(self.ploidy))
-        seed, n_populations = new_seed(rng), len(demography.names)
-        self.room = max(self.room, 4 * (sum(copies.tolist()) + n_populations + len(copies)))
-        while self.room <= MAX_ROOM:
-            outcome = attempt(schedule, Workspace.of_size(seed, n_populations, copies, self.room))
+        return self.latest[0][1]._replace(ploidy=float(self.ploidy))
+
+    def _find_room(self, attempt: Callable[[np.ndarray], int], seed: np.ndarray, most: int) -> None:
+        """Repeat from the same seed with more room, so that long genealogies are not lost."""
+        while True:
+            self.room = min(self.room, most)
+            outcome = attempt(seed)
             if outcome == lineages.DONE:
                 return
             if outcome == lineages.NO_SNP:
                 raise no_snp_found(self.max_tries)
+            if self.room == most:
+                self.room = _FIRST_ROOM
+                raise too_many_mutations(most)
             self.room *= 2
-        self.room = _FIRST_ROOM
-        raise too_many_mutations(MAX_ROOM)
+
+
+def _by_source(rates: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The last three arrays of a `Schedule`, from `rates` (periods, populations, sources)."""
+    if not len(rates):
+        return rates.astype(np.int64), rates, rates[:, 0].copy()
+    width = np.count_nonzero(rates, axis=2).max() + 1
+    order = np.argsort(rates == 0, axis=2, kind="stable")[..., :width]
+    listed = np.take_along_axis(rates, order, axis=2)
+    sources = np.where(listed > 0, order, np.arange(rates.shape[1])[:, None])
+    return sources, listed.cumsum(axis=2), listed.sum(axis=2)
 
 
 class _Scheduler:
@@ -163,8 +197,7 @@ class _Scheduler:
             np.array([self.demography.size_factor, self.demography.migration_factor]),
             sizes.reshape(-1, count),
             growth.reshape(-1, count),
-            rates.reshape(-1, count, count),
-            rates.reshape(-1, count, count).sum(axis=2),
+            *_by_source(rates.reshape(-1, count, count)),
         )
 
     def _move(self, population: int, source: int, proportion: float, pulse: bool = False) -> None:

@@ -1,0 +1,1 @@
+"""The Numba coalescent for SNPs, a batch of genealogies at a time."""
