@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +57,18 @@ def take_rows(table: Table, rows: np.ndarray | slice) -> Table:
     )
 
 
+def joined(parts: Sequence[Table]) -> Table:
+    """The rows of tables with the same models and columns. The first gives all else."""
+    indices: list[Any] = [part.indices for part in parts]
+    return replace(
+        parts[0],
+        labels=np.concatenate([part.labels for part in parts]),
+        statistics=np.vstack([part.statistics for part in parts]),
+        parameters=np.vstack([part.parameters for part in parts]),
+        indices=None if any(each is None for each in indices) else np.concatenate(indices),
+    )
+
+
 def select(
     table: Table,
     keep: Patterns = None,
@@ -67,7 +80,7 @@ def select(
     kept = set(match_patterns(keep, table.statistic_names, "statistic to keep"))
     dropped = set(match_patterns(drop, table.statistic_names, "statistic to drop"))
     names = tuple(n for n in table.statistic_names if (n in kept or not kept) and n not in dropped)
-    if not names:
+    if table.statistic_names and not names:
         raise InputError("--keep and --drop leave no statistic; widen the patterns")
     listed = match_patterns(models, table.models, "model") or table.models
     kept_labels = [label for label, model in enumerate(table.models) if model in listed]

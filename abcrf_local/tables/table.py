@@ -31,6 +31,7 @@ TableMetadata = TypedDict(
         "runs": list[Run],
         "shard": list[int],
         "import": dict[str, Any],
+        "focus": dict[str, Any],
     },
     total=False,
 )
@@ -50,6 +51,51 @@ class Table:
     metadata: TableMetadata = field(default_factory=TableMetadata)
     indices: np.ndarray | None = None  # int64 (rows,): which simulation of its run each row is
     path: Path | None = None  # the file that it was read from, absolute
+    focus: "Focus | None" = None  # kept apart: the rows above always follow the user's priors
 
     def __len__(self) -> int:
         return len(self.labels)
+
+
+class Round(TypedDict):
+    """One round of `focus`. Each mapping is by model."""
+
+    log_evidence: dict[str, float]  # of those in doubt, from the rows before this round
+    log_evidence_sd: dict[str, float]
+    n_simulations: dict[str, int]  # of those still in doubt after that
+    regions: dict[str, dict[str, Any]]  # of those that were narrowed
+    log_masses: dict[str, float]  # the share of the prior within all regions so far
+    mass_variances: dict[str, float]  # of those logarithms
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    """Simulations near one observation, under priors that are truncated to regions."""
+
+    observation: str  # its name
+    observed: dict[str, float]  # the statistics from which the regions were learned
+    seed: int
+    coordinates: dict[str, dict[str, Any]]  # per model that is focused on, as its regions use them
+    rounds: list[Round]
+    near: Table  # the rows within their model's regions, prior rows included
+    outside: Table  # focused rows that a later region left out
+    draws: Table  # further parameters within the regions, without statistics
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.coordinates)
+
+    @property
+    def in_doubt(self) -> list[str]:
+        """The models that the last round gave rows to."""
+        return list(self.rounds[-1]["n_simulations"]) if self.rounds else self.models
+
+    @property
+    def n_simulations(self) -> int:
+        return sum(sum(each["n_simulations"].values()) for each in self.rounds)
+
+    def log_mass(self, model: str) -> float:
+        return self.rounds[-1]["log_masses"][model] if self.rounds else 0.0
+
+    def mass_variance(self, model: str) -> float:
+        return self.rounds[-1]["mass_variances"][model] if self.rounds else 0.0

@@ -1,7 +1,8 @@
 """One model's joint prior: distributions, derived values and conditions."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -51,6 +52,21 @@ class JointPrior:
             chains[name] = max(open_ended, key=len, default=[])
             chains[name].append(name)
         return chains
+
+    def within(self, box: Mapping[str, Sequence[float]]) -> "JointPrior":
+        """This prior restricted to a set that holds the box, and is quick to draw from.
+
+        Each parameter is redrawn alone until it fits, so the costs add up and do not multiply.
+        """
+        marginals = dict(self.marginals)
+        for name, marginal in self.marginals.items():
+            if all(member in box for member in self.chains[name]):  # they must keep one law
+                ends = [end for member in self.chains[name] for end in box[member]]
+                low, high = min(ends) - marginal.rounded / 2, max(ends) + marginal.rounded / 2
+                marginals[name] = replace(
+                    marginal, low=max(low, marginal.low), high=min(high, marginal.high)
+                )
+        return replace(self, marginals=marginals)
 
     def describe(self) -> dict[str, dict[str, Any]]:
         unbounded = {name: {"low": None, "high": None, "log": False} for name in self.derived}

@@ -22,7 +22,11 @@ _TREES_PER_FOLD, _FOREST_MATTERS = (12, 100), 0.25  # the more only past this st
 _FLOOR = -15.0  # log probabilities below this all mean "impossible"
 # Variance over independent tables ÷ variance over folds. A jackknife would give 3.2, and noise that
 # is independent between folds 0.2, as much of a network's or forest's is. Set by simulation.
-_INFLATION = {"discriminant": 2.8, "logit": 2.8, "network": 1.6, "forest": 1.6}
+_INFLATION, _NOISY_INFLATION, _NOISY = 2.8, 1.6, ("network", "forest")
+
+#: By name, further cross-fitted log densities of the models: (rows, models) for the table, and
+#: (folds, points, models) for new points.
+Likelihoods = dict[str, np.ndarray]
 
 
 class AxisValues(NamedTuple):
@@ -52,7 +56,7 @@ class DiscriminantAxes:
     def __call__(self, standardized: np.ndarray) -> AxisValues:
         scores = centred(np.array([fold(standardized) for fold in self.folds]))
         mean = scores.mean(axis=0)
-        errors = (scores - mean) * np.sqrt(_INFLATION["discriminant"])
+        errors = (scores - mean) * np.sqrt(_INFLATION)
         return AxisValues(self.rotation(mean), errors)
 
 
@@ -67,8 +71,9 @@ def fit_discriminant_axes(
 
 
 def _log_ratios(scores: dict[str, np.ndarray], base: np.ndarray) -> dict[str, np.ndarray]:
-    """The discriminant gives log densities, and the others log probabilities."""
-    scores = scores | {"discriminant": log_softmax(scores["discriminant"] + base)}
+    """The logit and the network give log probabilities, and the others log densities."""
+    densities = scores.keys() - {"logit", "network"}
+    scores = scores | {name: log_softmax(scores[name] + base) for name in densities}
     return {name: np.maximum(each, _FLOOR) - base for name, each in scores.items()}
 
 
@@ -95,16 +100,20 @@ class LearnedAxes:
         """The features that every fold chose, and so chosen without any one row."""
         return reduce(np.intersect1d, [forest.selected for forest in self.forests])
 
-    def __call__(self, standardized: np.ndarray, forest: np.ndarray) -> AxisValues:
+    def __call__(
+        self, standardized: np.ndarray, forest: np.ndarray, likelihoods: Likelihoods
+    ) -> AxisValues:
         """`forest` (folds, points, models) is what `self.forests` say of the points."""
-        scores = {
+        scores = likelihoods | {
             name: np.array([learner(standardized) for learner in learners])
             for name, learners in _by_name(self.discriminants, self.classifiers).items()
         }
         ratios = _log_ratios(scores, self.stacking.log_frequencies) | {"forest": forest}
         by_fold = np.maximum(self.stacking(ratios), self.lowest)
-        weights = [self.stacking.weights[name] + 1e-9 for name in _INFLATION]
-        inflation = np.average(list(_INFLATION.values()), weights=weights)
+        inflation = np.average(
+            [_NOISY_INFLATION if name in _NOISY else _INFLATION for name in ratios],
+            weights=[self.stacking.weights[name] + 1e-9 for name in ratios],
+        )
         mean = by_fold.mean(axis=0)
         return AxisValues(log_softmax(mean), (by_fold - mean) * np.sqrt(inflation))
 
@@ -114,6 +123,7 @@ def fit_learned_axes(
     codes: np.ndarray,
     onehot: np.ndarray,
     parameter_scores: np.ndarray,
+    likelihoods: Likelihoods,
     leaders: np.ndarray,
     folds: list[Fold],
     rng: np.random.Generator,
@@ -123,7 +133,7 @@ def fit_learned_axes(
     labels, frequencies = onehot.argmax(axis=1).astype(np.int32), onehot.mean(axis=0, dtype=float)
     discriminants = _discriminants(standardized, onehot, folds, jobs)
     classifiers = fit_classifiers(standardized, labels, parameter_scores, folds, rng, jobs)
-    scores = {
+    scores = likelihoods | {
         name: cross_predict(learners, standardized, folds)
         for name, learners in _by_name(discriminants, classifiers).items()
     }

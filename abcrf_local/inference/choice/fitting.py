@@ -13,6 +13,7 @@ from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.axes import (
     DiscriminantAxes,
     LearnedAxes,
+    Likelihoods,
     fit_discriminant_axes,
     fit_learned_axes,
 )
@@ -106,6 +107,7 @@ def learn(
     settings: FitSettings,
     provenance: dict[str, Any],
     jobs: int,
+    likelihoods: Likelihoods | None = None,
 ) -> Fit:
     """Fit to the whole of `table`: the settings that select from it have been applied."""
     leaders = find_clusters(table)
@@ -127,7 +129,7 @@ def learn(
         else:
             scores = _parameter_scores(table, rng)
             axes, values = fit_learned_axes(
-                standardized, binned.codes, onehot, scores, leaders, folds, rng, jobs
+                standardized, binned.codes, onehot, scores, likelihoods or {}, leaders, folds, rng, jobs
             )
             expected, favoured = values, axes.selected
         favoured = np.append(favoured, len(columns) + np.arange(values.shape[1]))

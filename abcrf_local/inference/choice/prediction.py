@@ -7,7 +7,7 @@ import numpy as np
 from abcrf_local.forest.tally import Tally, tally
 from abcrf_local.forest.trees import Queries
 from abcrf_local.inference.choice import posterior
-from abcrf_local.inference.choice.axes import AxisValues, LearnedAxes
+from abcrf_local.inference.choice.axes import AxisValues, LearnedAxes, Likelihoods
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.methods import METHODS, local_logit, voting_forest
 from abcrf_local.inference.choice.training_set import N_SIGNS, Forests, Neighbourhoods
@@ -35,14 +35,14 @@ class Prediction:
     abcrf_probability: np.ndarray | None  # (observations,), for the global method
 
 
-def predict(fit: Fit, statistics: np.ndarray, jobs: int) -> Prediction:
+def predict(fit: Fit, statistics: np.ndarray, jobs: int, likelihoods: Likelihoods | None = None) -> Prediction:
     """`statistics` has a row per observation, and the fit's statistics in its order."""
     comparison, frequencies = fit.comparison, fit.comparison.frequencies
     n_rows = fit.training.n_effective_rows
     columns = fit.features.columns(statistics)
     standardized = fit.standardizer(columns, clamp=False)
     placement = fit.goodness_of_fit.place(standardized)
-    axes, learned = _axes_at(fit, columns, jobs), isinstance(fit.axes, LearnedAxes)
+    axes, learned = _axes_at(fit, columns, likelihoods or {}, jobs), isinstance(fit.axes, LearnedAxes)
     queries = Queries.new(fit.training.binned.encode([*columns, *axes.values.T]))
     forests = Forests.on(fit.training, jobs, N_SIGNS)
     around = _neighbourhoods(forests, queries, fit.is_local)
@@ -77,7 +77,7 @@ def predict(fit: Fit, statistics: np.ndarray, jobs: int) -> Prediction:
     )
 
 
-def _axes_at(fit: Fit, columns: list[np.ndarray], jobs: int) -> AxisValues:
+def _axes_at(fit: Fit, columns: list[np.ndarray], likelihoods: Likelihoods, jobs: int) -> AxisValues:
     n_points, standardized = len(columns[0]), fit.standardizer(columns)
     if fit.axes is None:
         return AxisValues(np.empty((n_points, 0)), np.zeros((1, n_points, len(fit.table.models))))
@@ -86,7 +86,7 @@ def _axes_at(fit: Fit, columns: list[np.ndarray], jobs: int) -> AxisValues:
     binned = fit.training.binned.head(len(columns))
     points = [binned.encode(columns)] * len(fit.axes.forests)
     ratios = ask_forests(fit.axes.forests, binned.codes, fit.table.labels, points, jobs)
-    return fit.axes(standardized, np.array(ratios))
+    return fit.axes(standardized, np.array(ratios), likelihoods)
 
 
 def _neighbourhoods(forests: Forests, queries: Queries, is_local: bool) -> Neighbourhoods:

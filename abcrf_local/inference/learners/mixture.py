@@ -108,6 +108,7 @@ def fit_density_networks(
     folds: Sequence[Fold],
     rng: np.random.Generator,
     jobs: int,
+    effort: float = EFFORT,
 ) -> list[DensityNetwork]:
     """`targets` are float32, of about unit scale."""
     stages, n_targets = (
@@ -128,7 +129,7 @@ def fit_density_networks(
     start = np.zeros((N_COMPONENTS, 1 + 2 * n_targets + couplings.shape[1]))
     evenly = np.tile(np.linspace(-0.7, 0.7, N_COMPONENTS), (n_targets, 1))
     start[:, 1 : 1 + n_targets] = rng.permuted(evenly, axis=1).T
-    networks = fit_networks(examples, folds, start.ravel(), loss, rng, jobs, EFFORT)
+    networks = fit_networks(examples, folds, start.ravel(), loss, rng, jobs, effort)
     return [
         DensityNetwork(stage, net, n_targets) for stage, net in zip(stages, networks, strict=True)
     ]

@@ -1,0 +1,1 @@
+"""`focus`: rounds of simulations near one observation."""

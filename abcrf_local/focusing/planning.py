@@ -1,0 +1,126 @@
+"""Planning a round: which models are still in doubt, their next regions, and the rows to simulate."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from abcrf_local.focusing.sampling import TruncatedPrior
+from abcrf_local.forest.binning import some_rows
+from abcrf_local.forest.threads import ordered_map
+from abcrf_local.inference.choice.near import fit_near
+from abcrf_local.inference.dependence.clusters import find_clusters
+from abcrf_local.inference.focus.coordinates import coordinates_of
+from abcrf_local.inference.focus.region import Region, learn_region
+from abcrf_local.inference.learners.probabilities import log_softmax
+from abcrf_local.settings import FitSettings
+from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.tables.selection import joined, select, take_rows
+from abcrf_local.tables.table import Focus, Round, Table
+
+log = logging.getLogger(__name__)
+
+OUT = 0.002  # a model below this probability gets no more rows
+LEAST_ROWS = 50  # per model and round
+_ROWS_FOR_A_REGION = 200
+_PROVISIONAL_ROWS, _REGION_ROWS = 4000, 30_000  # the most that are used, for all models; for one
+_MASS_DRAWS, _LIKELIHOOD_DRAWS = 5000, 20_000
+_EVENLY = 0.3  # of a round's rows
+
+
+def plan_round(
+    focus: Focus, plan: SimulationPlan, size: int, rng: np.random.Generator, jobs: int
+) -> tuple[Focus, Table]:
+    """The focus with one more round, whose rows it still lacks; and their parameters."""
+    evidence, evidence_sd = _provisional(focus, jobs)
+    weights = dict(zip(plan.model_names, np.log(plan.model_prior), strict=True))
+    # `fit` may well be given a uniform prior in place of the config's.
+    by_prior = [[value + share * weights[m] for m, value in evidence.items()] for share in (0, 1)]
+    chances = np.exp(log_softmax(np.array(by_prior))).max(axis=0)
+    doubts = {m: p for m, p in zip(evidence, chances, strict=True) if p >= min(OUT, chances.max())}
+
+    def narrow(task: tuple[str, np.random.Generator]) -> tuple[Region | None, float, float]:
+        return _narrow(focus, plan, *task, jobs)
+
+    streams = dict(zip(doubts, rng.spawn(len(doubts)), strict=True))
+    round_ = Round(
+        log_evidence=evidence,
+        log_evidence_sd=evidence_sd,
+        n_simulations={},
+        regions={},
+        log_masses={model: focus.log_mass(model) for model in focus.models},
+        mass_variances={model: focus.mass_variance(model) for model in focus.models},
+    )
+    inside = np.ones(len(focus.near), bool)
+    narrowed = ordered_map(narrow, [*streams.items()], jobs)
+    for model, (region, share, variance) in zip(doubts, narrowed, strict=True):
+        if region:
+            round_["regions"][model] = region.to_json()
+            round_["log_masses"][model] += float(np.log(share))
+            round_["mass_variances"][model] += variance
+            own = focus.near.labels == plan.model_names.index(model)
+            inside[own] = region.holds(take_rows(focus.near, own))
+    round_["n_simulations"] = _allocate(doubts, round_["log_masses"], size)
+    focus = replace(focus, rounds=[*focus.rounds, round_])
+
+    def draw(model: str) -> Table:
+        count = _LIKELIHOOD_DRAWS + round_["n_simulations"][model]
+        return _truncated(focus, plan, model).draw(count, streams[model]).rows
+
+    drawn = list(ordered_map(draw, [*doubts], jobs))
+    planned = joined([take_rows(each, slice(_LIKELIHOOD_DRAWS, None)) for each in drawn])
+    draws = joined([take_rows(each, slice(_LIKELIHOOD_DRAWS)) for each in drawn])
+    assert focus.near.indices is not None
+    left = take_rows(focus.near, ~inside & (focus.near.indices >= 0))
+    focus = replace(
+        focus, near=take_rows(focus.near, inside), outside=joined([focus.outside, left]), draws=draws
+    )
+    return focus, take_rows(planned, rng.permutation(size))
+
+
+def _provisional(focus: Focus, jobs: int) -> tuple[dict[str, float], dict[str, float]]:
+    """The log evidences of the models in doubt, and their Monte Carlo errors."""
+    models = focus.in_doubt
+    if len(models) == 1:
+        return {models[0]: 0.0}, {models[0]: 0.0}
+    rows = select(focus.near, keep=focus.observed, models=models)
+    own = [np.flatnonzero(rows.labels == label) for label in range(len(models))]
+    most = max(_PROVISIONAL_ROWS // len(models), 500)
+    rows = take_rows(rows, np.concatenate([each[some_rows(len(each), most)] for each in own]))
+    settings = FitSettings(n_trees=20, n_held_out=1000, seed=focus.seed)
+    observed = np.array([*focus.observed.values()])
+    found = fit_near(rows, focus, settings, jobs).predict(observed, jobs)
+    evidence, draws = log_softmax(found.log_evidence[0]), log_softmax(found.evidence_draws[:, 0])
+    return dict(zip(models, evidence.tolist(), strict=True)), dict(
+        zip(models, draws.std(axis=0).tolist(), strict=True)
+    )
+
+
+def _truncated(focus: Focus, plan: SimulationPlan, model: str) -> TruncatedPrior:
+    stored = [each["regions"][model] for each in focus.rounds if model in each["regions"]]
+    regions = [Region.from_json(each, coordinates_of(focus, model)) for each in stored]
+    return TruncatedPrior(plan, plan.model_names.index(model), regions)
+
+
+def _narrow(
+    focus: Focus, plan: SimulationPlan, model: str, rng: np.random.Generator, jobs: int
+) -> tuple[Region | None, float, float]:
+    """A further region if one can be had, its share of the last, and the variance of its log."""
+    rows, coordinates = select(focus.near, focus.observed, models=[model]), coordinates_of(focus, model)
+    if len(rows) < _ROWS_FOR_A_REGION or not coordinates:
+        return None, 1, 0
+    rows = take_rows(rows, some_rows(len(rows), _REGION_ROWS))
+    observed, prior = np.array([*focus.observed.values()]), _truncated(focus, plan, model)
+    learned = learn_region(rows, observed, coordinates, find_clusters(rows), rng, jobs)
+    if (region := prior.affordable(learned, rng)) is None:
+        return None, 1, 0
+    found = prior.draw(_MASS_DRAWS, rng, region)
+    return region, found.share, found.variance
+
+
+def _allocate(chances: dict[str, float], log_masses: dict[str, float], size: int) -> dict[str, int]:
+    """A probability's variance goes as probability × mass ÷ rows: rows go by the root of that."""
+    needs = np.sqrt([p * np.exp(log_masses[model]) for model, p in chances.items()])
+    shares = (1 - _EVENLY) * needs / needs.sum() + _EVENLY / len(needs)
+    ends = np.rint(shares.cumsum() * (size - LEAST_ROWS * len(needs))).astype(int)
+    return dict(zip(chances, (LEAST_ROWS + np.diff(ends, prepend=0)).tolist(), strict=True))

@@ -1,0 +1,204 @@
+"""A synthetic likelihood (Wood 2010) within the regions, and the evidence that follows from it.
+
+A region is so small that the statistics are nearly a polynomial in the parameters, plus Gaussian
+noise whose size varies. Every row then informs the density at the observation, and not only the
+rows near it. Whether that holds for a given simulator is left to held-out rows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from abcrf_local.forest.threads import ordered_map
+from abcrf_local.inference.learners.cross_fitting import Fold, in_row_order, stratified_folds
+from abcrf_local.inference.dependence.clusters import find_clusters
+from abcrf_local.inference.features import find_features
+from abcrf_local.inference.standardizer import fit_standardizer
+from abcrf_local.tables.table import Table
+
+_MAX_DEGREE, _MAX_TERMS, _ROWS_PER_TERM = 6, 260, 6
+_HELD_OUT_DRAWS = 3000
+_BLOCK = 128  # rows whose likelihoods at every draw stay in the processor's cache
+
+
+class Terms(NamedTuple):
+    """The monomials of one model's parameters, by rising degree."""
+
+    rows: np.ndarray  # (rows, terms)
+    draws: np.ndarray  # (draws, terms)
+    ends: list[int]  # of each degree
+
+
+def polynomial_terms(rows: np.ndarray, draws: np.ndarray) -> Terms:
+    n_rows, size = rows.shape
+    centre = draws.mean(axis=0)
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(draws.T))) if size else (centre, rows[:0])
+    kept = variances > 1e-12 * variances.max(initial=0)
+    points = (np.vstack([rows, draws]) - centre) @ (axes[:, kept] / np.sqrt(variances[kept]))
+    points, size = np.ascontiguousarray(points.T, np.float32), int(kept.sum())
+    most = min(_MAX_TERMS, n_rows // _ROWS_PER_TERM)
+    monomials: dict[tuple[int, ...], np.ndarray] = {(): np.ones(points.shape[1], np.float32)}
+    ends = [1]
+    for degree in range(1, _MAX_DEGREE + 1 if size else 0):
+        if comb(size + degree, degree) > most:
+            break
+        for powers in combinations_with_replacement(range(size), degree):
+            monomials[powers] = monomials[powers[:-1]] * points[powers[-1]] / np.float32(1.5)
+        ends.append(len(monomials))
+    terms = np.array(list(monomials.values())).T
+    return Terms(terms[:n_rows], terms[n_rows:], ends)
+
+
+@dataclass
+class _Surface:
+    """One model's weighted regression, on terms that are made orthonormal in order of degree."""
+
+    terms: np.ndarray
+    values: np.ndarray
+    ends: list[int]
+
+    def __post_init__(self) -> None:
+        self.n_scale_terms = self.ends[min(2 if len(self.terms) > 1000 else 1, len(self.ends) - 1)]
+        self.log_scale = np.zeros(self.n_scale_terms)  # of the variance
+        self.regress()
+
+    def regress(self) -> None:
+        roots = np.exp(-self.log_variances(self.terms) / 2)[:, None]
+        weighted = self.terms * roots
+        gram = weighted.T @ weighted
+        gram[np.diag_indices_from(gram)] *= 1 + 1e-9
+        self.inverse = np.linalg.inv(np.linalg.cholesky(gram + 1e-9 * np.eye(len(gram))))
+        basis = weighted @ self.inverse.T
+        self.effects = basis.T @ (self.values * roots)
+        leverage = (basis**2).sum(axis=1, keepdims=True).clip(max=0.95)
+        self.residuals = (self.values * roots - basis @ self.effects) / np.sqrt(1 - leverage)
+
+    def log_variances(self, terms: np.ndarray) -> np.ndarray:
+        return (terms[:, : self.n_scale_terms] @ self.log_scale).clip(-7, 7)
+
+    def rescale(self, whitening: np.ndarray) -> None:
+        """A scoring step of the gamma regression of the squared residuals."""
+        squares = ((self.residuals @ whitening) ** 2).mean(axis=1)
+        step = np.minimum(squares, 2 * np.log1p(squares) + 2) - 1
+        terms = self.terms[:, : self.n_scale_terms]
+        if not self.log_scale.any():
+            step = np.log(squares + 1e-3 * squares.mean() + 1e-12)
+        self.log_scale += np.linalg.lstsq(terms, step)[0]
+        self.regress()
+
+    def coefficients(self, whitening: np.ndarray) -> np.ndarray:
+        """Each degree's effects shrink by what noise alone would give (Gavish and Donoho 2017)."""
+        effects = self.effects @ whitening
+        for start, end in zip(self.ends, self.ends[1:], strict=False):
+            left, sizes, right = np.linalg.svd(effects[start:end], full_matrices=False)
+            a, b = end - start, effects.shape[1]
+            kept = np.sqrt(((sizes**2 - a - b) ** 2 - 4 * a * b).clip(0)) / (sizes + 1e-300)
+            effects[start:end] = left * np.where(sizes > a**0.5 + b**0.5, kept, 0) @ right
+        return self.inverse.T @ effects
+
+
+def _whitening(covariance: np.ndarray, ridge: float = 1e-6) -> np.ndarray:
+    variances, axes = np.linalg.eigh(covariance)
+    return axes / np.sqrt(variances.clip(0) + ridge * variances.mean() + 1e-12)
+
+
+def _covariance(residuals: np.ndarray) -> np.ndarray:
+    return residuals.T @ residuals / len(residuals)
+
+
+class _Density(NamedTuple):
+    """One model's Gaussians, one per draw, as a linear form in (z, |z|², 1)."""
+
+    whitening: np.ndarray
+    centre: np.ndarray
+    form: np.ndarray  # (whitened statistics + 2, draws)
+
+    def log_evidence(self, points: np.ndarray, n_draws: int | None = None) -> np.ndarray:
+        z = points @ self.whitening - self.centre
+        powers = np.column_stack([z, (z**2).sum(axis=1), np.ones(len(z))]).astype(np.float32)
+        form, found = np.ascontiguousarray(self.form[:, :n_draws]), np.empty(len(z))
+        for start in range(0, len(z), _BLOCK):
+            logs = powers[start : start + _BLOCK] @ form
+            top = logs.max(axis=1, keepdims=True)
+            logs -= top
+            np.exp(np.maximum(logs, -60, out=logs), out=logs)  # subnormal numbers are slow
+            found[start : start + _BLOCK] = top[:, 0] + np.log(logs.mean(axis=1))
+        return found
+
+
+def _fit_densities(
+    terms: Sequence[Terms], values: np.ndarray, labels: np.ndarray, training: np.ndarray, n_kept: int
+) -> list[_Density]:
+    surfaces = []
+    for label, own in enumerate(terms):
+        used = np.isin(np.flatnonzero(labels == label), training)
+        surfaces.append(_Surface(own.rows[used].astype(float), values[labels == label][used], own.ends))
+    for turn in range(3):
+        pooled = _whitening(_covariance(np.vstack([each.residuals for each in surfaces])))
+        for surface in surfaces if turn < 2 else ():
+            surface.rescale(pooled)
+    if n_kept:
+        means = np.vstack([each.terms @ each.coefficients(pooled) for each in surfaces])
+        pooled = pooled @ np.linalg.eigh(np.cov(means.T))[1][:, ::-1][:, :n_kept]
+        for surface in surfaces:
+            surface.rescale(pooled)
+        pooled = pooled @ _whitening(_covariance(np.vstack([each.residuals for each in surfaces]) @ pooled))
+
+    densities = []
+    for surface, own in zip(surfaces, terms, strict=True):
+        # Models share the noise's covariance as far as they can: its errors then cancel.
+        residuals = surface.residuals @ pooled
+        size, variance = residuals.shape[1], (residuals**2).mean() + 1e-12
+        gap = _covariance(residuals) / variance - np.eye(size)
+        by_chance = ((residuals**2).sum(axis=1) ** 2).mean() / variance**2 - size
+        by_chance *= (1 - len(residuals) / len(training)) / len(residuals)
+        own_share = np.clip(1 - 1.3 * by_chance / ((gap**2).sum() + 1e-12), 0, 1)
+        further = _whitening(variance * (np.eye(size) + own_share * gap))
+        whitening = pooled @ further
+        means = own.draws @ surface.coefficients(whitening).astype(np.float32)
+        centre = means.mean(axis=0)
+        means -= centre
+        log_variances = surface.log_variances(own.draws)
+        precisions = np.exp(-log_variances)
+        constant = np.linalg.slogdet(further)[1] - size * log_variances / 2
+        constant -= precisions * (means**2).sum(axis=1) / 2
+        form = np.vstack([means.T * precisions, -precisions / 2, constant])
+        densities.append(_Density(whitening, centre, form.astype(np.float32)))
+    return densities
+
+
+def synthetic_likelihoods(
+    table: Table,
+    points: Sequence[tuple[np.ndarray, np.ndarray]],
+    observed: np.ndarray,
+    seed: int,
+    jobs: int,
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """Log evidences up to a shared term: (rows, models) held out, and (folds, 1, models) observed.
+
+    `points` holds each model's parameters: those of its rows, and further draws from its region.
+    """
+    features = find_features(table.statistic_names, table.statistics)
+    columns = features.columns(table.statistics)
+    standardizer = fit_standardizer(columns)
+    values, point = standardizer(columns).astype(float), standardizer(features.columns(observed[None]))
+    terms = [polynomial_terms(*own) for own in points]
+    folds = stratified_folds(table.labels, find_clusters(table), np.random.default_rng(seed))
+    held, at = {}, {}
+    for n_kept in KEPT:
+
+        def cross_fit(fold: Fold) -> tuple[np.ndarray, np.ndarray]:
+            densities = _fit_densities(terms, values, table.labels, fold.training, n_kept)
+            held_out = [each.log_evidence(values[fold.held_out], _HELD_OUT_DRAWS) for each in densities]
+            return np.transpose(held_out), np.transpose([each.log_evidence(point) for each in densities])
+
+        held_out, at_point = zip(*ordered_map(cross_fit, folds, jobs), strict=True)
+        held[f"likelihood {n_kept}"], at[f"likelihood {n_kept}"] = in_row_order(held_out, folds), np.array(at_point)
+    return held, at
+
+
+KEPT = [0]

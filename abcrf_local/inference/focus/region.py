@@ -1,0 +1,137 @@
+"""The parameters of one model that could have produced the observation.
+
+Mixture density networks give a first posterior. The region is where that lies above a level, which
+is set on held-out rows so that it seldom misses their true parameters (Deistler et al. 2022).
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from abcrf_local.inference.features import find_features
+from abcrf_local.inference.focus.coordinates import Coordinates, located
+from abcrf_local.inference.learners.cross_fitting import stratified_folds
+from abcrf_local.inference.learners.linear import fit_ridge
+from abcrf_local.inference.learners.mixture import Mixtures, fit_density_networks
+from abcrf_local.inference.learners.screening import informative
+from abcrf_local.inference.learners.two_stage import MAX_STATISTICS
+from abcrf_local.inference.standardizer import fit_standardizer
+from abcrf_local.tables.selection import take_rows
+from abcrf_local.tables.table import Table
+
+MISS = 0.001  # the chance that one round's region loses the true parameters
+_TAIL = 0.1  # of the held-out rows, from which that quantile is extrapolated
+_N_NETWORKS, _EFFORT = 2, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    coordinates: Coordinates
+    density: Mixtures  # at one point
+    level: float
+
+    def holds(self, table: Table) -> np.ndarray:
+        """Per row of this model, whether its parameters are inside."""
+        inside = np.ones(len(table), bool)
+        for name, (low, high) in self.box().items():
+            values = table.parameters[:, table.parameter_names.index(name)]
+            inside &= (low <= values) & (values <= high)
+        inside[inside] = self.heights(take_rows(table, inside)) >= self.level
+        return inside
+
+    def heights(self, table: Table) -> np.ndarray:
+        return self.density.log_density(located(self.coordinates, table)[None])[0]
+
+    def box(self) -> dict[str, list[float]]:
+        """Bounds on each parameter, from the components that can lift the sum to the level."""
+        means, factors = self.density.means[0], self.density.factors[0]
+        above = _peaks(self.density)[0] - self.level + np.log(len(means))
+        sd = np.linalg.norm(np.linalg.inv(factors), axis=2)
+        means, reach = means[above > 0], sd[above > 0] * np.sqrt(2 * above[above > 0, None])
+        ends = np.column_stack([(means - reach).min(axis=0), (means + reach).max(axis=0)])
+        return {
+            name: coordinate.bounds(own)
+            for (name, coordinate), own in zip(self.coordinates.items(), ends, strict=True)
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        density = {name: array[0].tolist() for name, array in self.density._asdict().items()}
+        return density | {"level": self.level}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any], coordinates: Coordinates) -> Self:
+        density = Mixtures(*(np.array([stored[name]]) for name in Mixtures._fields))
+        return cls(coordinates, density, stored["level"])
+
+
+def learn_region(
+    rows: Table,
+    observed: np.ndarray,
+    coordinates: Coordinates,
+    leaders: np.ndarray,
+    rng: np.random.Generator,
+    jobs: int,
+) -> Region:
+    """From one model's rows, which follow its prior within all earlier regions."""
+    features = find_features(rows.statistic_names, rows.statistics)
+    columns = features.columns(rows.statistics)
+    standardizer = fit_standardizer(columns)
+    x, point = standardizer(columns), standardizer(features.columns(observed[None]))
+
+    # The networks learn what a linear fit leaves, whitened: a thin ridge is then a ball.
+    targets = located(coordinates, rows, rng)
+    centre, unit = targets.mean(axis=0), targets.std(axis=0)
+    unit[unit == 0] = 1
+    targets = (targets - centre) / unit
+    folds = stratified_folds(np.zeros(len(rows), int), leaders, rng)[:_N_NETWORKS]
+    shared = np.intersect1d(*(fold.training for fold in folds))
+    linear = fit_ridge(
+        x[shared], targets[shared], informative(x[shared], targets[shared], MAX_STATISTICS)
+    )
+    fitted, at_point = linear(x), linear(point)
+    x, point = np.hstack([x, fitted]), np.hstack([point, at_point])
+    residuals = targets - fitted
+    covariance = residuals.T @ residuals / len(rows) + 1e-8 * np.eye(len(unit))
+    root = np.linalg.cholesky(covariance)
+    whitening = np.tril(np.linalg.inv(root))
+    networks = fit_density_networks(
+        x, (residuals @ whitening.T).astype(np.float32), folds, rng, jobs, _EFFORT
+    )
+
+    exact = ((located(coordinates, rows) - centre) / unit - fitted) @ whitening.T
+    heights = [
+        _relative(network(x[fold.held_out])).log_density(exact[fold.held_out, None])[:, 0]
+        for network, fold in zip(networks, folds, strict=True)
+    ]
+    parts = [_relative(network(point)) for network in networks]
+    log_weights, means, factors = (np.hstack(each) for each in zip(*parts, strict=True))
+    to_white = whitening / unit
+    density = Mixtures(
+        log_weights - np.log(len(networks)) - np.log(to_white.diagonal()).sum(),
+        centre + unit * (at_point[:, None] + means @ root.T),
+        factors @ to_white,
+    )
+    return Region(coordinates, density, _rare_level(np.concatenate(heights)))
+
+
+def _peaks(density: Mixtures) -> np.ndarray:
+    return density.log_weights + np.log(density.factors.diagonal(axis1=2, axis2=3)).sum(axis=2)
+
+
+def _relative(density: Mixtures) -> Mixtures:
+    """Scaled so that typical draws are equally high at every point.
+
+    Going by the highest peak instead would lose a broad mode beside a narrow one.
+    """
+    typical = (np.exp(density.log_weights) * _peaks(density)).sum(axis=1, keepdims=True)
+    return density._replace(log_weights=density.log_weights - typical)
+
+
+def _rare_level(heights: np.ndarray) -> float:
+    """Held-out rows are too few to show so small a share, so their tail is taken as exponential."""
+    start = np.quantile(heights, _TAIL)
+    excess = np.sort(start - heights[heights <= start])
+    # One row that no network could foresee must not decide the mean.
+    scale = excess.clip(max=6 * np.median(excess)).mean()
+    return float(start - scale * np.log(_TAIL / MISS))
