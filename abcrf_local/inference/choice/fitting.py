@@ -211,7 +211,7 @@ def _calibrate(
         if simpler[0] > likelihood - _LOCAL_GAIN:
             _, stacking, scores = simpler
     posteriors = [
-        posterior.probabilities(each, comparison, forests.n_effective_rows)
+        posterior.from_evidences(posterior.log_evidences(each, comparison), comparison, forests.n_effective_rows)
         for each in [*map(stacking, earlier), scores]
     ]
     truth, weights = comparison.group_of[labels], prior_weights(labels, comparison.model_prior)

@@ -46,19 +46,25 @@ def first_guess(learned: bool) -> dict[str, float]:
     return {"global": 1.0} | dict.fromkeys(LOCAL, 0 if learned else 1 / len(LOCAL))
 
 
-def probabilities(
-    scores: np.ndarray,
-    comparison: ModelComparison,
-    n_rows: int,
-    shrinkage: np.ndarray | float = 1.0,
+def log_evidences(
+    scores: np.ndarray, comparison: ModelComparison, shrinkage: np.ndarray | float = 1.0
 ) -> np.ndarray:
-    """From log probabilities (…, points, models) to a posterior over the groups, under the prior.
+    """From log probabilities (…, points, models). Beyond the table they fade by `shrinkage`."""
+    return np.expand_dims(shrinkage, -1) * (scores - np.log(comparison.frequencies))
 
-    It claims no more than a finite table can: it fades by `shrinkage`, and none reaches zero.
-    """
-    base, least = np.log(comparison.frequencies), floor(comparison, n_rows)
-    shares = np.exp(log_softmax(base + np.expand_dims(shrinkage, -1) * (scores - base)))
+
+def from_evidences(evidences: np.ndarray, comparison: ModelComparison, n_rows: int) -> np.ndarray:
+    """The posterior over the groups. None reaches zero, which no finite table could show."""
+    shares, least = np.exp(log_softmax(evidences + np.log(comparison.frequencies))), floor(comparison, n_rows)
     return (1 - least.sum()) * comparison.posterior(shares) + least
+
+
+def monte_carlo_error(p: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ends of 95% intervals around `p`, and the share of the draws that make its choice."""
+    tail = len(draws) // 40
+    low, high = np.sort(draws, axis=0)[[tail, -1 - tail]]
+    stability = (draws.argmax(axis=2) == p.argmax(axis=1)).mean(axis=0)
+    return np.minimum(low, p), np.maximum(high, p), stability
 
 
 def floor(comparison: ModelComparison, n_rows: int) -> np.ndarray:

@@ -26,6 +26,8 @@ class Prediction:
     low: np.ndarray  # the 95% interval for Monte Carlo error
     high: np.ndarray
     stability: np.ndarray  # (observations,): how often other tables would make the same choice
+    log_evidence: np.ndarray  # (observations, models), up to a shared term
+    evidence_draws: np.ndarray  # (draws, 1, models): its Monte Carlo error, at the last observation
     votes: np.ndarray
     reweighted_votes: np.ndarray  # their shares under the prior, to compare with the posterior
     placement: Placement
@@ -49,7 +51,8 @@ def predict(fit: Fit, statistics: np.ndarray, jobs: int, likelihoods: Likelihood
 
     expected = axes.values if learned else np.tile(np.log(frequencies), (len(statistics), 1))
     parts = posterior.base_predictions(expected, around, frequencies, learned)
-    p = posterior.probabilities(fit.stacking(parts), comparison, n_rows, placement.shrinkage)
+    evidence = posterior.log_evidences(fit.stacking(parts), comparison, placement.shrinkage)
+    p = posterior.from_evidences(evidence, comparison, n_rows)
     low, high, stability = np.empty_like(p), np.empty_like(p), np.empty(len(p))
     for start in range(0, len(p), _DRAW_BATCH):
         batch = slice(start, start + _DRAW_BATCH)
@@ -57,16 +60,18 @@ def predict(fit: Fit, statistics: np.ndarray, jobs: int, likelihoods: Likelihood
         draws = posterior.monte_carlo_draws(
             fit.stacking, own, axes.errors[:, batch], around.take(batch), fit.settings.seed
         )
-        draws = posterior.probabilities(draws, comparison, n_rows, placement.shrinkage[batch])
-        tail = len(draws) // 40
-        low[batch], high[batch] = np.sort(draws, axis=0)[[tail, -1 - tail]]
-        stability[batch] = (draws.argmax(axis=2) == p[batch].argmax(axis=1)).mean(axis=0)
+        draws = posterior.log_evidences(draws, comparison, placement.shrinkage[batch])
+        low[batch], high[batch], stability[batch] = posterior.monte_carlo_error(
+            p[batch], posterior.from_evidences(draws, comparison, n_rows)
+        )
     is_global = fit.settings.method == "global"
     return Prediction(
         posterior=p,
-        low=np.minimum(low, p),
-        high=np.maximum(high, p),
+        low=low,
+        high=high,
         stability=stability,
+        log_evidence=evidence,
+        evidence_draws=draws[:, -1:],
         votes=around.votes @ comparison.membership,
         reweighted_votes=comparison.posterior(around.votes),
         placement=placement,
