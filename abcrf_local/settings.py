@@ -8,7 +8,7 @@ from typing import Any, Self
 from abcrf_local.errors import InputError, check_keywords, unknown
 
 DEFAULT_CONFIG, DEFAULT_TABLE, DEFAULT_FIT = "abclocal.yaml", "reference.h5", "fit.h5"
-DEFAULT_OBSERVATIONS = "obs.txt"
+DEFAULT_OBSERVATIONS, DEFAULT_FOCUSED = "obs.txt", "focused.h5"
 
 METHODS = (
     "local-logit",

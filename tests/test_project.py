@@ -17,6 +17,7 @@ PACKAGE = ROOT / "abcrf_local"
 LAYERS = [
     "cli",
     "api",
+    "focusing",
     "staleness",
     "analysis",
     "report",

@@ -116,6 +116,10 @@ def info(file: Path | None, verify: bool, as_json: bool) -> None:
     shown = dict(facts)
     metadata = shown.pop("metadata", {})
     shown |= {key: metadata[key] for key in ("seed", "versions") if key in metadata}
+    if focus := metadata.get("focus"):
+        shown["focused on"] = (
+            f"{focus['observation']}, with {focus['n_simulations']:,} further simulations"
+        )
     if "import" in metadata:
         shown["made by"] = metadata["import"]["command"]
     lines = {key.replace("_", " "): _text(value) for key, value in shown.items()}

@@ -8,14 +8,14 @@ import numpy as np
 from abcrf_local.focusing.sampling import TruncatedPrior
 from abcrf_local.forest.binning import some_rows
 from abcrf_local.forest.threads import ordered_map
-from abcrf_local.inference.choice.near import fit_near
+from abcrf_local.inference.focus.near import fit_near, near_rows
 from abcrf_local.inference.dependence.clusters import find_clusters
 from abcrf_local.inference.focus.coordinates import coordinates_of
 from abcrf_local.inference.focus.region import Region, learn_region
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.settings import FitSettings
 from abcrf_local.simulation.plan import SimulationPlan
-from abcrf_local.tables.selection import joined, select, take_rows
+from abcrf_local.tables.selection import joined, take_rows
 from abcrf_local.tables.table import Focus, Round, Table
 
 log = logging.getLogger(__name__)
@@ -83,16 +83,16 @@ def _provisional(focus: Focus, jobs: int) -> tuple[dict[str, float], dict[str, f
     models = focus.in_doubt
     if len(models) == 1:
         return {models[0]: 0.0}, {models[0]: 0.0}
-    rows = select(focus.near, keep=focus.observed, models=models)
+    rows = near_rows(focus, models)
     own = [np.flatnonzero(rows.labels == label) for label in range(len(models))]
     most = max(_PROVISIONAL_ROWS // len(models), 500)
     rows = take_rows(rows, np.concatenate([each[some_rows(len(each), most)] for each in own]))
     settings = FitSettings(n_trees=20, n_held_out=1000, seed=focus.seed)
-    observed = np.array([*focus.observed.values()])
-    found = fit_near(rows, focus, settings, jobs).predict(observed, jobs)
-    evidence, draws = log_softmax(found.log_evidence[0]), log_softmax(found.evidence_draws[:, 0])
-    return dict(zip(models, evidence.tolist(), strict=True)), dict(
-        zip(models, draws.std(axis=0).tolist(), strict=True)
+    earlier = [focus.rounds[-1]["log_evidence"][model] if focus.rounds else 0 for model in models]
+    found, _ = fit_near(rows, focus, settings, jobs).evidences(focus, np.array(earlier), jobs)
+    return (
+        dict(zip(models, found[0].tolist(), strict=True)),
+        dict(zip(models, found[1:].std(axis=0).tolist(), strict=True)),
     )
 
 
@@ -106,12 +106,12 @@ def _narrow(
     focus: Focus, plan: SimulationPlan, model: str, rng: np.random.Generator, jobs: int
 ) -> tuple[Region | None, float, float]:
     """A further region if one can be had, its share of the last, and the variance of its log."""
-    rows, coordinates = select(focus.near, focus.observed, models=[model]), coordinates_of(focus, model)
+    rows, coordinates = near_rows(focus, [model]), coordinates_of(focus, model)
     if len(rows) < _ROWS_FOR_A_REGION or not coordinates:
         return None, 1, 0
     rows = take_rows(rows, some_rows(len(rows), _REGION_ROWS))
-    observed, prior = np.array([*focus.observed.values()]), _truncated(focus, plan, model)
-    learned = learn_region(rows, observed, coordinates, find_clusters(rows), rng, jobs)
+    prior = _truncated(focus, plan, model)
+    learned = learn_region(rows, focus.values, coordinates, find_clusters(rows), rng, jobs)
     if (region := prior.affordable(learned, rng)) is None:
         return None, 1, 0
     found = prior.draw(_MASS_DRAWS, rng, region)

@@ -20,7 +20,7 @@ from abcrf_local.tables.atomic import replacing
 from abcrf_local.tables.model_prior import as_text
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import columns_by_name
-from abcrf_local.tables.store import TableHeader, read_blocks, read_header
+from abcrf_local.tables.store import TableHeader, read_blocks, read_header, require_prior_rows
 from abcrf_local.tables.table import Table
 from abcrf_local.tables.text.blocks import MAX_THREADS
 from abcrf_local.tables.text.delimited import format_numbers, format_rows, protect
@@ -50,6 +50,7 @@ def export_table(
     `statistics_only` gives a table that abcrf can use as it is.
     """
     header = read_header(table)
+    require_prior_rows(header.metadata, table, "exported")
     if str(out) != "-":
         check_output(out, [table], force)
     name = str(out).lower()

@@ -18,7 +18,7 @@ from abcrf_local.simulation.shards.shard import WHOLE, Shard
 from abcrf_local.stamps import Stamp, changed_files, distinct
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import columns_by_name, take_rows
-from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header
+from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header, require_prior_rows
 from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)
@@ -78,6 +78,8 @@ class Checkpoint:
             return None
         try:
             header = read_header(self.path)
+            if self.plan.planned is None:
+                require_prior_rows(header.metadata, self.path, "extended")
         except InputError as error:
             raise InputError(f"{error}; or {_REMEDY}") from None
         if "runs" not in header.metadata:

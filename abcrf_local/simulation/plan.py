@@ -3,7 +3,9 @@
 import json
 import shlex
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from abcrf_local.errors import InputError
 from abcrf_local.json_values import describe_changes
 from abcrf_local.simulation.streams import STREAM_VERSION, Streams
 from abcrf_local.stamps import digest
+from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Table
 
 # Models and parameters are drawn for whole blocks of rows at a time.
@@ -45,6 +48,16 @@ class SimulationPlan:
         weights = np.array([model.weight for model in self.models])
         self.model_prior = weights / weights.sum()
         self.row_streams = self._streams("data")
+        self.planned: Table | None = None  # models and parameters, in place of the prior's
+
+    def with_rows(self, planned: Table) -> "SimulationPlan":
+        """For simulating at just these parameters, with noise unrelated to that of any others."""
+        drawn = planned.labels.astype("<i4").tobytes() + planned.parameters.astype("<f8").tobytes()
+        plan = copy(self)
+        plan.config = self.config.overridden(n_simulations=len(planned))
+        plan.planned, plan.purpose = planned, f"rows {sha256(drawn).hexdigest()[:16]}"
+        plan.row_streams = plan._streams("data")
+        return plan
 
     @cached_property
     def definition(self) -> dict[str, Any]:
@@ -84,6 +97,8 @@ class SimulationPlan:
     def draw(self, rows: range) -> Table:
         """The models and parameters of these rows."""
         indices = np.arange(rows.start, rows.stop, rows.step)
+        if self.planned is not None:
+            return take_rows(self.planned, indices)
         drawn = self.blank_rows(
             _pick(indices, _BLOCK_ROWS, self._streams("models"), self._draw_labels)
         )

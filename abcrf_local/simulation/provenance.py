@@ -46,6 +46,9 @@ def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> TableMetadata:
         "definition": plan.definition,
         "runs": [{"seed": plan.seed, "n_simulations": config.n_simulations}],
     }
+    if plan.planned is not None:
+        metadata["focus_round"] = plan.planned.metadata["focus_round"]
+        metadata["definition"] = plan.definition | {"parameters chosen by focus": plan.purpose}
     if shard != WHOLE:
         metadata["shard"] = list(shard)
     return metadata

@@ -19,7 +19,7 @@ from abcrf_local.simulation.execution.progress import Progress
 from abcrf_local.simulation.noise import check_noise, is_external, takes_seed
 from abcrf_local.simulation.outcome import TableOutcome
 from abcrf_local.simulation.plan import SimulationPlan
-from abcrf_local.simulation.shards.shard import WHOLE, default_output, parse_shard
+from abcrf_local.simulation.shards.shard import WHOLE, Shard, default_output, parse_shard
 from abcrf_local.tables.limits import MAX_COLUMNS, check_limit
 from abcrf_local.tables.table import Table
 
@@ -59,9 +59,22 @@ def simulate(
     path = default_output(model, part) if out is None else Path(out)
     plan = SimulationPlan(config, config.seed, model)
     check_models(config, plan.models, whole=model is None)
-    with closing(Checkpoint(path, plan, part or WHOLE, force)) as checkpoint:
+    return fill_table(path, plan, part or WHOLE, force, jobs, scheduler)
+
+
+def fill_table(
+    path: Path,
+    plan: SimulationPlan,
+    shard: Shard,
+    force: bool,
+    jobs: int | None,
+    scheduler: str | None,
+) -> TableOutcome:
+    """Simulate those of the plan's rows that the table at `path` and its journal lack."""
+    with closing(Checkpoint(path, plan, shard, force)) as checkpoint:
         if checkpoint.is_complete:
-            log.info(f"{path} already has {checkpoint.n_in_table:,} rows; a larger -n extends it")
+            hint = "; a larger -n extends it" * (plan.planned is None)
+            log.info(f"{path} already has {checkpoint.n_in_table:,} rows{hint}")
             return TableOutcome.read(path)
         run = _Run(checkpoint)
         try:
@@ -91,7 +104,7 @@ class _Run:
         self.unchecked = {
             label
             for label, model in enumerate(self.plan.models)
-            if self.settings.check_noise and not model.is_built_in
+            if self.settings.check_noise and not model.is_built_in and self.plan.planned is None
         }
         self.seeded = {i for i in self.unchecked if any(fixed_seeds(self.plan.models[i].files))}
 
@@ -107,7 +120,8 @@ class _Run:
         n_rows = total - self.n_earlier
         executor = open_executor(self.plan, n_rows, jobs, scheduler)
         with closing(executor), closing(Progress(self.n_earlier, total)) as progress:
-            dispatcher = Dispatcher(executor, checkpoint.rows, self.pending, timeout, retry=retry)
+            drawn = self.plan.planned and self.plan.draw(checkpoint.rows)
+            dispatcher = Dispatcher(executor, checkpoint.rows, self.pending, timeout, drawn, retry)
             for start, batch in dispatcher.batches(checkpoint.journal.sync_if_due):
                 if batch.rows:
                     self.check_names(start, batch.rows.statistic_names)
@@ -165,8 +179,8 @@ class _Run:
     def report(self, position: int, cause: str) -> str:
         row = self.checkpoint.rows[position]
         facts = self.plan.describe_row(self.drawn(position))
-        command = self.plan.replay_command(row)
-        return f"row {row + 1} failed: {cause}\n{facts}\n  replay: {command}"
+        replay = f"\n  replay: {self.plan.replay_command(row)}" * (self.plan.planned is None)
+        return f"row {row + 1} failed: {cause}\n{facts}{replay}"
 
     def what_is_kept(self) -> str:
         kept = self.n_earlier + self.n_simulated

@@ -64,16 +64,24 @@ def simulate_at(
     return replace(drawn, statistic_names=names, statistics=statistics)
 
 
+def plan_like(table: Table, config: Config, seed: int) -> SimulationPlan:
+    """The config's plan, if its rows would be of this table's kind. Weights do not matter."""
+    then = table.metadata["definition"]
+    plan = SimulationPlan(config, seed, then["--model"])
+    models = {
+        name: model | {"weight": then["models"].get(name, model)["weight"]}
+        for name, model in plan.definition["models"].items()
+    }
+    if changes := definition_changes(then, plan.definition | {"models": models}):
+        raise InputError(f"{config.name} has changed since the table was made: {changes}")
+    return plan
+
+
 def simulator_like(
     table: Table, config: Config, seed: int, jobs: int | None
 ) -> Callable[[str, Mapping[str, np.ndarray]], np.ndarray]:
     """A function from a model and its parameters to further statistics like those of this table."""
-    then = table.metadata["definition"]
-    now = SimulationPlan(config, config.seed, then["--model"]).definition
-    for name, model in now["models"].items():  # weights do not matter under one model
-        model["weight"] = then["models"].get(name, model)["weight"]
-    if changes := definition_changes(then, now):
-        raise InputError(f"{config.name} has changed since the table was made: {changes}")
+    plan_like(table, config, seed)
 
     def simulate(model: str, parameters: Mapping[str, np.ndarray]) -> np.ndarray:
         rows = simulate_at(config, model, parameters, seed, jobs)

@@ -148,6 +148,9 @@ def _holds_rows(table: Path, origin: FitOrigin, metadata: TableMetadata) -> bool
         return False
     if header.metadata.get("definition") != metadata.get("definition"):
         return False
+    foci = (each.get("focus", {}) for each in (metadata, header.metadata))
+    if len({repr((focus.get("observed"), focus.get("seed"))) for focus in foci}) > 1:
+        return False
     then, now = ([run["seed"] for run in m.get("runs", ())] for m in (metadata, header.metadata))
     if then != now or len(now) > 1:  # merged runs follow in order of seed, so rows may have moved
         return set(then) <= set(now)

@@ -4,19 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
+from abcrf_local.errors import InputError
 from abcrf_local.stamps import place_of_file
 from abcrf_local.tables import hdf5
 from abcrf_local.tables.limits import MAX_COLUMNS, MAX_MODELS, check_limit
-from abcrf_local.tables.table import Table, TableMetadata
+from abcrf_local.tables.table import Focus, Table, TableMetadata
 
-FORMAT_VERSION = 1
+FORMAT_VERSION, _PLAIN_VERSION = 2, 1  # only what `focus` writes is kept from older releases
 BLOCK_BYTES = 16 * hdf5.CHUNK_BYTES
 _NAME_LISTS = ("models", "statistic_names", "parameter_names")
 _DTYPES = {"labels": "<i4", "parameters": "<f8", "statistics": "<f8", "indices": "<i8"}
+_FOCUS_ROWS = ("near", "outside", "draws")
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class TableHeader:
 class TableWriter:
     """Takes rows in blocks of any size. `metadata` may be changed until the file is closed."""
 
-    def __init__(self, file: h5py.File, header: TableHeader | Table) -> None:
+    def __init__(self, file: h5py.Group, header: TableHeader | Table) -> None:
         self.metadata = dict(header.metadata)
         self.counts = np.zeros(len(header.models), np.int64)
         self._file = file
@@ -88,15 +91,22 @@ def create_table(
 ) -> Iterator[TableWriter]:
     """Yield a writer. The file appears, or replaces the old one, when the block ends well."""
     _check_size(header, path)
-    with hdf5.create_hdf5(path, "table", FORMAT_VERSION, force=force) as file:
+    version = FORMAT_VERSION if {"focus", "focus_round"} & {*header.metadata} else _PLAIN_VERSION
+    with hdf5.create_hdf5(path, "table", version, force=force) as file:
         writer = TableWriter(file, header)
         yield writer
         writer.finish()
+        if isinstance(header, Table) and header.focus:
+            write_focus(file, header.focus)
 
 
 def write_table(path: str | Path, table: Table, *, force: bool = True) -> None:
     """Store a table. Without `force`, an existing file is refused."""
-    with create_table(path, table, force=force) as writer:
+    metadata = table.metadata.copy()
+    metadata.pop("focus", None)
+    if table.focus:
+        metadata["focus"] = table.focus.summary()
+    with create_table(path, replace(table, metadata=metadata), force=force) as writer:
         writer.append(table.labels, table.parameters, table.statistics, table.indices)
 
 
@@ -107,10 +117,50 @@ def read_header(path: str | Path) -> TableHeader:
 
 
 def read_table(path: str | Path) -> Table:
-    """Load a whole table, verifying its checksums."""
+    """Load a whole table, verifying its checksums. Focused rows are under its `focus`."""
+    table = read_rows(path)
+    if "focus_round" in table.metadata:
+        require_prior_rows(table.metadata, path, "analysed")
+    return table
+
+
+def read_rows(path: str | Path) -> Table:
+    """Like `read_table`, but the rows need not follow the prior."""
     with hdf5.open_hdf5(path, "table", FORMAT_VERSION) as file:
         table = _read_rows(file, _read_header(file), slice(None))
-    return replace(table, path=place_of_file(Path(path)))
+        return replace(table, path=place_of_file(Path(path)), focus=read_focus(file))
+
+
+def require_prior_rows(metadata: TableMetadata, path: str | Path, done: str) -> None:
+    if "focus_round" in metadata:
+        raise InputError(
+            f"{path} is part of a round of `abclocal focus`, so it cannot be {done}; run that "
+            "command again, which joins the parts"
+        )
+    if "focus" in metadata:
+        raise InputError(
+            f"{path} is focused on one observation, so it cannot be {done} as if its rows came "
+            "from the prior; use the table that `abclocal focus` started from"
+        )
+
+
+def write_focus(file: h5py.File, focus: Focus) -> None:
+    group = file.create_group("focus")
+    facts = {key: value for key, value in vars(focus).items() if key not in _FOCUS_ROWS}
+    hdf5.write_json(group, "facts", facts)
+    for name in _FOCUS_ROWS:
+        rows = getattr(focus, name)
+        writer = TableWriter(group.create_group(name), replace(rows, metadata={}))
+        writer.append(rows.labels, rows.parameters, rows.statistics, rows.indices)
+        writer.finish()
+
+
+def read_focus(file: h5py.File) -> Focus | None:
+    if "focus" not in file:
+        return None
+    groups = {name: file["focus"][name] for name in _FOCUS_ROWS}
+    rows: Any = {name: _read_rows(g, _read_header(g), slice(None)) for name, g in groups.items()}
+    return Focus(**hdf5.read_json(file["focus"], "facts"), **rows)
 
 
 def read_blocks(path: str | Path, block_rows: int | None = None) -> Iterator[Table]:
@@ -122,11 +172,11 @@ def read_blocks(path: str | Path, block_rows: int | None = None) -> Iterator[Tab
             yield _read_rows(file, header, slice(start, start + step))
 
 
-def _read_header(file: h5py.File) -> TableHeader:
+def _read_header(file: h5py.Group) -> TableHeader:
     models, statistic_names, parameter_names = (hdf5.read_names(file, name) for name in _NAME_LISTS)
     for name in ("counts", "model_prior"):
         if name in file and file[name].shape != (len(models),):
-            raise hdf5.damaged(file.filename, f"{name} does not match the models")
+            raise hdf5.damaged(file.file.filename, f"{name} does not match the models")
     header = TableHeader(
         models,
         statistic_names,
@@ -135,20 +185,20 @@ def _read_header(file: h5py.File) -> TableHeader:
         hdf5.read_json(file, "metadata"),
         tuple(file["counts"][:].tolist()),
     )
-    _check_size(header, file.filename)
+    _check_size(header, file.file.filename)
     for name, shape in _shapes(header, header.n_rows).items():
         dataset = file[name]
         if dataset.shape != shape or dataset.dtype != _DTYPES[name]:
-            raise hdf5.damaged(file.filename, f"{name} should be {_DTYPES[name]} of shape {shape}")
-        if dataset.nbytes > file.id.get_filesize():  # HDF5 would invent zeros
-            raise hdf5.damaged(file.filename, f"rows of {name} were never written")
+            raise hdf5.damaged(file.file.filename, f"{name} should be {_DTYPES[name]} of shape {shape}")
+        if dataset.nbytes > file.file.id.get_filesize():  # HDF5 would invent zeros
+            raise hdf5.damaged(file.file.filename, f"rows of {name} were never written")
     return header
 
 
-def _read_rows(file: h5py.File, header: TableHeader, rows: slice) -> Table:
+def _read_rows(file: h5py.Group, header: TableHeader, rows: slice) -> Table:
     arrays = {name: file[name][rows] for name in _DTYPES}
     if ((arrays["labels"] < 0) | (arrays["labels"] >= len(header.models))).any():
-        raise hdf5.damaged(file.filename, "a label names no model")
+        raise hdf5.damaged(file.file.filename, "a label names no model")
     return Table(
         models=header.models,
         statistic_names=header.statistic_names,

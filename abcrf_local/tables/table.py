@@ -32,6 +32,7 @@ TableMetadata = TypedDict(
         "shard": list[int],
         "import": dict[str, Any],
         "focus": dict[str, Any],
+        "focus_round": int,
     },
     total=False,
 )
@@ -77,13 +78,17 @@ class Focus:
     seed: int
     coordinates: dict[str, dict[str, Any]]  # per model that is focused on, as its regions use them
     rounds: list[Round]
-    near: Table  # the rows within their model's regions, prior rows included
+    near: Table  # the rows within their model's regions; prior rows have the index −1
     outside: Table  # focused rows that a later region left out
     draws: Table  # further parameters within the regions, without statistics
 
     @property
     def models(self) -> list[str]:
         return list(self.coordinates)
+
+    @property
+    def values(self) -> np.ndarray:
+        return np.array([*self.observed.values()])
 
     @property
     def in_doubt(self) -> list[str]:
@@ -93,6 +98,15 @@ class Focus:
     @property
     def n_simulations(self) -> int:
         return sum(sum(each["n_simulations"].values()) for each in self.rounds)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "observation": self.observation,
+            "observed": self.observed,
+            "seed": self.seed,
+            "n_simulations": self.n_simulations,
+            "n_rounds": len(self.rounds),
+        }
 
     def log_mass(self, model: str) -> float:
         return self.rounds[-1]["log_masses"][model] if self.rounds else 0.0

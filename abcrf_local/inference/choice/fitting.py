@@ -47,6 +47,7 @@ class HeldOut:
     """The rule that `choose` applies, tried on rows that had no part in their own answer."""
 
     rows: np.ndarray
+    log_probabilities: np.ndarray  # (those rows, models), at the table's frequencies
     scores: Scores
     tree_counts: list[int]
     errors: list[float]  # at each count
@@ -218,6 +219,7 @@ def _calibrate(
     votes = [around.votes @ comparison.membership for around in by_count if around.votes.size]
     return stacking, HeldOut(
         rows=rows,
+        log_probabilities=scores,
         scores=score(posteriors[-1], truth, weights, leaders),
         tree_counts=tree_counts,
         errors=[score(p, truth, weights).error for p in posteriors],

@@ -17,7 +17,7 @@ from abcrf_local.simulation import journal
 from abcrf_local.simulation.execution.batches import differing_statistics
 from abcrf_local.simulation.provenance import definition_changes
 from abcrf_local.simulation.shards.shard import WHOLE, Shard, format_indices
-from abcrf_local.tables.store import read_header
+from abcrf_local.tables.store import read_header, require_prior_rows
 from abcrf_local.tables.table import Run
 
 log = logging.getLogger(__name__)
@@ -47,8 +47,11 @@ class ShardFile:
         return sum(run["n_simulations"] for run in self.runs)
 
 
-def check_shards(paths: list[Path]) -> list[list[ShardFile]]:
-    """Each run's shards in order, or an error that lists every fault and what to rerun."""
+def check_shards(paths: list[Path], rerun: str | None = None) -> list[list[ShardFile]]:
+    """Each run's shards in order, or an error that lists every fault and what to rerun.
+
+    `rerun` is the command that makes the shards, if that is not `simulate`.
+    """
     if not paths:
         raise InputError("no tables to merge; name the shards, as in reference.shard-*.h5")
     files, faults = _read_files(paths)
@@ -60,7 +63,7 @@ def check_shards(paths: list[Path]) -> list[list[ShardFile]]:
     reruns = []
     for (seeds, _), shards in by_run.items():
         label = f" of seed {listing(seeds)}" if len(by_run) > 1 else ""
-        reruns += _check_run(shards, label, faults)
+        reruns += _check_run(shards, label, rerun, faults)
     if faults:
         more = [f"and {len(faults) - _FAULTS_SHOWN} more"] * (len(faults) > _FAULTS_SHOWN)
         raise InputError("\n  ".join(["cannot merge:", *faults[:_FAULTS_SHOWN], *more, *reruns]))
@@ -106,6 +109,8 @@ def _read_file(path: Path) -> ShardFile:
         header = read_header(path)
     except InputError as error:
         raise InputError(f"unreadable: {error}") from None
+    if "focus" in header.metadata:
+        require_prior_rows(header.metadata, path, "merged")
     if "runs" not in header.metadata:
         raise InputError(
             f"mismatched: {path} was imported, so nothing shows that it shares the others' models "
@@ -160,7 +165,7 @@ def _repeated_seeds(runs: list[list[ShardFile]]) -> list[str]:
     ]
 
 
-def _check_run(shards: list[ShardFile], label: str, faults: list[str]) -> list[str]:
+def _check_run(shards: list[ShardFile], label: str, rerun: str | None, faults: list[str]) -> list[str]:
     """Add this run's faults, and return the line that says what to rerun, if anything."""
     count, size = shards[0].shard.of, max(file.size for file in shards)
     by_number = defaultdict(list)
@@ -187,7 +192,8 @@ def _check_run(shards: list[ShardFile], label: str, faults: list[str]) -> list[s
             faults.append(f"{kind}: shards {format_indices(numbers)} of {count}{label}")
     if not missing and not unfinished:
         return []
+    rerun = rerun or f"abclocal simulate -n {size} --seed {shards[0].seeds[0]}"
     return [
-        f"Rerun `abclocal simulate -n {size} --seed {shards[0].seeds[0]} --shard I/{count}` "
+        f"Rerun `{rerun} --shard I/{count}` "
         f"for I in {format_indices(sorted(missing + unfinished))}"
     ]

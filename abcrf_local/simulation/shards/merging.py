@@ -30,6 +30,10 @@ def merge(
     paths = [Path(tables)] if isinstance(tables, str | os.PathLike) else [*map(Path, tables)]
     runs = check_shards(paths)
     check_output(out, paths, force, kind="table")
+    return join_shards(runs, out, force)
+
+
+def join_shards(runs: list[list[ShardFile]], out: Path, force: bool) -> TableOutcome:
     header = _merged_header(runs, out)
     with create_table(out, header, force=force) as writer:
         for shards in runs:

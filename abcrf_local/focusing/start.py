@@ -1,0 +1,168 @@
+"""What `focus` was asked to do: whether it can be done, and whether earlier work is part of it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from abcrf_local import analysis
+from abcrf_local.errors import InputError
+from abcrf_local.inference.choice.comparison import MIN_ROWS, parse_groups
+from abcrf_local.inference.focus.answer import is_own_observation
+from abcrf_local.inference.focus.coordinates import find_coordinates
+from abcrf_local.json_values import describe_changes
+from abcrf_local.settings import FitSettings
+from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.simulation.single_runs import plan_like
+from abcrf_local.staleness.inputs import COMMAND, Inputs
+from abcrf_local.stamps import path_beside, path_from
+from abcrf_local.tables.observations.observations import Observations
+from abcrf_local.tables.selection import listed_names, select, take_rows
+from abcrf_local.tables.store import read_table
+from abcrf_local.tables.table import Focus, Table
+
+log = logging.getLogger(__name__)
+
+_REMEDY = "replace it with `abclocal focus --force`, or give another --out"
+
+
+class OutOfReach(InputError):
+    """No model comes near the observation, so there is nothing to focus on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    inputs: Inputs
+    table: Table
+    rows: Table  # the models and statistics to focus on
+    observed: Observations
+    source: str | None  # the observation's file
+    seed: int
+
+    @classmethod
+    def read(
+        cls,
+        observations: Any,
+        source: Table | str | Path,
+        model: str | Sequence[str],
+        keep: Sequence[str] | None,
+        drop: Sequence[str] | None,
+        seed: int | None,
+        allow_stale: bool,
+    ) -> Self:
+        inputs = Inputs(allow_stale)
+        table = inputs.table(source)
+        place = "the table" if isinstance(source, Table) else str(source)
+        if table.focus:
+            raise InputError(
+                f"{place} is focused already; to extend it, give it as --out, with a larger -n "
+                "and the table that it started from"
+            )
+        if "runs" not in table.metadata:
+            raise InputError(
+                f"{place} was imported, and `focus` must simulate; describe its models in a "
+                "config (for DIYABC, `abclocal init --from-diyabc`), and simulate that"
+            )
+        if inputs.config.current is None:
+            raise inputs.config.unreadable or InputError(
+                f"{place}: its config, {table.metadata['config_path']}, is gone, and `focus` "
+                "must simulate; put it back"
+            )
+        given = {"keep": keep, "drop": drop}
+        settings = inputs.settings(given, COMMAND, ("keep", "drop", "models", "groups"))
+        names = [model] if isinstance(model, str) else list(model)
+        models = analysis.models_named(table, names, settings) or _compared(table, settings)
+        rows = select(table, settings.keep, settings.drop, models=models)
+        observed = inputs.observations(observations, rows.statistic_names, rows.metadata)
+        if len(observed) > 1:
+            raise InputError(
+                f"{len(observed):,} observations were given, and `focus` serves one; put each in "
+                "a file of its own, and give each its own --out"
+            )
+        file = str(observations) if isinstance(observations, str | Path) else None
+        return cls(
+            inputs, table, rows, observed, file, inputs.config.current.seed if seed is None else seed
+        )
+
+    def plan(self, timeout: float | None, on_failure: str | None) -> SimulationPlan:
+        assert self.inputs.config.current
+        config = self.inputs.config.current.overridden(timeout=timeout, on_failure=on_failure)
+        return plan_like(self.table, config, self.seed)
+
+    def start(self, jobs: int | None) -> Focus:
+        """Before any round, each region is the whole prior."""
+        rows = self.rows
+        for model, count in zip(rows.models, np.bincount(rows.labels, minlength=len(rows.models)), strict=True):
+            if count < 5 * MIN_ROWS:
+                raise InputError(
+                    f"model {model!r} has {count} rows, and `focus` needs {5 * MIN_ROWS} to start "
+                    "from; simulate more"
+                )
+        if misfit := analysis.misfit(rows, self.observed, self.seed, jobs):
+            raise OutOfReach(f"there is nothing to focus on. {misfit}")
+        labels = [self.table.models.index(model) for model in rows.models]
+        near = take_rows(self.table, np.isin(self.table.labels, labels))
+        near = replace(near, indices=np.full(len(near), -1), metadata={}, path=None)
+        nothing = take_rows(near, slice(0))
+        return Focus(
+            observation=self.observed.names[0],
+            observed=dict(zip(rows.statistic_names, self.observed.values[0].tolist(), strict=True)),
+            seed=self.seed,
+            coordinates={m: find_coordinates(select(rows, models=[m])) for m in rows.models},
+            rounds=[],
+            near=near,
+            outside=nothing,
+            draws=nothing,
+        )
+
+    def resumed(self, out: Path) -> Table:
+        """The focused table at `out`, if it is an earlier stage of this request."""
+        try:
+            focused = read_table(out)
+        except InputError as error:
+            raise InputError(f"{error}; or {_REMEDY}") from None
+        if focused.focus is None:
+            raise InputError(f"{out} is a reference table, which would be lost; give another --out")
+        self.require_same(focused.focus, focused, out)
+        if len(self.table) > len(focused):
+            log.info(f"{out} keeps the {len(focused):,} prior rows that it started from")
+        return focused
+
+    def require_same(self, focus: Focus, earlier: Table, path: Path) -> None:
+        if changes := self.differences(focus, earlier):
+            raise InputError(f"{path} {changes}; {_REMEDY}")
+
+    def differences(self, focus: Focus, earlier: Table) -> str | None:
+        if tuple(focus.observed) != self.rows.statistic_names:
+            return "was focused with other statistics"
+        if not is_own_observation(focus, self.observed):
+            return f"is focused on another observation, {focus.observation!r}"
+        then, now = (
+            {"seed": seed, "--model": list(models), "seed of the table": table.metadata["seed"]}
+            | {"config": table.metadata["definition"]}
+            for seed, models, table in (
+                (focus.seed, focus.models, earlier),
+                (self.seed, self.rows.models, self.table),
+            )
+        )
+        changes = describe_changes(then, now)
+        return changes and f"was focused otherwise ({changes})"
+
+
+def _compared(table: Table, settings: FitSettings) -> list[str]:
+    """The models that `fit` would take."""
+    listed = listed_names(settings.models, table.models, "model") or list(table.models)
+    return [model for group in parse_groups(settings.groups, listed).values() for model in group]
+
+
+def beside(table: Table, out: Path) -> Table:
+    """The table as it is to be stored at `out`, from where its config must still be found."""
+    metadata = table.metadata.copy()
+    config = path_beside(table.path, metadata["config_path"]) if table.path else None
+    if config is None or not config.is_file():
+        config = Path(metadata["config_location"])
+    metadata["config_path"] = path_from(out.parent, config)
+    return replace(table, metadata=metadata)

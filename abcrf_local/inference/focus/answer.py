@@ -1,0 +1,159 @@
+"""The posterior under the user's priors, from a focused table.
+
+The prior rows give a first answer. Each round then shares out anew the probability of the models
+that were still in doubt, and the others keep theirs. A model that is out is thus never weighed
+against rows that lie a thousand times more densely than its own.
+"""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.errors import InputError, listing
+from abcrf_local.inference.choice import posterior
+from abcrf_local.inference.choice.fitting import Fit
+from abcrf_local.inference.choice.prediction import Prediction, predict
+from abcrf_local.inference.choice.verdicts import Choice, verdicts_of
+from abcrf_local.inference.diagnostics import Diagnostic
+from abcrf_local.inference.focus.near import NearFit, fit_near, near_rows
+from abcrf_local.inference.goodness_of_fit import LEVEL
+from abcrf_local.inference.learners.probabilities import log_softmax
+from abcrf_local.inference.scores import score
+from abcrf_local.tables.observations.observations import Observations
+from abcrf_local.tables.table import Focus
+
+_LIKE_IT = 400  # held-out rows on which the error near the observation is measured
+_SAME = 1e-5  # relative: a file that was saved again may have lost digits
+
+
+@dataclass(frozen=True, eq=False)
+class FocusedFit(Fit):
+    """The fit to the prior rows, and one to the focused rows if several models are in doubt."""
+
+    near: NearFit | None
+
+    @property
+    def focus(self) -> Focus:
+        assert self.table.focus
+        return self.table.focus
+
+
+def focused_fit(fit: Fit, jobs: int) -> FocusedFit:
+    assert (focus := fit.table.focus)
+    models = [model for model in fit.table.models if model in focus.in_doubt]
+    near = fit_near(near_rows(focus, models), focus, fit.settings, jobs) if models[1:] else None
+    return FocusedFit(**{each.name: getattr(fit, each.name) for each in fields(Fit)}, near=near)
+
+
+def require_own_observation(focus: Focus, observed: Observations) -> None:
+    """`observed` holds the statistics that were focused on."""
+    same = np.isclose(observed.values, focus.values, _SAME, 0, equal_nan=True)
+    if len(observed) > 1 or not same.all():
+        differing = [name for name, kept in zip(focus.observed, same[0], strict=True) if not kept]
+        found = f"{len(observed):,} were given" if len(observed) > 1 else None
+        raise InputError(
+            f"these simulations are focused on one observation, {focus.observation!r}, but "
+            f"{found or f'the one given differs in {listing(differing, 3)}'}; use the reference "
+            "table and its fit, or run `abclocal focus` on each observation with its own --out"
+        )
+
+
+def _shared_out(evidences: np.ndarray, among: list[int], anew: np.ndarray) -> np.ndarray:
+    own, evidences = evidences[:, among], evidences.copy()
+    evidences[:, among] = log_softmax(anew) + (own - log_softmax(own))
+    return evidences
+
+
+def _stages(fit: FocusedFit, first: Prediction, jobs: int) -> tuple[list[np.ndarray], float | None]:
+    """Log evidences (1 + draws, models) before each round and at the end; the p-value there."""
+    stages = [np.vstack([first.log_evidence, first.evidence_draws[:, 0]])]
+    rng, models = np.random.default_rng([fit.settings.seed, 2]), fit.table.models
+    for each in fit.focus.rounds[1:]:
+        among = [i for i, model in enumerate(models) if model in each["log_evidence"]]
+        value, sd = ([each[key][models[i]] for i in among] for key in ("log_evidence", "log_evidence_sd"))
+        anew = np.vstack([value, rng.normal(value, sd, (len(stages[0]) - 1, len(among)))])
+        stages.append(_shared_out(stages[-1], among, anew) if among else stages[-1])
+    if fit.near is None:
+        return [*stages, stages[-1]], None
+    among = [models.index(model) for model in fit.near.fit.table.models]
+    anew, placement = fit.near.evidences(fit.focus, stages[-1][:, among], jobs)
+    return [*stages, _shared_out(stages[-1], among, anew)], float(placement.p_values[0])
+
+
+def choose_focused(fit: FocusedFit, observed: Observations, jobs: int, remedy: str) -> Choice:
+    """Votes, the prior error and the goodness of fit are those of the prior rows."""
+    require_own_observation(fit.focus, observed)
+    first = predict(fit, fit.focus.values[None], jobs)
+    stages, p_value = _stages(fit, first, jobs)
+    predictions = [_with_evidences(fit, first, each) for each in stages]
+    (verdict,) = verdicts_of(fit, predictions[-1], observed, remedy)
+    if verdict.supported and p_value is not None and p_value <= LEVEL:
+        message = (
+            f"The observation is unusual among the simulations near it (p = {p_value:.2g}), which "
+            "show finer misfits than the prior rows do. The models may lack something, so take "
+            "the probabilities with care; `estimate --n-predictive 1000` tells more."
+        )
+        verdict.warnings.append(Diagnostic("outside-focus", message))
+    facts = _describe(fit, predictions) | _error_nearby(fit, stages[-1][0])
+    return Choice(fit, predictions[-1], [verdict], {"focus": facts | {"p_value": p_value}})
+
+
+def _with_evidences(fit: Fit, first: Prediction, evidences: np.ndarray) -> Prediction:
+    evidences = evidences[:, None]
+    p = posterior.from_evidences(evidences, fit.comparison, fit.training.n_effective_rows)
+    low, high, stability = posterior.monte_carlo_error(p[0], p[1:])
+    return replace(
+        first,
+        posterior=p[0],
+        low=low,
+        high=high,
+        stability=stability,
+        log_evidence=evidences[0],
+        evidence_draws=evidences[1:],
+        reweighted_votes=p[0],  # the votes know less, so that their dissent means nothing
+    )
+
+
+def _describe(fit: FocusedFit, predictions: list[Prediction]) -> dict[str, Any]:
+    focus, names = fit.focus, fit.comparison.names
+    counts = np.bincount(focus.near.labels, minlength=len(focus.near.models)).tolist()
+    spent = np.cumsum([0, *(sum(each["n_simulations"].values()) for each in focus.rounds)])
+    return {
+        "n_simulations": focus.n_simulations,
+        "regions": {
+            model: {
+                "mass": float(np.exp(focus.log_mass(model))),
+                "relative_se": focus.mass_variance(model) ** 0.5,
+                "n_rows": counts[focus.near.models.index(model)],
+                "in_doubt": model in focus.in_doubt,
+            }
+            for model in fit.table.models
+            if model in focus.models
+        },
+        "rounds": [
+            {
+                "n_simulations": n,
+                "posterior": dict(zip(names, each.posterior[0].tolist(), strict=True)),
+                "interval": dict(zip(names, np.vstack([each.low, each.high]).T.tolist(), strict=True)),
+            }
+            for n, each in zip(spent.tolist(), predictions, strict=True)
+        ],
+    }
+
+
+def _error_nearby(fit: FocusedFit, evidences: np.ndarray) -> dict[str, Any]:
+    """On the held-out rows of the last fit whose answers are most like the observation's."""
+    last, comparison = fit.near.fit if fit.near else fit, fit.comparison
+    among = [fit.table.models.index(model) for model in last.table.models]
+    labels, frequencies = last.table.labels[last.held_out.rows], last.comparison.frequencies
+    log_weights = np.log(comparison.model_prior[among])
+    observed = np.exp(log_softmax(evidences[among] + log_weights)) @ comparison.membership[among]
+    if fit.near:
+        log_weights += [*map(fit.focus.log_mass, last.table.models)]
+    scores = last.held_out.log_probabilities + log_weights - np.log(frequencies)
+    answers = np.exp(log_softmax(scores)) @ comparison.membership[among]
+    rows = np.argsort(abs(answers - observed).sum(axis=1))[: min(_LIKE_IT, len(labels) // 5)]
+    weights = np.exp(log_weights)[labels[rows]] / np.bincount(labels)[labels[rows]]
+    found = score(answers[rows], comparison.group_of[among][labels[rows]], weights / weights.sum())
+    return {"near_error": found.error, "near_error_se": found.error_se, "n_near_held_out": len(rows)}

@@ -1,0 +1,66 @@
+"""A fit to the rows near the observation: the usual learners, and a synthetic likelihood."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from abcrf_local.inference.choice.axes import Likelihoods
+from abcrf_local.inference.choice.comparison import ModelComparison
+from abcrf_local.inference.choice.fitting import Fit, learn
+from abcrf_local.inference.choice.prediction import predict
+from abcrf_local.inference.focus.coordinates import coordinates_of, located
+from abcrf_local.inference.focus.likelihood import synthetic_likelihoods
+from abcrf_local.inference.goodness_of_fit import Placement
+from abcrf_local.inference.learners.probabilities import log_softmax
+from abcrf_local.settings import FitSettings
+from abcrf_local.tables.selection import select
+from abcrf_local.tables.table import Focus, Table
+
+
+@dataclass(frozen=True, eq=False)
+class NearFit:
+    fit: Fit  # under the truncated priors: the masses are not in it
+    likelihoods: Likelihoods  # at the observation
+
+    def evidences(
+        self, focus: Focus, earlier: np.ndarray, jobs: int
+    ) -> tuple[np.ndarray, Placement]:
+        """(1 + draws, models): the log evidences under the whole priors, then Monte Carlo draws.
+
+        Where the observation lies beyond these rows they fade into the `earlier` ones. Fading into
+        equal probabilities here would reward a model for having a wide region.
+        """
+        found = predict(self.fit, focus.values[None], jobs, self.likelihoods)
+        models, trust = self.fit.table.models, float(found.placement.shrinkage[0])
+        own = np.vstack([found.log_evidence, found.evidence_draws[:, 0]]) / trust
+        own += [*map(focus.log_mass, models)]
+        own[1:] += np.random.default_rng([self.fit.settings.seed, 1]).normal(
+            0, np.sqrt([*map(focus.mass_variance, models)]), own[1:].shape
+        )
+        blend = trust * np.exp(log_softmax(own)) + (1 - trust) * np.exp(log_softmax(earlier))
+        return np.log(blend.clip(1e-30)), found.placement
+
+
+def near_rows(focus: Focus, models: Sequence[str]) -> Table:
+    """These models' rows within their regions, with the statistics that were focused on."""
+    # Being simulated here, the rows need no search for the clumps of an imported table.
+    return replace(select(focus.near, focus.observed, models=models), metadata={"runs": []})
+
+
+def fit_near(rows: Table, focus: Focus, settings: FitSettings, jobs: int) -> NearFit:
+    """`rows` come from `near_rows`."""
+    models = list(rows.models)
+    groups, uniform = {model: [model] for model in models}, np.full(len(models), 1 / len(models))
+    comparison = ModelComparison(models, groups, np.bincount(rows.labels), uniform)
+    held_out: Likelihoods = {}
+    observed: Likelihoods = {}
+    if settings.axes == "learned" and any(map(focus.log_mass, models)):
+        own, draws = (
+            [located(coordinates_of(focus, m), select(each, models=[m])) for m in models]
+            for each in (rows, focus.draws)
+        )
+        held_out, observed = synthetic_likelihoods(
+            rows, [*zip(own, draws, strict=True)], focus.values, settings.seed, jobs
+        )
+    return NearFit(learn(rows, comparison, settings, {}, jobs, held_out), observed)
