@@ -8,10 +8,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from abcrf_local.errors import InputError, listing, unknown
-from abcrf_local.inference.choice.comparison import parse_groups
+from abcrf_local.inference.choice.comparison import MIN_ROWS, parse_groups
+from abcrf_local.inference.choice.doubts import SIMULATE_MORE
 from abcrf_local.inference.choice.fitting import Fit, fit_table
-from abcrf_local.inference.choice.prediction import predict
 from abcrf_local.inference.choice.verdicts import Choice, choose_models
+from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
+from abcrf_local.inference.diagnostics import judge
+from abcrf_local.inference.features import find_features
+from abcrf_local.inference.focus.answer import (
+    FocusedFit,
+    choose_focused,
+    focused_fit,
+    focused_statistics,
+    require_own_observation,
+)
+from abcrf_local.inference.goodness_of_fit import fit_test
+from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.inference.threads import threads
 from abcrf_local.settings import EstimateSettings, FitSettings
 from abcrf_local.tables.observations.observations import Observations
@@ -29,12 +41,40 @@ log = logging.getLogger(__name__)
 
 def fit(table: Table, settings: FitSettings, jobs: int | None = None) -> Fit:
     with threads(jobs) as count:
-        return fit_table(table, settings, count)
+        fitted = fit_table(table, focused_statistics(table, settings), count)
+        return focused_fit(fitted, count) if table.focus else fitted
 
 
-def choose(fitted: Fit, observed: Observations, jobs: int | None = None) -> Choice:
+def choose(
+    fitted: Fit, observed: Observations, jobs: int | None = None, remedy: str = SIMULATE_MORE
+) -> Choice:
     with threads(jobs, learning=False) as count:
-        return choose_models(fitted, observed, count)
+        if isinstance(fitted, FocusedFit):
+            return choose_focused(fitted, observed, count, remedy)
+        return choose_models(fitted, observed, count, remedy)
+
+
+def misfit(table: Table, observed: Observations, seed: int, jobs: int | None) -> str | None:
+    """Why the one observation is unlike every model's rows, if it is. It needs no fit."""
+    with threads(jobs):
+        features = find_features(table.statistic_names, table.statistics)
+        features.check(observed)
+        standardizer = fit_standardizer(columns := features.columns(table.statistics))
+        rows = require_independent_rows(table, find_clusters(table), MIN_ROWS, "`focus`")
+        prior = np.array(table.model_prior or [*map(len, rows)])
+        rng = np.random.default_rng(seed)
+        test = fit_test(standardizer(columns), rows, prior / prior.sum(), rng)
+        point = standardizer(features.columns(observed.values), clamp=False)
+        ((_, warnings),) = judge(
+            test,
+            test.place(point),
+            point,
+            observed.values,
+            table.statistics,
+            features,
+            table.models,
+        )
+    return warnings[0].message if warnings else None
 
 
 def evaluate(
@@ -47,6 +87,9 @@ def evaluate(
 ) -> list["Performance"]:
     from abcrf_local.inference.choice.evaluation import compare_methods
 
+    if table.focus:
+        log.info("only the table's prior rows are used: the focused ones serve one observation")
+        table = replace(table, focus=None)
     variants = {}
     for name in map(str.lower, methods):
         method, _, axes = name.partition(":")
@@ -88,8 +131,7 @@ def model_weights(
 ) -> np.ndarray:
     """(observations, models): posterior probabilities, given that one of these models is true."""
     ungrouped = replace(fitted.comparison, groups={model: [model] for model in fitted.table.models})
-    with threads(jobs) as count:
-        found = predict(replace(fitted, comparison=ungrouped), observed.values, count).posterior
+    found = choose(replace(fitted, comparison=ungrouped), observed, jobs).prediction.posterior
     weights = columns_by_name(found, fitted.table.models, models)
     return weights / weights.sum(axis=1, keepdims=True)
 
@@ -105,5 +147,7 @@ def estimate(
 ) -> "Estimates":
     from abcrf_local.inference.estimation.estimator import estimate_parameters
 
+    if rows.focus:
+        require_own_observation(rows.focus, observed)
     with threads(jobs) as count:
         return estimate_parameters(rows, observed, weights, parameters, settings, replay, count)

@@ -16,19 +16,22 @@ from abcrf_local import analysis
 from abcrf_local.errors import InputError
 from abcrf_local.inference import fit_file
 from abcrf_local.inference.choice.comparison import subset
+from abcrf_local.inference.choice.doubts import SIMULATE_MORE
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.verdicts import Choice
+from abcrf_local.inference.focus.answer import focused_statistics
 from abcrf_local.inference.threads import threads
 from abcrf_local.report import files
 from abcrf_local.settings import (
     DEFAULT_CONFIG,
     DEFAULT_FIT,
+    DEFAULT_FOCUSED,
     DEFAULT_OBSERVATIONS,
     DEFAULT_TABLE,
     EstimateSettings,
     FitSettings,
 )
-from abcrf_local.staleness.configs import config_of
+from abcrf_local.staleness.configs import command, config_of, unless
 from abcrf_local.staleness.fits import check_fit, located, origin_of_fit, relocated
 from abcrf_local.staleness.inputs import COMMAND, Inputs
 from abcrf_local.stamps import path_beside
@@ -129,7 +132,7 @@ def choose(
     metadata = fitted.provenance["table"]
     observed = inputs.observations(observations, fitted.table.statistic_names, metadata)
     _check_choice_folder(out, report, full_report, inputs.files, force)
-    choice = analysis.choose(fitted, observed, jobs)
+    choice = analysis.choose(fitted, observed, jobs, _remedy(fitted, observations, len(observed)))
     choice.provenance.update(inputs.record)
     if out is not None:
         result = choice.to_json()
@@ -141,6 +144,26 @@ def choose(
             with threads(jobs) as count:
                 write_choice_report(Path(out), choice, result, explain(choice, full_report, count))
     return choice
+
+
+def _remedy(fitted: Fit, source: Any, n_observations: int) -> str:
+    """The commands that would settle an unstable choice."""
+    if "runs" not in fitted.provenance["table"]:
+        return SIMULATE_MORE
+    is_file = isinstance(source, str | Path) and str(source) != "-" and n_observations == 1
+    name, focus = source if is_file else "OBS", fitted.table.focus
+    table = Path(fitted.provenance.get("origin", {}).get("table", DEFAULT_TABLE))
+    if focus:
+        more = 3 * focus.n_simulations
+        return (
+            f"Before relying on it, run `abclocal focus` again with -n {more}, then fit and choose."
+        )
+    first = command("focus", name, "-n", 2 * len(fitted.table), table=unless(DEFAULT_TABLE, table))
+    alone = "" if is_file else " (OBS is a file with this observation alone)"
+    return (
+        f"Before relying on it, simulate near the observation: run {first}{alone}, then "
+        f"{command('fit', DEFAULT_FOCUSED)} and {command('choose', name)}."
+    )
 
 
 def evaluate(
@@ -196,7 +219,9 @@ def estimate(
     if given:  # they replace both of the fit's
         fit_path, fit_options = None, fit_options | {"keep": None, "drop": None} | given
     chosen = inputs.settings(fit_options, COMMAND if given else DEFAULT_FIT, _SHAPE_ESTIMATES)
-    weighted = inputs.weighted(whole)
+    chosen, weighted = focused_statistics(whole, chosen), inputs.weighted(whole)
+    if whole.path and not whole.focus and path_beside(whole.path, DEFAULT_FOCUSED).is_file():
+        log.info("to use the focused simulations too, give --table %s", DEFAULT_FOCUSED)
     rows = select(weighted, chosen.keep, chosen.drop)
     observed = inputs.observations(observations, rows.statistic_names, rows.metadata)
     if out is not None:
@@ -235,6 +260,7 @@ def run(
     config: "ConfigSource" = DEFAULT_CONFIG,
     *,
     n_simulations: int | None = None,
+    focus: int | None = None,
     out: Location | None = "results",
     report: bool = True,
     full_report: bool = False,
@@ -246,7 +272,8 @@ def run(
 ) -> Choice:
     """`simulate`, `fit` and `choose`, in the current folder. `options` are those of `fit`.
 
-    `force` replaces the fit and the results, but never simulations.
+    `focus` adds that many simulations near the observation. `force` replaces the fit and the
+    results, but never simulations.
     """
     from abcrf_local.config.document import load_config
     from abcrf_local.simulation.runner import simulate
@@ -262,8 +289,32 @@ def run(
     if not _made_the_table(loaded):
         options = vars(FitSettings.layered(loaded.fit, options))
     shared: dict[str, Any] = {"jobs": jobs, "force": force, "allow_stale": allow_stale}
-    fitted = fit(**shared, **options)
+    table: Location = DEFAULT_TABLE
+    if focus:
+        table = _focus(
+            observations, focus, options, seed=loaded.seed, jobs=jobs, allow_stale=allow_stale
+        )
+    fitted = fit(table, **shared, **options)
     return choose(observations, fitted, out=out, report=report, full_report=full_report, **shared)
+
+
+def _focus(
+    observations: Any, n_simulations: int, options: dict[str, Any], **given: Any
+) -> Location:
+    """The table to fit. For an observation that no model reaches, the report says the most."""
+    from abcrf_local.focusing.runner import focus
+    from abcrf_local.focusing.start import OutOfReach
+
+    given |= {
+        "keep": options.get("keep"),
+        "drop": options.get("drop"),
+        "model": options.get("models") or (),
+    }
+    try:
+        return focus(observations, n_simulations=n_simulations, **given).path
+    except OutOfReach:
+        log.warning("warning: no model comes near the observation, so it is not focused on")
+        return DEFAULT_TABLE
 
 
 def _as_list(names: str | Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ from abcrf_local.errors import InputError, check_keywords, unknown
 
 DEFAULT_CONFIG, DEFAULT_TABLE, DEFAULT_FIT = "abclocal.yaml", "reference.h5", "fit.h5"
 DEFAULT_OBSERVATIONS, DEFAULT_FOCUSED = "obs.txt", "focused.h5"
+N_ROUNDS = 3  # of `focus`
 
 METHODS = (
     "local-logit",

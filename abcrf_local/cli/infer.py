@@ -20,7 +20,7 @@ from abcrf_local.settings import (
 log = logging.getLogger(__name__)
 
 _common = options.several(
-    click.option("--allow-stale", is_flag=True, help="Go on with files that are out of date."),
+    options.allow_stale,
     options.jobs,
     options.printing,
 )
@@ -143,18 +143,24 @@ def estimate(obs: str, out: Path, as_json: bool, **given: Any) -> None:
 @click.option(
     "-n", "--n-simulations", type=click.IntRange(min=1), help="Rows of the reference table."
 )
+@click.option(
+    "--focus",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="Then N more simulations, near the observation.",
+)
 @options.of_settings(FitSettings)
 @_results
 @_common
 def run(config: Path, out: Path, as_json: bool, **given: Any) -> None:
     """Simulate, fit and choose in one go.
 
-    It writes reference.h5 and fit.h5 too, and a rerun resumes the table.
+    It writes reference.h5, fit.h5 and, with --focus, focused.h5; a rerun resumes the tables.
     --force replaces the fit and the results, but never the table.
 
     \b
     Example:
-      abclocal run abclocal.yaml -n 20000
+      abclocal run abclocal.yaml -n 10000 --focus 20000
     """
     result = abcrf_local.run(config, out=out, **given).to_json()
     _conclude(result, summaries.choice_summary(result), as_json, out)

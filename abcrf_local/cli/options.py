@@ -26,6 +26,9 @@ jobs = click.option(
     "--jobs", "-j", type=click.IntRange(min=1), help="Cores to use.  [default: all allocated]"
 )
 force = click.option("--force", is_flag=True, help="Replace an existing output.")
+allow_stale = click.option(
+    "--allow-stale", is_flag=True, help="Go on with files that are out of date."
+)
 quiet = click.option(
     "--quiet", "-q", is_flag=True, expose_value=False, callback=_silence, help="Hide progress."
 )

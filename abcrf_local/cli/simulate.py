@@ -1,4 +1,4 @@
-"""The commands that make reference tables: `init`, `draw`, `simulate`, `merge` and `schema`."""
+"""The commands that make tables: `init`, `draw`, `simulate`, `focus`, `merge` and `schema`."""
 
 import faulthandler
 import json
@@ -16,10 +16,31 @@ import click
 import abcrf_local
 from abcrf_local.cli import options
 from abcrf_local.errors import listing
-from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_TABLE
+from abcrf_local.settings import (
+    DEFAULT_CONFIG,
+    DEFAULT_FOCUSED,
+    DEFAULT_TABLE,
+    N_ROUNDS,
+    FitSettings,
+)
 
 if TYPE_CHECKING:
     from abcrf_local.simulation.outcome import TableOutcome
+
+_execution = options.several(
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    click.option(
+        "--timeout",
+        metavar="SECONDS",
+        type=click.FloatRange(min=0, min_open=True),
+        help="When one simulation counts as hung.  [default: 100 times the slowest, 1 hour at least]",
+    ),
+    click.option(
+        "--on-failure",
+        type=click.Choice(["stop", "missing"]),
+        help="Stop at a failed simulation, or keep it with missing statistics.  [default: stop]",
+    ),
+)
 
 
 @click.command()
@@ -106,21 +127,10 @@ def draw(config: Path, as_json: bool, **given: Any) -> None:
 @click.option(
     "--shard", metavar="I/N", help="Simulate part I of N, to reference.shard-I-of-N.h5 by default."
 )
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option(
     "--model", metavar="NAME", help="Simulate this model only, to reference-NAME.h5 by default."
 )
-@click.option(
-    "--timeout",
-    metavar="SECONDS",
-    type=click.FloatRange(min=0, min_open=True),
-    help="When one simulation counts as hung.  [default: 100 times the slowest, 1 hour at least]",
-)
-@click.option(
-    "--on-failure",
-    type=click.Choice(["stop", "missing"]),
-    help="Stop at a failed simulation, or keep it with missing statistics.  [default: stop]",
-)
+@_execution
 @click.option(
     "--replay",
     "row",
@@ -165,6 +175,65 @@ def _replay(config: Path, row: int, seed: int | None, model: str | None, as_json
         for name, value in result["statistics"].items()
     }
     options.show(result, "\n".join(f"{name}\t{value}" for name, value in values), as_json)
+
+
+@click.command()
+@click.argument("obs")
+@click.option(
+    "--n-simulations",
+    "-n",
+    type=click.IntRange(min=1),
+    help="Further rows, over all rounds.  [default: twice the table's]",
+)
+@click.option(
+    "--table",
+    type=options.FILE,
+    default=DEFAULT_TABLE,
+    show_default=True,
+    help="Rows from the prior.",
+)
+@click.option("--model", multiple=True, help="Focus on this model or group only.  [default: all]")
+@options.of_settings(FitSettings, lambda name: name in ("keep", "drop"))
+@options.out(DEFAULT_FOCUSED, options.FILE, "The focused table.")
+@click.option(
+    "--n-rounds",
+    type=click.IntRange(min=1),
+    default=N_ROUNDS,
+    show_default=True,
+    help="Times that the regions narrow.",
+)
+@click.option(
+    "--plan", is_flag=True, help="For a job array: join the last round's shards, plan the next."
+)
+@click.option("--shard", metavar="I/N", help="Simulate part I of N of the planned round.")
+@_execution
+@options.allow_stale
+@options.seed
+@options.jobs
+@options.writing
+def focus(obs: str, as_json: bool, **given: Any) -> None:
+    """Simulate more, but only where the observation could have come from.
+
+    The posterior is the same, and more precise. After any interruption the same command carries
+    on, and a larger -n extends the table.
+
+    \b
+    Example:
+      abclocal focus obs.txt -n 8000
+      abclocal fit focused.h5 && abclocal choose obs.txt
+    """
+    with _tidy_termination():
+        found = abcrf_local.focus(obs, **given)
+    if found.n_planned:
+        text = f"{found.path}: round {found.n_rounds + 1} is planned, with {found.n_planned:,} rows"
+    else:
+        masses = listing(f"{model}: {found.masses[model]:.2g}" for model in found.in_doubt)
+        text = (
+            f"{found.path}: {found.n_simulations:,} simulations near {found.observation}, "
+            f"in these shares of the priors: {masses}\n"
+            f"Next: {shlex.join(['abclocal', 'fit', str(found.path)])}"
+        )
+    options.show(found.as_json(), text, as_json)
 
 
 @click.command()

@@ -46,6 +46,14 @@ def fit_summary(result: Result) -> str:
         f"Prior error: {percent(result['prior_error'])} ± {percent(result['prior_error_se'])} "
         f"on {result['n_held_out']:,} held-out rows, with {result['held_out_trees']} trees",
     ]
+    if "focused_on" in result:
+        lines.append(
+            f"Focused on {result['focused_on']}, with {result['n_focused']:,} more simulations"
+        )
+    if focus := result.get("focus"):
+        lines[-1] += (
+            f"; error near it: {percent(focus['near_error'])} ± {percent(focus['near_error_se'])}"
+        )
     if "vote_error" in result:
         lines.append(f"Out-of-bag error of the votes: {percent(result['vote_error'])}")
     return "\n".join(lines)

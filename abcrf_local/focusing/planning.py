@@ -8,9 +8,9 @@ import numpy as np
 from abcrf_local.focusing.sampling import TruncatedPrior
 from abcrf_local.forest.binning import some_rows
 from abcrf_local.forest.threads import ordered_map
-from abcrf_local.inference.focus.near import fit_near, near_rows
 from abcrf_local.inference.dependence.clusters import find_clusters
 from abcrf_local.inference.focus.coordinates import coordinates_of
+from abcrf_local.inference.focus.near import fit_near, near_rows
 from abcrf_local.inference.focus.region import Region, learn_region
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.settings import FitSettings
@@ -73,7 +73,10 @@ def plan_round(
     assert focus.near.indices is not None
     left = take_rows(focus.near, ~inside & (focus.near.indices >= 0))
     focus = replace(
-        focus, near=take_rows(focus.near, inside), outside=joined([focus.outside, left]), draws=draws
+        focus,
+        near=take_rows(focus.near, inside),
+        outside=joined([focus.outside, left]),
+        draws=draws,
     )
     return focus, take_rows(planned, rng.permutation(size))
 

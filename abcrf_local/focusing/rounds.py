@@ -19,7 +19,7 @@ from abcrf_local.simulation.shards.merging import join_shards
 from abcrf_local.simulation.shards.shard import WHOLE, Shard
 from abcrf_local.tables.selection import joined
 from abcrf_local.tables.store import read_rows, write_table
-from abcrf_local.tables.table import Focus, Table
+from abcrf_local.tables.table import Focus, Table, TableMetadata
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,11 @@ class RoundFolder:
     def path(self) -> Path:
         return self.table.with_name(f"{self.table.name}.round")
 
-    def save(self, focus: Focus, planned: Table) -> None:
+    def save(self, focus: Focus, planned: Table, metadata: TableMetadata) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
-        stamped = replace(planned, focus=focus, metadata={"focus_round": len(focus.rounds)})
+        stamped = replace(
+            planned, focus=focus, metadata=metadata | {"focus_round": len(focus.rounds)}
+        )
         write_table(self.path / "plan.h5", stamped, force=False)
 
     def planned(self) -> Table | None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from math import ceil
 from pathlib import Path
 from typing import Any, Literal
@@ -14,16 +14,14 @@ from abcrf_local.focusing.planning import LEAST_ROWS, plan_round
 from abcrf_local.focusing.rounds import RoundFolder
 from abcrf_local.focusing.start import Request, beside
 from abcrf_local.inference.threads import threads
-from abcrf_local.settings import DEFAULT_FOCUSED, DEFAULT_OBSERVATIONS, DEFAULT_TABLE
+from abcrf_local.settings import DEFAULT_FOCUSED, DEFAULT_OBSERVATIONS, DEFAULT_TABLE, N_ROUNDS
 from abcrf_local.simulation.shards.shard import WHOLE, parse_shard
 from abcrf_local.staleness.configs import command, unless
 from abcrf_local.tables.outputs import check_output
-from abcrf_local.tables.store import read_table
 from abcrf_local.tables.table import Focus, Table
 
 log = logging.getLogger(__name__)
 
-N_ROUNDS = 3
 _LEAST_ROUND = 4 * LEAST_ROWS  # rows per model
 
 
@@ -72,7 +70,9 @@ def focus(
     the last round and plans the next, and `shard="3/10"` simulates a part of that.
     """
     if shard is not None and (plan or force):
-        raise InputError(f"--shard and --{'plan' if plan else 'force'} are separate steps; give one")
+        raise InputError(
+            f"--shard and --{'plan' if plan else 'force'} are separate steps; give one"
+        )
     for name, count in (("n_simulations", n_simulations), ("n_rounds", n_rounds)):
         if count is not None and not (isinstance(count, int | np.integer) and count > 0):
             raise InputError(f"{name} is {count!r}; it must be a whole number, at least 1")
@@ -82,17 +82,17 @@ def focus(
     total = n_simulations or 2 * len(request.table)
     check_output(out, request.inputs.files, force=True, kind="table")
     folder = RoundFolder(out.resolve() if out.is_symlink() else out)
-    if force and not request.is_under_way(folder):
-        request.check_reach(jobs)  # before anything is lost
+    first: Focus | None = None
+    if force and not _is_under_way(request, out, folder, total):
+        first = request.start(jobs)  # which may refuse, before anything is lost
         folder.clear()
         out.unlink(missing_ok=True)
     focused = request.resumed(out) if out.exists() else beside(request.table, out)
     if (planned := folder.planned()) is not None:
-        assert planned.focus
-        request.require_same(planned.focus, folder.path)
-        if focused.focus and len(focused.focus.rounds) >= len(planned.focus.rounds):
-            folder.clear()  # a kill came between the writing of the table and this
-            planned = None
+        request.require_same(planned, folder.path)
+        if focused.focus and len(focused.focus.rounds) >= planned.metadata["focus_round"]:
+            planned = None  # a kill came between the writing of the table and the clearing
+            folder.clear()
 
     if part is not None:
         if planned is not None:
@@ -112,15 +112,27 @@ def focus(
             else:
                 folder.simulate(simulation.with_rows(planned), WHOLE, jobs, scheduler)
             focused = folder.finish(focused, planned.focus)
-        so_far = focused.focus or request.start(jobs)
+        so_far = focused.focus or first or request.start(jobs)
         if not (size := _next_size(so_far, total, n_rounds)):
             return _outcome(out, focused, None)
         with threads(jobs) as count:
             rng = np.random.default_rng([so_far.seed, len(so_far.rounds)])
-            folder.save(*plan_round(so_far, simulation, size, rng, count))
+            folder.save(*plan_round(so_far, simulation, size, rng, count), focused.metadata)
         planned = folder.planned()
         assert planned is not None and planned.focus
         _announce(planned.focus)
+
+
+def _is_under_way(request: Request, out: Path, folder: RoundFolder, total: int) -> bool:
+    """`force` starts afresh, except that the same run, if it was cut short, carries on."""
+    try:
+        planned, earlier = folder.planned(), request.resumed(out) if out.exists() else None
+        if planned is not None:
+            request.require_same(planned, folder.path)
+    except InputError:
+        return False
+    is_short = bool(earlier and earlier.focus and earlier.focus.n_simulations < total)
+    return planned is not None or is_short
 
 
 def _next_size(focus: Focus, total: int, n_rounds: int) -> int:

@@ -36,7 +36,9 @@ class TruncatedPrior:
         """Those of a batch of candidates that are inside."""
         drawn = self.plan.blank_rows(np.full(_CANDIDATES, self.label, np.int32))
         if self._candidates.names:
-            drawn.parameters[:, self.plan.columns[self.label]] = self._candidates.draw(rng, _CANDIDATES)
+            drawn.parameters[:, self.plan.columns[self.label]] = self._candidates.draw(
+                rng, _CANDIDATES
+            )
         for region in reversed(self.regions):  # the last rejects the most
             drawn = take_rows(drawn, region.holds(drawn))
         return drawn

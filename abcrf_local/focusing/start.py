@@ -11,7 +11,7 @@ import numpy as np
 from abcrf_local import analysis
 from abcrf_local.errors import InputError
 from abcrf_local.inference.choice.comparison import MIN_ROWS, parse_groups
-from abcrf_local.inference.focus.answer import is_own_observation
+from abcrf_local.inference.focus.answer import differing_statistics
 from abcrf_local.inference.focus.coordinates import find_coordinates
 from abcrf_local.json_values import describe_changes
 from abcrf_local.settings import FitSettings
@@ -84,7 +84,12 @@ class Request:
             )
         file = str(observations) if isinstance(observations, str | Path) else None
         return cls(
-            inputs, table, rows, observed, file, inputs.config.current.seed if seed is None else seed
+            inputs,
+            table,
+            rows,
+            observed,
+            file,
+            inputs.config.current.seed if seed is None else seed,
         )
 
     def plan(self, timeout: float | None, on_failure: str | None) -> SimulationPlan:
@@ -95,7 +100,9 @@ class Request:
     def start(self, jobs: int | None) -> Focus:
         """Before any round, each region is the whole prior."""
         rows = self.rows
-        for model, count in zip(rows.models, np.bincount(rows.labels, minlength=len(rows.models)), strict=True):
+        for model, count in zip(
+            rows.models, np.bincount(rows.labels, minlength=len(rows.models)), strict=True
+        ):
             if count < 5 * MIN_ROWS:
                 raise InputError(
                     f"model {model!r} has {count} rows, and `focus` needs {5 * MIN_ROWS} to start "
@@ -126,19 +133,21 @@ class Request:
             raise InputError(f"{error}; or {_REMEDY}") from None
         if focused.focus is None:
             raise InputError(f"{out} is a reference table, which would be lost; give another --out")
-        self.require_same(focused.focus, focused, out)
+        self.require_same(focused, out)
         if len(self.table) > len(focused):
             log.info(f"{out} keeps the {len(focused):,} prior rows that it started from")
         return focused
 
-    def require_same(self, focus: Focus, earlier: Table, path: Path) -> None:
-        if changes := self.differences(focus, earlier):
+    def require_same(self, earlier: Table, path: Path) -> None:
+        if changes := self._differences(earlier):
             raise InputError(f"{path} {changes}; {_REMEDY}")
 
-    def differences(self, focus: Focus, earlier: Table) -> str | None:
+    def _differences(self, earlier: Table) -> str | None:
+        focus = earlier.focus
+        assert focus
         if tuple(focus.observed) != self.rows.statistic_names:
             return "was focused with other statistics"
-        if not is_own_observation(focus, self.observed):
+        if differing_statistics(focus, self.observed):
             return f"is focused on another observation, {focus.observation!r}"
         then, now = (
             {"seed": seed, "--model": list(models), "seed of the table": table.metadata["seed"]}

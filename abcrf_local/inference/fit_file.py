@@ -6,7 +6,7 @@ the learners may change freely.
 
 import logging
 import shlex
-from dataclasses import fields, is_dataclass
+from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,22 +17,25 @@ from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.fitting import Fit, learn
 from abcrf_local.inference.choice.verdicts import describe_fit
 from abcrf_local.inference.fit_version_1 import read_rows_and_inputs
+from abcrf_local.inference.focus.answer import FocusedFit, focused_fit
 from abcrf_local.inference.threads import threads
 from abcrf_local.inference.versions import learners_stamp
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.hdf5 import create_hdf5, open_hdf5, read_json, write_array, write_json
+from abcrf_local.tables.store import read_focus, write_focus
 from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION, _PLAIN_VERSION = 3, 2  # only a focused fit is kept from older releases
 _NAMES, _ROWS = (
     ("models", "statistic_names", "parameter_names"),
     ("labels", "statistics", "parameters"),
 )
-_CACHED = [
-    field for field in fields(Fit) if field.name not in ("table", "comparison", "provenance")
-]
+
+
+def _cached(kind: type[Fit]) -> list[Field]:
+    return [each for each in fields(kind) if each.name not in ("table", "comparison", "provenance")]
 
 
 def write_fit(path: str | Path, fit: Fit) -> None:
@@ -46,8 +49,12 @@ def write_fit(path: str | Path, fit: Fit) -> None:
         "provenance": fit.provenance,
     }
     arrays: list[np.ndarray] = []
-    learned = {field.name: _flatten(getattr(fit, field.name), arrays) for field in _CACHED}
-    with create_hdf5(path, "fit", FORMAT_VERSION) as file:
+    learned = {
+        field.name: _flatten(getattr(fit, field.name), arrays) for field in _cached(type(fit))
+    }
+    with create_hdf5(path, "fit", FORMAT_VERSION if fit.table.focus else _PLAIN_VERSION) as file:
+        if fit.table.focus:
+            write_focus(file, fit.table.focus)
         write_json(file, "summary", summary)
         write_json(file, "inputs", inputs)
         for name in _ROWS:
@@ -69,20 +76,22 @@ def read_fit(path: str | Path, jobs: int | None = None) -> Fit:
             rows, inputs = {name: file[name][...] for name in _ROWS}, read_json(file, "inputs")
         provenance, counts = inputs["provenance"], np.bincount(rows["labels"])
         names: dict[str, Any] = {name: tuple(inputs[name]) for name in (*_NAMES, "model_prior")}
-        table = Table(**names, **rows, metadata=provenance["table"])
+        table = Table(**names, **rows, metadata=provenance["table"], focus=read_focus(file))
         comparison = ModelComparison(
             list(table.models), inputs["groups"], counts, np.array(table.model_prior)
         )
         if "cache" in file and read_json(cache := file["cache"], "stamp") == learners_stamp():
             learned = read_json(cache, "learned")
-            parts = {each.name: _restore(learned[each.name], each.type, cache) for each in _CACHED}
-            return Fit(table, comparison, provenance, **parts)
+            kind = FocusedFit if table.focus else Fit
+            parts = {f.name: _restore(learned[f.name], f.type, cache) for f in _cached(kind)}
+            return kind(table, comparison, provenance, **parts)
     log.warning(
         f"{path} comes from another release, so its rows are fitted again; to save that, run "
         f"`abclocal fit {shlex.quote(str(path))} --out NEW.h5`"
     )
     with threads(jobs) as count:
-        return learn(table, comparison, FitSettings(**inputs["settings"]), provenance, count)
+        fit = learn(table, comparison, FitSettings(**inputs["settings"]), provenance, count)
+        return focused_fit(fit, count) if table.focus else fit
 
 
 def read_provenance(path: str | Path) -> dict[str, Any]:
@@ -111,6 +120,8 @@ def _flatten(value: Any, arrays: list[np.ndarray]) -> Any:
         return {"class": type(value).__name__, "fields": parts}
     if isinstance(value, list):
         return [_flatten(item, arrays) for item in value]
+    if isinstance(value, dict) and any(isinstance(each, np.ndarray) for each in value.values()):
+        return {"named": {name: _flatten(each, arrays) for name, each in value.items()}}
     return {"plain": value} if isinstance(value, dict) else value
 
 
@@ -120,6 +131,8 @@ def _restore(value: Any, annotation: Any, cache: h5py.Group) -> Any:
         return [_restore(item, annotation, cache) for item in value]
     if not isinstance(value, dict):
         return value
+    if "named" in value:
+        return {name: _restore(each, None, cache) for name, each in value["named"].items()}
     if "class" not in value:
         return cache[str(value["array"])][...] if "array" in value else value["plain"]
     known = {each.__name__: each for each in get_args(annotation) or [annotation]}

@@ -18,7 +18,13 @@ from abcrf_local.simulation.shards.shard import WHOLE, Shard
 from abcrf_local.stamps import Stamp, changed_files, distinct
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import columns_by_name, take_rows
-from abcrf_local.tables.store import TableHeader, create_table, read_blocks, read_header, require_prior_rows
+from abcrf_local.tables.store import (
+    TableHeader,
+    create_table,
+    read_blocks,
+    read_header,
+    require_prior_rows,
+)
 from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)

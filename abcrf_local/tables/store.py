@@ -189,7 +189,9 @@ def _read_header(file: h5py.Group) -> TableHeader:
     for name, shape in _shapes(header, header.n_rows).items():
         dataset = file[name]
         if dataset.shape != shape or dataset.dtype != _DTYPES[name]:
-            raise hdf5.damaged(file.file.filename, f"{name} should be {_DTYPES[name]} of shape {shape}")
+            raise hdf5.damaged(
+                file.file.filename, f"{name} should be {_DTYPES[name]} of shape {shape}"
+            )
         if dataset.nbytes > file.file.id.get_filesize():  # HDF5 would invent zeros
             raise hdf5.damaged(file.file.filename, f"rows of {name} were never written")
     return header

@@ -9,6 +9,7 @@ from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.prediction import Prediction
 from abcrf_local.inference.diagnostics import Diagnostic
 
+SIMULATE_MORE = "Simulate more, or use more trees, before relying on it."
 _STABLE = 0.9  # the share of other tables that must make the same choice
 _WIDE = 0.4  # an interval wider than this says little
 _GAP = 0.35  # between the winner's probability and its share of the votes
@@ -38,7 +39,7 @@ def indistinguishable(comparison: ModelComparison, pairs: list[list[int]]) -> li
     ]
 
 
-def unstable(prediction: Prediction, i: int, names: Sequence[str]) -> list[Diagnostic]:
+def unstable(prediction: Prediction, i: int, names: Sequence[str], remedy: str) -> list[Diagnostic]:
     p, shares = prediction.posterior[i], prediction.reweighted_votes[i]
     best = p.argmax()
     low, high = prediction.low[i, best], prediction.high[i, best]
@@ -57,8 +58,5 @@ def unstable(prediction: Prediction, i: int, names: Sequence[str]) -> list[Diagn
         reasons.append(
             f"against {names[rival]} it has probability {odds:.2f} but {duel:.0%} of the votes"
         )
-    message = (
-        f"The choice of {names[best]} is unstable: {'; '.join(reasons)}. "
-        "Simulate more, or use more trees, before relying on it."
-    )
+    message = f"The choice of {names[best]} is unstable: {'; '.join(reasons)}. {remedy}"
     return [Diagnostic("unstable", message)] if reasons else []

@@ -130,7 +130,15 @@ def learn(
         else:
             scores = _parameter_scores(table, rng)
             axes, values = fit_learned_axes(
-                standardized, binned.codes, onehot, scores, likelihoods or {}, leaders, folds, rng, jobs
+                standardized,
+                binned.codes,
+                onehot,
+                scores,
+                likelihoods or {},
+                leaders,
+                folds,
+                rng,
+                jobs,
             )
             expected, favoured = values, axes.selected
         favoured = np.append(favoured, len(columns) + np.arange(values.shape[1]))
@@ -212,7 +220,9 @@ def _calibrate(
         if simpler[0] > likelihood - _LOCAL_GAIN:
             _, stacking, scores = simpler
     posteriors = [
-        posterior.from_evidences(posterior.log_evidences(each, comparison), comparison, forests.n_effective_rows)
+        posterior.from_evidences(
+            posterior.log_evidences(each, comparison), comparison, forests.n_effective_rows
+        )
         for each in [*map(stacking, earlier), scores]
     ]
     truth, weights = comparison.group_of[labels], prior_weights(labels, comparison.model_prior)

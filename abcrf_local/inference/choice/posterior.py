@@ -55,11 +55,16 @@ def log_evidences(
 
 def from_evidences(evidences: np.ndarray, comparison: ModelComparison, n_rows: int) -> np.ndarray:
     """The posterior over the groups. None reaches zero, which no finite table could show."""
-    shares, least = np.exp(log_softmax(evidences + np.log(comparison.frequencies))), floor(comparison, n_rows)
+    shares, least = (
+        np.exp(log_softmax(evidences + np.log(comparison.frequencies))),
+        floor(comparison, n_rows),
+    )
     return (1 - least.sum()) * comparison.posterior(shares) + least
 
 
-def monte_carlo_error(p: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def monte_carlo_error(
+    p: np.ndarray, draws: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The ends of 95% intervals around `p`, and the share of the draws that make its choice."""
     tail = len(draws) // 40
     low, high = np.sort(draws, axis=0)[[tail, -1 - tail]]

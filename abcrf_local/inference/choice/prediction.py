@@ -37,14 +37,19 @@ class Prediction:
     abcrf_probability: np.ndarray | None  # (observations,), for the global method
 
 
-def predict(fit: Fit, statistics: np.ndarray, jobs: int, likelihoods: Likelihoods | None = None) -> Prediction:
+def predict(
+    fit: Fit, statistics: np.ndarray, jobs: int, likelihoods: Likelihoods | None = None
+) -> Prediction:
     """`statistics` has a row per observation, and the fit's statistics in its order."""
     comparison, frequencies = fit.comparison, fit.comparison.frequencies
     n_rows = fit.training.n_effective_rows
     columns = fit.features.columns(statistics)
     standardized = fit.standardizer(columns, clamp=False)
     placement = fit.goodness_of_fit.place(standardized)
-    axes, learned = _axes_at(fit, columns, likelihoods or {}, jobs), isinstance(fit.axes, LearnedAxes)
+    axes, learned = (
+        _axes_at(fit, columns, likelihoods or {}, jobs),
+        isinstance(fit.axes, LearnedAxes),
+    )
     queries = Queries.new(fit.training.binned.encode([*columns, *axes.values.T]))
     forests = Forests.on(fit.training, jobs, N_SIGNS)
     around = _neighbourhoods(forests, queries, fit.is_local)
@@ -82,7 +87,9 @@ def predict(fit: Fit, statistics: np.ndarray, jobs: int, likelihoods: Likelihood
     )
 
 
-def _axes_at(fit: Fit, columns: list[np.ndarray], likelihoods: Likelihoods, jobs: int) -> AxisValues:
+def _axes_at(
+    fit: Fit, columns: list[np.ndarray], likelihoods: Likelihoods, jobs: int
+) -> AxisValues:
     n_points, standardized = len(columns[0]), fit.standardizer(columns)
     if fit.axes is None:
         return AxisValues(np.empty((n_points, 0)), np.zeros((1, n_points, len(fit.table.models))))

@@ -68,6 +68,11 @@ def describe_fit(fit: Fit) -> dict[str, Any]:
         "seed": settings.seed,
         "n_rows": len(fit.table),
         "n_effective_rows": fit.training.n_effective_rows,
+        **(
+            {"focused_on": fit.table.focus.observation, "n_focused": fit.table.focus.n_simulations}
+            if fit.table.focus
+            else {}
+        ),
         "n_statistics": len(features.statistic_names),
         "dropped_statistics": [*features.constants, *features.duplicates],
         "models": comparison.names,
@@ -89,9 +94,18 @@ def describe_fit(fit: Fit) -> dict[str, Any]:
     }
 
 
-def choose_models(fit: Fit, observations: Observations, jobs: int) -> Choice:
+def choose_models(
+    fit: Fit, observations: Observations, jobs: int, remedy: str = doubts.SIMULATE_MORE
+) -> Choice:
+    """`remedy` is what to do about an unstable choice."""
     fit.features.check(observations)
     prediction = predict(fit, observations.values, jobs)
+    return Choice(fit, prediction, verdicts_of(fit, prediction, observations, remedy))
+
+
+def verdicts_of(
+    fit: Fit, prediction: Prediction, observations: Observations, remedy: str
+) -> list[Verdict]:
     comparison, features = fit.comparison, fit.features
     names, prior, least = (
         comparison.names,
@@ -129,8 +143,8 @@ def choose_models(fit: Fit, observations: Observations, jobs: int) -> Choice:
                 lower_bounds=[names[j] for j in np.flatnonzero(p < 2 * least)],
                 votes=named(votes.astype(int) if (votes % 1 == 0).all() else votes),
                 goodness_of_fit=goodness,
-                warnings=outside or doubts.unstable(prediction, i, names),
+                warnings=outside or doubts.unstable(prediction, i, names, remedy),
                 abcrf_probability=None if pudlo is None else float(pudlo[i]),
             )
         )
-    return Choice(fit, prediction, verdicts)
+    return verdicts

@@ -73,13 +73,21 @@ def estimate_parameters(
 
     Without `wanted`, all the parameters that the models share are estimated.
     """
-    models = [_Model(select(table, models=[name]), observations) for name in table.models]
-    seen = np.any([model.features.seen for model in models], axis=0)
+    models = priors = [_Model(select(table, models=[name]), observations) for name in table.models]
+    if focus := table.focus:  # the prior rows still tell the prior, and the goodness of fit
+        near = replace(select(focus.near, table.statistic_names), metadata=table.metadata)
+        models = [
+            _Model(select(near, models=[each.name]), observations)
+            if each.name in focus.models
+            else each
+            for each in priors
+        ]
+    seen = np.any([model.features.seen for model in priors], axis=0)
     replace(models[0].features, seen=seen).check(observations)
     shared = [n for n in models[0].space.simulated if all(n in m.space.simulated for m in models)]
     if not shared:
         raise InputError(f"the models {listing(table.models)} share no parameter; name one model")
-    units = Units.of(models[0].space, table.metadata)
+    units = Units.of(priors[0].space, table.metadata)
     quantities: dict[str, Quantity] = {}
     for text in wanted or sorted(shared, key=units.nuisance.__contains__):
         quantities[text], *_ = [model.space.quantity(text) for model in models]
@@ -90,7 +98,7 @@ def estimate_parameters(
         model.posterior(max(n_draws, settings.n_predictive), settings, jobs) for model in models
     ]
     if not wanted:
-        ratios = units.ratios(shared, posteriors[0].held_out_draws, models[0].space.simulated)
+        ratios = units.ratios(shared, posteriors[0].held_out_draws, priors[0].space.simulated)
         quantities = ratios | quantities
     years = units.in_years(list(quantities))
     quantities |= years
@@ -104,10 +112,10 @@ def estimate_parameters(
         if all(name in posterior.draws for posterior in posteriors)
     }
     marginals = {
-        name: _marginal(quantity, number, models, posteriors, weights, draws, settings)
+        name: _marginal(quantity, number, models, priors, posteriors, weights, draws, settings)
         for number, (name, quantity) in enumerate(quantities.items())
     }
-    goodness, warnings = _goodness(models, weights, rng)
+    goodness, warnings = _goodness(priors, weights, rng)
     predictive = []
     for i in range(len(observations) if replay else 0):
         assert replay
@@ -125,7 +133,7 @@ def estimate_parameters(
         model="+".join(table.models),
         model_weights=dict(zip(table.models, weights.T.tolist(), strict=True)),
         settings=settings,
-        n_rows=len(table),
+        n_rows=sum(len(model.table) for model in models),
         n_effective_rows=sum(len(model.independent) for model in models),
         network_share=float(np.mean([posterior.network_share for posterior in posteriors])),
         observations=observations,
@@ -147,16 +155,17 @@ def _marginal(
     quantity: Quantity,
     number: int,
     models: list[_Model],
+    priors: list[_Model],
     posteriors: list[Posterior],
     weights: np.ndarray,
     draws: Values,
     settings: EstimateSettings,
 ) -> Marginal:
     """A view of the joint draws, except that Raynal's method has a forest for each quantity."""
-    simulated = [quantity(model.space.simulated) for model in models]
-    sample = partial(WeightedSample.of, tamed=any(map(is_heavy_tailed, simulated)))
+    simulated, whole = ([quantity(m.space.simulated) for m in each] for each in (models, priors))
+    sample = partial(WeightedSample.of, tamed=any(map(is_heavy_tailed, whole)))
     accuracies, by_model = [], []
-    for values, posterior in zip(simulated, posteriors, strict=True):
+    for values, prior, posterior in zip(simulated, whole, posteriors, strict=True):
         if settings.method == "forest":
             observed, tested = (
                 [sample(values[rows], shares) for rows, shares in neighbours]
@@ -166,14 +175,13 @@ def _marginal(
         else:
             tested = [*map(sample, quantity(posterior.held_out_draws))]
         if np.ptp(values):
-            prior = sample(values)
-            accuracies.append(Accuracy.of(tested, values[posterior.held_out_rows], prior))
+            accuracies.append(Accuracy.of(tested, values[posterior.held_out_rows], sample(prior)))
     if by_model:
         samples = [*map(WeightedSample.mixed, zip(*by_model, strict=True), weights)]
     else:
         samples = [*map(sample, quantity(draws))]
     return Marginal(
-        np.concatenate(simulated), samples, Accuracy.pooled(accuracies) if accuracies else None
+        np.concatenate(whole), samples, Accuracy.pooled(accuracies) if accuracies else None
     )
 
 

@@ -20,8 +20,10 @@ from abcrf_local.inference.focus.near import NearFit, fit_near, near_rows
 from abcrf_local.inference.goodness_of_fit import LEVEL
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.scores import score
+from abcrf_local.settings import FitSettings
 from abcrf_local.tables.observations.observations import Observations
-from abcrf_local.tables.table import Focus
+from abcrf_local.tables.selection import select, take_rows
+from abcrf_local.tables.table import Focus, Table
 
 _LIKE_IT = 400  # held-out rows on which the error near the observation is measured
 _SAME = 1e-5  # relative: a file that was saved again may have lost digits
@@ -40,23 +42,46 @@ class FocusedFit(Fit):
 
 
 def focused_fit(fit: Fit, jobs: int) -> FocusedFit:
-    assert (focus := fit.table.focus)
+    focus = fit.table.focus
+    assert focus
     models = [model for model in fit.table.models if model in focus.in_doubt]
     near = fit_near(near_rows(focus, models), focus, fit.settings, jobs) if models[1:] else None
     return FocusedFit(**{each.name: getattr(fit, each.name) for each in fields(Fit)}, near=near)
 
 
-def require_own_observation(focus: Focus, observed: Observations) -> None:
-    """`observed` holds the statistics that were focused on."""
-    same = np.isclose(observed.values, focus.values, _SAME, 0, equal_nan=True)
-    if len(observed) > 1 or not same.all():
-        differing = [name for name, kept in zip(focus.observed, same[0], strict=True) if not kept]
-        found = f"{len(observed):,} were given" if len(observed) > 1 else None
+def focused_statistics(table: Table, settings: FitSettings) -> FitSettings:
+    """The settings, held to the statistics that set the regions: fewer would leave them too small."""
+    if table.focus is None:
+        return settings
+    names = tuple(table.focus.observed)
+    if select(take_rows(table, slice(0)), settings.keep, settings.drop).statistic_names == names:
+        return settings
+    if settings.keep or settings.drop:
         raise InputError(
-            f"these simulations are focused on one observation, {focus.observation!r}, but "
-            f"{found or f'the one given differs in {listing(differing, 3)}'}; use the reference "
-            "table and its fit, or run `abclocal focus` on each observation with its own --out"
+            f"the table was focused with other statistics ({listing(names)}) than `keep` and `drop` "
+            "now leave; run `abclocal focus --force` with the same --keep and --drop"
         )
+    return replace(settings, keep=list(names))
+
+
+def differing_statistics(focus: Focus, observed: Observations) -> list[str]:
+    """`observed` holds the statistics that were focused on."""
+    same = np.isclose(observed.values[0], focus.values, _SAME, 0, equal_nan=True)
+    return [name for name, kept in zip(focus.observed, same, strict=True) if not kept]
+
+
+def require_own_observation(focus: Focus, observed: Observations) -> None:
+    if len(observed) > 1:
+        found = f"{len(observed):,} were given"
+    elif differing := differing_statistics(focus, observed):
+        found = f"the one given differs in {listing(differing, 3)}"
+    else:
+        return
+    raise InputError(
+        f"these simulations are focused on one observation, {focus.observation!r}, but {found}; "
+        "use the reference table and its fit, or run `abclocal focus` on each observation with "
+        "its own --out"
+    )
 
 
 def _shared_out(evidences: np.ndarray, among: list[int], anew: np.ndarray) -> np.ndarray:
@@ -71,7 +96,9 @@ def _stages(fit: FocusedFit, first: Prediction, jobs: int) -> tuple[list[np.ndar
     rng, models = np.random.default_rng([fit.settings.seed, 2]), fit.table.models
     for each in fit.focus.rounds[1:]:
         among = [i for i, model in enumerate(models) if model in each["log_evidence"]]
-        value, sd = ([each[key][models[i]] for i in among] for key in ("log_evidence", "log_evidence_sd"))
+        value, sd = (
+            [each[key][models[i]] for i in among] for key in ("log_evidence", "log_evidence_sd")
+        )
         anew = np.vstack([value, rng.normal(value, sd, (len(stages[0]) - 1, len(among)))])
         stages.append(_shared_out(stages[-1], among, anew) if among else stages[-1])
     if fit.near is None:
@@ -135,7 +162,9 @@ def _describe(fit: FocusedFit, predictions: list[Prediction]) -> dict[str, Any]:
             {
                 "n_simulations": n,
                 "posterior": dict(zip(names, each.posterior[0].tolist(), strict=True)),
-                "interval": dict(zip(names, np.vstack([each.low, each.high]).T.tolist(), strict=True)),
+                "interval": dict(
+                    zip(names, np.vstack([each.low, each.high]).T.tolist(), strict=True)
+                ),
             }
             for n, each in zip(spent.tolist(), predictions, strict=True)
         ],
@@ -156,4 +185,8 @@ def _error_nearby(fit: FocusedFit, evidences: np.ndarray) -> dict[str, Any]:
     rows = np.argsort(abs(answers - observed).sum(axis=1))[: min(_LIKE_IT, len(labels) // 5)]
     weights = np.exp(log_weights)[labels[rows]] / np.bincount(labels)[labels[rows]]
     found = score(answers[rows], comparison.group_of[among][labels[rows]], weights / weights.sum())
-    return {"near_error": found.error, "near_error_se": found.error_se, "n_near_held_out": len(rows)}
+    return {
+        "near_error": found.error,
+        "near_error_se": found.error_se,
+        "n_near_held_out": len(rows),
+    }

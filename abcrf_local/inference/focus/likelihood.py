@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from abcrf_local.forest.threads import ordered_map
-from abcrf_local.inference.learners.cross_fitting import Fold, in_row_order, stratified_folds
 from abcrf_local.inference.dependence.clusters import find_clusters
 from abcrf_local.inference.features import find_features
+from abcrf_local.inference.learners.cross_fitting import Fold, in_row_order, stratified_folds
 from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.tables.table import Table
 
@@ -131,12 +131,18 @@ class _Density(NamedTuple):
 
 
 def _fit_densities(
-    terms: Sequence[Terms], values: np.ndarray, labels: np.ndarray, training: np.ndarray, n_kept: int
+    terms: Sequence[Terms],
+    values: np.ndarray,
+    labels: np.ndarray,
+    training: np.ndarray,
+    n_kept: int,
 ) -> list[_Density]:
     surfaces = []
     for label, own in enumerate(terms):
         used = np.isin(np.flatnonzero(labels == label), training)
-        surfaces.append(_Surface(own.rows[used].astype(float), values[labels == label][used], own.ends))
+        surfaces.append(
+            _Surface(own.rows[used].astype(float), values[labels == label][used], own.ends)
+        )
     for turn in range(3):
         pooled = _whitening(_covariance(np.vstack([each.residuals for each in surfaces])))
         for surface in surfaces if turn < 2 else ():
@@ -146,7 +152,9 @@ def _fit_densities(
         pooled = pooled @ np.linalg.eigh(np.cov(means.T))[1][:, ::-1][:, :n_kept]
         for surface in surfaces:
             surface.rescale(pooled)
-        pooled = pooled @ _whitening(_covariance(np.vstack([each.residuals for each in surfaces]) @ pooled))
+        pooled = pooled @ _whitening(
+            _covariance(np.vstack([each.residuals for each in surfaces]) @ pooled)
+        )
 
     densities = []
     for surface, own in zip(surfaces, terms, strict=True):
@@ -185,7 +193,10 @@ def synthetic_likelihoods(
     features = find_features(table.statistic_names, table.statistics)
     columns = features.columns(table.statistics)
     standardizer = fit_standardizer(columns)
-    values, point = standardizer(columns).astype(float), standardizer(features.columns(observed[None]))
+    values, point = (
+        standardizer(columns).astype(float),
+        standardizer(features.columns(observed[None])),
+    )
     terms = [polynomial_terms(*own) for own in points]
     folds = stratified_folds(table.labels, find_clusters(table), np.random.default_rng(seed))
     held, at = {}, {}
@@ -193,11 +204,18 @@ def synthetic_likelihoods(
 
         def cross_fit(fold: Fold) -> tuple[np.ndarray, np.ndarray]:
             densities = _fit_densities(terms, values, table.labels, fold.training, n_kept)
-            held_out = [each.log_evidence(values[fold.held_out], _HELD_OUT_DRAWS) for each in densities]
-            return np.transpose(held_out), np.transpose([each.log_evidence(point) for each in densities])
+            held_out = [
+                each.log_evidence(values[fold.held_out], _HELD_OUT_DRAWS) for each in densities
+            ]
+            return np.transpose(held_out), np.transpose(
+                [each.log_evidence(point) for each in densities]
+            )
 
         held_out, at_point = zip(*ordered_map(cross_fit, folds, jobs), strict=True)
-        held[f"likelihood {n_kept}"], at[f"likelihood {n_kept}"] = in_row_order(held_out, folds), np.array(at_point)
+        held[f"likelihood {n_kept}"], at[f"likelihood {n_kept}"] = (
+            in_row_order(held_out, folds),
+            np.array(at_point),
+        )
     return held, at
 
 

@@ -165,7 +165,9 @@ def _repeated_seeds(runs: list[list[ShardFile]]) -> list[str]:
     ]
 
 
-def _check_run(shards: list[ShardFile], label: str, rerun: str | None, faults: list[str]) -> list[str]:
+def _check_run(
+    shards: list[ShardFile], label: str, rerun: str | None, faults: list[str]
+) -> list[str]:
     """Add this run's faults, and return the line that says what to rerun, if anything."""
     count, size = shards[0].shard.of, max(file.size for file in shards)
     by_number = defaultdict(list)
@@ -194,6 +196,5 @@ def _check_run(shards: list[ShardFile], label: str, rerun: str | None, faults: l
         return []
     rerun = rerun or f"abclocal simulate -n {size} --seed {shards[0].seeds[0]}"
     return [
-        f"Rerun `{rerun} --shard I/{count}` "
-        f"for I in {format_indices(sorted(missing + unfinished))}"
+        f"Rerun `{rerun} --shard I/{count}` for I in {format_indices(sorted(missing + unfinished))}"
     ]
