@@ -10,7 +10,7 @@ import numpy as np
 from abcrf_local.inference.prior_scale import PriorScale
 from abcrf_local.tables.table import Focus, Table
 
-_WIDE = 30  # the ratio of a prior's ends past which it is taken in logarithms
+_WIDE = 5  # the ratio of a prior's ends past which it is taken in logarithms
 _HEAVY = 7  # SD from the mean, which only a heavy tail reaches
 
 

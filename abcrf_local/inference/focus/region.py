@@ -12,17 +12,16 @@ import numpy as np
 from abcrf_local.inference.features import find_features
 from abcrf_local.inference.focus.coordinates import Coordinates, located
 from abcrf_local.inference.learners.cross_fitting import stratified_folds
-from abcrf_local.inference.learners.linear import fit_ridge
-from abcrf_local.inference.learners.mixture import Mixtures, fit_density_networks
-from abcrf_local.inference.learners.screening import informative
-from abcrf_local.inference.learners.two_stage import MAX_STATISTICS
+from abcrf_local.inference.learners.linear import principal_axes
+from abcrf_local.inference.learners.mixture import DensityNetwork, Mixtures, fit_density_networks
 from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Table
 
-MISS = 0.001  # the chance that one round's region loses the true parameters
+_ROWS_PER_INPUT = 80
+MISS = 0.002  # the chance that one round's region loses the true parameters
 _TAIL = 0.1  # of the held-out rows, from which that quantile is extrapolated
-_N_NETWORKS, _EFFORT = 2, 1.0
+_N_NETWORKS, _EFFORT = 3, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,35 +83,60 @@ def learn_region(
     centre, unit = targets.mean(axis=0), targets.std(axis=0)
     unit[unit == 0] = 1
     targets = (targets - centre) / unit
-    folds = stratified_folds(np.zeros(len(rows), int), leaders, rng)[:_N_NETWORKS]
-    shared = np.intersect1d(*(fold.training for fold in folds))
-    linear = fit_ridge(
-        x[shared], targets[shared], informative(x[shared], targets[shared], MAX_STATISTICS)
+    fold = stratified_folds(np.zeros(len(rows), int), leaders, rng)[0]
+    fitted, at_point = _ridge(x, targets, point)
+    components = principal_axes(x, max(len(rows) // _ROWS_PER_INPUT, 4))
+    if len(components.intercepts) < x.shape[1]:
+        x, point = (
+            components(each) / np.sqrt(x.shape[1] / len(components.intercepts))
+            for each in (x, point)
+        )
+    x, point = (
+        np.hstack([x, fitted], dtype=np.float32),
+        np.hstack([point, at_point], dtype=np.float32),
     )
-    fitted, at_point = linear(x), linear(point)
-    x, point = np.hstack([x, fitted]), np.hstack([point, at_point])
     residuals = targets - fitted
     covariance = residuals.T @ residuals / len(rows) + 1e-8 * np.eye(len(unit))
     root = np.linalg.cholesky(covariance)
     whitening = np.tril(np.linalg.inv(root))
     networks = fit_density_networks(
-        x, (residuals @ whitening.T).astype(np.float32), folds, rng, jobs, _EFFORT
+        x, (residuals @ whitening.T).astype(np.float32), [fold] * _N_NETWORKS, rng, jobs, _EFFORT
     )
 
     exact = ((located(coordinates, rows) - centre) / unit - fitted) @ whitening.T
-    heights = [
-        _relative(network(x[fold.held_out])).log_density(exact[fold.held_out, None])[:, 0]
-        for network, fold in zip(networks, folds, strict=True)
-    ]
-    parts = [_relative(network(point)) for network in networks]
-    log_weights, means, factors = (np.hstack(each) for each in zip(*parts, strict=True))
+    heights = _pooled(networks, x[fold.held_out]).log_density(exact[fold.held_out, None])[:, 0]
+    log_weights, means, factors = _pooled(networks, point)
     to_white = whitening / unit
     density = Mixtures(
-        log_weights - np.log(len(networks)) - np.log(to_white.diagonal()).sum(),
+        log_weights - np.log(to_white.diagonal()).sum(),
         centre + unit * (at_point[:, None] + means @ root.T),
         factors @ to_white,
     )
-    return Region(coordinates, density, _rare_level(np.concatenate(heights)))
+    return Region(coordinates, density, _rare_level(heights))
+
+
+def _ridge(x: np.ndarray, targets: np.ndarray, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Predictions for each row without that row, and for `point`. The targets are centred.
+
+    With many statistics for few rows, ordinary residuals would understate the errors.
+    """
+    centre = x.mean(axis=0, dtype=float)
+    variances, axes = np.linalg.eigh((x - centre).T @ (x - centre))
+    scores = (x - centre) @ axes
+    effects, squares, tried = scores.T @ targets, scores**2, []
+    for penalty in len(x) * np.logspace(-6, 0, 7):
+        weights = 1 / (variances + penalty)
+        leverage = (squares @ weights)[:, None]
+        errors = (targets - scores * weights @ effects) / (1 - leverage)
+        loss = np.linalg.slogdet(errors.T @ errors + 1e-9 * np.eye(targets.shape[1]))[1]
+        tried.append((loss, targets - errors, (point - centre) @ axes * weights @ effects))
+    return min(tried, key=lambda each: each[0])[1:]
+
+
+def _pooled(networks: list[DensityNetwork], x: np.ndarray) -> Mixtures:
+    """The sum of their densities: a row that one network misses, another may not."""
+    parts = [_relative(network(x)) for network in networks]
+    return Mixtures(*(np.hstack(each) for each in zip(*parts, strict=True)))
 
 
 def _peaks(density: Mixtures) -> np.ndarray:
