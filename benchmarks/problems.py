@@ -221,30 +221,33 @@ def growth(rng, n):
     return replace(table, parameter_names=("K", "r", "n0", "sigma", "nu"), parameters=np.exp(logs))
 
 
-def growth_posterior(rng, observed, n_particles=4000):
-    """The exact model probabilities of one curve, by tempered sequential Monte Carlo."""
-    evidences = []
-    for model in range(3):
+def tempered(rng, log_likelihood, bounds, n_particles=4000):
+    """The log evidence and posterior draws under a uniform prior, by sequential Monte Carlo."""
+    points = rng.uniform(*bounds, (n_particles, bounds.shape[1]))
+    likelihood, power, evidence = log_likelihood(points), 0.0, 0.0
+    while power < 1:
+        step = 1 - power
+        while (softmax(step * likelihood) ** 2).sum() * n_particles > 1.6:
+            step *= 0.8
+        evidence += logsumexp(step * likelihood) - np.log(n_particles)
+        kept = rng.choice(n_particles, n_particles, p=softmax(step * likelihood))
+        points, likelihood, power = points[kept], likelihood[kept], power + step
+        for _ in range(25):  # differential evolution
+            gaps = rng.permutation(points) - rng.permutation(points)
+            tried = points + gaps * np.exp(rng.uniform(-3, 0, (n_particles, 1)))
+            inside = ((bounds[0] < tried) & (tried < bounds[1])).all(axis=1)
+            new = log_likelihood(tried.clip(*bounds))
+            moves = inside & (np.log(rng.random(n_particles)) < power * (new - likelihood))
+            points[moves], likelihood[moves] = tried[moves], new[moves]
+    return evidence, points
 
-        def log_likelihood(logs, model=model):
-            squares = ((growth_curves(model, logs) - observed) ** 2).sum(axis=1)
-            return -squares * np.exp(-2 * logs[:, 3]) / 2 - len(observed) * logs[:, 3]
 
-        logs = rng.uniform(*GROWTH_BOUNDS, (n_particles, 5))
-        likelihood, power, evidence = log_likelihood(logs), 0.0, 0.0
-        while power < 1:
-            step = 1 - power
-            while (softmax(step * likelihood) ** 2).sum() * n_particles > 1.6:
-                step *= 0.8
-            evidence += logsumexp(step * likelihood) - np.log(n_particles)
-            kept = rng.choice(n_particles, n_particles, p=softmax(step * likelihood))
-            logs, likelihood, power = logs[kept], likelihood[kept], power + step
-            for _ in range(25):  # differential evolution
-                gaps = rng.permutation(logs) - rng.permutation(logs)
-                tried = logs + gaps * np.exp(rng.uniform(-3, 0, (n_particles, 1)))
-                inside = ((GROWTH_BOUNDS[0] < tried) & (tried < GROWTH_BOUNDS[1])).all(axis=1)
-                new = log_likelihood(tried.clip(*GROWTH_BOUNDS))
-                moves = inside & (np.log(rng.random(n_particles)) < power * (new - likelihood))
-                logs[moves], likelihood[moves] = tried[moves], new[moves]
-        evidences.append(evidence)
-    return softmax(evidences)
+def growth_likelihood(model, observed, logs):
+    squares = ((growth_curves(model, logs) - observed) ** 2).sum(axis=1)
+    return -squares * np.exp(-2 * logs[:, 3]) / 2 - len(observed) * logs[:, 3]
+
+
+def growth_posterior(rng, observed):
+    """The exact model probabilities of one curve."""
+    likelihoods = (partial(growth_likelihood, model, observed) for model in range(3))
+    return softmax([tempered(rng, each, GROWTH_BOUNDS)[0] for each in likelihoods])

@@ -42,8 +42,9 @@ def best_seconds(call, repeats=3):
 
 def compare(name, value, *, at_most=None, at_least=None):
     """Print a figure beside its target, and return whether it meets it."""
-    met = value <= at_most if at_least is None else value >= at_least
-    target = f"at most {at_most:g}" if at_least is None else f"at least {at_least:g}"
+    met = (at_most is None or value <= at_most) and (at_least is None or value >= at_least)
+    limits = {"at least": at_least, "at most": at_most}
+    target = " and ".join(f"{words} {end:g}" for words, end in limits.items() if end is not None)
     print(f"{name}: {value:.4g} (target {target}: {'met' if met else 'MISSED'})", flush=True)
     return met
 

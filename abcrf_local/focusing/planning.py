@@ -24,12 +24,13 @@ OUT = 0.002  # a model below this probability gets no more rows
 LEAST_ROWS = 50  # per model and round
 _ROWS_FOR_A_REGION = 200
 _PROVISIONAL_ROWS, _REGION_ROWS = 4000, 30_000  # the most that are used, for all models; for one
-_MASS_DRAWS, _LIKELIHOOD_DRAWS = 5000, 20_000
+_MASS_DRAWS = 4000
+_LIKELIHOOD_DRAWS = 4000, 20_000  # for a provisional answer; for the last
 _EVENLY = 0.3  # of a round's rows
 
 
 def plan_round(
-    focus: Focus, plan: SimulationPlan, size: int, rng: np.random.Generator, jobs: int
+    focus: Focus, plan: SimulationPlan, size: int, is_last: bool, rng: np.random.Generator, jobs: int
 ) -> tuple[Focus, Table]:
     """The focus with one more round, whose rows it still lacks; and their parameters."""
     evidence, evidence_sd = _provisional(focus, jobs)
@@ -63,13 +64,16 @@ def plan_round(
     round_["n_simulations"] = _allocate(doubts, round_["log_masses"], size)
     focus = replace(focus, rounds=[*focus.rounds, round_])
 
+    n_draws = _LIKELIHOOD_DRAWS[is_last]
+
     def draw(model: str) -> Table:
-        count = _LIKELIHOOD_DRAWS + round_["n_simulations"][model]
+        count = n_draws + round_["n_simulations"][model]
         return _truncated(focus, plan, model).draw(count, streams[model]).rows
 
     drawn = list(ordered_map(draw, [*doubts], jobs))
-    planned = joined([take_rows(each, slice(_LIKELIHOOD_DRAWS, None)) for each in drawn])
-    draws = joined([take_rows(each, slice(_LIKELIHOOD_DRAWS)) for each in drawn])
+    planned = joined([take_rows(each, slice(n_draws, None)) for each in drawn])
+    of_others = take_rows(focus.draws, ~np.isin(focus.draws.labels, planned.labels))
+    draws = joined([*(take_rows(each, slice(n_draws)) for each in drawn), of_others])
     assert focus.near.indices is not None
     left = take_rows(focus.near, ~inside & (focus.near.indices >= 0))
     focus = replace(

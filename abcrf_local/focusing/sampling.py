@@ -11,10 +11,10 @@ from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import joined, take_rows
 from abcrf_local.tables.table import Table
 
-_CANDIDATES = 2**15  # drawn at once
-_PILOT = 20_000  # draws that show how much a new region would keep
+_CANDIDATES = 2**14  # drawn at once
+_PILOT = 6000  # draws that show how much a new region would keep
 _LEAST_SHARE, _WORTHWHILE = 1 / 300, 0.85  # of the last region, in the next
-_MOST_COST = 1000  # candidates per accepted draw
+_MOST_COST = 500  # candidates per accepted draw
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class TruncatedPrior:
     def _candidates(self) -> JointPrior:
         prior = self.plan.models[self.label].prior
         for region in self.regions:
-            prior = prior.within(region.box())
+            prior = prior.within(region.box)
         return prior
 
     def _sift(self, rng: np.random.Generator) -> Table:

@@ -9,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from abcrf_local import analysis
+from abcrf_local.config.document import Config, parse_config
 from abcrf_local.errors import InputError
 from abcrf_local.inference.choice.comparison import MIN_ROWS, parse_groups
 from abcrf_local.inference.focus.answer import differing_statistics
 from abcrf_local.inference.focus.coordinates import find_coordinates
 from abcrf_local.json_values import describe_changes
-from abcrf_local.settings import FitSettings
+from abcrf_local.settings import DEFAULT_TABLE, FitSettings
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.single_runs import plan_like
 from abcrf_local.staleness.inputs import COMMAND, Inputs
@@ -36,6 +37,7 @@ class OutOfReach(InputError):
 @dataclass(frozen=True, eq=False)
 class Request:
     inputs: Inputs
+    config: Config
     table: Table
     rows: Table  # the models and statistics to focus on
     observed: Observations
@@ -66,11 +68,7 @@ class Request:
                 f"{place} was imported, and `focus` must simulate; describe its models in a "
                 "config (for DIYABC, `abclocal init --from-diyabc`), and simulate that"
             )
-        if inputs.config.current is None:
-            raise inputs.config.unreadable or InputError(
-                f"{place}: its config, {table.metadata['config_path']}, is gone, and `focus` "
-                "must simulate; put it back"
-            )
+        config = _config_of(table, inputs)
         given = {"keep": keep, "drop": drop}
         settings = inputs.settings(given, COMMAND, ("keep", "drop", "models", "groups"))
         names = [model] if isinstance(model, str) else list(model)
@@ -83,18 +81,10 @@ class Request:
                 "a file of its own, and give each its own --out"
             )
         file = str(observations) if isinstance(observations, str | Path) else None
-        return cls(
-            inputs,
-            table,
-            rows,
-            observed,
-            file,
-            inputs.config.current.seed if seed is None else seed,
-        )
+        return cls(inputs, config, table, rows, observed, file, config.seed if seed is None else seed)
 
     def plan(self, timeout: float | None, on_failure: str | None) -> SimulationPlan:
-        assert self.inputs.config.current
-        config = self.inputs.config.current.overridden(timeout=timeout, on_failure=on_failure)
+        config = self.config.overridden(timeout=timeout, on_failure=on_failure)
         return plan_like(self.table, config, self.seed)
 
     def start(self, jobs: int | None) -> Focus:
@@ -122,7 +112,7 @@ class Request:
             rounds=[],
             near=near,
             outside=nothing,
-            draws=nothing,
+            draws=replace(nothing, statistic_names=(), statistics=np.empty((0, 0))),
         )
 
     def resumed(self, out: Path) -> Table:
@@ -161,6 +151,20 @@ class Request:
         return changes and f"was focused otherwise ({changes})"
 
 
+def _config_of(table: Table, inputs: Inputs) -> Config:
+    """A config that never was a file, or is one no more, is taken from the table."""
+    if inputs.config.unreadable:
+        raise inputs.config.unreadable
+    stored = table.metadata["config"], "the config stored in the table"
+    return inputs.config.current or parse_config(*stored, _config_path(table))
+
+
+def _config_path(table: Table) -> Path:
+    near = path_beside(table.path or Path(DEFAULT_TABLE), table.metadata["config_path"])
+    first = Path(table.metadata.get("config_location", near))
+    return first if first.is_file() and not near.is_file() else near
+
+
 def _compared(table: Table, settings: FitSettings) -> list[str]:
     """The models that `fit` would take."""
     listed = listed_names(settings.models, table.models, "model") or list(table.models)
@@ -169,9 +173,5 @@ def _compared(table: Table, settings: FitSettings) -> list[str]:
 
 def beside(table: Table, out: Path) -> Table:
     """The table as it is to be stored at `out`, from where its config must still be found."""
-    metadata = table.metadata.copy()
-    config = path_beside(table.path, metadata["config_path"]) if table.path else None
-    if config is None or not config.is_file():
-        config = Path(metadata["config_location"])
-    metadata["config_path"] = path_from(out.parent, config)
-    return replace(table, metadata=metadata)
+    moved = table.metadata | {"config_path": path_from(out.parent, _config_path(table))}
+    return replace(table, metadata=moved)

@@ -5,6 +5,7 @@ is set on held-out rows so that it seldom misses their true parameters (Deistler
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,13 +13,13 @@ import numpy as np
 from abcrf_local.inference.features import find_features
 from abcrf_local.inference.focus.coordinates import Coordinates, located
 from abcrf_local.inference.learners.cross_fitting import stratified_folds
-from abcrf_local.inference.learners.linear import principal_axes
+from abcrf_local.inference.learners.linear import Linear, principal_axes
 from abcrf_local.inference.learners.mixture import DensityNetwork, Mixtures, fit_density_networks
 from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Table
 
-_ROWS_PER_INPUT = 80
+_ROWS_PER_INPUT, _LEAST_INPUTS = 80, 12  # principal components that the networks see
 MISS = 0.002  # the chance that one round's region loses the true parameters
 _TAIL = 0.1  # of the held-out rows, from which that quantile is extrapolated
 _N_NETWORKS, _EFFORT = 3, 0.5
@@ -33,19 +34,27 @@ class Region:
     def holds(self, table: Table) -> np.ndarray:
         """Per row of this model, whether its parameters are inside."""
         inside = np.ones(len(table), bool)
-        for name, (low, high) in self.box().items():
+        for name, (low, high) in self.box.items():
             values = table.parameters[:, table.parameter_names.index(name)]
             inside &= (low <= values) & (values <= high)
         inside[inside] = self.heights(take_rows(table, inside)) >= self.level
         return inside
 
     def heights(self, table: Table) -> np.ndarray:
-        return self.density.log_density(located(self.coordinates, table)[None])[0]
+        """The log density of the highest component, so that the region is a union of ellipsoids."""
+        means, factors, peaks = self.density.means[0], self.density.factors[0], _peaks(self.density)
+        points = (located(self.coordinates, table) - means[0]).T.astype(np.float32, order="C")
+        heights = np.full(len(table), -np.inf, np.float32)
+        for mean, factor, peak in zip(means - means[0], factors, peaks[0], strict=True):
+            z = factor.astype(np.float32) @ (points - mean.astype(np.float32)[:, None])
+            np.maximum(heights, np.float32(peak) - np.einsum("tp,tp->p", z, z) / 2, out=heights)
+        return heights
 
+    @cached_property
     def box(self) -> dict[str, list[float]]:
-        """Bounds on each parameter, from the components that can lift the sum to the level."""
+        """Bounds on each parameter."""
         means, factors = self.density.means[0], self.density.factors[0]
-        above = _peaks(self.density)[0] - self.level + np.log(len(means))
+        above = _peaks(self.density)[0] - self.level
         sd = np.linalg.norm(np.linalg.inv(factors), axis=2)
         means, reach = means[above > 0], sd[above > 0] * np.sqrt(2 * above[above > 0, None])
         ends = np.column_stack([(means - reach).min(axis=0), (means + reach).max(axis=0)])
@@ -84,18 +93,14 @@ def learn_region(
     unit[unit == 0] = 1
     targets = (targets - centre) / unit
     fold = stratified_folds(np.zeros(len(rows), int), leaders, rng)[0]
-    fitted, at_point = _ridge(x, targets, point)
-    components = principal_axes(x, max(len(rows) // _ROWS_PER_INPUT, 4))
-    if len(components.intercepts) < x.shape[1]:
-        x, point = (
-            components(each) / np.sqrt(x.shape[1] / len(components.intercepts))
-            for each in (x, point)
-        )
-    x, point = (
-        np.hstack([x, fitted], dtype=np.float32),
-        np.hstack([point, at_point], dtype=np.float32),
-    )
+    linear, errors = _ridge(x[fold.training], targets[fold.training])
+    fitted, at_point = linear(x), linear(point)
     residuals = targets - fitted
+    residuals[fold.training] = errors
+    if (n_inputs := max(len(rows) // _ROWS_PER_INPUT, _LEAST_INPUTS)) < x.shape[1]:
+        components, size = principal_axes(x, n_inputs), (x.shape[1] / n_inputs) ** 0.5
+        x, point = components(x) / size, components(point) / size
+    x, point = np.hstack([x, fitted]), np.hstack([point, at_point])
     covariance = residuals.T @ residuals / len(rows) + 1e-8 * np.eye(len(unit))
     root = np.linalg.cholesky(covariance)
     whitening = np.tril(np.linalg.inv(root))
@@ -104,7 +109,9 @@ def learn_region(
     )
 
     exact = ((located(coordinates, rows) - centre) / unit - fitted) @ whitening.T
-    heights = _pooled(networks, x[fold.held_out]).log_density(exact[fold.held_out, None])[:, 0]
+    tested = _pooled(networks, x[fold.held_out])
+    z = tested.factors @ (exact[fold.held_out, None] - tested.means)[..., None]
+    heights = (_peaks(tested) - (z**2).sum(axis=(2, 3)) / 2).max(axis=1)
     log_weights, means, factors = _pooled(networks, point)
     to_white = whitening / unit
     density = Mixtures(
@@ -115,26 +122,26 @@ def learn_region(
     return Region(coordinates, density, _rare_level(heights))
 
 
-def _ridge(x: np.ndarray, targets: np.ndarray, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Predictions for each row without that row, and for `point`. The targets are centred.
+def _ridge(x: np.ndarray, targets: np.ndarray) -> tuple[Linear, np.ndarray]:
+    """A regression, and each row's error without that row.
 
     With many statistics for few rows, ordinary residuals would understate the errors.
     """
-    centre = x.mean(axis=0, dtype=float)
+    centre, mean = x.mean(axis=0, dtype=float), targets.mean(axis=0)
     variances, axes = np.linalg.eigh((x - centre).T @ (x - centre))
-    scores = (x - centre) @ axes
-    effects, squares, tried = scores.T @ targets, scores**2, []
+    scores, tried = (x - centre) @ axes, []
     for penalty in len(x) * np.logspace(-6, 0, 7):
-        weights = 1 / (variances + penalty)
-        leverage = (squares @ weights)[:, None]
-        errors = (targets - scores * weights @ effects) / (1 - leverage)
-        loss = np.linalg.slogdet(errors.T @ errors + 1e-9 * np.eye(targets.shape[1]))[1]
-        tried.append((loss, targets - errors, (point - centre) @ axes * weights @ effects))
-    return min(tried, key=lambda each: each[0])[1:]
+        effects = scores.T @ targets / (variances + penalty)[:, None]
+        leverages = scores**2 @ (1 / (variances + penalty))
+        errors = (targets - mean - scores @ effects) / (1 - leverages[:, None])
+        loss = np.linalg.slogdet(errors.T @ errors + 1e-9 * np.eye(len(mean)))[1]
+        tried.append((loss, axes @ effects, errors))
+    _, weights, errors = min(tried, key=lambda each: each[0])
+    return Linear(weights.T, mean - centre @ weights), errors
 
 
 def _pooled(networks: list[DensityNetwork], x: np.ndarray) -> Mixtures:
-    """The sum of their densities: a row that one network misses, another may not."""
+    """All their components: a row that one network misses, another may not."""
     parts = [_relative(network(x)) for network in networks]
     return Mixtures(*(np.hstack(each) for each in zip(*parts, strict=True)))
 
