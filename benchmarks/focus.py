@@ -8,7 +8,6 @@ import logging
 import os
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -59,7 +58,9 @@ def true_point(problem, row):
 def is_held(focus, row):
     model = row.models[row.labels[0]]
     stored = (each["regions"][model] for each in focus.rounds if model in each["regions"])
-    return all(Region.from_json(each, coordinates_of(focus, model)).holds(row)[0] for each in stored)
+    return all(
+        Region.from_json(each, coordinates_of(focus, model)).holds(row)[0] for each in stored
+    )
 
 
 def focus_on(problem, scale, task):

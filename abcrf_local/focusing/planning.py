@@ -30,7 +30,12 @@ _EVENLY = 0.3  # of a round's rows
 
 
 def plan_round(
-    focus: Focus, plan: SimulationPlan, size: int, is_last: bool, rng: np.random.Generator, jobs: int
+    focus: Focus,
+    plan: SimulationPlan,
+    size: int,
+    is_last: bool,
+    rng: np.random.Generator,
+    jobs: int,
 ) -> tuple[Focus, Table]:
     """The focus with one more round, whose rows it still lacks; and their parameters."""
     evidence, evidence_sd = _provisional(focus, jobs)

@@ -117,7 +117,12 @@ def focus(
             return _outcome(out, focused, None)
         with threads(jobs) as count:
             rng = np.random.default_rng([so_far.seed, len(so_far.rounds)])
-            folder.save(*plan_round(so_far, simulation, size, so_far.n_simulations + size == total, rng, count), focused.metadata)
+            folder.save(
+                *plan_round(
+                    so_far, simulation, size, so_far.n_simulations + size == total, rng, count
+                ),
+                focused.metadata,
+            )
         planned = folder.planned()
         assert planned is not None and planned.focus
         _announce(planned.focus)

@@ -81,7 +81,9 @@ class Request:
                 "a file of its own, and give each its own --out"
             )
         file = str(observations) if isinstance(observations, str | Path) else None
-        return cls(inputs, config, table, rows, observed, file, config.seed if seed is None else seed)
+        return cls(
+            inputs, config, table, rows, observed, file, config.seed if seed is None else seed
+        )
 
     def plan(self, timeout: float | None, on_failure: str | None) -> SimulationPlan:
         config = self.config.overridden(timeout=timeout, on_failure=on_failure)

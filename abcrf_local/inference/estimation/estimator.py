@@ -17,12 +17,13 @@ from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample, i
 from abcrf_local.inference.estimation.space import ParameterSpace, Quantity, Values
 from abcrf_local.inference.estimation.units import Units
 from abcrf_local.inference.features import find_features
+from abcrf_local.inference.focus.draws import with_likelihood
 from abcrf_local.inference.goodness_of_fit import fit_test
 from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.settings import EstimateSettings
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.selection import select
-from abcrf_local.tables.table import Table
+from abcrf_local.tables.table import Focus, Table
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,11 @@ Replay = Callable[[str, Values], np.ndarray]
 class _Model:
     """One model's simulations beside the observations."""
 
-    def __init__(self, table: Table, observations: Observations) -> None:
+    def __init__(
+        self, table: Table, observations: Observations, focus: Focus | None = None
+    ) -> None:
+        """With `focus`, the rows are those within the model's region."""
+        self.focus = focus
         self.table, self.space, self.observed = table, ParameterSpace(table), observations.values
         self.name, self.leaders = self.space.model, find_clusters(table)
         (self.independent,) = require_independent_rows(table, self.leaders, MIN_ROWS, "an estimate")
@@ -47,7 +52,10 @@ class _Model:
         log.info("estimating from %s rows of model %s", f"{len(self.table):,}", self.name)
         columns = map(self.features.columns, (self.table.statistics, self.observed))
         table, observed = (Rows(each, self.standardizer(each)) for each in columns)
-        return fit_posterior(self.space, table, observed, self.leaders, n_draws, settings, jobs)
+        found = fit_posterior(self.space, table, observed, self.leaders, n_draws, settings, jobs)
+        if self.focus and self.focus.log_mass(self.name) and settings.method == "adjusted":
+            return with_likelihood(found, self.table, self.focus, self.leaders, settings.seed, jobs)
+        return found
 
     def judge(
         self, simulated: np.ndarray, values: np.ndarray, fault: str, rng: np.random.Generator
@@ -77,7 +85,7 @@ def estimate_parameters(
     if focus := table.focus:  # the prior rows still tell the prior, and the goodness of fit
         near = replace(select(focus.near, table.statistic_names), metadata=table.metadata)
         models = [
-            _Model(select(near, models=[each.name]), observations)
+            _Model(select(near, models=[each.name]), observations, focus)
             if each.name in focus.models
             else each
             for each in priors

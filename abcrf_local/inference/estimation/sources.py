@@ -16,7 +16,7 @@ from abcrf_local.inference.estimation.space import ParameterSpace
 from abcrf_local.inference.learners.cross_fitting import Fold, cross_predict
 from abcrf_local.inference.learners.mixture import DensityNetwork, Mixtures, draw_pooled
 
-_NETWORK_SHARES = (1.0, 0.75, 0.5, 0.25, 0.0)
+_SHARES = (1.0, 0.75, 0.5, 0.25, 0.0)
 _TOLERANCE = 0.002  # of the loss, in favour of the networks: their draws are smoother
 _BATCH_DRAWS = 20_000
 _MAX_TRIES = 20  # to draw within the conditions
@@ -113,22 +113,29 @@ class Sources:
     def best_share(
         self, space: ParameterSpace, truth: np.ndarray, n: int, rng: np.random.Generator
     ) -> float:
-        """The networks' share of `n` draws that has the least quantile loss.
+        """The networks' share of `n` draws."""
+        draws = self.draw(2 * n, 0.5, rng)
+        return first_share(
+            draws - truth[:, None], space.logarithms(draws) - space.logarithms(truth)[:, None]
+        )
 
-        It is taken along each parameter, and along the errors' own axes, which see ridges.
-        """
-        draws, levels = self.draw(2 * n, 0.5, rng), (np.arange(n) + 0.5) / n
-        gaps = space.logarithms(draws) - space.logarithms(truth)[:, None]
-        errors = gaps.mean(axis=1)
-        unit = errors.std(axis=0) + 1e-300
-        directions = np.linalg.eigh((errors / unit).T @ (errors / unit))[1]
-        both = np.dstack([draws - truth[:, None], gaps / unit @ directions]).transpose(0, 2, 1)
-        both = np.ascontiguousarray(both, np.float32)
 
-        def loss(share: float) -> float:
-            start = n - round(share * n)
-            gaps = np.sort(both[..., start : start + n])
-            return np.log((gaps * ((gaps > 0) - levels)).mean(axis=(0, 2)) + 1e-12).mean()
+def first_share(gaps: np.ndarray, log_gaps: np.ndarray) -> float:
+    """The share of the first of two sources that has the least quantile loss.
 
-        losses = np.array([*map(loss, _NETWORK_SHARES)])
-        return _NETWORK_SHARES[np.argmax(losses <= losses.min() + _TOLERANCE)]
+    The gaps (points, draws, parameters) are from the truth, and half of the draws from each source.
+    The loss is taken along each parameter, and along the errors' own axes, which see ridges.
+    """
+    n, errors = gaps.shape[1] // 2, log_gaps.mean(axis=1)
+    unit, levels = errors.std(axis=0) + 1e-300, (np.arange(n) + 0.5) / n
+    directions = np.linalg.eigh((errors / unit).T @ (errors / unit))[1]
+    both = np.dstack([gaps, log_gaps / unit @ directions]).transpose(0, 2, 1)
+    both = np.ascontiguousarray(both, np.float32)
+
+    def loss(share: float) -> float:
+        start = n - round(share * n)
+        gaps = np.sort(both[..., start : start + n])
+        return np.log((gaps * ((gaps > 0) - levels)).mean(axis=(0, 2)) + 1e-12).mean()
+
+    losses = np.array([*map(loss, _SHARES)])
+    return _SHARES[np.argmax(losses <= losses.min() + _TOLERANCE)]

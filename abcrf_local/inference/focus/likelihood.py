@@ -5,7 +5,7 @@ noise whose size varies. Every row then informs the density at the observation, 
 rows near it. Whether that holds for a given simulator is left to held-out rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from math import comb
@@ -14,11 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from abcrf_local.forest.threads import ordered_map
-from abcrf_local.inference.dependence.clusters import find_clusters
 from abcrf_local.inference.features import find_features
+from abcrf_local.inference.focus.coordinates import coordinates_of, located
 from abcrf_local.inference.learners.cross_fitting import Fold, in_row_order, stratified_folds
+from abcrf_local.inference.learners.linear import principal_axes
+from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.standardizer import fit_standardizer
-from abcrf_local.tables.table import Table
+from abcrf_local.tables.selection import select
+from abcrf_local.tables.table import Focus, Table
 
 _MAX_DEGREE, _MAX_TERMS, _ROWS_PER_TERM = 6, 260, 6
 _HELD_OUT_DRAWS = 3000
@@ -117,11 +120,18 @@ class _Density(NamedTuple):
     centre: np.ndarray
     form: np.ndarray  # (whitened statistics + 2, draws)
 
-    def log_evidence(self, points: np.ndarray, n_draws: int | None = None) -> np.ndarray:
+    def _powers(self, points: np.ndarray) -> np.ndarray:
         z = points @ self.whitening - self.centre
-        powers = np.column_stack([z, (z**2).sum(axis=1), np.ones(len(z))]).astype(np.float32)
-        form, found = np.ascontiguousarray(self.form[:, :n_draws]), np.empty(len(z))
-        for start in range(0, len(z), _BLOCK):
+        return np.column_stack([z, (z**2).sum(axis=1), np.ones(len(z))]).astype(np.float32)
+
+    def weights(self, points: np.ndarray) -> np.ndarray:
+        """(points, draws): each point's posterior."""
+        return np.exp(log_softmax(self._powers(points) @ self.form).clip(-60))
+
+    def log_evidence(self, points: np.ndarray, n_draws: int | None = None) -> np.ndarray:
+        powers = self._powers(points)
+        form, found = np.ascontiguousarray(self.form[:, :n_draws]), np.empty(len(points))
+        for start in range(0, len(points), _BLOCK):
             logs = powers[start : start + _BLOCK] @ form
             top = logs.max(axis=1, keepdims=True)
             logs -= top
@@ -179,44 +189,71 @@ def _fit_densities(
     return densities
 
 
-def synthetic_likelihoods(
-    table: Table,
-    points: Sequence[tuple[np.ndarray, np.ndarray]],
-    observed: np.ndarray,
-    seed: int,
-    jobs: int,
-) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """Log evidences up to a shared term: (rows, models) held out, and (folds, 1, models) observed.
+class SyntheticLikelihood:
+    """Cross-fitted to some models' rows within their regions."""
 
-    `points` holds each model's parameters: those of its rows, and further draws from its region.
-    """
-    features = find_features(table.statistic_names, table.statistics)
-    columns = features.columns(table.statistics)
-    standardizer = fit_standardizer(columns)
-    values, point = (
-        standardizer(columns).astype(float),
-        standardizer(features.columns(observed[None])),
-    )
-    terms = [polynomial_terms(*own) for own in points]
-    folds = stratified_folds(table.labels, find_clusters(table), np.random.default_rng(seed))
-    held, at = {}, {}
-    for n_kept in KEPT:
+    def __init__(
+        self, rows: Table, focus: Focus, leaders: np.ndarray, seed: int, jobs: int
+    ) -> None:
+        features = find_features(rows.statistic_names, rows.statistics)
+        standardizer = fit_standardizer(columns := features.columns(rows.statistics))
+        self._values = standardizer(columns).astype(float)
+        self._point = standardizer(features.columns(focus.values[None]))
+        if PCS and self._values.shape[1] > PCS:
+            components = principal_axes(self._values, PCS)
+            self._values, self._point = (
+                components(self._values).astype(float),
+                components(self._point),
+            )
+        terms = [
+            polynomial_terms(
+                *(
+                    located(coordinates_of(focus, model), select(each, models=[model]))
+                    for each in (rows, focus.draws)
+                )
+            )
+            for model in rows.models
+        ]
+        self._folds, self._jobs = (
+            stratified_folds(rows.labels, leaders, np.random.default_rng(seed)),
+            jobs,
+        )
 
-        def cross_fit(fold: Fold) -> tuple[np.ndarray, np.ndarray]:
-            densities = _fit_densities(terms, values, table.labels, fold.training, n_kept)
-            held_out = [
-                each.log_evidence(values[fold.held_out], _HELD_OUT_DRAWS) for each in densities
-            ]
-            return np.transpose(held_out), np.transpose(
-                [each.log_evidence(point) for each in densities]
+        def fit(fold: Fold) -> list[_Density]:
+            return _fit_densities(terms, self._values, rows.labels, fold.training, KEPT)
+
+        self._densities = list(ordered_map(fit, self._folds, jobs))
+
+    def held_out_evidences(self) -> np.ndarray:
+        """(rows, models): logarithms, up to a shared term."""
+
+        def evidences(number: int) -> np.ndarray:
+            values = self._values[self._folds[number].held_out]
+            return np.transpose(
+                [each.log_evidence(values, _HELD_OUT_DRAWS) for each in self._densities[number]]
             )
 
-        held_out, at_point = zip(*ordered_map(cross_fit, folds, jobs), strict=True)
-        held[f"likelihood {n_kept}"], at[f"likelihood {n_kept}"] = (
-            in_row_order(held_out, folds),
-            np.array(at_point),
+        return in_row_order(
+            [*ordered_map(evidences, range(len(self._folds)), self._jobs)], self._folds
         )
-    return held, at
+
+    def observed_evidences(self) -> np.ndarray:
+        """(folds, 1, models), likewise."""
+        return np.array(
+            [[each.log_evidence(self._point) for each in own] for own in self._densities]
+        ).swapaxes(1, 2)
+
+    def observed_weights(self) -> np.ndarray:
+        """The posterior over the only model's draws."""
+        return np.mean([density.weights(self._point)[0] for (density,) in self._densities], axis=0)
+
+    def held_out_weights(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Likewise for each of these rows, from the fold that did not see it."""
+        folds = in_row_order(
+            [np.full(len(f.held_out), i) for i, f in enumerate(self._folds)], self._folds
+        )
+        for row in rows:
+            yield self._densities[folds[row]][0].weights(self._values[[row]])[0]
 
 
-KEPT = [0]
+KEPT = PCS = 0

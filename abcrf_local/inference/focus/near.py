@@ -9,8 +9,8 @@ from abcrf_local.inference.choice.axes import Likelihoods
 from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.fitting import Fit, learn
 from abcrf_local.inference.choice.prediction import predict
-from abcrf_local.inference.focus.coordinates import coordinates_of, located
-from abcrf_local.inference.focus.likelihood import synthetic_likelihoods
+from abcrf_local.inference.dependence.clusters import find_clusters
+from abcrf_local.inference.focus.likelihood import SyntheticLikelihood
 from abcrf_local.inference.goodness_of_fit import Placement
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.settings import FitSettings
@@ -56,11 +56,7 @@ def fit_near(rows: Table, focus: Focus, settings: FitSettings, jobs: int) -> Nea
     held_out: Likelihoods = {}
     observed: Likelihoods = {}
     if settings.axes == "learned" and any(map(focus.log_mass, models)):
-        own, draws = (
-            [located(coordinates_of(focus, m), select(each, models=[m])) for m in models]
-            for each in (rows, focus.draws)
-        )
-        held_out, observed = synthetic_likelihoods(
-            rows, [*zip(own, draws, strict=True)], focus.values, settings.seed, jobs
-        )
+        likelihood = SyntheticLikelihood(rows, focus, find_clusters(rows), settings.seed, jobs)
+        held_out["likelihood"] = likelihood.held_out_evidences()
+        observed["likelihood"] = likelihood.observed_evidences()
     return NearFit(learn(rows, comparison, settings, {}, jobs, held_out), observed)

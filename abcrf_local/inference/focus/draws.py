@@ -1,0 +1,56 @@
+"""A further source of posterior draws: the region's own, weighed by the synthetic likelihood."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from abcrf_local.inference.estimation.posterior import Posterior
+from abcrf_local.inference.estimation.sources import first_share
+from abcrf_local.inference.estimation.space import Values
+from abcrf_local.inference.focus.coordinates import coordinates_of
+from abcrf_local.inference.focus.likelihood import SyntheticLikelihood
+from abcrf_local.tables.selection import select
+from abcrf_local.tables.table import Focus, Table
+
+_ENOUGH = 400  # effective draws, below which the same few would be repeated too often
+
+
+def with_likelihood(
+    posterior: Posterior, rows: Table, focus: Focus, leaders: np.ndarray, seed: int, jobs: int
+) -> Posterior:
+    """Mix them into one model's posterior, as far as its held-out rows gain by it."""
+    likelihood, rng = (
+        SyntheticLikelihood(rows, focus, leaders, seed, jobs),
+        np.random.default_rng(seed),
+    )
+    pool, simulated = (
+        dict(zip(each.parameter_names, each.parameters.T, strict=True))
+        for each in (select(focus.draws, models=rows.models), rows)
+    )
+
+    def resampled(weights: np.ndarray, like: Values) -> np.ndarray:
+        """Systematically, which adds the least noise."""
+        n, ends = next(iter(like.values())).shape[1], weights.cumsum(dtype=float)
+        return rng.permutation(ends.searchsorted((np.arange(n) + rng.random()) / n * ends[-1]))
+
+    held_out, others = posterior.held_out_rows, posterior.held_out_draws
+    tested = np.array([resampled(each, others) for each in likelihood.held_out_weights(held_out)])
+    gaps = np.dstack(
+        [
+            on(np.hstack([pool[name][tested], others[name]])) - on(simulated[name][held_out, None])
+            for name, on in coordinates_of(focus, rows.models[0]).items()
+        ]
+    )
+    weights = likelihood.observed_weights()
+    share = first_share(gaps, gaps) * min(1 / (weights @ weights) / _ENOUGH, 1)
+
+    def mixed(chosen: np.ndarray, draws: Values) -> Values:
+        taken = rng.random(chosen.shape[1]) < share
+        return {name: np.where(taken, pool[name][chosen], own) for name, own in draws.items()}
+
+    return replace(
+        posterior,
+        draws=mixed(resampled(weights, posterior.draws)[None], posterior.draws),
+        held_out_draws=mixed(tested, others),
+        network_share=(1 - share) * posterior.network_share,
+    )
