@@ -33,7 +33,7 @@ _execution = options.several(
         "--timeout",
         metavar="SECONDS",
         type=click.FloatRange(min=0, min_open=True),
-        help="When one simulation counts as hung.  [default: 100 times the slowest, 1 hour at least]",
+        help="When a simulation counts as hung.  [default: 100 × the slowest, 1 hour at least]",
     ),
     click.option(
         "--on-failure",

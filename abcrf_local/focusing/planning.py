@@ -1,4 +1,4 @@
-"""Planning a round: which models are still in doubt, their next regions, and the rows to simulate."""
+"""Planning a round: the models still in doubt, their next regions, and the rows to simulate."""
 
 import logging
 from dataclasses import replace

@@ -41,21 +41,21 @@ class RoundFolder:
         """The rows to simulate. Their `focus` already has this round, but for those rows."""
         return read_rows(self.path / "plan.h5") if (self.path / "plan.h5").is_file() else None
 
-    @property
-    def shards(self) -> list[Path]:
-        return sorted(self.path.glob("shard-*"))
-
     def simulate(
         self, plan: SimulationPlan, shard: Shard, jobs: int | None, scheduler: str | None
     ) -> TableOutcome:
         name = "rows.h5" if shard == WHOLE else f"shard-{shard.number}-of-{shard.of}.h5"
         return fill_table(self.path / name, plan, shard, False, jobs, scheduler)
 
-    def merge(self, command: str) -> None:
-        try:
-            join_shards(check_shards(self.shards, command), self.path / "rows.h5", force=True)
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
+    def merge_shards(self) -> str | None:
+        """Join the shards, if there are any; or say which are lacking."""
+        if shards := sorted(self.path.glob("shard-*")):
+            try:
+                runs = check_shards(shards, "abclocal focus …")
+            except InputError as error:
+                return f"{self.path}: {error}"
+            join_shards(runs, self.path / "rows.h5", force=True)
+        return None
 
     @property
     def is_simulated(self) -> bool:

@@ -16,7 +16,6 @@ from abcrf_local.focusing.start import Request, beside
 from abcrf_local.inference.threads import threads
 from abcrf_local.settings import DEFAULT_FOCUSED, DEFAULT_OBSERVATIONS, DEFAULT_TABLE, N_ROUNDS
 from abcrf_local.simulation.shards.shard import WHOLE, parse_shard
-from abcrf_local.staleness.configs import command, unless
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.table import Focus, Table
 
@@ -104,12 +103,14 @@ def focus(
     while True:
         if planned is not None:
             assert planned.focus
-            if folder.shards:
-                again = command("focus", request.source, out=unless(DEFAULT_FOCUSED, out))
-                folder.merge(again.strip("`") + " …")
-            elif plan and not folder.is_simulated:
+            lacking = folder.merge_shards()
+            if plan and not folder.is_simulated:
+                if lacking:
+                    log.warning(f"warning: {lacking}")
                 return _outcome(out, focused, planned)
-            else:
+            if lacking:
+                raise InputError(lacking)
+            if not folder.is_simulated:
                 folder.simulate(simulation.with_rows(planned), WHOLE, jobs, scheduler)
             focused = folder.finish(focused, planned.focus)
         so_far = focused.focus or first or request.start(jobs)

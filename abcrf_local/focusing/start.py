@@ -41,7 +41,6 @@ class Request:
     table: Table
     rows: Table  # the models and statistics to focus on
     observed: Observations
-    source: str | None  # the observation's file
     seed: int
 
     @classmethod
@@ -80,10 +79,7 @@ class Request:
                 f"{len(observed):,} observations were given, and `focus` serves one; put each in "
                 "a file of its own, and give each its own --out"
             )
-        file = str(observations) if isinstance(observations, str | Path) else None
-        return cls(
-            inputs, config, table, rows, observed, file, config.seed if seed is None else seed
-        )
+        return cls(inputs, config, table, rows, observed, config.seed if seed is None else seed)
 
     def plan(self, timeout: float | None, on_failure: str | None) -> SimulationPlan:
         config = self.config.overridden(timeout=timeout, on_failure=on_failure)

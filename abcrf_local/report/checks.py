@@ -32,6 +32,7 @@ def choice_checks(result: Result, fit: "Fit") -> list[Check]:
         _reach(observations),
         *_chosen_model_fits(supported, fit.comparison.groups),
         _stable(supported),
+        *_fits_closely(result),
         _separable(result),
         _calibrated(fit),
         _enough_trees(fit),
@@ -95,6 +96,17 @@ def _unwarned(
     else:
         shown = names
     return _none_of(shown, question, passed, failed)._replace(partly=len(names) < len(observations))
+
+
+def _fits_closely(result: Result) -> Iterator[Check]:
+    if (p := result.get("focus", {}).get("p_value")) is not None:
+        yield _unwarned(
+            result["observations"],
+            "outside-focus",
+            "Do the simulations near the data resemble them?",
+            f"The observation lies among the focused simulations too ({p_value(p)}).",
+            "The focused simulations are unlike {}.",
+        )
 
 
 def _reach(observations: Sequence[Result]) -> Check:

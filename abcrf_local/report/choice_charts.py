@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -243,6 +244,36 @@ def table_size_chart(curve: list[tuple[int, float, float]]) -> Chart:
         ["rows", "prior_error", "standard_error"],
         curve,
         draw,
+    )
+
+
+def settling_chart(rounds: Sequence[dict[str, Any]]) -> Chart:
+    names, spent = list(rounds[0]["posterior"]), [each["n_simulations"] for each in rounds]
+    values = np.array([[[r["posterior"][n], *r["interval"][n]] for r in rounds] for n in names])
+    legend = Legend(names)
+
+    def draw(axes: Axes) -> None:
+        handles = []
+        for i, (p, low, high) in enumerate(values.transpose(0, 2, 1)):
+            handles += axes.plot(spent, p, clip_on=False, **look(i))
+            axes.fill_between(spent, low, high, color=look(i)["color"], alpha=0.15, linewidth=0)
+        axes.set(ylim=(0, 1), xlabel="focused simulations", ylabel="posterior probability")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        legend.draw(axes, handles)
+
+    return Chart(
+        "answer-by-round",
+        "How the answer settled",
+        "From the prior simulations alone to the final answer, with Monte Carlo 95% intervals. "
+        "The points between are quick estimates. If the last still moves, focus further.",
+        ["model", "focused_simulations", "posterior", "low", "high"],
+        [
+            (name, n, *row)
+            for name, own in zip(names, values.tolist(), strict=True)
+            for n, row in zip(spent, own, strict=True)
+        ],
+        draw,
+        height=3.2 + legend.height,
     )
 
 

@@ -42,6 +42,8 @@ def write_choice_report(
     if is_supported:
         charts["quality"] = _quality_charts(choice, explanation)
         charts["importance"] = _importance_charts(choice, explanation)
+        if "focus" in result:
+            charts["settling"] = [choice_charts.settling_chart(result["focus"]["rounds"])]
         content["checks"] = choice_checks(result, fit)
     details = [
         (observation, standing.model, _beside(statistics, standing))

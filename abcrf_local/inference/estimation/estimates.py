@@ -57,6 +57,8 @@ class Estimates:
     settings: EstimateSettings
     n_rows: int
     n_effective_rows: int
+    n_focused: int  # simulations that `focus` added, over all models
+    likelihood_share: float  # of the draws, from the synthetic likelihood of a focused table
     network_share: float  # of the draws; the others come from the forest
     observations: Observations
     draws: dict[str, np.ndarray]  # (observations, draws) per parameter and expression
@@ -109,6 +111,8 @@ class Estimates:
             "n_rows": self.n_rows,
             "n_effective_rows": self.n_effective_rows,
             "network_share": self.network_share,
+            "likelihood_share": self.likelihood_share,
+            "n_focused": self.n_focused,
             "units": self.units,
             "set_by_prior": self.set_by_prior,
             "nuisance": self.nuisance,

@@ -143,6 +143,8 @@ def estimate_parameters(
         settings=settings,
         n_rows=sum(len(model.table) for model in models),
         n_effective_rows=sum(len(model.independent) for model in models),
+        n_focused=focus.n_simulations if focus else 0,
+        likelihood_share=float(np.mean([each.likelihood_share for each in posteriors])),
         network_share=float(np.mean([posterior.network_share for posterior in posteriors])),
         observations=observations,
         draws=draws | {name: quantity(draws) for name, quantity in quantities.items()},

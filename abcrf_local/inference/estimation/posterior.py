@@ -32,6 +32,7 @@ class Posterior:
     held_out_draws: Values  # (those rows, draws), by learners that never saw them
     network_share: float
     forests: ParameterForests
+    likelihood_share: float = 0.0
 
 
 def fit_posterior(

@@ -50,7 +50,7 @@ def focused_fit(fit: Fit, jobs: int) -> FocusedFit:
 
 
 def focused_statistics(table: Table, settings: FitSettings) -> FitSettings:
-    """The settings, held to the statistics that set the regions: fewer would leave them too small."""
+    """Held to the statistics that set the regions: for fewer, those would be too small."""
     if table.focus is None:
         return settings
     names = tuple(table.focus.observed)
@@ -58,8 +58,8 @@ def focused_statistics(table: Table, settings: FitSettings) -> FitSettings:
         return settings
     if settings.keep or settings.drop:
         raise InputError(
-            f"the table was focused with other statistics ({listing(names)}) than `keep` and `drop` "
-            "now leave; run `abclocal focus --force` with the same --keep and --drop"
+            f"the table was focused with other statistics ({listing(names)}) than `keep` and "
+            "`drop` now leave; run `abclocal focus --force` with the same --keep and --drop"
         )
     return replace(settings, keep=list(names))
 

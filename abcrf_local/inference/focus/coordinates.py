@@ -47,7 +47,7 @@ Coordinates = Mapping[str, Coordinate]
 
 
 def find_coordinates(table: Table) -> dict[str, Any]:
-    """As JSON, for the parameters that are drawn and vary. `table` holds prior rows of one model."""
+    """As JSON, for the parameters that are drawn and vary, from prior rows of one model."""
     derived = table.metadata["definition"]["models"][table.models[0]].get("derived", ())
     return {
         name: asdict(_coordinate(values))

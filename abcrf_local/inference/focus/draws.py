@@ -52,5 +52,6 @@ def with_likelihood(
         posterior,
         draws=mixed(resampled(weights, posterior.draws)[None], posterior.draws),
         held_out_draws=mixed(tested, others),
+        likelihood_share=float(share),
         network_share=(1 - share) * posterior.network_share,
     )

@@ -1,0 +1,227 @@
+"""The `focus` command: its answers against exact ones, its guards, and its rounds on disk."""
+
+import json
+import re
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+import abcrf_local
+from abcrf_local.inference.focus.coordinates import coordinates_of
+from abcrf_local.inference.focus.region import Region
+from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.tables.selection import select
+from tests.cli.study import edit, run
+from tests.focus.lines import OBSERVED, exact_bent, exact_parameters, write_study
+
+pytestmark = pytest.mark.usefixtures("study")
+FOCUS = "focus obs.txt -n 2400 -j 1"
+
+
+def result_of(line):
+    return json.loads(run(f"{line} --json -q").stdout)
+
+
+def assert_same_rows(path):
+    one, other = (abcrf_local.read_table(each).focus for each in (path, "focused.h5"))
+    assert one.rounds == other.rounds
+    np.testing.assert_array_equal(one.near.statistics, other.near.statistics)
+
+
+def test_the_posterior_is_that_under_the_whole_priors():
+    result = json.loads(Path("results/result.json").read_text())
+    (verdict,), regions = result["observations"], result["focus"]["regions"]
+    assert 0.3 < exact_bent() < 0.8
+    assert verdict["posterior"]["bent"] == pytest.approx(exact_bent(), abs=0.07)
+    assert verdict["interval"]["bent"][0] < exact_bent() < verdict["interval"]["bent"][1]
+    assert verdict["posterior"]["broken"] < 0.005
+    assert regions["line"]["mass"] < 0.01
+    assert not regions["broken"]["in_doubt"]
+    assert result["model_prior"] == {"line": 0.25, "bent": 0.5, "broken": 0.25}
+    assert result["focus"]["rounds"][-1]["posterior"] == verdict["posterior"]
+    assert "How the answer settled" in Path("results/report.html").read_text()
+    assert result_of("choose obs.txt --no-report")["observations"] == [verdict]  # from fit.h5
+
+
+def test_the_prior_error_and_the_goodness_of_fit_are_those_of_the_prior_rows():
+    focused = json.loads(Path("results/result.json").read_text())
+    run("fit -j 1")
+    plain = result_of("choose obs.txt --no-report")
+    assert focused["prior_error"] == plain["prior_error"]
+    one, other = (each["observations"][0] for each in (focused, plain))
+    assert one["goodness_of_fit"] == other["goodness_of_fit"]
+    least = 1 - max(one["posterior"].values())
+    assert focused["focus"]["near_error"] == pytest.approx(least, abs=0.15)
+
+
+def test_other_methods_groups_and_model_priors():
+    options = "--method local-split --n-held-out 200 --model-prior line=1,bent=8,broken=50"
+    run(f"fit focused.h5 {options} --groups straight=line,broken;curved=bent")
+    (verdict,) = result_of("choose obs.txt --no-report")["observations"]
+    assert verdict["posterior"]["curved"] == pytest.approx(exact_bent(8), abs=0.1)
+
+
+def test_estimates_are_close_to_exact_and_show_the_whole_prior():
+    found = abcrf_local.estimate("obs.txt", "focused.h5", model="bent", jobs=1)
+    for name, mean, sd in zip("abc", *exact_parameters("bent"), strict=True):
+        assert found.draws[name].mean() == pytest.approx(mean, abs=0.25 * sd)
+        assert found.draws[name].std() == pytest.approx(sd, rel=0.15)
+    assert found.marginals["a"].prior.std() == pytest.approx(3, rel=0.1)
+    assert "further simulations were confined" in Path("estimates/report.html").read_text()
+
+
+def test_a_mass_is_the_share_of_plain_prior_draws_inside():
+    focus = abcrf_local.read_table("focused.h5").focus
+    plan = SimulationPlan(abcrf_local.load_config(), 5, "line")
+    drawn = plan.draw(range(2_000_000))
+    stored = [each["regions"]["line"] for each in focus.rounds if "line" in each["regions"]]
+    regions = [Region.from_json(each, coordinates_of(focus, "line")) for each in stored]
+    inside = np.all([region.holds(drawn) for region in regions], axis=0)
+    error = np.sqrt(focus.mass_variance("line") + 1 / inside.sum())
+    assert np.log(inside.mean()) == pytest.approx(focus.log_mass("line"), abs=4 * error)
+    assert error < 0.05
+    own = select(focus.near, models=["line"])
+    assert all(region.holds(own).all() for region in regions)
+    ours, plain = own.parameters[:, 0], drawn.parameters[inside, 0]
+    assert ours.std() == pytest.approx(plain.std(), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("choose other.txt", "focused on one observation.*differs in y5"),
+        ("choose two.txt", "focused on one observation.*2 were given"),
+        ("estimate other.txt --table focused.h5 --model line", "focused on one observation"),
+        ("focus other.txt", "focused on another observation.*--force"),
+        ("focus two.txt --out new.h5", "serves one"),
+        ("focus obs.txt --seed 9", "seed"),
+        ("focus obs.txt --drop y1", "other statistics"),
+        ("focus obs.txt --table focused.h5 --out new.h5", "focused already"),
+        ("focus obs.txt --out reference.h5 --force", "is an input"),
+        ("focus obs.txt --out new.h5 -n 100", "give at least 600"),
+        ("focus obs.txt --out new.h5 --shard 1/2", "no round is planned"),
+        ("focus far.txt --force", "nothing to focus on.*unlike every model"),
+        ("fit focused.h5 --drop y1", "other statistics"),
+        ("merge reference.h5 focused.h5 --out new.h5", "cannot be merged"),
+        ("simulate --out focused.h5 -n 5000", "cannot be extended"),
+        ("export focused.h5", "cannot be exported"),
+    ],
+)
+def test_what_would_mislead_is_refused(line, cause):
+    header, values = Path("obs.txt").read_text().splitlines()
+    Path("other.txt").write_text(f"{header}\n{values.replace('3.15', '3.2')}\n")
+    Path("two.txt").write_text(f"{header}\n{values}\n{values}\n")
+    Path("far.txt").write_text(f"{header}\n5 -5 5 -5 5\n")
+    before = Path("focused.h5").read_bytes()
+    assert re.search(cause, run(line, 2).stderr)
+    assert Path("focused.h5").read_bytes() == before
+    assert not list(Path().glob("new.h5*"))
+
+
+def test_older_releases_refuse_only_the_focused_files():
+    versions = {}
+    for name in ("reference.h5", "focused.h5", "fit.h5"):
+        with h5py.File(name) as file:
+            versions[name] = file.attrs["format_version"]
+    assert versions == {"reference.h5": 1, "focused.h5": 2, "fit.h5": 3}
+
+
+def test_a_run_beyond_the_simulations_reports_the_misfit():
+    write_study(Path(), [5, -5, 5, -5, 5])
+    Path("focused.h5").unlink()
+    (verdict,) = result_of("run --focus 2400 --no-report")["observations"]
+    assert not verdict["supported"]
+    assert not Path("focused.h5").exists()
+
+
+def test_an_edited_config_makes_it_stale():
+    edit("abclocal.yaml", "[0, 0.3]", "[0, 0.6]")
+    for line in (FOCUS, "fit focused.h5", "choose obs.txt"):
+        assert "abclocal.yaml has changed" in run(line, 2).stderr
+
+
+def test_shards_give_the_same_table_and_a_missing_one_is_named():
+    line = f"{FOCUS} --out parts.h5"
+    assert result_of(f"{line} --plan")["n_planned"] == 800
+    run(f"{line} --shard 1/2")
+    part = "parts.h5.round/shard-1-of-2.h5"
+    assert "part of a round" in run(f"fit {part}", 2).stderr
+    assert "mismatched" in run(f"merge reference.h5 {part} --out new.h5", 2).stderr
+    assert "missing: shards 2 of 2" in run(line, 2).stderr
+    while result_of(f"{line} --plan")["n_planned"]:
+        for shard in ("1/2", "2/2"):
+            run(f"{line} --shard {shard}")
+    run(f"{line} --shard 1/2")  # a job that was submitted once too often
+    assert_same_rows("parts.h5")
+    assert not Path("parts.h5.round").exists()
+
+
+def test_an_interrupted_run_carries_on_and_a_larger_one_extends_it(monkeypatch):
+    Path("away").mkdir()
+    line = f"{FOCUS} --out away/cut.h5"
+    monkeypatch.setenv("CURVE_FAILS_AT", "1100")
+    assert "rows are kept" in run(line, 1).stderr
+    monkeypatch.delenv("CURVE_FAILS_AT")
+    assert "carrying on from" in run(line).stderr
+    assert_same_rows("away/cut.h5")
+    run(line.replace("2400", "3000"))
+    longer, first = (abcrf_local.read_table(each).focus for each in ("away/cut.h5", "focused.h5"))
+    assert longer.rounds[:3] == first.rounds
+    numbers = np.concatenate([longer.near.indices, longer.outside.indices])
+    np.testing.assert_array_equal(np.sort(numbers[numbers >= 0]), np.arange(3000))
+    edit("abclocal.yaml", "[0, 0.3]", "[0, 0.6]")
+    assert "has changed" in run("fit away/cut.h5", 2).stderr
+
+
+def test_one_model_alone_leaves_the_choice_as_it_was():
+    run("focus obs.txt -n 400 --model line --out line.h5 -j 1")
+    answers = []
+    for table in ("line.h5", "reference.h5"):
+        run(f"fit {table} -j 1")
+        answers.append(result_of("choose obs.txt --no-report")["observations"][0]["posterior"])
+    assert answers[0] == pytest.approx(answers[1])
+    found = abcrf_local.estimate(OBSERVED, "line.h5", model="line", out=None, jobs=1)
+    assert found.draws["b"].std() == pytest.approx(exact_parameters("line")[1][1], rel=0.25)
+
+
+def test_an_unstable_choice_names_the_command_to_run():
+    run("fit --rows 150 --models line,bent --model-prior uniform")
+    (warning,) = result_of("choose obs.txt --no-report")["observations"][0]["warnings"]
+    assert "`abclocal focus obs.txt -n " in warning["message"]
+
+
+def test_two_modes_a_whole_number_a_plugin_prior_and_a_condition(tmp_path, monkeypatch):
+    """|x| and k are measured, and t1 < t2 are not. By its prior, x is positive three times in 4."""
+    folder = tmp_path / "modes"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    Path("plugin.py").write_text(
+        "def lopsided(rng, size):\n"
+        "    return rng.uniform(0, 10, size) * rng.choice([-1, 1, 1, 1], size)\n"
+        "def simulate(p, rng):\n"
+        "    return {'size': rng.normal(abs(p['x']), 0.1), 'count': rng.normal(p['k'], 0.5)}\n"
+    )
+    priors = {"x": {"plugin.py:lopsided": None}, "k": {"integer": [1, 20]}}
+    priors |= {name: {"uniform": [0, 1]} for name in ("t1", "t2")}
+    model = {"simulator": "plugin.py:simulate", "priors": priors, "conditions": ["t1 < t2"]}
+    abcrf_local.simulate({"models": {"only": model}}, n_simulations=1000, jobs=1)
+    observed = {"size": 6.0, "count": 7.4}
+    assert abcrf_local.focus(observed, n_simulations=1500, jobs=1).masses["only"] < 0.15
+    draws = abcrf_local.estimate(observed, "focused.h5", out=None, jobs=1).draws
+    assert (draws["x"] > 0).mean() == pytest.approx(0.75, abs=0.08)
+    assert np.quantile(abs(draws["x"]), [0.16, 0.84]) == pytest.approx([5.9, 6.1], abs=0.06)
+    exact = norm.pdf(7.4, np.arange(1, 21), 0.5)
+    assert (draws["k"] == 7).mean() == pytest.approx(exact[6] / exact.sum(), abs=0.1)
+    assert (draws["t1"] < draws["t2"]).all()
+    assert draws["t1"].mean() == pytest.approx(1 / 3, abs=0.05)
+
+
+def test_models_without_parameters_just_gain_rows(tmp_path, monkeypatch):
+    abcrf_local.init("gaussian", tmp_path / "toy")
+    monkeypatch.chdir(tmp_path / "toy")
+    result = result_of("run -n 600 --focus 800 --n-trees 20 --no-report")
+    assert {each["mass"] for each in result["focus"]["regions"].values()} == {1}
+    assert sum(each["n_rows"] for each in result["focus"]["regions"].values()) == 1400
