@@ -6,23 +6,26 @@ the exact marginal posteriors under the true model, in their SD, averaged over i
 
 import logging
 import os
-import sys
 import tempfile
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import wasserstein_distance
+from tqdm import tqdm
 
 import abcrf_local
+from abcrf_local.focusing.start import OutOfReach
 from abcrf_local.inference.focus.coordinates import coordinates_of
 from abcrf_local.inference.focus.region import Region
 from abcrf_local.tables.selection import columns_by_name, take_rows
 from benchmarks.exact_models import PROBLEMS
-from benchmarks.timing import chosen_parts, compare
+from benchmarks.timing import ABCLOCAL, chosen_parts, compare, run_process
 
-SEED = int(os.environ.get("SEED", 1902))
+SEED, JOBS = 1902, 2
 N_PRIOR, N_FOCUSED = 4000, 8000
 QUIETLY = {"out": None, "jobs": 1}
 
@@ -74,12 +77,11 @@ def focus_on(problem, scale, task):
             out = Path(folder, "focused.h5")
             abcrf_local.focus(row, table, n_simulations=scale * N_FOCUSED, out=out, jobs=1)
             table = abcrf_local.read_table(out)
-        except abcrf_local.InputError as error:  # one in a hundred fails the goodness of fit
-            print(f"observation {number} is answered from its prior rows: {error}"[:150])
+        except OutOfReach:  # one in a hundred fails the goodness of fit by chance
+            print(f"observation {number} is answered from its prior rows")
         found, (draws,) = answers(problem, table, row)
     low, high = np.quantile(draws, [0.05, 0.95], axis=0)
     truth, exact_draws = true_point(problem, row), exact_draws[row.models[row.labels[0]]]
-    print(".", end="", flush=True, file=sys.stderr)
     return {
         "exact": exact,
         "exact draws": exact_draws,
@@ -93,14 +95,13 @@ def focus_on(problem, scale, task):
 
 def against_exact(name, _data, n_observations=60, scale=1):
     problem = PROBLEMS[name]
-    n_observations = int(os.environ.get("OBSERVATIONS", n_observations))
     with tempfile.TemporaryDirectory() as folder:
         rows = simulated(problem.config(), n_observations, SEED, folder)
         table = simulated(problem.config(), scale * (N_PRIOR + N_FOCUSED), SEED + 1, folder)
         from_prior, prior_draws = answers(problem, table, rows)
     tasks = [(i, take_rows(rows, slice(i, i + 1))) for i in range(len(rows))]
-    with ProcessPoolExecutor(int(os.environ.get("JOBS", 2))) as pool:
-        results = list(pool.map(partial(focus_on, problem, scale), tasks))
+    with ProcessPoolExecutor(JOBS) as pool:
+        results = [*tqdm(pool.map(partial(focus_on, problem, scale), tasks), name, len(tasks))]
     found = {key: [each[key] for each in results] for key in results[0]}
     before = {
         "TV": abs(from_prior.posterior - found["exact"]).sum(axis=1) / 2,
@@ -109,7 +110,9 @@ def against_exact(name, _data, n_observations=60, scale=1):
     print(f"\n{name}, {scale * N_PRIOR:,} + {scale * N_FOCUSED:,} rows, {len(rows)} observations")
     for key, on_growth in (("TV", 0.05), ("W", 0.2)):
         now, then = np.mean(found[key]), np.mean(before[key])
-        print(f"{key}: {then:.3f} from the prior; each focused: {np.round(found[key], 2).tolist()}")
+        print(
+            f"{key}: {then:.3f} from the prior; focused, the first 12: {np.mean(found[key][:12]):.3f}"
+        )
         compare(f"{key}, focused", now, at_most=on_growth if name == "growth" else 0.6 * then)
     compare("largest TV", max(found["TV"]), at_most=0.3)
     compare("regions that hold the true parameters", np.mean(found["held"]), at_least=0.99)
@@ -118,10 +121,97 @@ def against_exact(name, _data, n_observations=60, scale=1):
     print(f"exact probabilities within 0.01 of the interval: {np.mean(found['in interval']):.1%}")
 
 
+def focus_on_coalescent(task):
+    row, table = task
+    out = table.with_name(f"focused-{row.indices[0]}-{table.name}")
+    with suppress(OutOfReach):
+        table = abcrf_local.focus(row, table, n_simulations=N_FOCUSED, out=out, jobs=1).path
+    return posterior_from(row, table)[0]
+
+
+def posterior_from(rows, table):
+    return abcrf_local.choose(
+        rows, abcrf_local.fit(table, **QUIETLY), **QUIETLY
+    ).prediction.posterior
+
+
+def coalescent(_data, n_observations=8, n_runs=3, n_large=200_000):
+    """No exact answer is known, so runs are compared with each other and with a large table."""
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(JOBS) as pool:
+        abcrf_local.init("coalescent", folder)
+        sizes = [n_large, 100, *[N_PRIOR] * n_runs, *[N_PRIOR + N_FOCUSED] * 2 * n_runs]
+        config = Path(folder, "abclocal.yaml")
+        made = [
+            abcrf_local.simulate(
+                config, n_simulations=n, seed=SEED + i, out=Path(folder, f"{i}.h5"), jobs=JOBS
+            ).path
+            for i, n in enumerate(sizes)
+        ]
+        rows = abcrf_local.read_table(made[1])
+        large, *prior = pool.map(partial(posterior_from, rows), [made[0], *made[2 + n_runs :]])
+        chosen = np.flatnonzero(large.max(axis=1) < 0.9)[:n_observations]
+        tasks = [(take_rows(rows, [i]), table) for table in made[2 : 2 + n_runs] for i in chosen]
+        focused = np.reshape([*pool.map(focus_on_coalescent, tasks)], (n_runs, len(chosen), -1))
+    large, prior = large[chosen], np.array(prior)[:, chosen]
+    print(f"coalescent, {len(chosen)} observations that the large table leaves below 0.9")
+    spreads = {}
+    for name, runs in (("from the prior", prior), ("focused", focused)):
+        spreads[name] = np.sqrt(runs.var(axis=0, ddof=1).sum(axis=1).mean() / 2)
+        gap = abs(runs.mean(axis=0) - large).sum(axis=1).mean() / 2
+        shift = (runs.mean(axis=0) - large).mean(axis=0).round(3)
+        print(f"{name}: spread {spreads[name]:.3f}; TV of the mean from the large table {gap:.3f}")
+        print(f"  mean shift by model {shift}; means {runs.mean(axis=0).round(2).tolist()}")
+    print(f"large table: {large.round(2).tolist()}; true models {rows.labels[chosen]}")
+    compare("spread, focused ÷ prior", spreads["focused"] / spreads["from the prior"], at_most=0.5)
+
+
+def overhead(_data):
+    """The whole command, less what `simulate` needs for each further row."""
+    with tempfile.TemporaryDirectory() as folder:
+        abcrf_local.init("coalescent", folder, seed=SEED)
+
+        def seconds(*words):
+            return run_process(ABCLOCAL, *words, "-q", "-j", 2, cwd=folder).seconds
+
+        start = seconds("simulate", "-n", 2, "--out", "two.h5")
+        per_row = (seconds("simulate", "-n", N_PRIOR) - start) / N_PRIOR
+        whole = min(seconds("focus", "obs.txt", "-n", N_FOCUSED, "--force") for _ in range(2))
+    print(f"focus on the coalescent template: {whole:.1f} s")
+    compare("seconds outside the simulator", whole - per_row * N_FOCUSED, at_most=15)
+
+
+def sbi(_data, n_observations=3):
+    """The logistic model's parameters, on one core. SBI_PYTHON names a Python that has sbi."""
+    problem, model = PROBLEMS["growth"], "logistic"
+    config = problem.config()
+    config["models"] = {model: config["models"][model]}
+    found = defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder:
+        rows = simulated(config, n_observations, SEED, folder)
+        np.save(Path(folder, "observed.npy"), rows.statistics)
+        script = Path(__file__).parent / "peers/sbi_posteriors.py"
+        run_process(os.environ["SBI_PYTHON"], script, folder, N_PRIOR, N_FOCUSED)
+        theirs = np.load(Path(folder, "draws.npz"))
+        for i, values in enumerate(rows.statistics):
+            exact = problem.exact(values, np.random.default_rng(SEED))[1][model]
+            start, out = time.process_time(), Path(folder, f"focused-{i}.h5")
+            table = simulated(config, N_PRIOR, SEED + 1 + i, folder)
+            abcrf_local.focus(values, table, n_simulations=N_FOCUSED, out=out, jobs=1)
+            draws = abcrf_local.estimate(values, out, **QUIETLY).draws
+            ours = np.log([draws[name][0] for name in problem.names(model)]).T
+            found["focus"].append((distance(ours, exact), time.process_time() - start))
+            for name in ("NPE", "SNPE"):
+                found[name].append((distance(theirs[name][i], exact), theirs[f"{name} seconds"][i]))
+    for name, figures in found.items():
+        print("{}: W {:.2f}, in {:.0f} core-seconds".format(name, *np.mean(figures, axis=0)))
+
+
 def main():
     parts = {name: partial(against_exact, name) for name in PROBLEMS}
     parts["tenfold"] = partial(against_exact, "growth", n_observations=12, scale=10)
-    chosen, data = chosen_parts(__doc__, parts, list(parts))
+    parts |= {"coalescent": coalescent, "overhead": overhead}
+    usual = [*parts, *["sbi"] * ("SBI_PYTHON" in os.environ)]
+    chosen, data = chosen_parts(__doc__, parts | {"sbi": sbi}, usual)
     for part in chosen:
         part(data)
 

@@ -24,7 +24,8 @@ from abcrf_local.tables.selection import select
 from abcrf_local.tables.table import Focus, Table
 
 _MAX_DEGREE, _MAX_TERMS, _ROWS_PER_TERM = 6, 260, 6
-_HELD_OUT_DRAWS = 3000
+_MAX_STATISTICS = 30  # or principal components: the smaller ones are far from Gaussian
+_HELD_OUT_DRAWS = 4000
 _BLOCK = 128  # rows whose likelihoods at every draw stay in the processor's cache
 
 
@@ -145,7 +146,6 @@ def _fit_densities(
     values: np.ndarray,
     labels: np.ndarray,
     training: np.ndarray,
-    n_kept: int,
 ) -> list[_Density]:
     surfaces = []
     for label, own in enumerate(terms):
@@ -157,14 +157,6 @@ def _fit_densities(
         pooled = _whitening(_covariance(np.vstack([each.residuals for each in surfaces])))
         for surface in surfaces if turn < 2 else ():
             surface.rescale(pooled)
-    if n_kept:
-        means = np.vstack([each.terms @ each.coefficients(pooled) for each in surfaces])
-        pooled = pooled @ np.linalg.eigh(np.cov(means.T))[1][:, ::-1][:, :n_kept]
-        for surface in surfaces:
-            surface.rescale(pooled)
-        pooled = pooled @ _whitening(
-            _covariance(np.vstack([each.residuals for each in surfaces]) @ pooled)
-        )
 
     densities = []
     for surface, own in zip(surfaces, terms, strict=True):
@@ -199,8 +191,8 @@ class SyntheticLikelihood:
         standardizer = fit_standardizer(columns := features.columns(rows.statistics))
         self._values = standardizer(columns).astype(float)
         self._point = standardizer(features.columns(focus.values[None]))
-        if PCS and self._values.shape[1] > PCS:
-            components = principal_axes(self._values, PCS)
+        if self._values.shape[1] > _MAX_STATISTICS:
+            components = principal_axes(self._values, _MAX_STATISTICS)
             self._values, self._point = (
                 components(self._values).astype(float),
                 components(self._point),
@@ -220,7 +212,7 @@ class SyntheticLikelihood:
         )
 
         def fit(fold: Fold) -> list[_Density]:
-            return _fit_densities(terms, self._values, rows.labels, fold.training, KEPT)
+            return _fit_densities(terms, self._values, rows.labels, fold.training)
 
         self._densities = list(ordered_map(fit, self._folds, jobs))
 
@@ -254,6 +246,3 @@ class SyntheticLikelihood:
         )
         for row in rows:
             yield self._densities[folds[row]][0].weights(self._values[[row]])[0]
-
-
-KEPT = PCS = 0
