@@ -49,6 +49,7 @@ accuracy: .venv/developing
 	$(BENCH).accuracy $(WITH_DATA)
 	$(BENCH).ablation $(WITH_DATA)
 	$(BENCH).learning
+	$(BENCH).focus
 	$(BENCH).dependence
 	$(BENCH).trust $(WITH_DATA)
 	$(if $(DATA),$(BENCH).diyabc_agreement $(WITH_DATA))

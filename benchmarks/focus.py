@@ -7,6 +7,7 @@ the exact marginal posteriors under the true model, in their SD, averaged over i
 import logging
 import os
 import tempfile
+import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -110,9 +111,7 @@ def against_exact(name, _data, n_observations=60, scale=1):
     print(f"\n{name}, {scale * N_PRIOR:,} + {scale * N_FOCUSED:,} rows, {len(rows)} observations")
     for key, on_growth in (("TV", 0.05), ("W", 0.2)):
         now, then = np.mean(found[key]), np.mean(before[key])
-        print(
-            f"{key}: {then:.3f} from the prior; focused, the first 12: {np.mean(found[key][:12]):.3f}"
-        )
+        print(f"{key}: {then:.3f} from the prior; first 12 focused: {np.mean(found[key][:12]):.3f}")
         compare(f"{key}, focused", now, at_most=on_growth if name == "growth" else 0.6 * then)
     compare("largest TV", max(found["TV"]), at_most=0.3)
     compare("regions that hold the true parameters", np.mean(found["held"]), at_least=0.99)
