@@ -23,7 +23,8 @@ MAPS = {
     "rates": "".join(line.rpartition("\t")[0] + "\r\n" for line in HAPMAP.splitlines()),
     "eagle": "chr position COMBINED_rate(cM/Mb) Genetic_Map(cM)\n" + HAPMAP.partition("\n")[2],
     "plink": "".join(f"1 rs{position} {cm} {position}\n" for position, _, cm in ROWS),
-    "shapeit": "pos chr cM\n" + "".join(f"{position} 1 {cm}\n" for position, _, cm in ROWS),
+    "shapeit": "# build 38\npos chr cM\n"
+    + "".join(f"{position} 1 {cm}\n" for position, _, cm in ROWS),
     "csv": '\ufeff"chr","pos","cM"\n' + "".join(f'"1",{p:e},{cm}\n' for p, _, cm in ROWS),
 }
 
@@ -54,6 +55,7 @@ def test_each_form_of_map_reads_as_msprime_reads_hapmaps(tmp_path, form):
         ("1 a 0 100\n1 b 0 200\n", "0 cM in 100 bases"),
         ("1 a 0.2 100\n1 b 0.1 200\n", "line 2: the position or the distance in cM falls"),
         ("chr1 100 1.5 0.1\n", "line 1: cannot read"),
+        ("chr pos cM\n1 100 0,5\n1 90000 1,5\n", "line 2: cannot read"),
         ("position rate\n1 2\n", "headings"),
         ("", "holds no map"),
     ],

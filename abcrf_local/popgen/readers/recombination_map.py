@@ -51,13 +51,16 @@ def read_maps(folder: Path, name: str) -> dict[str, GeneticMap]:
 
 
 def _read(path: Path) -> dict[str, GeneticMap]:
-    form, rows = None, {}  # type: _Form | None, dict[str, array[float]]
+    form: _Form | None = None
+    rows: dict[str, array[float]] = {}
     for number, line in numbered_lines(path):
-        words = line.replace('"', "").replace(",", " ").split()
+        if line.startswith("#") and (form or "pos" not in line.lower()):
+            continue
+        words = line.replace('"', "").split()
+        if len(words) == 1:  # elsewhere a comma may be a decimal mark
+            words = words[0].replace(",", " ").split()
         if form is None and not any(word[0].isdigit() for word in words):
             form = _headed(words, path)
-            continue
-        if line.startswith("#"):
             continue
         form = form or _Form(0, 3, 2)
         try:
