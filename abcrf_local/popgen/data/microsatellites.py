@@ -16,6 +16,7 @@ from abcrf_local.popgen.filters.genotypes import MISSING
 from abcrf_local.popgen.filters.individuals import screen
 from abcrf_local.popgen.filters.report import FilterReport, SampleQuality
 from abcrf_local.popgen.filters.screening import Panel
+from abcrf_local.popgen.filters.sexes import check_homozygotes
 from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.readers.genepop import Genepop, read_genepop
 from abcrf_local.popgen.readers.population_map import read_sexes
@@ -47,14 +48,14 @@ def read_microsatellites(setup: Setup, path: Path) -> ObservedMicrosatellites:
     chosen.require_some(path)
     alleles, loci = file.genotypes[chosen.loci][:, used], [file.loci[each] for each in chosen.loci]
     names = [file.individuals[each] for each in used]
-    sampled = Sampled(names, samples, _ploidies(setup, file, chosen)[:, used], chosen.kinds)
+    sexes = _stated_sexes(setup, file)
+    sampled = Sampled(names, samples, _ploidies(setup, file, chosen, sexes)[:, used], chosen.kinds)
     _settle_hemizygous(alleles, sampled, loci, path)
-    for kind, ploidies in zip(setup.inheritances, sampled.ploidies, strict=True):
-        if kind.sex_linked and (ploidies == 2).all():
-            report.warnings.append(
-                f"everyone is taken to have two {kind.name} chromosomes; if single alleles are "
-                "written twice, give the sexes in `data.population_map`"
-            )
+    unsexed = sexes[used] == ""
+    for index, kind in enumerate(setup.inheritances):
+        if kind.sex_linked and not kind.line and not file.males[used].any():
+            own = alleles[chosen.kinds == index]
+            report.warnings += check_homozygotes(setup, path, kind.name, own, sampled, unsexed)
     report.kept, report.skipped = f"{len(loci):,} microsatellites", chosen.skipped
     carried = sampled.ploidies[chosen.kinds] > 0
     report.describe_samples(
@@ -66,14 +67,18 @@ def read_microsatellites(setup: Setup, path: Path) -> ObservedMicrosatellites:
     return ObservedMicrosatellites(alleles[..., :ploidy], loci, sampled, report)
 
 
-def _ploidies(setup: Setup, file: Genepop, chosen: ChosenLoci) -> np.ndarray:
+def _stated_sexes(setup: Setup, file: Genepop) -> np.ndarray:
+    population_map = setup.options.data.population_map
+    if population_map and any(kind.sex_linked for kind in setup.inheritances):
+        return read_sexes(setup.folder / population_map, file.individuals)
+    return np.full(len(file.individuals), "")
+
+
+def _ploidies(setup: Setup, file: Genepop, chosen: ChosenLoci, sexes: np.ndarray) -> np.ndarray:
     """The genotypes show who is of the hemizygous sex, and so may a population map."""
-    rows, population_map = [], setup.options.data.population_map
+    rows = []
     for index, kind in enumerate(setup.inheritances):
-        hemizygous = file.males
-        if kind.sex_linked and population_map:
-            sexes = read_sexes(setup.folder / population_map, file.individuals)
-            hemizygous = hemizygous | (sexes == ("M" if kind.in_males == 1 else "F"))
+        hemizygous = file.males | (sexes == ("M" if kind.in_males == 1 else "F"))
         if kind.sex_linked and kind.line:  # such a locus may lack its mark
             hemizygous = hemizygous | file.copies[chosen.loci][chosen.kinds == index].any(axis=0)
         rows.append(kind.ploidies(hemizygous if kind.in_males == 1 else ~hemizygous))

@@ -1,5 +1,6 @@
-"""Who has one copy of a VCF's sex-linked or organellar sites, and whether the calls agree."""
+"""Who has one copy of sex-linked or organellar loci, and whether the calls agree."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.filters.genotypes import MISSING, blocks
 from abcrf_local.popgen.filters.sites import SiteMask
+from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.readers.population_map import read_sexes
 from abcrf_local.popgen.readers.vcf_calls import TWO_ALLELES
 from abcrf_local.popgen.setup import Setup
@@ -16,6 +18,7 @@ MAX_WIDESPREAD = 0.25  # share of the sites
 MAX_TWO_ALLELES = 0.05  # share of one individual's calls
 MIN_HETEROZYGOSITY = 0.05  # of someone with two copies, times the median
 _FEW = 10  # sites, which prove nothing
+_BEYOND_CHANCE = 0.01
 
 
 def mapped_ploidies(setup: Setup, population_map: Path, names: list[str]) -> np.ndarray:
@@ -70,3 +73,43 @@ def settle_single_copies(
             f"{path}: the heterozygosity of {listing(odd, 5)} does not fit the number of copies; "
             "correct the sex in the population map, or name them under `data.individuals.drop`"
         )
+
+
+def check_homozygotes(
+    setup: Setup,
+    path: Path,
+    chromosome: str,
+    alleles: np.ndarray,
+    sampled: Sampled,
+    unsexed: np.ndarray,
+) -> list[str]:
+    """Warnings for microsatellites (loci, individuals, 2) of a file that shows nobody's sex.
+
+    One sex may have its alleles written twice. It is then homozygous at all loci, so the file is
+    refused if more of the `unsexed` are than the allele frequencies explain.
+    """
+    from scipy.special import bdtrc
+
+    typed, chances = alleles[..., 1] > 0, np.ones(len(unsexed))
+    for (lengths, called), sample in product(
+        zip(alleles, typed, strict=True), np.unique(sampled.samples)
+    ):
+        members = called & (sampled.samples == sample)
+        counts = np.bincount(lengths[members].ravel())
+        chances[members] *= counts @ (counts - 1) / max(counts.sum() * (counts.sum() - 1), 1)
+    judged = unsexed & typed.any(axis=0)
+    homozygous = judged & (alleles[..., 0] == alleles[..., 1]).all(axis=0)
+    if not homozygous.any():
+        return []
+    remedy = "give the sexes in `data.population_map`"
+    found, expected = homozygous.sum(), chances[judged].sum()
+    too_many = bdtrc(found - 1, judged.sum(), expected / judged.sum()) < _BEYOND_CHANCE
+    if too_many and setup.options.markers.errors != "none":
+        names = listing((sampled.names[each] for each in np.flatnonzero(homozygous)), 3)
+        raise InputError(
+            f"{path}: {found} individuals ({names}) are homozygous at every {chromosome} locus, "
+            f"where {expected:.1f} are expected, so single alleles seem to be written twice; "
+            f"{remedy}, as a column of F and M"
+        )
+    taken = f"individuals of unstated sex are taken to have two {chromosome} chromosomes"
+    return [f"{taken}; if single alleles are written twice, {remedy}"]
