@@ -33,9 +33,9 @@ def by_population(calls, share, rng):
 
 
 def in_one_sample(calls, share, rng):
-    """All gaps are in the first population's sample."""
-    first = calls.labels == calls.labels[0]
-    return make.missing(calls, share * first / first.mean(), rng)
+    """All gaps are in the last population's sample."""
+    last = calls.labels == calls.labels[-1]
+    return make.missing(calls, share * last / last.mean(), rng)
 
 
 def _mean(calls):

@@ -17,6 +17,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -223,13 +224,6 @@ def unmarked_x(calls, rng):
     return make.lost_heterozygotes(calls, male & (rng.random((len(calls.copies), 1)) < 0.05), rng)
 
 
-def imputed(calls, rng):
-    """5% of the calls were missing, and are drawn from the frequencies over all populations."""
-    calls = calls.first(N_INDIVIDUALS)
-    guesses = rng.binomial(2, calls.copies.mean(axis=1, keepdims=True) / 2, calls.copies.shape)
-    return replace(calls, copies=np.where(rng.random(guesses.shape) < 0.05, guesses, calls.copies))
-
-
 def split_loci(calls, rng):
     """The assembly made two contigs of a third of the loci."""
     rows = np.repeat(np.arange(len(calls.copies)), 1 + (rng.random(len(calls.copies)) < 1 / 3))
@@ -328,7 +322,6 @@ UNFORESEEN = [
     Case(ISOLATION, "restriction sites lost", restriction_site_lost),
     Case(ISOLATION, "a faulty library", library_batch),
     Case(ISOLATION, "unmarked X", unmarked_x),
-    Case(ISOLATION, "5% imputed across populations", imputed),
     Case(ISOLATION, "loci assembled twice", split_loci),
     Case(GHOST, "one of an unsampled population", stranger),
     Case(MANY_SNPS, "flips, then an unstated MAF of 0.05", frequency_filtered),
@@ -445,35 +438,44 @@ def report(results):
     )
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--only", action="append", help="designed, known, unforeseen, or part of a row's name"
-    )
+def arguments(description, parts):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", action="append", help=f"{', '.join(parts)}, or part of a row")
     parser.add_argument("--replicates", type=int, default=20)
     parser.add_argument("--rows", type=int, default=8000)
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--cache", type=Path)
-    given, groups = parser.parse_args(), []
+    return parser.parse_args()
+
+
+def measure(parts, given, *settings):
+    """Each chosen case's answers, for each of `settings`: keys to add to the tables' options."""
     logging.disable(logging.WARNING)
-    results = {
-        case: []
-        for part, cases in (("designed", DESIGNED), ("known", KNOWN), ("unforeseen", UNFORESEEN))
+    chosen = dict.fromkeys(
+        case
+        for part, cases in parts.items()
         for case in cases
         for text in given.only or [""]
         if text in f"{part} {case.history.question} {case.history.name} {case.name}"
-    }
+    )
+    groups, results = [], [{case: [] for case in chosen} for _ in settings]
     with tempfile.TemporaryDirectory() as scratch:
         cache = (given.cache or Path(scratch)).absolute()
-        for case in results:
-            for replicate in range(given.replicates):
-                join(groups, case, config_of(case, given.seed, replicate, cache))
-        print(f"{len(groups)} tables of {given.rows:,} rows", flush=True)
-        for group in groups:
-            for (case, _), result in zip(group.members, answers(group, given, cache), strict=True):
-                results[case].append(result)
-    return report(results)
+        for case, replicate in product(chosen, range(given.replicates)):
+            join(groups, case, config_of(case, given.seed, replicate, cache))
+        print(f"{len(groups) * len(settings)} tables of {given.rows:,} rows", flush=True)
+        for group, (options, found) in product(groups, zip(settings, results, strict=True)):
+            config = group.config | {"options": group.config["options"] | options}
+            answered = answers(replace(group, config=config), given, cache)
+            for (case, _), result in zip(group.members, answered, strict=True):
+                found[case].append(result)
+    return results
+
+
+def main():
+    parts = {"designed": DESIGNED, "known": KNOWN, "unforeseen": UNFORESEEN}
+    return report(*measure(parts, arguments(__doc__, parts), {}))
 
 
 if __name__ == "__main__":

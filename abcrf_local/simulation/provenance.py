@@ -88,7 +88,7 @@ def _changes(then: dict[str, Any], now: dict[str, Any]) -> str:
     if _predates_imputation(then, now) or _predates_imputation(now, then):
         return (
             "the earlier rows date from before imputed calls were simulated by default; for more "
-            "of their kind, write `errors: {imputed_share: 0}` among the keys of the markers"
+            "of their kind, give the SNP or sequence markers `errors: {imputed_share: 0}`"
         )
     then, now = (_with_options(each, without_zero_imputation) for each in (then, now))
     others = differences(then | {"content of": None}, now | {"content of": None})
