@@ -33,7 +33,11 @@ def _ziggurat_edges() -> np.ndarray:
 _EDGES = _ziggurat_edges()
 _HEIGHTS = np.exp(-_EDGES)
 _STRIDE = uint64(0x9E3779B97F4A7C15)
-_ROOT_OF_HALF = int(np.sqrt(0.5).view(int64))  # its bits
+_STRIDES = np.arange(1, 129, dtype=uint64) * _STRIDE
+_BITS_OF_ROOT_HALF, _BITS_OF_1, _BITS_OF_2_20, _BITS_OF_2_52 = np.array(
+    [math.sqrt(0.5), 1, 2**20, 2**52]
+).view(uint64)
+_BELOW_2_20 = 2**20 - 2.0**-33
 
 
 @step
@@ -57,29 +61,38 @@ def uniform(seed: np.ndarray) -> float:
 
 @step
 def skip(seed: np.ndarray, count: int) -> int:
-    """Reserve `count` words for `uniform_pair`, which can take them in any order."""
+    """Reserve `count` words. `uniform_pair` can take any of the first 128."""
     start = seed[0]
     seed[0] = start + uint64(count) * _STRIDE
     return start
 
 
 @inlined
+def _as_float(word: int) -> float:
+    """With the same bits. Few processors can convert a vector of integers, so they are built."""
+    return uint64(word).view(np.float64)
+
+
+@inlined
 def uniform_pair(start: int, place: int) -> tuple[float, float]:
-    """Two draws from one word. Neither is ever 0 or 1."""
-    word = _scramble(start + uint64(place + 1) * _STRIDE)
-    high, low = np.int32(word >> uint64(33)), np.int32(word & uint64(2**31 - 1))
-    return (float(high) + 0.5) * 2.0**-31, (float(low) + 0.5) * 2.0**-31
+    """Two draws of 32 bits from one word. Neither is ever 0 or 1."""
+    word = _scramble(start + _STRIDES[uint64(place)])
+    high, low = word >> uint64(32), word & uint64(2**32 - 1)
+    return _as_float(high | _BITS_OF_2_20) - _BELOW_2_20, _as_float(
+        low | _BITS_OF_2_20
+    ) - _BELOW_2_20
 
 
 @inlined
 def logarithm(x: float) -> float:
     """Of a positive number, to ten digits. Unlike `math.log`, it lets a loop vectorise."""
-    word = np.float64(x).view(int64) - _ROOT_OF_HALF
-    mantissa = int64((word & (2**52 - 1)) + _ROOT_OF_HALF).view(np.float64)
+    word = np.float64(x).view(uint64) + (_BITS_OF_1 - _BITS_OF_ROOT_HALF)
+    exponent = _as_float(word >> uint64(52) | _BITS_OF_2_52) - (2.0**52 + 1023)
+    mantissa = _as_float((word & uint64(2**52 - 1)) + _BITS_OF_ROOT_HALF)
     z = (mantissa - 1) / (mantissa + 1)
     y = z * z
-    series = 2 + y * (2 / 3 + y * (2 / 5 + y * (2 / 7 + y * (2 / 9 + y * (2 / 11)))))
-    return float(np.int32(word >> 52)) * math.log(2) + z * series
+    series = 2 + y * (2 / 3) + y * y * (2 / 5 + y * (2 / 7) + y * y * (2 / 9 + y * (2 / 11)))
+    return exponent * math.log(2) + z * series
 
 
 @step

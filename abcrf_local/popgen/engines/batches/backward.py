@@ -41,11 +41,10 @@ def _has_room(batch: Batch) -> bool:
 @inlined
 def _extend(lanes: Any, lane: int, length: float, among: float, draw: float, row: int) -> None:
     total = lanes.length[lane] + length
-    earlier = lanes.mutated_record[lane], lanes.mutated_among[lane]
-    mutates = draw * total < length
+    mutates = 1.0 if draw * total < length else 0.0
     lanes.length[lane] = total
-    lanes.mutated_record[lane] = float(row) if mutates else earlier[0]
-    lanes.mutated_among[lane] = among if mutates else earlier[1]
+    lanes.mutated_record[lane] += mutates * (row - lanes.mutated_record[lane])
+    lanes.mutated_among[lane] += mutates * (among - lanes.mutated_among[lane])
 
 
 @inlined
@@ -61,21 +60,22 @@ def _coalesce(batch: Batch, held: np.ndarray, growth: float | None, smooth: bool
     """Kingman's coalescent, up to the next event or the end. Returns the lanes that had one."""
     lanes, start, n_events = batch.lanes, skip(batch.seed, WIDTH), 0
     row = lanes.records - 1
+    for lane in range(WIDTH):  # short loops let the processor overlap more lanes
+        lanes.position[lane], lanes.draw[lane] = uniform_pair(start, lane)
     for lane in range(WIDTH):
-        first, second = uniform_pair(start, lane)
+        lanes.position[lane] = 1.0 if smooth else -logarithm(lanes.position[lane])
+    for lane in range(WIDTH):
         count, left, copies = held[lane], lanes.left[lane], lanes.copies[lane]
-        drawn = -logarithm(first)
-        wait = 2 * copies / (count * (count - 1)) * (1.0 if smooth else drawn)
+        wait = 2 * copies / (count * (count - 1)) * lanes.position[lane]
         if growth is not None:
             lanes.copies[lane] = copies / (1 + growth * wait)
             wait = _with_growth(wait, growth)
         meets = (count > 1) & (wait < left) & (left > 0)
         spent = wait if meets else left
-        counted = (count > 0) & (lanes.lineages[lane] > 1)
-        _extend(lanes, lane, spent * count if counted else 0.0, count, second, row)
+        counted = (count > 0) & (count + lanes.elsewhere[lane] > 1)
+        _extend(lanes, lane, spent * count if counted else 0.0, count, lanes.draw[lane], row)
         lanes.left[lane] = left - wait if meets else 0.0
-        lanes.lineages[lane] -= 1.0 if meets else 0.0
-        held[lane] = count - 1 if meets else count
+        held[lane] = count - (1.0 if meets else 0.0)
         n_events += meets
     return n_events
 
@@ -142,13 +142,15 @@ def _drift(schedule: Schedule, batch: Batch, index: int, smooth: bool) -> None:
         _bottleneck(schedule, batch, index, held)
     before = batch.trace[_record(batch, index)]
     for lane in range(WIDTH):
-        before[lane] = held[lane]
+        before[lane], lanes.elsewhere[lane] = held[lane], lanes.lineages[lane] - held[lane]
     n_events, smooth = 1, smooth and growth == 0 and todo.duration == math.inf
     while n_events:
         if growth:
             n_events = _coalesce(batch, held, growth, smooth)
         else:
             n_events = _coalesce(batch, held, None, smooth)
+    for lane in range(WIDTH):
+        lanes.lineages[lane] = lanes.elsewhere[lane] + held[lane]
 
 
 @step

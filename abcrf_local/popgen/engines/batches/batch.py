@@ -31,10 +31,14 @@ _LANES = np.dtype(
             *("ploidy", "migration"),  # each times the locus's own factor
             *("lineages", "length"),  # of the whole genealogy, so far
             *("mutated_record", "mutated_among"),  # and the lineages that could bear it then
-            *("left", "copies"),  # of an instruction: its generations, and the gene copies
-            *("active", "steps", "moving", "staying"),
+            *(
+                "left",
+                "copies",
+                "elsewhere",
+            ),  # of an instruction: generations, size, other lineages
+            *("active", "steps", "position", "draw", "moving", "staying"),
             *("barren", "children", "parents", "derived_children", "derived_parents"),
-            *("per_pair", "rate", "linked", "position", "draw", "actor"),  # of a migration
+            *("per_pair", "rate", "linked", "actor"),  # of a migration
         )
     ]
     + [("records", np.int64)]
@@ -45,6 +49,7 @@ class Batch(NamedTuple):
     """Everything that the kernel writes to."""
 
     seed: np.ndarray
+    earlier_seed: np.ndarray  # to repeat draws
     lanes: Any  # one record of _LANES
     held: np.ndarray  # (populations + samples, lanes): lineages
     derived: np.ndarray  # the same shape: those that carry the mutation
@@ -58,18 +63,27 @@ class Batch(NamedTuple):
     @classmethod
     def of_size(cls, seed: np.ndarray, n_populations: int, request: SnpRequest, room: int) -> Self:
         n_loci, n_samples = request.copies.shape
+        held, derived = _aligned(2 * (n_populations + n_samples) * WIDTH).reshape(2, -1, WIDTH)
         return cls(
             seed=seed.copy(),
-            lanes=np.zeros(1, _LANES)[0],
-            held=np.empty((n_populations + n_samples, WIDTH)),
-            derived=np.empty((n_populations + n_samples, WIDTH)),
-            rates=np.empty((n_populations, WIDTH)),
+            earlier_seed=seed.copy(),
+            lanes=_aligned(_LANES.itemsize // 8).view(_LANES)[0],
+            held=held,
+            derived=derived,
+            rates=_aligned(n_populations * WIDTH).reshape(-1, WIDTH),
             records=np.empty(room, _RECORD),
             trace=np.empty((room, WIDTH), np.int32),
             loci=np.empty(WIDTH, np.int64),
             pending=np.empty(n_loci, np.int64),
             found=np.empty(n_loci, bool),
         )
+
+
+def _aligned(size: int) -> np.ndarray:
+    """Zeros that begin on a cache line, so that no vector straddles two."""
+    padded = np.zeros(size + 7)
+    start = -padded.ctypes.data % 64 // 8
+    return padded[start : start + size]
 
 
 @step

@@ -33,14 +33,15 @@ def _inherit(batch: Batch, seed: int, held: np.ndarray, derived: np.ndarray) -> 
     Their first halves say again whether a child has a new parent, which is a random one of those
     left. Their second halves say whether its parent is derived.
     """
-    lanes = batch.lanes
+    lanes, batch.earlier_seed[0] = batch.lanes, seed
     for lane in range(WIDTH):
         changes = (lanes.children[lane] > held[lane]) & (derived[lane] > 0)
         lanes.steps[lane] = lanes.children[lane] if changes else 0.0
         lanes.parents[lane] = lanes.derived_parents[lane] = lanes.derived_children[lane] = 0.0
     for child in range(largest(lanes.steps)):
+        start = skip(batch.earlier_seed, WIDTH)
         for lane in range(WIDTH):
-            first, second = uniform_pair(seed, child * WIDTH + lane)
+            first, second = uniform_pair(start, lane)
             taken, marked = lanes.parents[lane], lanes.derived_parents[lane]
             is_new, others = first * lanes.copies[lane] >= taken, (derived[lane], held[lane])
             among, of = (others[0] - marked, others[1] - taken) if is_new else (marked, taken)
