@@ -55,11 +55,12 @@ class Caller:
 
     def heterozygotes(self, genotypes: Genotypes) -> Heterozygotes:
         """Of the genotypes that this caller copies."""
-        mixed = genotypes.paired(genotypes.calls == 1)
-        everywhere = shallow = genotypes.sum_by_sample(mixed)
-        if self.is_shallow is not None:
-            mixed &= self.is_shallow
-            shallow = genotypes.sum_by_sample(mixed)
+        everywhere, shallow = np.empty((2, len(genotypes), len(self.sample_shares)), np.int32)
+        for rows in blocks(genotypes.calls):
+            mixed = genotypes.paired(genotypes.calls[rows] == 1, rows)
+            everywhere[rows] = shallow[rows] = genotypes.sum_by_sample(mixed)
+            if self.is_shallow is not None:
+                shallow[rows] = genotypes.sum_by_sample(mixed & self.is_shallow[rows])
         diploid = None if self.diploid_calls is None else genotypes.diploid_calls()
         return Heterozygotes(everywhere, shallow, self.shallow_calls, diploid)
 
