@@ -87,7 +87,7 @@ def init(
             raise click.UsageError("--from-diyabc simulates nothing; leave out --seed")
         folder = Path(template or ".")
         notes = abcrf_local.convert_project(header, folder, force=force, exact=exact)
-        lines = [f"Converted {header} to {folder / 'abclocal.yaml'}.", *(f"- {n}" for n in notes)]
+        lines = [f"Converted {header} to {folder / DEFAULT_CONFIG}.", *(f"- {n}" for n in notes)]
         options.show({"folder": str(folder), "notes": notes}, "\n".join(lines), as_json)
     elif exact:
         raise click.UsageError("--exact goes with --from-diyabc; in a config, write `errors: none`")

@@ -5,12 +5,13 @@ from pathlib import Path
 import click
 
 from abcrf_local.cli import options
+from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_OBSERVATIONS
 
 
 @click.command()
 @click.argument("data", type=options.FILE, required=False)
-@click.option("--config", type=options.FILE, default="abclocal.yaml", show_default=True)
-@click.option("--out", type=options.FILE, default="obs.txt", show_default=True)
+@click.option("--config", type=options.FILE, default=DEFAULT_CONFIG, show_default=True)
+@click.option("--out", type=options.FILE, default=DEFAULT_OBSERVATIONS, show_default=True)
 @click.option(
     "--population-map",
     type=options.FILE,

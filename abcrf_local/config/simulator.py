@@ -20,6 +20,10 @@ class Context:
     folder: Path  # relative paths in the options start here
     parameter_names: tuple[str, ...]  # every prior and derived value that the options may use
 
+    @property
+    def place_of_options(self) -> str:
+        return f"{self.place}.options"
+
 
 class Simulator(ABC):
     """One model. A plain `function(parameters, rng)` is enough where no hook below is needed.

@@ -18,6 +18,7 @@ from abcrf_local.popgen.options import CoalescentOptions
 from abcrf_local.popgen.readers.genepop import read_genepop
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.study import Study
+from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_OBSERVATIONS
 from abcrf_local.tables.atomic import replacing, write_text
 from abcrf_local.tables.observations.files import write_observations
 from abcrf_local.tables.observations.observations import Observations
@@ -40,7 +41,7 @@ def convert_project(
             f"{project.path} names the data file {data.name}, which is not beside it; put it "
             "there, since the simulations copy its sample sizes and missing calls"
         )
-    config, obs, copy = folder / "abclocal.yaml", folder / "obs.txt", folder / data.name
+    config, obs, copy = folder / DEFAULT_CONFIG, folder / DEFAULT_OBSERVATIONS, folder / data.name
     if copy in (config, obs):
         raise InputError(
             f"{data} is named like a file of the new project; rename it, in the header too"

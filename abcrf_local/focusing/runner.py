@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from math import ceil
 from pathlib import Path
 from typing import Any, Literal
@@ -15,8 +16,10 @@ from abcrf_local.focusing.rounds import RoundFolder
 from abcrf_local.focusing.start import Request, beside
 from abcrf_local.inference.threads import threads
 from abcrf_local.settings import DEFAULT_FOCUSED, DEFAULT_OBSERVATIONS, DEFAULT_TABLE, N_ROUNDS
-from abcrf_local.simulation.shards.shard import WHOLE, parse_shard
-from abcrf_local.tables.outputs import check_output
+from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.simulation.shards.shard import WHOLE, Shard, parse_shard
+from abcrf_local.tables.outputs import check_output, kind_of
+from abcrf_local.tables.store import read_header
 from abcrf_local.tables.table import Focus, Table
 
 log = logging.getLogger(__name__)
@@ -77,68 +80,129 @@ def focus(
             raise InputError(f"{name} is {count!r}; it must be a whole number, at least 1")
     part, out = None if shard is None else parse_shard(shard), Path(out)
     request = Request.read(observations, table, model, keep, drop, seed, allow_stale)
-    simulation = request.plan(timeout, on_failure)
     total = n_simulations or 2 * len(request.table)
-    check_output(out, request.inputs.files, force=True, kind="table")
-    folder = RoundFolder(out.resolve() if out.is_symlink() else out)
-    first: Focus | None = None
-    if force and not _is_under_way(request, out, folder, total):
-        first = request.start(jobs)  # which may refuse, before anything is lost
-        folder.clear()
-        out.unlink(missing_ok=True)
-    focused = request.resumed(out) if out.exists() else beside(request.table, out)
-    if (planned := folder.planned()) is not None:
-        request.require_same(planned, folder.path)
-        if focused.focus and len(focused.focus.rounds) >= planned.metadata["focus_round"]:
-            planned = None  # a kill came between the writing of the table and the clearing
-            folder.clear()
-
+    run = _Run(request, request.plan(timeout, on_failure), out, total, force, jobs, scheduler)
     if part is not None:
-        if planned is not None:
-            folder.simulate(simulation.with_rows(planned), part, jobs, scheduler)
-        elif not focused.focus or focused.focus.n_simulations < total:
-            raise InputError(f"{out}: no round is planned; run this once with --plan, not --shard")
-        return _outcome(out, focused, planned)
+        run.simulate_shard(part)
+        return run.outcome()
+    while run.finish_round(simulate=not plan) and run.plan_round(n_rounds):
+        pass
+    return run.outcome()
 
-    while True:
-        if planned is not None:
-            assert planned.focus
-            lacking = folder.merge_shards()
-            if plan and not folder.is_simulated:
-                if lacking:
-                    log.warning(f"warning: {lacking}")
-                return _outcome(out, focused, planned)
-            if lacking:
-                raise InputError(lacking)
-            if not folder.is_simulated:
-                folder.simulate(simulation.with_rows(planned), WHOLE, jobs, scheduler)
-            focused = folder.finish(focused, planned.focus)
-        so_far = focused.focus or first or request.start(jobs)
-        if not (size := _next_size(so_far, total, n_rounds)):
-            return _outcome(out, focused, None)
-        with threads(jobs) as count:
-            rng = np.random.default_rng([so_far.seed, len(so_far.rounds)])
-            folder.save(
-                *plan_round(
-                    so_far, simulation, size, so_far.n_simulations + size == total, rng, count
-                ),
-                focused.metadata,
+
+class _Run:
+    """The finished rounds, which are in `focused`, and the one that is `planned`, if any."""
+
+    def __init__(
+        self,
+        request: Request,
+        simulation: SimulationPlan,
+        out: Path,
+        total: int,
+        force: bool,
+        jobs: int | None,
+        scheduler: str | None,
+    ) -> None:
+        self.request, self.simulation, self.total = request, simulation, total
+        self.out, self.jobs, self.scheduler = out, jobs, scheduler
+        self.folder = RoundFolder(out.resolve() if out.is_symlink() else out)
+        check_output(out, request.inputs.files, force=True, kind="table")
+        if kind_of(out) == "table" and "focus" not in read_header(out).metadata:
+            raise InputError(f"{out} is a reference table, which would be lost; give another --out")
+        try:
+            self._resume()
+            # `force` starts afresh, except that the same run, if it was cut short, carries on.
+            afresh = force and self.planned is None and self.n_done >= total
+        except InputError:
+            if not (afresh := force):
+                raise
+        if afresh:
+            self.first = request.start(jobs)  # it may refuse, so it comes before any loss
+            self.folder.clear()
+            self.folder.table.unlink(missing_ok=True)
+            self._resume()
+
+    def _resume(self) -> None:
+        request, folder = self.request, self.folder
+        self.focused = (
+            request.resumed(self.out) if self.out.exists() else beside(request.table, self.out)
+        )
+        self.planned = folder.planned()
+        if self.planned is None:
+            return
+        request.require_same(self.planned, folder.path)
+        if self.n_done >= self.planned.metadata["focus"]["n_simulations"]:
+            folder.clear()  # a kill came between the writing of the table and this
+            self.planned = None
+        elif self.n_done + len(self.planned) > self.total:
+            raise InputError(
+                f"{folder.path} holds a round that ends at {self.n_done + len(self.planned):,} "
+                "simulations; give at least that -n, or delete that folder"
             )
-        planned = folder.planned()
-        assert planned is not None and planned.focus
-        _announce(planned.focus)
 
+    @cached_property
+    def first(self) -> Focus:
+        return self.request.start(self.jobs)
 
-def _is_under_way(request: Request, out: Path, folder: RoundFolder, total: int) -> bool:
-    """`force` starts afresh, except that the same run, if it was cut short, carries on."""
-    try:
-        planned, earlier = folder.planned(), request.resumed(out) if out.exists() else None
-        if planned is not None:
-            request.require_same(planned, folder.path)
-    except InputError:
-        return False
-    is_short = bool(earlier and earlier.focus and earlier.focus.n_simulations < total)
-    return planned is not None or is_short
+    @property
+    def n_done(self) -> int:
+        return self.focused.focus.n_simulations if self.focused.focus else 0
+
+    def simulate_shard(self, shard: Shard) -> None:
+        if self.planned is not None:
+            plan = self.simulation.with_rows(self.planned)
+            self.folder.simulate(plan, shard, self.jobs, self.scheduler)
+        elif self.n_done < self.total:
+            raise InputError(
+                f"{self.out}: no round is planned; run this once with --plan, not --shard"
+            )
+
+    def finish_round(self, simulate: bool) -> bool:
+        """Whether no round is left open."""
+        if self.planned is None:
+            return True
+        if lacking := self.folder.merge_shards():
+            if simulate:
+                raise InputError(lacking)
+            log.warning(f"warning: {lacking}")
+        if not self.folder.is_simulated:
+            if not simulate:
+                return False
+            self.simulate_shard(WHOLE)
+        assert self.planned.focus
+        self.focused, self.planned = self.folder.finish(self.focused, self.planned.focus), None
+        return True
+
+    def plan_round(self, n_rounds: int) -> bool:
+        """Whether one was still needed."""
+        so_far = self.focused.focus or self.first
+        if not (size := _next_size(so_far, self.total, n_rounds)):
+            return False
+        rng = np.random.default_rng([so_far.seed, len(so_far.rounds)])
+        with threads(self.jobs) as count:
+            is_last = self.n_done + size == self.total
+            focus, rows = plan_round(so_far, self.simulation, size, is_last, rng, count)
+        self.folder.save(focus, rows, self.focused.metadata)
+        self.planned = self.folder.planned()
+        told = (
+            f"{model}: {n:,} in {np.exp(focus.log_mass(model)):.2g} of its prior"
+            for model, n in focus.rounds[-1]["n_simulations"].items()
+        )
+        log.info("round %d: %s", len(focus.rounds), "; ".join(told))
+        return True
+
+    def outcome(self) -> FocusOutcome:
+        latest = (self.planned or self.focused).focus
+        assert latest
+        return FocusOutcome(
+            path=self.out,
+            observation=latest.observation,
+            n_simulations=self.n_done,
+            n_rounds=len(latest.rounds) - bool(self.planned),
+            n_planned=len(self.planned or ()),
+            masses={model: float(np.exp(latest.log_mass(model))) for model in latest.models},
+            in_doubt=latest.in_doubt,
+        )
 
 
 def _next_size(focus: Focus, total: int, n_rounds: int) -> int:
@@ -154,25 +218,3 @@ def _next_size(focus: Focus, total: int, n_rounds: int) -> int:
         )
     n_left = min(ceil(left * n_rounds / total - 1e-9), max(left // (_LEAST_ROUND * k), 1))
     return ceil(left / n_left)
-
-
-def _announce(focus: Focus) -> None:
-    told = (
-        f"{model}: {n:,} in {np.exp(focus.log_mass(model)):.2g} of its prior"
-        for model, n in focus.rounds[-1]["n_simulations"].items()
-    )
-    log.info("round %d: %s", len(focus.rounds), "; ".join(told))
-
-
-def _outcome(out: Path, focused: Table, planned: Table | None) -> FocusOutcome:
-    latest = focused.focus if planned is None else planned.focus
-    assert latest
-    return FocusOutcome(
-        path=out,
-        observation=latest.observation,
-        n_simulations=focused.focus.n_simulations if focused.focus else 0,
-        n_rounds=len(focused.focus.rounds) if focused.focus else 0,
-        n_planned=len(planned or ()),
-        masses={model: float(np.exp(latest.log_mass(model))) for model in latest.models},
-        in_doubt=latest.in_doubt,
-    )

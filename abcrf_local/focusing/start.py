@@ -119,8 +119,6 @@ class Request:
             focused = read_table(out)
         except InputError as error:
             raise InputError(f"{error}; or {_REMEDY}") from None
-        if focused.focus is None:
-            raise InputError(f"{out} is a reference table, which would be lost; give another --out")
         self.require_same(focused, out)
         if len(self.table) > len(focused):
             log.info(f"{out} keeps the {len(focused):,} prior rows that it started from")

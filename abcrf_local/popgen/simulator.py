@@ -39,7 +39,7 @@ class Coalescent(Simulator):
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         super().__init__(options, context)
-        place = f"{context.place}.options"
+        place = context.place_of_options
         self.settings = settings = parse_options(CoalescentOptions, options, place)
         self.setup = Setup(settings, context.folder, place)
         self.setups = self.setup.of_sets()

@@ -51,7 +51,7 @@ class External(Simulator):
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         super().__init__(options, context)
-        self.place = f"{context.place}.options"
+        self.place = context.place_of_options
         self.parsed = parse_options(ExternalOptions, options, self.place)
         self.files = [self._existing(name) for name in self.parsed.inputs + self.parsed.templates]
         self.templates = {

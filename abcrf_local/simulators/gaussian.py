@@ -43,7 +43,7 @@ class Gaussian(Simulator):
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         super().__init__(options, context)
-        self.place = f"{context.place}.options"
+        self.place = context.place_of_options
         parsed = parse_options(GaussianOptions, options, self.place)
         self.noise = parsed.noise
         self.size = len(parsed.means)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import h5py
@@ -101,6 +102,7 @@ def test_a_mass_is_the_share_of_plain_prior_draws_inside():
         ("focus obs.txt --drop y1", "other statistics"),
         ("focus obs.txt --table focused.h5 --out new.h5", "focused already"),
         ("focus obs.txt --out reference.h5 --force", "is an input"),
+        ("focus obs.txt --out copy.h5 --force", "would be lost"),
         ("focus obs.txt --out new.h5 -n 100", "give at least 600"),
         ("focus obs.txt --out new.h5 --shard 1/2", "no round is planned"),
         ("focus far.txt --force", "nothing to focus on.*unlike every model"),
@@ -115,6 +117,7 @@ def test_what_would_mislead_is_refused(line, cause):
     Path("other.txt").write_text(f"{header}\n{values.replace('3.15', '3.2')}\n")
     Path("two.txt").write_text(f"{header}\n{values}\n{values}\n")
     Path("far.txt").write_text(f"{header}\n5 -5 5 -5 5\n")
+    shutil.copy("reference.h5", "copy.h5")
     before = Path("focused.h5").read_bytes()
     assert re.search(cause, run(line, 2).stderr)
     assert Path("focused.h5").read_bytes() == before
@@ -146,6 +149,7 @@ def test_an_edited_config_makes_it_stale():
 def test_shards_give_the_same_table_and_a_missing_one_is_named():
     line = f"{FOCUS} --out parts.h5"
     assert result_of(f"{line} --plan")["n_planned"] == 800
+    assert "give at least that -n" in run(line.replace("2400", "700"), 2).stderr
     run(f"{line} --shard 1/2")
     part = "parts.h5.round/shard-1-of-2.h5"
     assert "part of a round" in run(f"fit {part}", 2).stderr
@@ -165,7 +169,7 @@ def test_an_interrupted_run_carries_on_and_a_larger_one_extends_it(monkeypatch):
     monkeypatch.setenv("CURVE_FAILS_AT", "1100")
     assert "rows are kept" in run(line, 1).stderr
     monkeypatch.delenv("CURVE_FAILS_AT")
-    assert "carrying on from" in run(line).stderr
+    assert "carrying on from" in run(f"{line} --force").stderr
     assert_same_rows("away/cut.h5")
     run(line.replace("2400", "3000"))
     longer, first = (abcrf_local.read_table(each).focus for each in ("away/cut.h5", "focused.h5"))
@@ -174,6 +178,13 @@ def test_an_interrupted_run_carries_on_and_a_larger_one_extends_it(monkeypatch):
     np.testing.assert_array_equal(np.sort(numbers[numbers >= 0]), np.arange(3000))
     edit("abclocal.yaml", "[0, 0.3]", "[0, 0.6]")
     assert "has changed" in run("fit away/cut.h5", 2).stderr
+
+
+def test_force_replaces_the_focus_on_another_observation():
+    write_study(Path(), OBSERVED + 1)
+    run("focus obs.txt -n 400 --model line --force -j 1")
+    assert abcrf_local.read_table("focused.h5").focus.values.tolist() == [*(OBSERVED + 1)]
+    assert "has been replaced" in run("choose obs.txt", 2).stderr
 
 
 def test_one_model_alone_leaves_the_choice_as_it_was():

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from abcrf_local import InputError, load_config, simulate
+from abcrf_local import InputError, focus, load_config, read_table, simulate
 from abcrf_local.errors import AbclocalError
 from abcrf_local.simulation.execution.batches import BatchSimulator, Task
 from abcrf_local.simulation.execution.worker import Recipe, Worker
@@ -58,6 +58,13 @@ def test_dask_gives_the_same_table_and_survives_a_lost_worker(project, cluster):
     message = run.communicate(timeout=120)[1]
     assert run.returncode == 0, message
     project.assert_same("reference.h5", simulate(out="whole.h5"))
+
+    observed = read_table("reference.h5").statistics[0]
+    foci = [
+        read_table(focus(observed, n_simulations=400, out=out, scheduler=address)).focus
+        for out, address in (("dask.h5", client.scheduler.address), ("local.h5", None))
+    ]
+    np.testing.assert_array_equal(*(each.near.statistics for each in foci))
 
     project.edit("plugin.py", "    if mu > 0.98:", "    assert mu < 0.9\n    if mu > 0.98:")
     with pytest.raises(AbclocalError, match=r"row \d+ failed: AssertionError"):
