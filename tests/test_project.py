@@ -3,11 +3,13 @@
 import ast
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 import abcrf_local
 from abcrf_local.cli import main
@@ -65,31 +67,69 @@ def test_each_help_has_an_example(name):
     assert f"abclocal {name}" in main.commands[name].help.partition("Example")[2]
 
 
-def test_the_manual_links_to_files_that_exist():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+def anchors(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def test_the_manual_links_to_files_and_headings_that_exist():
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {file}#{anchor}"
+
+
+def test_the_manual_lists_every_page_command_public_name_and_template():
+    for page, names in {
+        "README.md": [f"(docs/{each.name})" for each in ROOT.glob("docs/*.md")],
+        "docs/python.md": [f"`{each}" for each in (*main.commands, *abcrf_local.__all__)],
+        "docs/study.md": [f"`{each.stem}`" for each in ROOT.glob("configs/*.yaml")],
+    }.items():
+        text = (ROOT / page).read_text()
+        assert not [name for name in names if name not in text]
+
+
+def blocks(page, kind):
+    text = (ROOT / "docs" / page).read_text()
+    return "".join(re.findall(f"```{kind}\n(.*?)```", text, re.DOTALL))
+
+
+def test_the_tutorial_shows_the_example():
+    assert (ROOT / "examples/vcf/abclocal.yaml").read_text() in blocks("tutorial.md", "yaml")
+
+
+def run_blocks(page, folder):
+    """As written, but with fewer simulations. Returns what the Python prints."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    shell = re.sub(r"--focus \d+", "--focus 400", blocks(page, "sh"))
+    subprocess.run(["bash", "-ec", shell], cwd=folder, env=os.environ | {"PATH": path}, check=True)
+    python = [sys.executable, "-c", blocks(page, "python")]
+    return subprocess.check_output(python, cwd=folder, text=True)
+
+
+def small_config():
+    return yaml.safe_load(blocks("tutorial.md", "yaml")) | {"n_simulations": 400}
 
 
 def test_the_tutorial(tmp_path):
-    """As written, but for a smaller table."""
-    text = (ROOT / "docs/tutorial.md").read_text()
-    shell, python = (
-        "".join(re.findall(f"```{kind}\n(.*?)```", text, re.DOTALL)) for kind in ("sh", "python")
-    )
-    example = tmp_path / "examples/vcf"
-    example.mkdir(parents=True)
-    for name in ("abclocal.yaml", "make_data.py"):
-        original = (ROOT / "examples/vcf" / name).read_text()
-        (example / name).write_text(re.sub(r"n_simulations: \d+", "n_simulations: 400", original))
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    subprocess.run(
-        ["bash", "-ec", shell], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True
-    )
+    example = shutil.copytree(ROOT / "examples/vcf", tmp_path / "examples/vcf")
+    (example / "abclocal.yaml").write_text(yaml.safe_dump(small_config()))
+    run_blocks("tutorial.md", tmp_path)
     study = tmp_path / "study"
     assert "Model migration is the most probable" in (study / "results/report.html").read_text()
-    assert (study / "estimates/report.html").exists()
+    assert "years" in (study / "estimates/estimates.tsv").read_text()
     assert (study / "migrants/predictive.tsv").exists()
-    assert "migration" in subprocess.check_output(
-        [sys.executable, "-c", python], cwd=study, text=True
-    )
+    figures = re.findall(r"`(\S+\.(?:svg|pdf))`", (ROOT / "docs/tutorial.md").read_text())
+    assert figures
+    assert not [name for name in figures if not (study / name).exists()]
+    assert "migration" in run_blocks("python.md", study)
+
+
+def test_the_power_of_a_design(tmp_path):
+    config = small_config()
+    del config["options"]["data"]
+    config["options"] |= yaml.safe_load(blocks("study.md", "yaml"))["options"]
+    (tmp_path / "abclocal.yaml").write_text(yaml.safe_dump(config))
+    assert re.fullmatch(r"power: [01]\.\d+\n", run_blocks("study.md", tmp_path))

@@ -1,27 +1,29 @@
 # Have two subspecies exchanged migrants since they split?
-# `python make_data.py` writes example data under the two names below.
 simulator: coalescent
 n_simulations: 4000
-seed: 1
 
 options:
   data:
     file: genotypes.vcf
     population_map: populations.txt
     thin: 10000  # keep SNPs at least this many bases apart
-  samples: [nuttalli, pugetensis]  # their sizes and missing calls are copied from the data
-  statistics: [snp, folded_sfs, folded_joint_sfs]
-  projection: 10  # gene copies per sample in the spectra
-  # SNPs alone do not tell absolute sizes, so one is fixed and sets the scale of the others.
-  populations: {nuttalli: N_nuttalli, pugetensis: N_pugetensis, ancestor: 10000}
+  samples: [nuttalli, pugetensis]  # as the map spells them
+  markers:
+    type: snp
+    mutation_rate: 2e-8  # per base and generation
+    bases: 1.2e6  # surveyed for SNPs: 4,000 loci of 300
+  generation_time: 2  # years
+  statistics: [snp, folded_sfs]
+  populations: {nuttalli: N_nuttalli, pugetensis: N_pugetensis, ancestor: N_ancestor}
   events:
     - {time: t_split, split: [nuttalli, pugetensis], from: ancestor}
 
 priors:
-  N_nuttalli: {log_uniform: [1000, 50000]}
+  N_nuttalli: {log_uniform: [1000, 50000]}  # individuals
   N_pugetensis: {log_uniform: [1000, 50000]}
-  t_split: {log_uniform: [1000, 50000]}
-  m: {log_uniform: [2e-5, 3e-4]}
+  N_ancestor: {log_uniform: [1000, 50000]}
+  t_split: {log_uniform: [1000, 200000]}  # generations ago
+  m: {log_uniform: [1e-5, 3e-4]}  # share of migrants per generation
 
 models:
   isolation: {}
