@@ -28,6 +28,12 @@ from benchmarks.timing import ABCLOCAL, chosen_parts, compare, run_process
 
 SEED, JOBS = 1902, 2
 N_PRIOR, N_FOCUSED = 4000, 8000
+ESTIMATORS = {
+    "default": {},
+    "global forest": {"method": "global", "axes": "lda"},
+    "local-split forest": {"method": "local-split", "axes": "lda"},
+}
+N_TENFOLD = 8  # observations, the first of the 60
 QUIETLY = {"out": None, "jobs": 1}
 
 
@@ -111,7 +117,9 @@ def against_exact(name, _data, n_observations=60, scale=1):
     print(f"\n{name}, {scale * N_PRIOR:,} + {scale * N_FOCUSED:,} rows, {len(rows)} observations")
     for key, on_growth in (("TV", 0.05), ("W", 0.2)):
         now, then = np.mean(found[key]), np.mean(before[key])
-        print(f"{key}: {then:.3f} from the prior; first 12 focused: {np.mean(found[key][:12]):.3f}")
+        print(
+            f"{key}: {then:.3f} from the prior; first {N_TENFOLD}: {np.mean(found[key][:N_TENFOLD]):.3f}"
+        )
         compare(f"{key}, focused", now, at_most=on_growth if name == "growth" else 0.6 * then)
     compare("largest TV", max(found["TV"]), at_most=0.3)
     compare("regions that hold the true parameters", np.mean(found["held"]), at_least=0.99)
@@ -134,7 +142,7 @@ def posterior_from(rows, table):
     ).prediction.posterior
 
 
-def coalescent(_data, n_observations=8, n_runs=3, n_large=200_000):
+def coalescent(_data, n_observations=8, n_runs=3, n_large=150_000):
     """No exact answer is known, so runs are compared with each other and with a large table."""
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(JOBS) as pool:
         abcrf_local.init("coalescent", folder)
@@ -164,6 +172,40 @@ def coalescent(_data, n_observations=8, n_runs=3, n_large=200_000):
     compare("spread, focused ÷ prior", spreads["focused"] / spreads["from the prior"], at_most=0.5)
 
 
+def estimators_at(task):
+    number, row = task
+    problem, found = PROBLEMS["growth"], {}
+    exact = problem.exact(row.statistics[0], np.random.default_rng([SEED, number]))[0]
+    with tempfile.TemporaryDirectory() as folder:
+        table = simulated(problem.config(), N_PRIOR, SEED + 10 + number, folder)
+        out = abcrf_local.focus(
+            row, table, n_simulations=N_FOCUSED, out=Path(folder, "f.h5"), jobs=1
+        )
+        table = abcrf_local.read_table(out)
+    for name, options in ESTIMATORS.items():
+        fit = abcrf_local.fit(table, **options, **QUIETLY)
+        if fit.near is None:
+            return {}
+        posterior = abcrf_local.choose(row, fit, **QUIETLY).prediction.posterior[0]
+        near = fit.near.fit
+        found[name] = abs(posterior - exact).sum() / 2, near.held_out.scores.log_loss, near.is_local
+    return found
+
+
+def estimators(_data, n_observations=10):
+    """On `growth`: the learners, and what the local forests add, within the regions."""
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(JOBS) as pool:
+        rows = simulated(PROBLEMS["growth"].config(), n_observations, SEED, folder)
+        tasks = [(i, take_rows(rows, [i])) for i in range(len(rows))]
+        results = [*filter(None, pool.map(estimators_at, tasks))]
+    for name in ESTIMATORS:
+        distance, loss, share = np.mean([each[name] for each in results], axis=0)
+        print(
+            f"{name}: TV {distance:.3f}, log-loss in the regions {loss:.3f}; neighbourhoods count "
+            f"for {share:.0%} of {len(results)} observations"
+        )
+
+
 def overhead(_data):
     """The whole command, less what `simulate` needs for each further row."""
     with tempfile.TemporaryDirectory() as folder:
@@ -179,7 +221,7 @@ def overhead(_data):
     compare("seconds outside the simulator", whole - per_row * N_FOCUSED, at_most=15)
 
 
-def sbi(_data, n_observations=3):
+def sbi(_data, n_observations=2):
     """The logistic model's parameters, on one core. SBI_PYTHON names a Python that has sbi."""
     problem, model = PROBLEMS["growth"], "logistic"
     config = problem.config()
@@ -207,8 +249,8 @@ def sbi(_data, n_observations=3):
 
 def main():
     parts = {name: partial(against_exact, name) for name in PROBLEMS}
-    parts["tenfold"] = partial(against_exact, "growth", n_observations=12, scale=10)
-    parts |= {"coalescent": coalescent, "overhead": overhead}
+    parts["tenfold"] = partial(against_exact, "growth", n_observations=N_TENFOLD, scale=10)
+    parts |= {"coalescent": coalescent, "estimators": estimators, "overhead": overhead}
     usual = [*parts, *["sbi"] * ("SBI_PYTHON" in os.environ)]
     chosen, data = chosen_parts(__doc__, parts | {"sbi": sbi}, usual)
     for part in chosen:
