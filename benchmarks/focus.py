@@ -118,7 +118,7 @@ def against_exact(name, _data, n_observations=60, scale=1):
     for key, on_growth in (("TV", 0.05), ("W", 0.2)):
         now, then = np.mean(found[key]), np.mean(before[key])
         print(
-            f"{key}: {then:.3f} from the prior; first {N_TENFOLD}: {np.mean(found[key][:N_TENFOLD]):.3f}"
+            f"{key}: prior {then:.3f}; first {N_TENFOLD}: {np.mean(found[key][:N_TENFOLD]):.3f}"
         )
         compare(f"{key}, focused", now, at_most=on_growth if name == "growth" else 0.6 * then)
     compare("largest TV", max(found["TV"]), at_most=0.3)
