@@ -20,8 +20,7 @@ from tqdm import tqdm
 
 import abcrf_local
 from abcrf_local.focusing.start import OutOfReach
-from abcrf_local.inference.focus.coordinates import coordinates_of
-from abcrf_local.inference.focus.region import Region
+from abcrf_local.inference.focus.region import regions_of
 from abcrf_local.tables.selection import columns_by_name, take_rows
 from benchmarks.exact_models import PROBLEMS
 from benchmarks.timing import ABCLOCAL, chosen_parts, compare, run_process
@@ -66,11 +65,7 @@ def true_point(problem, row):
 
 
 def is_held(focus, row):
-    model = row.models[row.labels[0]]
-    stored = (each["regions"][model] for each in focus.rounds if model in each["regions"])
-    return all(
-        Region.from_json(each, coordinates_of(focus, model)).holds(row)[0] for each in stored
-    )
+    return all(region.holds(row)[0] for region in regions_of(focus, row.models[row.labels[0]]))
 
 
 def focus_on(problem, scale, task):
@@ -117,9 +112,7 @@ def against_exact(name, _data, n_observations=60, scale=1):
     print(f"\n{name}, {scale * N_PRIOR:,} + {scale * N_FOCUSED:,} rows, {len(rows)} observations")
     for key, on_growth in (("TV", 0.05), ("W", 0.2)):
         now, then = np.mean(found[key]), np.mean(before[key])
-        print(
-            f"{key}: prior {then:.3f}; first {N_TENFOLD}: {np.mean(found[key][:N_TENFOLD]):.3f}"
-        )
+        print(f"{key}: prior {then:.3f}; first {N_TENFOLD}: {np.mean(found[key][:N_TENFOLD]):.3f}")
         compare(f"{key}, focused", now, at_most=on_growth if name == "growth" else 0.6 * then)
     compare("largest TV", max(found["TV"]), at_most=0.3)
     compare("regions that hold the true parameters", np.mean(found["held"]), at_least=0.99)

@@ -11,7 +11,7 @@ from abcrf_local.forest.threads import ordered_map
 from abcrf_local.inference.dependence.clusters import find_clusters
 from abcrf_local.inference.focus.coordinates import coordinates_of
 from abcrf_local.inference.focus.near import fit_near, near_rows
-from abcrf_local.inference.focus.region import Region, learn_region
+from abcrf_local.inference.focus.region import Region, learn_region, regions_of
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.settings import FitSettings
 from abcrf_local.simulation.plan import SimulationPlan
@@ -109,9 +109,7 @@ def _provisional(focus: Focus, jobs: int) -> tuple[dict[str, float], dict[str, f
 
 
 def _truncated(focus: Focus, plan: SimulationPlan, model: str) -> TruncatedPrior:
-    stored = [each["regions"][model] for each in focus.rounds if model in each["regions"]]
-    regions = [Region.from_json(each, coordinates_of(focus, model)) for each in stored]
-    return TruncatedPrior(plan, plan.model_names.index(model), regions)
+    return TruncatedPrior(plan, plan.model_names.index(model), regions_of(focus, model))
 
 
 def _narrow(

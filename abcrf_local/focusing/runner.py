@@ -19,7 +19,7 @@ from abcrf_local.settings import DEFAULT_FOCUSED, DEFAULT_OBSERVATIONS, DEFAULT_
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, Shard, parse_shard
 from abcrf_local.tables.outputs import check_output, kind_of
-from abcrf_local.tables.store import read_header
+from abcrf_local.tables.store import read_header, write_table
 from abcrf_local.tables.table import Focus, Table
 
 log = logging.getLogger(__name__)
@@ -175,6 +175,11 @@ class _Run:
 
     def plan_round(self, n_rounds: int) -> bool:
         """Whether one was still needed."""
+        # The table of one seed only ever gains rows at its end.
+        is_single_run = len(self.focused.metadata["runs"]) == 1
+        if is_single_run and len(self.request.table) > len(self.focused):
+            self.focused = self.request.with_new_prior_rows(self.focused, self.out)
+            write_table(self.folder.table, self.focused)
         so_far = self.focused.focus or self.first
         if not (size := _next_size(so_far, self.total, n_rounds)):
             return False

@@ -1,6 +1,5 @@
 """What `focus` was asked to do: whether it can be done, and whether earlier work is part of it."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from abcrf_local.errors import InputError
 from abcrf_local.inference.choice.comparison import MIN_ROWS, parse_groups
 from abcrf_local.inference.focus.answer import differing_statistics
 from abcrf_local.inference.focus.coordinates import find_coordinates
+from abcrf_local.inference.focus.region import regions_of
 from abcrf_local.json_values import describe_changes
 from abcrf_local.settings import DEFAULT_TABLE, FitSettings
 from abcrf_local.simulation.plan import SimulationPlan
@@ -21,13 +21,11 @@ from abcrf_local.simulation.single_runs import plan_like
 from abcrf_local.staleness.inputs import COMMAND, Inputs
 from abcrf_local.stamps import path_beside, path_from
 from abcrf_local.tables.observations.observations import Observations
-from abcrf_local.tables.selection import listed_names, select, take_rows
+from abcrf_local.tables.selection import joined, listed_names, select, take_rows
 from abcrf_local.tables.store import read_table
 from abcrf_local.tables.table import Focus, Table
 
-log = logging.getLogger(__name__)
-
-_REMEDY = "replace it with `abclocal focus --force`, or give another --out"
+_REMEDY = "delete it, or give `abclocal focus` --force or another --out"
 
 
 class OutOfReach(InputError):
@@ -98,9 +96,7 @@ class Request:
                 )
         if misfit := analysis.misfit(rows, self.observed, self.seed, jobs):
             raise OutOfReach(f"there is nothing to focus on. {misfit}")
-        labels = [self.table.models.index(model) for model in rows.models]
-        near = take_rows(self.table, np.isin(self.table.labels, labels))
-        near = replace(near, indices=np.full(len(near), -1), metadata={}, path=None)
+        near = self._prior_rows(0)
         nothing = take_rows(near, slice(0))
         return Focus(
             observation=self.observed.names[0],
@@ -113,6 +109,22 @@ class Request:
             draws=replace(nothing, statistic_names=(), statistics=np.empty((0, 0))),
         )
 
+    def with_new_prior_rows(self, focused: Table, out: Path) -> Table:
+        """The focused table, once the table that it started from has been extended."""
+        focus, rows = focused.focus, self._prior_rows(len(focused))
+        assert focus
+        inside = np.ones(len(rows), bool)
+        for model in focus.models:
+            for region in regions_of(focus, model):
+                inside &= region.holds(rows) | (rows.labels != rows.models.index(model))
+        near = joined([focus.near, take_rows(rows, inside)])
+        return replace(beside(self.table, out), focus=replace(focus, near=near))
+
+    def _prior_rows(self, start: int) -> Table:
+        rows = take_rows(self.table, slice(start, None))
+        rows = take_rows(rows, np.isin(rows.labels, [*map(rows.models.index, self.rows.models)]))
+        return replace(rows, indices=np.full(len(rows), -1), metadata={}, path=None)
+
     def resumed(self, out: Path) -> Table:
         """The focused table at `out`, if it is an earlier stage of this request."""
         try:
@@ -120,8 +132,6 @@ class Request:
         except InputError as error:
             raise InputError(f"{error}; or {_REMEDY}") from None
         self.require_same(focused, out)
-        if len(self.table) > len(focused):
-            log.info(f"{out} keeps the {len(focused):,} prior rows that it started from")
         return focused
 
     def require_same(self, earlier: Table, path: Path) -> None:
@@ -137,6 +147,7 @@ class Request:
             return f"is focused on another observation, {focus.observation!r}"
         then, now = (
             {"seed": seed, "--model": list(models), "seed of the table": table.metadata["seed"]}
+            | {"shard of the table": table.metadata.get("shard")}
             | {"config": table.metadata["definition"]}
             for seed, models, table in (
                 (focus.seed, focus.models, earlier),

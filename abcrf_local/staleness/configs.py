@@ -174,5 +174,6 @@ def _as_numbers(words: Any) -> Any:
 
 def _simulate_command(metadata: TableMetadata, table: Path, config: Path) -> str:
     model = metadata["definition"]["--model"]
-    out = unless(DEFAULT_TABLE, table)
-    return command("simulate", unless(DEFAULT_CONFIG, config), "--force", model=model, out=out)
+    out = None if "focus" in metadata else unless(DEFAULT_TABLE, table)
+    again = command("simulate", unless(DEFAULT_CONFIG, config), "--force", model=model, out=out)
+    return again + ", then your `abclocal focus` command with --force" * ("focus" in metadata)

@@ -11,8 +11,7 @@ import pytest
 from scipy.stats import norm
 
 import abcrf_local
-from abcrf_local.inference.focus.coordinates import coordinates_of
-from abcrf_local.inference.focus.region import Region
+from abcrf_local.inference.focus.region import regions_of
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import select
 from tests.cli.study import edit, run
@@ -78,8 +77,7 @@ def test_a_mass_is_the_share_of_plain_prior_draws_inside():
     focus = abcrf_local.read_table("focused.h5").focus
     plan = SimulationPlan(abcrf_local.load_config(), 5, "line")
     drawn = plan.draw(range(2_000_000))
-    stored = [each["regions"]["line"] for each in focus.rounds if "line" in each["regions"]]
-    regions = [Region.from_json(each, coordinates_of(focus, "line")) for each in stored]
+    regions = regions_of(focus, "line")
     inside = np.all([region.holds(drawn) for region in regions], axis=0)
     error = np.sqrt(focus.mass_variance("line") + 1 / inside.sum())
     assert np.log(inside.mean()) == pytest.approx(focus.log_mass("line"), abs=4 * error)
@@ -143,7 +141,17 @@ def test_a_run_beyond_the_simulations_reports_the_misfit():
 def test_an_edited_config_makes_it_stale():
     edit("abclocal.yaml", "[0, 0.3]", "[0, 0.6]")
     for line in (FOCUS, "fit focused.h5", "choose obs.txt"):
-        assert "abclocal.yaml has changed" in run(line, 2).stderr
+        assert "abclocal.yaml has changed" in (message := run(line, 2).stderr)
+        assert "--out focused.h5" not in message  # `simulate` would replace it
+
+
+def test_further_prior_rows_are_taken_up():
+    before = abcrf_local.read_table("focused.h5").focus
+    assert result_of("run -n 3000 --focus 2400 --no-report")["n_rows"] == 3000
+    after = abcrf_local.read_table("focused.h5").focus
+    assert after.rounds == before.rounds
+    assert len(after.near) > len(before.near)
+    assert all(r.holds(select(after.near, models="bent")).all() for r in regions_of(after, "bent"))
 
 
 def test_shards_give_the_same_table_and_a_missing_one_is_named():

@@ -11,13 +11,13 @@ from typing import Any, Self
 import numpy as np
 
 from abcrf_local.inference.features import find_features
-from abcrf_local.inference.focus.coordinates import Coordinates, located
+from abcrf_local.inference.focus.coordinates import Coordinates, coordinates_of, located
 from abcrf_local.inference.learners.cross_fitting import stratified_folds
 from abcrf_local.inference.learners.linear import Linear, principal_axes
 from abcrf_local.inference.learners.mixture import DensityNetwork, Mixtures, fit_density_networks
 from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.tables.selection import take_rows
-from abcrf_local.tables.table import Table
+from abcrf_local.tables.table import Focus, Table
 
 _ROWS_PER_INPUT, _LEAST_INPUTS = 80, 12  # principal components that the networks see
 MISS = 0.002  # the chance that one round's region loses the true parameters
@@ -71,6 +71,12 @@ class Region:
     def from_json(cls, stored: dict[str, Any], coordinates: Coordinates) -> Self:
         density = Mixtures(*(np.array([stored[name]]) for name in Mixtures._fields))
         return cls(coordinates, density, stored["level"])
+
+
+def regions_of(focus: Focus, model: str) -> list[Region]:
+    """Those of all rounds, which are intersected."""
+    stored = [each["regions"][model] for each in focus.rounds if model in each["regions"]]
+    return [Region.from_json(each, coordinates_of(focus, model)) for each in stored]
 
 
 def learn_region(
