@@ -1,6 +1,6 @@
 """Is selection taken for gene flow? The `speciation` template, on VCFs made by msprime alone.
 
-    python -m benchmarks.speciation [--replicates 20] [--seed 1000] [--jobs N] [--cache DIR]
+    python -m benchmarks.speciation [--replicates 20] [--seed 2000] [--jobs N] [--cache DIR]
 
 Each data set draws its own history, and has 0.2% of its alleles miscalled. Its loci differ by laws
 that the template lacks. The same table answers twice: with all its models, and with only those
@@ -127,7 +127,7 @@ def scores(case, verdicts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=2000)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--cache", type=Path)
     given, figures = parser.parse_args(), {}
