@@ -185,7 +185,7 @@ def shift(name, first, second):
 
 def approximations(given):
     rng, count = np.random.default_rng(given.seed), 150
-    small, large = one(40, 200), one(2000, 2000)
+    small = one(40, 200)
     usual = rows_of(small, count, rng)
     with patch.object(genealogies, "WRIGHT_FISHER_GENERATIONS", 4000):
         z = shift("small, against Wright-Fisher throughout", usual, rows_of(small, count, rng))
@@ -195,14 +195,19 @@ def approximations(given):
     ratios = continuous[1].std(axis=0) / usual[1].std(axis=0).clip(1e-300)
     linkage = [name.startswith(("LD", "ROH", "IBS")) for name in usual[0]]
     print(f"its linkage statistics have {ratios[linkage].min():.2f} of the SD at the least")
-    usual = rows_of(large, count, rng)
-    with patch.object(genealogies, "older_model", lambda _: msprime.StandardCoalescent()):
-        z = shift("large, SMC' against the exact coalescent", usual, rows_of(large, count, rng))
-    yield compare("|z|", z, at_most=3.7)
+
+
+def smc(given):
+    """Why this quicker approximation is not used. It has no target."""
+    rng, large = np.random.default_rng(given.seed), one(2000, 2000)
+    with patch.object(genealogies, "OLDER_MODEL", msprime.SMCK(1)):
+        approximate = rows_of(large, 150, rng)
+    shift("SMC' against the exact coalescent", approximate, rows_of(large, 150, rng))
+    return []
 
 
 def main():
-    parts = {each.__name__: each for each in (reading, cost, template, apart, approximations)}
+    parts = {each.__name__: each for each in (reading, cost, template, apart, approximations, smc)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--cache", type=Path, help="keeps the VCFs and tables")

@@ -19,6 +19,7 @@ from abcrf_local.popgen.genome.generations import divide, in_steps
 from abcrf_local.popgen.genome.layout import Layout
 
 WRIGHT_FISHER_GENERATIONS = 100
+OLDER_MODEL = "hudson"  # SMC' is a little quicker, but moves the variances over windows
 
 
 def haplotypes(
@@ -53,7 +54,7 @@ def haplotypes(
             initial_state=tables,
             demography=shared or engine.converted(of_one_locus(older, rng)),
             recombination_rate=msprime.RateMap(position=knots, rate=rates),
-            model=older_model(demography),
+            model=OLDER_MODEL,
             ploidy=1,
             start_time=0,
             **quick(rng),
@@ -63,11 +64,6 @@ def haplotypes(
             trees, rate, model=binary, discrete_genome=False, **quick(rng)
         )
         yield offset + trees.sites_position.astype(int), trees.genotype_matrix()
-
-
-def older_model(demography: Demography) -> msprime.AncestryModel:
-    """SMC' is quicker in long windows, but is known to be less exact among populations."""
-    return msprime.SMCK(1) if len(demography.names) == 1 else msprime.StandardCoalescent()
 
 
 def _samples(recent: list[Event], older: Demography, copies: np.ndarray) -> list[msprime.SampleSet]:
