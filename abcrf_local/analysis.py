@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from abcrf_local.errors import InputError, listing, unknown
-from abcrf_local.inference.choice.comparison import MIN_ROWS, parse_groups
+from abcrf_local.inference.choice.comparison import parse_groups
 from abcrf_local.inference.choice.doubts import SIMULATE_MORE
 from abcrf_local.inference.choice.fitting import Fit, fit_table
 from abcrf_local.inference.choice.verdicts import Choice, choose_models
-from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
-from abcrf_local.inference.diagnostics import judge
 from abcrf_local.inference.features import find_features
 from abcrf_local.inference.focus.answer import (
     FocusedFit,
@@ -22,8 +20,7 @@ from abcrf_local.inference.focus.answer import (
     focused_statistics,
     require_own_observation,
 )
-from abcrf_local.inference.goodness_of_fit import fit_test
-from abcrf_local.inference.standardizer import fit_standardizer
+from abcrf_local.inference.focus.misfit import judge_table
 from abcrf_local.inference.threads import threads
 from abcrf_local.settings import EstimateSettings, FitSettings
 from abcrf_local.tables.observations.observations import Observations
@@ -56,24 +53,9 @@ def choose(
 
 def misfit(table: Table, observed: Observations, seed: int, jobs: int | None) -> str | None:
     """Why the one observation is unlike every model's rows, if it is. It needs no fit."""
+    find_features(table.statistic_names, table.statistics).check(observed)
     with threads(jobs):
-        features = find_features(table.statistic_names, table.statistics)
-        features.check(observed)
-        standardizer = fit_standardizer(columns := features.columns(table.statistics))
-        rows = require_independent_rows(table, find_clusters(table), MIN_ROWS, "`focus`")
-        prior = np.array(table.model_prior or [*map(len, rows)])
-        rng = np.random.default_rng(seed)
-        test = fit_test(standardizer(columns), rows, prior / prior.sum(), rng)
-        point = standardizer(features.columns(observed.values), clamp=False)
-        ((_, warnings),) = judge(
-            test,
-            test.place(point),
-            point,
-            observed.values,
-            table.statistics,
-            features,
-            table.models,
-        )
+        _, warnings = judge_table(table, observed.values[0], seed)
     return warnings[0].message if warnings else None
 
 

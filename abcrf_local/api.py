@@ -153,6 +153,8 @@ def _remedy(fitted: Fit, source: Any, n_observations: int) -> str:
     is_file = isinstance(source, str | Path) and str(source) != "-" and n_observations == 1
     name, focus = source if is_file else "OBS", fitted.table.focus
     table = Path(fitted.provenance.get("origin", {}).get("table", DEFAULT_TABLE))
+    if focus and len({*focus.in_doubt} & {*fitted.table.models}) < 2:
+        return "Before relying on it, simulate more from the prior, and focus again with --force."
     if focus:
         more = 3 * focus.n_simulations
         return (
@@ -303,13 +305,9 @@ def _focus(
 ) -> Location:
     """The table to fit. For an observation that no model reaches, the report says the most."""
     from abcrf_local.focusing.runner import focus
-    from abcrf_local.focusing.start import OutOfReach
+    from abcrf_local.focusing.start import FIT_OPTIONS, OutOfReach
 
-    given |= {
-        "keep": options.get("keep"),
-        "drop": options.get("drop"),
-        "model": options.get("models") or (),
-    }
+    given |= {key: options.get(key) for key in FIT_OPTIONS}
     try:
         return focus(observations, n_simulations=n_simulations, **given).path
     except OutOfReach:

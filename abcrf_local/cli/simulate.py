@@ -193,7 +193,7 @@ def _replay(config: Path, row: int, seed: int | None, model: str | None, as_json
     help="Rows from the prior.",
 )
 @click.option("--model", multiple=True, help="Focus on this model or group only.  [default: all]")
-@options.of_settings(FitSettings, lambda name: name in ("keep", "drop"))
+@options.of_settings(FitSettings, lambda name: name in ("keep", "drop", "groups", "model_prior"))
 @options.out(DEFAULT_FOCUSED, options.FILE, "The focused table.")
 @click.option(
     "--n-rounds",

@@ -1,6 +1,5 @@
 """Planning a round: the models still in doubt, their next regions, and the rows to simulate."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -18,9 +17,8 @@ from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import joined, take_rows
 from abcrf_local.tables.table import Focus, Round, Table
 
-log = logging.getLogger(__name__)
-
-OUT = 0.002  # a model below this probability gets no more rows
+OUT = 0.002  # a model below this probability gets no more rows,
+_SURELY_OUT = 0.05  # unless its Monte Carlo interval reaches this
 LEAST_ROWS = 50  # per model and round
 _ROWS_FOR_A_REGION = 200
 _PROVISIONAL_ROWS, _REGION_ROWS = 4000, 30_000  # the most that are used, for all models; for one
@@ -32,26 +30,27 @@ _EVENLY = 0.3  # of a round's rows
 def plan_round(
     focus: Focus,
     plan: SimulationPlan,
+    model_prior: dict[str, float],
     size: int,
-    is_last: bool,
     rng: np.random.Generator,
     jobs: int,
 ) -> tuple[Focus, Table]:
     """The focus with one more round, whose rows it still lacks; and their parameters."""
-    evidence, evidence_sd = _provisional(focus, jobs)
-    weights = dict(zip(plan.model_names, np.log(plan.model_prior), strict=True))
-    # `fit` may well be given a uniform prior in place of the config's.
-    by_prior = [[value + share * weights[m] for m, value in evidence.items()] for share in (0, 1)]
-    chances = np.exp(log_softmax(np.array(by_prior))).max(axis=0)
-    doubts = {m: p for m, p in zip(evidence, chances, strict=True) if p >= min(OUT, chances.max())}
+    models, evidences = focus.in_doubt, _provisional(focus, jobs)
+    # `fit` may well be given a uniform prior in place of this one.
+    log_priors = np.outer([0, 1], np.log([model_prior[model] for model in models]))
+    chances = np.exp(log_softmax(evidences[:, None] + log_priors)).max(axis=1)
+    stays = chances[0] >= min(OUT, chances[0].max())
+    stays |= np.quantile(chances[1:], 0.975, axis=0) >= _SURELY_OUT
+    doubts = {models[i]: max(chances[0, i], OUT) for i in np.flatnonzero(stays)}
 
     def narrow(task: tuple[str, np.random.Generator]) -> tuple[Region | None, float, float]:
         return _narrow(focus, plan, *task, jobs)
 
     streams = dict(zip(doubts, rng.spawn(len(doubts)), strict=True))
     round_ = Round(
-        log_evidence=evidence,
-        log_evidence_sd=evidence_sd,
+        log_evidence=dict(zip(models, evidences[0].tolist(), strict=True)),
+        log_evidence_sd=dict(zip(models, evidences[1:].std(axis=0).tolist(), strict=True)),
         n_simulations={},
         regions={},
         log_masses={model: focus.log_mass(model) for model in focus.models},
@@ -69,7 +68,7 @@ def plan_round(
     round_["n_simulations"] = _allocate(doubts, round_["log_masses"], size)
     focus = replace(focus, rounds=[*focus.rounds, round_])
 
-    n_draws = _LIKELIHOOD_DRAWS[is_last]
+    n_draws = _LIKELIHOOD_DRAWS[focus.n_simulations == focus.n_wanted]
 
     def draw(model: str) -> Table:
         count = n_draws + round_["n_simulations"][model]
@@ -90,22 +89,18 @@ def plan_round(
     return focus, take_rows(planned, rng.permutation(size))
 
 
-def _provisional(focus: Focus, jobs: int) -> tuple[dict[str, float], dict[str, float]]:
-    """The log evidences of the models in doubt, and their Monte Carlo errors."""
+def _provisional(focus: Focus, jobs: int) -> np.ndarray:
+    """(1 + draws, models in doubt): their log evidences, then Monte Carlo draws."""
     models = focus.in_doubt
     if len(models) == 1:
-        return {models[0]: 0.0}, {models[0]: 0.0}
+        return np.zeros((2, 1))
     rows = near_rows(focus, models)
     own = [np.flatnonzero(rows.labels == label) for label in range(len(models))]
     most = max(_PROVISIONAL_ROWS // len(models), 500)
     rows = take_rows(rows, np.concatenate([each[some_rows(len(each), most)] for each in own]))
     settings = FitSettings(n_trees=20, n_held_out=1000, seed=focus.seed)
     earlier = [focus.rounds[-1]["log_evidence"][model] if focus.rounds else 0 for model in models]
-    found, _ = fit_near(rows, focus, settings, jobs).evidences(focus, np.array(earlier), jobs)
-    return (
-        dict(zip(models, found[0].tolist(), strict=True)),
-        dict(zip(models, found[1:].std(axis=0).tolist(), strict=True)),
-    )
+    return fit_near(rows, focus, settings, jobs).evidences(focus, np.array(earlier), jobs)[0]
 
 
 def _truncated(focus: Focus, plan: SimulationPlan, model: str) -> TruncatedPrior:
@@ -123,6 +118,9 @@ def _narrow(
     prior = _truncated(focus, plan, model)
     learned = learn_region(rows, focus.values, coordinates, find_clusters(rows), rng, jobs)
     if (region := prior.affordable(learned, rng)) is None:
+        return None, 1, 0
+    left = rows.statistics[region.holds(rows)]
+    if len(left) > 1 and (left == left[0]).all():  # a fit needs some statistic that varies
         return None, 1, 0
     found = prior.draw(_MASS_DRAWS, rng, region)
     return region, found.share, found.variance

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from math import ceil
 from pathlib import Path
@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from abcrf_local.errors import InputError
+from abcrf_local.errors import InputError, check_keywords
 from abcrf_local.focusing.planning import LEAST_ROWS, plan_round
 from abcrf_local.focusing.rounds import RoundFolder
-from abcrf_local.focusing.start import Request, beside
+from abcrf_local.focusing.start import FIT_OPTIONS, Request, beside
 from abcrf_local.inference.threads import threads
 from abcrf_local.settings import DEFAULT_FOCUSED, DEFAULT_OBSERVATIONS, DEFAULT_TABLE, N_ROUNDS
 from abcrf_local.simulation.plan import SimulationPlan
@@ -52,8 +52,6 @@ def focus(
     *,
     n_simulations: int | None = None,
     model: str | Sequence[str] = (),
-    keep: Sequence[str] | None = None,
-    drop: Sequence[str] | None = None,
     out: str | Path = DEFAULT_FOCUSED,
     n_rounds: int = N_ROUNDS,
     plan: bool = False,
@@ -65,11 +63,13 @@ def focus(
     jobs: int | None = None,
     force: bool = False,
     allow_stale: bool = False,
+    **options: Any,
 ) -> FocusOutcome:
     """Bring the table at `out` up to `n_simulations` further rows near one observation.
 
     By default they are twice as many as the table's. For a job array, `plan` joins the shards of
-    the last round and plans the next, and `shard="3/10"` simulates a part of that.
+    the last round and plans the next, and `shard="3/10"` simulates a part of that. `options`
+    are `keep`, `drop`, `models`, `groups` and `model_prior`, as they will be given to `fit`.
     """
     if shard is not None and (plan or force):
         raise InputError(
@@ -79,7 +79,8 @@ def focus(
         if count is not None and not (isinstance(count, int | np.integer) and count > 0):
             raise InputError(f"{name} is {count!r}; it must be a whole number, at least 1")
     part, out = None if shard is None else parse_shard(shard), Path(out)
-    request = Request.read(observations, table, model, keep, drop, seed, allow_stale)
+    check_keywords(options, FIT_OPTIONS, "focus")
+    request = Request.read(observations, table, model, options, seed, allow_stale)
     total = n_simulations or 2 * len(request.table)
     run = _Run(request, request.plan(timeout, on_failure), out, total, force, jobs, scheduler)
     if part is not None:
@@ -112,7 +113,8 @@ class _Run:
         try:
             self._resume()
             # `force` starts afresh, except that the same run, if it was cut short, carries on.
-            afresh = force and self.planned is None and self.n_done >= total
+            latest = (self.planned or self.focused).focus
+            afresh = force and not (latest and self.n_done < latest.n_wanted == total)
         except InputError:
             if not (afresh := force):
                 raise
@@ -175,18 +177,17 @@ class _Run:
 
     def plan_round(self, n_rounds: int) -> bool:
         """Whether one was still needed."""
-        # The table of one seed only ever gains rows at its end.
-        is_single_run = len(self.focused.metadata["runs"]) == 1
-        if is_single_run and len(self.request.table) > len(self.focused):
+        if len(self.request.table) > len(self.focused):
             self.focused = self.request.with_new_prior_rows(self.focused, self.out)
             write_table(self.folder.table, self.focused)
-        so_far = self.focused.focus or self.first
+        so_far = replace(self.focused.focus or self.first, n_wanted=self.total)
         if not (size := _next_size(so_far, self.total, n_rounds)):
             return False
         rng = np.random.default_rng([so_far.seed, len(so_far.rounds)])
         with threads(self.jobs) as count:
-            is_last = self.n_done + size == self.total
-            focus, rows = plan_round(so_far, self.simulation, size, is_last, rng, count)
+            weights = self.request.rows.model_prior or ()
+            named = dict(zip(self.request.rows.models, weights, strict=True))
+            focus, rows = plan_round(so_far, self.simulation, named, size, rng, count)
         self.folder.save(focus, rows, self.focused.metadata)
         self.planned = self.folder.planned()
         told = (

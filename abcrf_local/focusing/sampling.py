@@ -14,6 +14,8 @@ from abcrf_local.tables.table import Table
 _CANDIDATES = 2**14  # drawn at once
 _PILOT = 6000  # draws that show how much a new region would keep
 _LEAST_SHARE, _WORTHWHILE = 1 / 300, 0.85  # of the last region, in the next
+_REDRAWS = 60  # of one parameter alone, which cost as much as a candidate
+_ROUNDING = 0.05  # of heights, which must not lose a whole number that lies just at the level
 _MOST_COST = 500  # candidates per accepted draw
 
 
@@ -50,9 +52,17 @@ class TruncatedPrior:
             drawn = self._sift(rng)
             parts.append(take_rows(drawn, within.holds(drawn)) if within else drawn)
             n_found, n_tried = n_found + len(parts[-1]), n_tried + len(drawn)
-        cost = len(parts) * _CANDIDATES / n_found * max(0.2 / self._candidates.acceptance, 1)
-        share = n_found / n_tried
-        return Draws(take_rows(joined(parts), slice(size)), share, (1 - share) / n_found, cost)
+        share, tries = n_found / n_tried, len(parts) * _CANDIDATES / n_found
+        return Draws(take_rows(joined(parts), slice(size)), share, (1 - share) / n_found, tries)
+
+    def _cost_of_a_candidate(self) -> float:
+        """Beside that of a plain draw: rare conditions and narrow bounds mean redrawing."""
+        rng, redraws = np.random.default_rng(0), 0.0
+        for name, narrowed in self._candidates.marginals.items():
+            values = self.plan.models[self.label].prior.marginals[name].draw(rng, 4 * _CANDIDATES)
+            inside = int(((narrowed.low <= values) & (values <= narrowed.high)).sum())
+            redraws += len(values) / max(inside, 1)
+        return max(0.2 / self._candidates.acceptance, 1) * max(redraws / _REDRAWS, 1)
 
     def affordable(self, region: Region, rng: np.random.Generator) -> Region | None:
         """The region, widened until it holds enough of this prior to draw from; None if most.
@@ -60,11 +70,11 @@ class TruncatedPrior:
         For a model that cannot reach the observation, it could otherwise be empty.
         """
         pilot = self.draw(_PILOT, rng)
-        least = max(_LEAST_SHARE, pilot.cost / _MOST_COST)
+        least = max(_LEAST_SHARE, pilot.tries * self._cost_of_a_candidate() / _MOST_COST)
         if least > _WORTHWHILE:
             return None
         heights = region.heights(pilot.rows)
-        level = min(region.level, float(np.quantile(heights, 1 - least)))
+        level = min(region.level, float(np.quantile(heights, 1 - least)) - _ROUNDING)
         return replace(region, level=level) if np.mean(heights >= level) < _WORTHWHILE else None
 
 
@@ -73,4 +83,4 @@ class Draws:
     rows: Table  # without statistics
     share: float  # of the truncated prior that lies within the further region
     variance: float  # of its logarithm
-    cost: float  # in candidates, per draw
+    tries: float  # candidates per draw

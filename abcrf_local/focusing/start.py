@@ -10,7 +10,7 @@ import numpy as np
 from abcrf_local import analysis
 from abcrf_local.config.document import Config, parse_config
 from abcrf_local.errors import InputError
-from abcrf_local.inference.choice.comparison import MIN_ROWS, parse_groups
+from abcrf_local.inference.choice.comparison import MIN_ROWS, parse_groups, subset
 from abcrf_local.inference.focus.answer import differing_statistics
 from abcrf_local.inference.focus.coordinates import find_coordinates
 from abcrf_local.inference.focus.region import regions_of
@@ -25,6 +25,7 @@ from abcrf_local.tables.selection import joined, listed_names, select, take_rows
 from abcrf_local.tables.store import read_table
 from abcrf_local.tables.table import Focus, Table
 
+FIT_OPTIONS = ("keep", "drop", "models", "groups", "model_prior")  # those that bear on a focus
 _REMEDY = "delete it, or give `abclocal focus` --force or another --out"
 
 
@@ -37,7 +38,7 @@ class Request:
     inputs: Inputs
     config: Config
     table: Table
-    rows: Table  # the models and statistics to focus on
+    rows: Table  # the models and statistics to focus on, and their prior
     observed: Observations
     seed: int
 
@@ -47,8 +48,7 @@ class Request:
         observations: Any,
         source: Table | str | Path,
         model: str | Sequence[str],
-        keep: Sequence[str] | None,
-        drop: Sequence[str] | None,
+        options: dict[str, Any],
         seed: int | None,
         allow_stale: bool,
     ) -> Self:
@@ -66,11 +66,14 @@ class Request:
                 "config (for DIYABC, `abclocal init --from-diyabc`), and simulate that"
             )
         config = _config_of(table, inputs)
-        given = {"keep": keep, "drop": drop}
-        settings = inputs.settings(given, COMMAND, ("keep", "drop", "models", "groups"))
+        settings = inputs.settings(options, COMMAND, FIT_OPTIONS)
         names = [model] if isinstance(model, str) else list(model)
         models = analysis.models_named(table, names, settings) or _compared(table, settings)
-        rows = select(table, settings.keep, settings.drop, models=models)
+        rows = select(inputs.weighted(table), settings.keep, settings.drop, models=models)
+        if settings.model_prior and not names:
+            rows = replace(
+                rows, model_prior=tuple(subset(inputs.weighted(table), settings)[1].model_prior)
+            )
         observed = inputs.observations(observations, rows.statistic_names, rows.metadata)
         if len(observed) > 1:
             raise InputError(
@@ -103,6 +106,7 @@ class Request:
             observed=dict(zip(rows.statistic_names, self.observed.values[0].tolist(), strict=True)),
             seed=self.seed,
             coordinates={m: find_coordinates(select(rows, models=[m])) for m in rows.models},
+            n_wanted=0,
             rounds=[],
             near=near,
             outside=nothing,
@@ -132,6 +136,11 @@ class Request:
         except InputError as error:
             raise InputError(f"{error}; or {_REMEDY}") from None
         self.require_same(focused, out)
+        shared = slice(min(len(focused), len(self.table)))
+        if not np.array_equal(
+            focused.statistics[shared], self.table.statistics[shared], equal_nan=True
+        ):
+            raise InputError(f"{out} was started from other prior rows; {_REMEDY}")
         return focused
 
     def require_same(self, earlier: Table, path: Path) -> None:
@@ -149,6 +158,7 @@ class Request:
             {"seed": seed, "--model": list(models), "seed of the table": table.metadata["seed"]}
             | {"shard of the table": table.metadata.get("shard")}
             | {"config": table.metadata["definition"]}
+            | {"files": {each["path"]: each["sha256"] for each in table.metadata.get("inputs", [])}}
             for seed, models, table in (
                 (focus.seed, focus.models, earlier),
                 (self.seed, self.rows.models, self.table),

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from abcrf_local.inference.choice.fitting import Fit
 
 Result = Mapping[str, Any]
+_CLOSELY = "Do the simulations near the data resemble them?"
 _MAX_NAMED = 4  # observations
 _CALIBRATION = 0.02  # the mean gap that is tolerated, or twice what chance alone would give
 _COVERAGE = 0.05  # the shortfall of 90% intervals that is tolerated, or three standard errors
@@ -70,6 +71,8 @@ def estimate_checks(result: Result, uninformative: Sequence[str]) -> list[Check]
             "On held-out simulations, those of {} held it too seldom. Simulate more.",
         ),
     ]
+    if "outside-focus" in codes(observations[0]):
+        checks.append(Check(False, _CLOSELY, "So the estimates use the prior rows alone."))
     if "predictive_check" in observations[0]:
         checks.append(
             _unwarned(
@@ -103,7 +106,7 @@ def _fits_closely(result: Result) -> Iterator[Check]:
         yield _unwarned(
             result["observations"],
             "outside-focus",
-            "Do the simulations near the data resemble them?",
+            _CLOSELY,
             f"The observation lies among the focused simulations too ({p_value(p)}).",
             "The focused simulations are unlike {}.",
         )

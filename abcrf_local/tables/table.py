@@ -76,6 +76,7 @@ class Focus:
     observation: str  # its name
     observed: dict[str, float]  # the statistics from which the regions were learned
     seed: int
+    n_wanted: int  # simulations, by the call that planned the last round
     coordinates: dict[str, dict[str, Any]]  # per model that is focused on, as its regions use them
     rounds: list[Round]
     near: Table  # the rows within their model's regions; prior rows have the index −1

@@ -26,7 +26,8 @@ class Curve(Simulator):
         Curve.calls += 1
         assert Curve.calls < int(os.environ.get("CURVE_FAILS_AT", 10**9))
         x = np.linspace(-1, 1, 5)
-        return rng.normal(p["a"] + p["b"] * x + p["c"] * x**2 + p["step"] * (x == 0.5), 0.1)
+        means = p["a"] + p["b"] * x + p["c"] * x**2 + p["step"] * (x == 0.5)
+        return rng.normal(means, float(os.environ.get("CURVE_NOISE", 0.1)))
 """
 OBSERVED = np.array([-0.85, 0.02, 0.98, 2.08, 3.15])
 DESIGN = np.linspace(-1, 1, 5)[:, None] ** np.arange(3)

@@ -145,6 +145,54 @@ def test_an_edited_config_makes_it_stale():
         assert "--out focused.h5" not in message  # `simulate` would replace it
 
 
+def test_rows_of_a_simulator_that_has_changed_unseen_are_not_kept(monkeypatch):
+    monkeypatch.setenv("CURVE_NOISE", "0.2")
+    run("simulate --force -n 1600")
+    assert "started from other prior rows" in run(FOCUS, 2).stderr
+
+
+def test_force_with_another_size_starts_afresh():
+    assert result_of("focus obs.txt -n 2500 --n-rounds 1 --force -j 1")["n_rounds"] == 1
+
+
+def test_a_misfit_that_only_the_focused_rows_show(tmp_path, monkeypatch):
+    """One model wins, but its third statistic is 20 SD from the observed one."""
+    monkeypatch.chdir(tmp_path)
+    Path("plugin.py").write_text(
+        "def simulate(p, rng):\n"
+        "    means = p['a'], p['b'], p['a'] * p['b'] + p['shift']\n"
+        "    return dict(zip('xyz', rng.normal(means, 0.01)))\n"
+    )
+    config = {
+        "simulator": "plugin.py:simulate",
+        "priors": {"a": {"uniform": [-2, 2]}, "b": {"uniform": [-2, 2]}},
+        "models": {"near": {"priors": {"shift": 0}}, "far": {"priors": {"shift": 20}}},
+    }
+    abcrf_local.simulate(config, n_simulations=1000, jobs=1)
+    table = abcrf_local.focus(observed := [0.5, 0.5, 0.45], n_simulations=1200, jobs=1)
+    assert table.in_doubt == ["near"]
+    choice = abcrf_local.choose(observed, abcrf_local.fit(table, out=None, jobs=1), out=None)
+    found = abcrf_local.estimate(observed, table, model="near", out=None, jobs=1)
+    for warnings in (choice.observations[0].warnings, found.warnings[0]):
+        assert [each.code for each in warnings] == ["outside-focus"]
+    assert found.n_rows < 600  # the prior rows alone
+
+
+@pytest.mark.parametrize(
+    ("prior", "noise"), [({"uniform": [-500, 500]}, 1e-4), ({"integer": [1, 20]}, 0)]
+)
+def test_a_parameter_that_the_data_fix_exactly(prior, noise, tmp_path, monkeypatch):
+    """The regions stop narrowing before they are too small to draw from or to learn from."""
+    monkeypatch.chdir(tmp_path)
+    Path("plugin.py").write_text(f"def f(p, rng): return {{'y': rng.normal(p['a'], {noise})}}")
+    model = {"simulator": "plugin.py:f", "priors": {"a": prior}}
+    abcrf_local.simulate({"models": {"m": model}, "check_noise": False}, n_simulations=600, jobs=1)
+    table = abcrf_local.focus([12], n_simulations=900, jobs=1)
+    assert table.masses["m"] > 1e-5
+    draws = abcrf_local.estimate([12], table, out=None, jobs=1).draws["a"]
+    assert np.median(draws) == pytest.approx(12, abs=0.01)
+
+
 def test_further_prior_rows_are_taken_up():
     before = abcrf_local.read_table("focused.h5").focus
     assert result_of("run -n 3000 --focus 2400 --no-report")["n_rows"] == 3000

@@ -57,7 +57,7 @@ def clumps(statistics: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Each row's first neighbour before a gap in the distances, if many rows have such a gap."""
     links, sample = np.arange(len(statistics)), statistics[among[some_rows(len(among), 500)]]
     sample = np.sort(sample, axis=0)
-    smooth = np.flatnonzero((np.diff(sample, axis=0) > 0).mean(axis=0) > 0.3)  # a lattice has gaps
+    smooth = np.flatnonzero((sample[1:] > sample[:-1]).mean(axis=0) > 0.3)  # a lattice has gaps
     if len(among) < 3 * _NEIGHBOURS or len(smooth) < 2:
         return links
     low, high = np.nan_to_num(sample[[len(sample) // 20, -len(sample) // 20]][:, smooth]) / 2

@@ -18,6 +18,8 @@ from abcrf_local.inference.estimation.space import ParameterSpace, Quantity, Val
 from abcrf_local.inference.estimation.units import Units
 from abcrf_local.inference.features import find_features
 from abcrf_local.inference.focus.draws import with_likelihood
+from abcrf_local.inference.focus.misfit import judge_table
+from abcrf_local.inference.focus.near import near_rows
 from abcrf_local.inference.goodness_of_fit import fit_test
 from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.settings import EstimateSettings
@@ -82,14 +84,10 @@ def estimate_parameters(
     Without `wanted`, all the parameters that the models share are estimated.
     """
     models = priors = [_Model(select(table, models=[name]), observations) for name in table.models]
+    unusual: list[list[diagnostics.Diagnostic]] = [[] for _ in priors]
     if focus := table.focus:  # the prior rows still tell the prior, and the goodness of fit
-        near = replace(select(focus.near, table.statistic_names), metadata=table.metadata)
-        models = [
-            _Model(select(near, models=[each.name]), observations, focus)
-            if each.name in focus.models
-            else each
-            for each in priors
-        ]
+        pairs = [_within_region(each, focus, observations, settings.seed) for each in priors]
+        models, unusual = [model for model, _ in pairs], [warnings for _, warnings in pairs]
     seen = np.any([model.features.seen for model in priors], axis=0)
     replace(models[0].features, seen=seen).check(observations)
     shared = [n for n in models[0].space.simulated if all(n in m.space.simulated for m in models)]
@@ -124,6 +122,7 @@ def estimate_parameters(
         for number, (name, quantity) in enumerate(quantities.items())
     }
     goodness, warnings = _goodness(priors, weights, rng)
+    warnings[0] = warnings[0] or unusual[weights[0].argmax()]
     predictive = []
     for i in range(len(observations) if replay else 0):
         assert replay
@@ -143,7 +142,7 @@ def estimate_parameters(
         settings=settings,
         n_rows=sum(len(model.table) for model in models),
         n_effective_rows=sum(len(model.independent) for model in models),
-        n_focused=focus.n_simulations if focus else 0,
+        n_focused=focus.n_simulations if focus and models != priors else 0,
         likelihood_share=float(np.mean([each.likelihood_share for each in posteriors])),
         network_share=float(np.mean([posterior.network_share for posterior in posteriors])),
         observations=observations,
@@ -159,6 +158,19 @@ def estimate_parameters(
         predictive=predictive,
         metadata=table.metadata,
     )
+
+
+def _within_region(
+    model: _Model, focus: Focus, observations: Observations, seed: int
+) -> tuple[_Model, list[diagnostics.Diagnostic]]:
+    """Its focused rows, unless the observation is unlike them: the region may have missed."""
+    if model.name not in focus.models:
+        return model, []
+    rows = replace(near_rows(focus, [model.name]), metadata=model.table.metadata)
+    p_value = judge_table(rows, focus.values, seed)[0].p_value if focus.log_mass(model.name) else 1
+    if warnings := diagnostics.outside_focus(p_value, "These estimates use the prior rows alone. "):
+        return model, warnings
+    return _Model(rows, observations, focus), []
 
 
 def _marginal(

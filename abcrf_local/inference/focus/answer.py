@@ -15,9 +15,9 @@ from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.prediction import Prediction, predict
 from abcrf_local.inference.choice.verdicts import Choice, verdicts_of
-from abcrf_local.inference.diagnostics import Diagnostic
+from abcrf_local.inference.diagnostics import outside_focus
+from abcrf_local.inference.focus.misfit import judge_table
 from abcrf_local.inference.focus.near import NearFit, fit_near, near_rows
-from abcrf_local.inference.goodness_of_fit import LEVEL
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.scores import score
 from abcrf_local.settings import FitSettings
@@ -40,6 +40,10 @@ class FocusedFit(Fit):
         assert self.table.focus
         return self.table.focus
 
+    def reseeded(self, seed: int) -> "FocusedFit":
+        near = self.near and replace(self.near, fit=self.near.fit.reseeded(seed))
+        return replace(self, training=super().reseeded(seed).training, near=near)
+
 
 def focused_fit(fit: Fit, jobs: int) -> FocusedFit:
     focus = fit.table.focus
@@ -59,14 +63,19 @@ def focused_statistics(table: Table, settings: FitSettings) -> FitSettings:
     if settings.keep or settings.drop:
         raise InputError(
             f"the table was focused with other statistics ({listing(names)}) than `keep` and "
-            "`drop` now leave; run `abclocal focus --force` with the same --keep and --drop"
+            "`drop` now leave; give the --keep and --drop that `focus` was given, or focus anew"
         )
     return replace(settings, keep=list(names))
 
 
 def differing_statistics(focus: Focus, observed: Observations) -> list[str]:
     """`observed` holds the statistics that were focused on."""
-    same = np.isclose(observed.values[0], focus.values, _SAME, 0, equal_nan=True)
+    near = near_rows(focus, focus.models).statistics
+    spread = np.nan_to_num(near, posinf=0, neginf=0).std(axis=0)
+    leeway = np.nan_to_num(
+        np.fmin(_SAME * abs(focus.values), np.where(spread, spread / 100, np.inf)), posinf=0
+    )
+    same = np.isclose(observed.values[0], focus.values, 0, leeway, equal_nan=True)
     return [name for name, kept in zip(focus.observed, same, strict=True) if not kept]
 
 
@@ -102,10 +111,19 @@ def _stages(fit: FocusedFit, first: Prediction, jobs: int) -> tuple[list[np.ndar
         anew = np.vstack([value, rng.normal(value, sd, (len(stages[0]) - 1, len(among)))])
         stages.append(_shared_out(stages[-1], among, anew) if among else stages[-1])
     if fit.near is None:
-        return [*stages, stages[-1]], None
+        return [*stages, stages[-1]], _p_value_alone(fit)
     among = [models.index(model) for model in fit.near.fit.table.models]
     anew, placement = fit.near.evidences(fit.focus, stages[-1][:, among], jobs)
     return [*stages, _shared_out(stages[-1], among, anew)], float(placement.p_values[0])
+
+
+def _p_value_alone(fit: FocusedFit) -> float | None:
+    """Among the focused rows of the one model that is left, if it has a region."""
+    for model in set(fit.table.models) & set(fit.focus.in_doubt):
+        if fit.focus.log_mass(model):
+            rows = near_rows(fit.focus, [model])
+            return judge_table(rows, fit.focus.values, fit.settings.seed)[0].p_value
+    return None
 
 
 def choose_focused(fit: FocusedFit, observed: Observations, jobs: int, remedy: str) -> Choice:
@@ -115,13 +133,8 @@ def choose_focused(fit: FocusedFit, observed: Observations, jobs: int, remedy: s
     stages, p_value = _stages(fit, first, jobs)
     predictions = [_with_evidences(fit, first, each) for each in stages]
     (verdict,) = verdicts_of(fit, predictions[-1], observed, remedy)
-    if verdict.supported and p_value is not None and p_value <= LEVEL:
-        message = (
-            f"The observation is unusual among the simulations near it (p = {p_value:.2g}), which "
-            "show finer misfits than the prior rows do. The models may lack something, so take "
-            "the probabilities with care; `estimate --n-predictive 1000` tells more."
-        )
-        verdict.warnings.append(Diagnostic("outside-focus", message))
+    if verdict.supported and p_value is not None:
+        verdict.warnings.extend(outside_focus(p_value))
     facts = _describe(fit, predictions) | _error_nearby(fit, stages[-1][0])
     return Choice(fit, predictions[-1], [verdict], {"focus": facts | {"p_value": p_value}})
 
