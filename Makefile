@@ -43,6 +43,7 @@ benchmark: .venv/developing
 	$(BENCH).corners --only start --only observations
 	$(BENCH).simulation
 	$(BENCH).tables
+	$(BENCH).snps $(WITH_DATA)
 	$(BENCH).genomes --only reading --only cost --only template
 	$(if $(DATA),$(BENCH).genetics $(WITH_DATA))
 
@@ -52,6 +53,7 @@ accuracy: .venv/developing
 	$(BENCH).learning
 	$(BENCH).focus
 	$(BENCH).dependence
+	$(BENCH).speciation
 	$(BENCH).genomes --only apart --only approximations
 	$(BENCH).trust $(WITH_DATA)
 	$(if $(DATA),$(BENCH).diyabc_agreement $(WITH_DATA))

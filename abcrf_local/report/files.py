@@ -114,6 +114,7 @@ def write_estimates(folder: Path, estimates: "Estimates", result: dict[str, Any]
             **summary,
             "goodness_of_fit": observation["goodness_of_fit"]["p_value"],
             "warnings": _codes(estimates.codes(i, parameter)),
+            "unit": result["units"].get(parameter, ""),
         }
         for i, observation in enumerate(result["observations"])
         for parameter, summary in observation["parameters"].items()
