@@ -4,7 +4,6 @@ from .api import estimate as estimate
 from .api import evaluate as evaluate
 from .api import fit as fit
 from .api import read_fit as read_fit
-from .api import run as run
 from .config.document import load_config as load_config
 from .config.priors.distributions import Prior as Prior
 from .config.schema import config_schema as config_schema
@@ -18,6 +17,7 @@ from .import_export.import_table import import_table as import_table
 from .inference.choice.fitting import Fit as Fit
 from .inference.choice.verdicts import Choice as Choice
 from .inference.estimation.estimates import Estimates as Estimates
+from .pipeline import run as run
 from .popgen.summarize import summarize as summarize
 from .report.scenarios.from_config import draw as draw
 from .settings import FitSettings as FitSettings

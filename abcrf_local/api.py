@@ -1,4 +1,4 @@
-"""The Python functions behind `fit`, `choose`, `evaluate`, `estimate` and `run`.
+"""The Python functions behind `fit`, `choose`, `evaluate` and `estimate`.
 
 Each takes files or objects. With `out=None` nothing is written.
 """
@@ -23,7 +23,6 @@ from abcrf_local.inference.focus.answer import focused_statistics
 from abcrf_local.inference.threads import threads
 from abcrf_local.report import files
 from abcrf_local.settings import (
-    DEFAULT_CONFIG,
     DEFAULT_FIT,
     DEFAULT_FOCUSED,
     DEFAULT_OBSERVATIONS,
@@ -31,23 +30,16 @@ from abcrf_local.settings import (
     EstimateSettings,
     FitSettings,
 )
-from abcrf_local.staleness.configs import command, config_of, unless
+from abcrf_local.staleness.configs import command, unless
 from abcrf_local.staleness.fits import check_fit, located, origin_of_fit, relocated
 from abcrf_local.staleness.inputs import COMMAND, Inputs
 from abcrf_local.stamps import path_beside
 from abcrf_local.tables.hdf5 import file_kind
-from abcrf_local.tables.observations.files import (
-    holds_only_recorded,
-    write_observations,
-)
-from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import select
-from abcrf_local.tables.store import read_header
 from abcrf_local.tables.table import Table
 
 if TYPE_CHECKING:
-    from abcrf_local.config.document import Config, ConfigSource
     from abcrf_local.inference.choice.evaluation import Performance
     from abcrf_local.inference.estimation.estimates import Estimates
 
@@ -71,7 +63,7 @@ def fit(
     An earlier fit at `out` is replaced; any other file only with `force`. A fit from another
     release may stand in for the table, to be saved in today's form.
     """
-    options, inputs = _given(options), Inputs(allow_stale)
+    options, inputs = given_options(options), Inputs(allow_stale)
     if not isinstance(table, Table) and file_kind(table) == "fit":
         if options:
             raise InputError(f"{table} is a fit, whose settings stay; give a table to change them")
@@ -131,7 +123,7 @@ def choose(
         fitted = fitted.reseeded(seed)
     metadata = fitted.provenance["table"]
     observed = inputs.observations(observations, fitted.table.statistic_names, metadata)
-    _check_choice_folder(out, report, full_report, inputs.files, force)
+    check_choice_folder(out, report, full_report, inputs.files, force)
     choice = analysis.choose(fitted, observed, jobs, _remedy(fitted, observations, len(observed)))
     choice.provenance.update(inputs.record)
     if out is not None:
@@ -183,7 +175,7 @@ def evaluate(
     """
     from abcrf_local.config.models import build_simulators
 
-    if "method" in (options := _given(options)):
+    if "method" in (options := given_options(options)):
         raise InputError("evaluate: write `methods`, a list, in place of `method`")
     inputs, simulators = Inputs(allow_stale), {}
     loaded = inputs.weighted(inputs.table(table))
@@ -216,7 +208,7 @@ def estimate(
     by their posterior probabilities. `options` are the fields of `EstimateSettings`.
     """
     settings, inputs = EstimateSettings.layered(options), Inputs(allow_stale)
-    whole, given = inputs.table(table), _given({"keep": keep, "drop": drop})
+    whole, given = inputs.table(table), given_options({"keep": keep, "drop": drop})
     fit_path, fit_options = _fit_of(whole)
     if given:  # they replace both of the fit's
         fit_path, fit_options = None, fit_options | {"keep": None, "drop": None} | given
@@ -258,68 +250,11 @@ def estimate(
     return estimates
 
 
-def run(
-    config: "ConfigSource" = DEFAULT_CONFIG,
-    *,
-    n_simulations: int | None = None,
-    focus: int | None = None,
-    out: Location | None = "results",
-    report: bool = True,
-    full_report: bool = False,
-    seed: int | None = None,
-    jobs: int | None = None,
-    force: bool = False,
-    allow_stale: bool = False,
-    **options: Any,
-) -> Choice:
-    """`simulate`, `fit` and `choose`, in the current folder. `options` are those of `fit`.
-
-    `focus` adds that many simulations near the observation. `force` replaces the fit and the
-    results, but never simulations.
-    """
-    from abcrf_local.config.document import load_config
-    from abcrf_local.simulation.runner import simulate
-
-    loaded = load_config(config).overridden(n_simulations=n_simulations, seed=seed)
-    options = _given(options | {"seed": seed})
-    # Faults of the later steps should not wait for the simulations.
-    _check_choice_folder(out, report, full_report, [loaded.path, loaded.observed], force)
-    check_output(DEFAULT_FIT, [loaded.path, loaded.observed], force, kind="fit")
-    observations = _observations_of(loaded)
-    if not _table_serves(loaded):
-        simulate(loaded, jobs=jobs)
-    if not _made_the_table(loaded):
-        options = vars(FitSettings.layered(loaded.fit, options))
-    shared: dict[str, Any] = {"jobs": jobs, "force": force, "allow_stale": allow_stale}
-    table: Location = DEFAULT_TABLE
-    if focus:
-        table = _focus(
-            observations, focus, options, seed=loaded.seed, jobs=jobs, allow_stale=allow_stale
-        )
-    fitted = fit(table, **shared, **options)
-    return choose(observations, fitted, out=out, report=report, full_report=full_report, **shared)
-
-
-def _focus(
-    observations: Any, n_simulations: int, options: dict[str, Any], **given: Any
-) -> Location:
-    """The table to fit. For an observation that no model reaches, the report says the most."""
-    from abcrf_local.focusing.runner import focus
-    from abcrf_local.focusing.start import FIT_OPTIONS, OutOfReach
-
-    given |= {key: options.get(key) for key in FIT_OPTIONS}
-    try:
-        return focus(observations, n_simulations=n_simulations, **given).path
-    except OutOfReach:
-        log.warning("warning: no model comes near the observation, so it is not focused on")
-        return DEFAULT_TABLE
-
-
 def _as_list(names: str | Sequence[str]) -> list[str]:
     return [str(names)] if isinstance(names, str | int) else list(map(str, names))
 
 
-def _given(options: dict[str, Any]) -> dict[str, Any]:
+def given_options(options: dict[str, Any]) -> dict[str, Any]:
     """The options that are set, as JSON values. A bad one is refused before any file is read."""
     checked = vars(FitSettings.layered(options))
     return {key: checked[key] for key, value in options.items() if value is not None}
@@ -364,59 +299,10 @@ def _fit_for(
     return analysis.fit(table, settings, jobs)
 
 
-def _check_choice_folder(
+def check_choice_folder(
     out: Location | None, report: bool, full_report: bool, inputs: list[Any], force: bool
 ) -> None:
     if full_report and not report:
         raise InputError("--full-report and --no-report contradict each other; give one")
     if out is not None:
         files.check_folder(out, files.CHOICE_FILES, report, inputs, force)
-
-
-def _made_the_table(config: "Config") -> bool:
-    recorded = read_header(DEFAULT_TABLE).metadata.get("config_path")
-    if recorded is None or not config.path.is_file():
-        return False
-    return path_beside(Path(DEFAULT_TABLE), recorded).resolve() == config.path.resolve()
-
-
-def _table_serves(config: "Config") -> bool:
-    """Whether `run` needs no simulation: edited weights or new defaults then do not matter."""
-    if not (Path(DEFAULT_TABLE).is_file() and _made_the_table(config)):
-        return False
-    header = read_header(DEFAULT_TABLE)
-    if config_of(header.metadata, Path(DEFAULT_TABLE)).stale:
-        return True  # `fit` refuses it, or records that it was allowed
-    seeds = [run["seed"] for run in header.metadata["runs"]]
-    whole = {*header.models} == {*config.models} and "shard" not in header.metadata
-    return whole and config.seed in seeds and header.n_rows >= config.n_simulations
-
-
-def _observations_of(config: "Config") -> Any:
-    """The file that the config names, else the statistics of its genotypes, else obs.txt."""
-    from abcrf_local.config.data_files import data_files, origin_of_summary
-    from abcrf_local.config.models import build_simulators
-
-    if config.observed is None:
-        for simulator in build_simulators(config).values():
-            if (statistics := simulator.observed()) is not None:
-                values = np.array([list(statistics.values())])
-                found = Observations(
-                    ("obs1",),
-                    tuple(statistics),
-                    values,
-                    simulator.design(),
-                    simulator.observed_provenance(),
-                    origin_of_summary(config, data_files(config)),
-                )
-                # For `choose` and `estimate` afterwards.
-                saved = Path(DEFAULT_OBSERVATIONS)
-                if not saved.exists() or holds_only_recorded(saved):
-                    write_observations(saved, found)
-                return found
-    path = config.observed or config.folder / DEFAULT_OBSERVATIONS
-    if not path.is_file():
-        raise InputError(
-            f"{path}: no such file; name the observed statistics with `observed:` in {config.name}"
-        )
-    return path

@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "abcrf_local"
 LAYERS = [
     "cli",
+    "pipeline",
     "api",
     "focusing",
     "staleness",

@@ -39,7 +39,9 @@ def indistinguishable(comparison: ModelComparison, pairs: list[list[int]]) -> li
     ]
 
 
-def unstable(prediction: Prediction, i: int, names: Sequence[str], remedy: str) -> list[Diagnostic]:
+def unstable(
+    prediction: Prediction, i: int, names: Sequence[str], remedy: str = SIMULATE_MORE
+) -> list[Diagnostic]:
     p, shares = prediction.posterior[i], prediction.reweighted_votes[i]
     best = p.argmax()
     low, high = prediction.low[i, best], prediction.high[i, best]
