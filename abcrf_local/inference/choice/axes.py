@@ -22,7 +22,7 @@ _TREES_PER_FOLD, _FOREST_MATTERS = (12, 100), 0.25  # the more only past this st
 _FLOOR = -15.0  # log probabilities below this all mean "impossible"
 # Variance over independent tables ÷ variance over folds. A jackknife would give 3.2, and noise that
 # is independent between folds 0.2, as much of a network's or forest's is. Set by simulation.
-_INFLATION, _NOISY_INFLATION, _NOISY = 2.8, 1.6, ("network", "forest")
+_INFLATION, NOISY_INFLATION, _NOISY = 2.8, 1.6, ("network", "forest")
 
 #: By name, further cross-fitted log densities of the models: (rows, models) for the table, and
 #: (folds, points, models) for new points.
@@ -111,7 +111,7 @@ class LearnedAxes:
         ratios = _log_ratios(scores, self.stacking.log_frequencies) | {"forest": forest}
         by_fold = np.maximum(self.stacking(ratios), self.lowest)
         inflation = np.average(
-            [_NOISY_INFLATION if name in _NOISY else _INFLATION for name in ratios],
+            [NOISY_INFLATION if name in _NOISY else _INFLATION for name in ratios],
             weights=[self.stacking.weights[name] + 1e-9 for name in ratios],
         )
         mean = by_fold.mean(axis=0)

@@ -47,7 +47,7 @@ def predict(
     standardized = fit.standardizer(columns, clamp=False)
     placement = fit.goodness_of_fit.place(standardized)
     axes, learned = (
-        _axes_at(fit, columns, likelihoods or {}, jobs),
+        axes_at(fit, columns, likelihoods or {}, jobs),
         isinstance(fit.axes, LearnedAxes),
     )
     queries = Queries.new(fit.training.binned.encode([*columns, *axes.values.T]))
@@ -87,9 +87,7 @@ def predict(
     )
 
 
-def _axes_at(
-    fit: Fit, columns: list[np.ndarray], likelihoods: Likelihoods, jobs: int
-) -> AxisValues:
+def axes_at(fit: Fit, columns: list[np.ndarray], likelihoods: Likelihoods, jobs: int) -> AxisValues:
     n_points, standardized = len(columns[0]), fit.standardizer(columns)
     if fit.axes is None:
         return AxisValues(np.empty((n_points, 0)), np.zeros((1, n_points, len(fit.table.models))))

@@ -49,7 +49,11 @@ def focused_fit(fit: Fit, jobs: int) -> FocusedFit:
     focus = fit.table.focus
     assert focus
     models = [model for model in fit.table.models if model in focus.in_doubt]
-    near = fit_near(near_rows(focus, models), focus, fit.settings, jobs) if models[1:] else None
+    near = (
+        fit_near(near_rows(focus, models), focus, fit.settings, jobs, thorough=True)
+        if models[1:]
+        else None
+    )
     return FocusedFit(**{each.name: getattr(fit, each.name) for each in fields(Fit)}, near=near)
 
 

@@ -24,7 +24,7 @@ from abcrf_local.tables.selection import select
 from abcrf_local.tables.table import Focus, Table
 
 _MAX_DEGREE, _MAX_TERMS, _ROWS_PER_TERM = 6, 260, 6
-_MAX_STATISTICS = 30  # or principal components: the smaller ones are far from Gaussian
+MAX_STATISTICS = 30  # or principal components: the smaller ones are far from Gaussian
 _HELD_OUT_DRAWS = 4000
 _BLOCK = 128  # rows whose likelihoods at every draw stay in the processor's cache
 
@@ -191,8 +191,8 @@ class SyntheticLikelihood:
         standardizer = fit_standardizer(columns := features.columns(rows.statistics))
         self._values = standardizer(columns).astype(float)
         self._point = standardizer(features.columns(focus.values[None]))
-        if self._values.shape[1] > _MAX_STATISTICS:
-            components = principal_axes(self._values, _MAX_STATISTICS)
+        if self._values.shape[1] > MAX_STATISTICS:
+            components = principal_axes(self._values, MAX_STATISTICS)
             self._values, self._point = (
                 components(self._values).astype(float),
                 components(self._point),

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from abcrf_local.inference.choice.axes import Likelihoods
+from abcrf_local.inference.choice.axes import NOISY_INFLATION, Likelihoods
 from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.fitting import Fit, learn
-from abcrf_local.inference.choice.prediction import predict
+from abcrf_local.inference.choice.prediction import axes_at, predict
 from abcrf_local.inference.dependence.clusters import find_clusters
-from abcrf_local.inference.focus.likelihood import SyntheticLikelihood
+from abcrf_local.inference.focus.likelihood import MAX_STATISTICS, SyntheticLikelihood
 from abcrf_local.inference.goodness_of_fit import Placement
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.settings import FitSettings
-from abcrf_local.tables.selection import select
+from abcrf_local.tables.selection import joined, select
 from abcrf_local.tables.table import Focus, Table
 
 
@@ -48,15 +48,45 @@ def near_rows(focus: Focus, models: Sequence[str]) -> Table:
     return replace(select(focus.near, focus.observed, models=models), metadata={"runs": []})
 
 
-def fit_near(rows: Table, focus: Focus, settings: FitSettings, jobs: int) -> NearFit:
+def fit_near(
+    rows: Table, focus: Focus, settings: FitSettings, jobs: int, thorough: bool = False
+) -> NearFit:
     """`rows` come from `near_rows`."""
-    models = list(rows.models)
-    groups, uniform = {model: [model] for model in models}, np.full(len(models), 1 / len(models))
-    comparison = ModelComparison(models, groups, np.bincount(rows.labels), uniform)
     held_out: Likelihoods = {}
     observed: Likelihoods = {}
-    if settings.axes == "learned" and any(map(focus.log_mass, models)):
+    if settings.axes == "learned" and any(map(focus.log_mass, rows.models)):
         likelihood = SyntheticLikelihood(rows, focus, find_clusters(rows), settings.seed, jobs)
         held_out["likelihood"] = likelihood.held_out_evidences()
         observed["likelihood"] = likelihood.observed_evidences()
-    return NearFit(learn(rows, comparison, settings, {}, jobs, held_out), observed)
+        if thorough and len(rows.statistic_names) > MAX_STATISTICS:
+            held_out["all rounds"], observed["all rounds"] = _from_all_rounds(
+                rows, focus, settings, jobs
+            )
+    return NearFit(_learn(rows, settings, jobs, held_out), observed)
+
+
+def _learn(rows: Table, settings: FitSettings, jobs: int, likelihoods: Likelihoods) -> Fit:
+    models = list(rows.models)
+    groups, uniform = {model: [model] for model in models}, np.full(len(models), 1 / len(models))
+    comparison = ModelComparison(models, groups, np.bincount(rows.labels), uniform)
+    return learn(rows, comparison, settings, {}, jobs, likelihoods)
+
+
+def _from_all_rounds(
+    rows: Table, focus: Focus, settings: FitSettings, jobs: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Log densities, as `Likelihoods` holds them, from learners that also see the rows outside.
+
+    Among many statistics, those rows help to find the contrasts that matter. Near the observation
+    all rows come from the regions, so a model's odds there go by its number of rows inside.
+    """
+    wider = joined([rows, select(focus.outside, focus.observed, models=rows.models)])
+    fit = _learn(wider, replace(settings, method="global", n_trees=1, n_held_out=100), jobs, {})
+    at, inside = (
+        axes_at(fit, fit.features.columns(focus.values[None]), {}, jobs),
+        np.bincount(rows.labels),
+    )
+    by_fold = at.values + at.errors / NOISY_INFLATION**0.5
+    return fit.training.global_log_probabilities[: len(rows)] - np.log(inside), by_fold - np.log(
+        inside
+    )
