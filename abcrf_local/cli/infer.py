@@ -37,7 +37,8 @@ def _conclude(result: dict[str, Any], text: str, as_json: bool, out: Path) -> No
     options.show(result, text, as_json)
     for line in summaries.warning_lines(result):
         log.warning("%s", line)
-    log.info("wrote %s", out)
+    page = out / "report.html"
+    log.info("wrote %s%s", out, f"; open {page}" * page.is_file())
 
 
 @click.command()

@@ -191,10 +191,10 @@ class _Run:
         self.folder.save(focus, rows, self.focused.metadata)
         self.planned = self.folder.planned()
         told = (
-            f"{model}: {n:,} in {np.exp(focus.log_mass(model)):.2g} of its prior"
+            f"{n:,} of {model}, from {100 * np.exp(focus.log_mass(model)):.2g}% of its prior"
             for model, n in focus.rounds[-1]["n_simulations"].items()
         )
-        log.info("round %d: %s", len(focus.rounds), "; ".join(told))
+        log.info("round %d simulates %s", len(focus.rounds), "; ".join(told))
         return True
 
     def outcome(self) -> FocusOutcome:

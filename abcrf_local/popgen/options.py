@@ -269,6 +269,16 @@ class Markers(MutationModel):
             raise ValueError("write `none`, or rates as in {miscall_rate: {uniform: [0, 0.01]}}")
         return errors
 
+    @field_validator("bases", mode="before")
+    @classmethod
+    def _no_parameter(cls, bases: Any) -> Any:
+        if isinstance(bases, str) and bases[:1].isalpha():
+            raise ValueError(
+                "write a number; if it is uncertain, give `mutation_rate` a wider prior, since "
+                "only their product counts"
+            )
+        return bases
+
     @field_validator("inheritance", mode="before", json_schema_input_type=Any)
     @classmethod
     def _known_inheritance(cls, given: Any) -> Any:

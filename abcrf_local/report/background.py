@@ -64,7 +64,9 @@ def background(
         "table": table,
         "data": data,
         "filters": _filters(data),
-        "preparation": re.sub(_ASIDE, "", "; ".join(data.get("report", ()))),
+        "preparation": _preparation(data),
+        "assumptions": _assumptions(table),
+        "is_coalescent": bool(scenarios),
         "n_undrawn": len(scenarios) - len(drawn),
         "priors": _prior_rows(table, draws, units),
         "error_rates": list(
@@ -73,6 +75,35 @@ def background(
         "meanings": Meanings(statistic_names),
         "config": config and yaml.safe_dump(_stated(config), **_YAML),
     }
+
+
+def _preparation(data: Mapping[str, Any]) -> list[str]:
+    """Sentences for a paper, from the data's report."""
+    lines = [line for line in _filters(data) if not line.startswith("errors: ")]
+    if skipped := [line for line in lines if line.startswith("skipped ")]:
+        lines = [line for line in lines if line not in skipped]
+        lines.insert(1, "skipped " + ", ".join(line.removeprefix("skipped ") for line in skipped))
+    if left_out := data.get("left_out"):
+        lines.append(f"left out {len(left_out)} of the individuals")
+    sentences = (re.sub("^(kept|skipped|screened|left out) ", r"we \1 ", line) for line in lines)
+    return [f"{each[0].upper()}{re.sub(_ASIDE, '', each[1:])}." for each in sentences]
+
+
+def _assumptions(table: TableMetadata) -> list[str]:
+    """What sets the real units, beside any size or date that is fixed."""
+    said = []
+    for model in table.get("definition", {}).get("models", {}).values():
+        options = model["options"] if str(model["simulator"]).lower() == "coalescent" else {}
+        for markers in (options.get("marker_sets") or {"": options.get("markers", {})}).values():
+            rate = markers.get("mutation_rate")
+            if rate := rate.get("mean") if isinstance(rate, dict) else rate:
+                words = rate if isinstance(rate, str) else f"{rate:.4g}"
+                said.append(f"a mutation rate of {words} per generation")
+            if bases := markers.get("bases"):
+                said.append(f"{float(bases):,.0f} bases surveyed for SNPs")
+        if years := options.get("generation_time"):
+            said.append(f"{float(years):g} years per generation")
+    return list(dict.fromkeys(said))
 
 
 def _filters(data: Mapping[str, Any]) -> list[str]:
@@ -160,8 +191,9 @@ def _individuals_chart(components: Mapping[str, Any]) -> Chart:
 
     caption = (
         f"Principal components of {len(places):,} individuals at {components['n_loci']:,} unlinked "
-        "loci, before any were screened out. Each sample should form one cloud; two clouds in one "
-        "sample suggest structure that the scenarios lack. Missing calls pull toward the centre."
+        "loci, before the screening (those that the config drops are absent). Each sample should "
+        "form one cloud; two clouds in one sample suggest structure that the scenarios lack. "
+        "Missing calls pull toward the centre."
     )
     columns = components["individuals"], components["samples"], components["left_out"]
     rows = zip(*columns, *places.T.tolist(), strict=True)

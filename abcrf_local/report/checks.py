@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from abcrf_local.errors import listing
+from abcrf_local.inference.choice.doubts import CALIBRATION
 from abcrf_local.inference.goodness_of_fit import LEVEL
 from abcrf_local.report.wording import codes, p_value, percent
 
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
 Result = Mapping[str, Any]
 _CLOSELY = "Do the simulations near the data resemble them?"
 _MAX_NAMED = 4  # observations
-_CALIBRATION = 0.02  # the mean gap that is tolerated, or twice what chance alone would give
 _COVERAGE = 0.05  # the shortfall of 90% intervals that is tolerated, or three standard errors
 
 
@@ -35,7 +33,7 @@ def choice_checks(result: Result, fit: "Fit") -> list[Check]:
         _stable(supported),
         *_fits_closely(result),
         _separable(result),
-        _calibrated(fit),
+        _calibrated(result),
         _enough_trees(fit),
     ]
 
@@ -162,21 +160,14 @@ def _separable(result: Result) -> Check:
     return Check(passed, "Can the models be told apart?", answer, partly=not is_chance)
 
 
-def _calibrated(fit: "Fit") -> Check:
-    scores = fit.held_out.scores
-    weight, claimed, _ = scores.calibration.T
-    n_rows = scores.n_rows * fit.training.n_effective_rows / len(fit.table)
-    by_chance = np.sqrt(2 / np.pi * weight * claimed * (1 - claimed) / n_rows).sum()
-    passed = bool(scores.calibration_error <= max(_CALIBRATION, 2 * by_chance))
-    answer = (
-        "On held-out simulations, they differ from the share of right choices by "
-        f"{scores.calibration_error:.3f} on average"
-    )
-    if not passed:
-        answer += ", which is more than chance explains. Simulate more"
-    elif scores.calibration_error > _CALIBRATION:
-        answer += ", which chance explains in a test this small"
-    return Check(passed, "Are the probabilities calibrated?", f"{answer}.")
+def _calibrated(result: Result) -> Check:
+    question, gap = "Are the probabilities calibrated?", result["calibration_error"]
+    for warning in result["warnings"]:
+        if warning["code"] == "miscalibrated":
+            return Check(False, question, warning["message"])
+    answer = f"On held-out simulations, they differ from the share of right choices by {gap:.3f}"
+    by_chance = ", which chance explains in a test this small" * (gap > CALIBRATION)
+    return Check(True, question, f"{answer} on average{by_chance}.")
 
 
 def _enough_trees(fit: "Fit") -> Check:

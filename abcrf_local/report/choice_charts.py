@@ -53,7 +53,8 @@ def view_chart(kind: str, view: View, names: Sequence[str], verdicts: Sequence[V
                 axes.stairs(counts, edges, color=style["color"], fill=True, alpha=0.45)
             else:
                 axes.plot(*points, ls="", ms=3, mew=0, alpha=0.55, rasterized=True, **style)
-            handles += axes.plot([], [], ls="", **style)
+            bar = {"marker": "s", "alpha": 0.45} if is_line else {}
+            handles += axes.plot([], [], ls="", **style | bar)
         heights = view.observations[:, -1]
         if is_line:
             heights = np.full(len(verdicts), axes.get_ylim()[1] / 20)
@@ -66,7 +67,7 @@ def view_chart(kind: str, view: View, names: Sequence[str], verdicts: Sequence[V
 
     captions = {
         "LDA": (
-            "The directions that best separate the models by straight lines. Models that overlap "
+            "The view that best separates the models by straight lines. Models that overlap "
             "here may still differ in other ways."
         ),
         "PCA": (
@@ -131,7 +132,7 @@ def confusion_chart(confusion: np.ndarray, names: Sequence[str]) -> Chart:
                 axes.text(
                     chosen,
                     true,
-                    f"{100 * share:.0f}",
+                    f"{100 * share:.0f}" + "%" * (len(names) <= 8),
                     ha="center",
                     va="center",
                     color=colour,

@@ -6,10 +6,12 @@ import numpy as np
 
 from abcrf_local.errors import listing
 from abcrf_local.inference.choice.comparison import ModelComparison
+from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.prediction import Prediction
 from abcrf_local.inference.diagnostics import Diagnostic
 
 SIMULATE_MORE = "Simulate more, or use more trees, before relying on it."
+CALIBRATION = 0.02  # the mean gap that is tolerated, or twice what chance alone would give
 _STABLE = 0.9  # the share of other tables that must make the same choice
 _WIDE = 0.4  # an interval wider than this says little
 _GAP = 0.35  # between the winner's probability and its share of the votes
@@ -37,6 +39,20 @@ def indistinguishable(comparison: ModelComparison, pairs: list[list[int]]) -> li
     return [
         Diagnostic("indistinguishable", f"{subject} separated no better than chance. {advice}.")
     ]
+
+
+def miscalibrated(fit: Fit) -> list[Diagnostic]:
+    scores = fit.held_out.scores
+    weight, claimed, _ = scores.calibration.T
+    n_rows = scores.n_rows * fit.training.n_effective_rows / len(fit.table)
+    by_chance = np.sqrt(2 / np.pi * weight * claimed * (1 - claimed) / n_rows).sum()
+    message = (
+        "On held-out simulations from the prior, the probabilities differ from the share of right "
+        f"choices by {scores.calibration_error:.3f} on average, which is more than chance "
+        "explains. If your conclusion turns on a gap of that size, simulate several times more."
+    )
+    is_off = scores.calibration_error > max(CALIBRATION, 2 * by_chance)
+    return [Diagnostic("miscalibrated", message)] if is_off else []
 
 
 def unstable(

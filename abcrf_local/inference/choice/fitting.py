@@ -96,9 +96,8 @@ def fit_table(table: Table, settings: FitSettings, jobs: int) -> Fit:
     features = fit.features
     for kind, dropped in (("constant", features.constants), ("duplicated", features.duplicates)):
         if dropped:
-            log.warning(
-                "warning: left out %d %s statistics: %s", len(dropped), kind, listing(dropped)
-            )
+            counted = f"{len(dropped)} {kind} statistic{'s' * (len(dropped) > 1)}"
+            log.warning("warning: left out %s: %s", counted, listing(dropped))
     return fit
 
 

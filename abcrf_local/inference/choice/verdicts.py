@@ -90,6 +90,7 @@ def describe_fit(fit: Fit) -> dict[str, Any]:
         "warnings": [
             asdict(diagnostic)
             for diagnostic in doubts.indistinguishable(comparison, held_out.inseparable)
+            + doubts.miscalibrated(fit)
         ],
     }
 

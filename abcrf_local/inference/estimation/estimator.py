@@ -107,7 +107,10 @@ def estimate_parameters(
         ratios = units.ratios(shared, posteriors[0].held_out_draws, priors[0].space.simulated)
         quantities = ratios | quantities
     years = units.in_years(list(quantities))
-    quantities |= years
+    errors = {
+        name: quantities.pop(name) for name in units.nuisance if name in quantities and not wanted
+    }
+    quantities |= years | errors
 
     # Which model each draw is from.
     places = rng.permutation(np.arange(0.5, max(n_draws, settings.n_predictive)))

@@ -121,8 +121,9 @@ def screen(setup: Setup, panel: Panel, report: FilterReport) -> np.ndarray:
         report.warnings.append(f"duplicates and relatives are not sought among over {limit}")
     if doubts:
         report.warnings.append(
-            f"kept, though no simulation has such individuals: {listing(doubts, 20)}; check them, "
-            f"and name them under `{_KEY}.drop` or `.keep`"
+            f"kept, though no simulation has such individuals: {listing(doubts, 20)}; look at them "
+            f"in the report's principal components, and name each under `{_KEY}.drop` (one of two "
+            "relatives is enough) or `.keep`"
         )
     report.notes.append(
         f"screened {len(stays):,} individuals at {len(panel.starts):,} loci for duplicates, close "

@@ -4,8 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from abcrf_local.errors import listing
+
 if TYPE_CHECKING:
     from abcrf_local.popgen.filters.screening import Panel
+
+_HIGH_FIS = 0.25
 
 
 class LeftOut(NamedTuple):
@@ -59,3 +63,9 @@ class FilterReport:
     def describe_samples(self, samples: list[SampleQuality]) -> None:
         self.samples = samples
         self.notes += map(str, samples)
+        if high := [each.sample for each in samples if (each.fis or 0) > _HIGH_FIS]:
+            self.warnings.append(
+                f"heterozygotes are scarce in {listing(high)} (FIS over {_HIGH_FIS}). If errors "
+                "are simulated, that is taken for dropout; but inbreeding, or two populations in "
+                "one sample, look the same. See the principal components in the report"
+            )

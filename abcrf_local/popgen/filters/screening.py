@@ -211,7 +211,7 @@ def related(panel: Panel, spared: np.ndarray, in_pedigree: bool = False) -> Iter
         yield Finding(each, f"it is {describe(each, np.flatnonzero(linked[each] & present))}")
         present[each] = False
         n_links -= linked[each]
-    doubtful &= np.outer(present, present)
+    doubtful &= np.tril(np.outer(present, present))  # each pair is named once
     for each in np.flatnonzero(doubtful.any(axis=1)).tolist():
         reason = f"it seems {describe(each, np.flatnonzero(doubtful[each]))}"
         yield Finding(each, f"{reason}, but so do hybrids and merged paralogs", certain=False)

@@ -179,8 +179,9 @@ class SiteSelection:
         if len(kept) < MIN_AFTER_THINNING and 10 * len(kept) < len(contigs):
             raise InputError(
                 f"{self.path}: {len(kept)} of {len(contigs):,} loci are left after thinning to "
-                f"{rule}; lower `data.thin` if linkage is shorter in your species, or, if the "
-                "positions are arbitrary and the loci independent, write `data.unlinked: true`"
+                f"{rule} (contigs in the file: {len(np.unique(contigs)):,}); set `data.thin` to a "
+                "short distance if linkage is that short in your species, or, if the positions "
+                "are arbitrary and the loci independent, write `data.unlinked: true`"
             )
         self.report.notes.append(f"linkage: thinned to {rule} (`data.thin`)")
         return kept

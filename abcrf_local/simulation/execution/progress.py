@@ -16,7 +16,7 @@ class Progress:
         self.done, self._total, self._initial = done, total, done
         self._start = time.monotonic()
         self._next_line: float = _FIRST_LINE_SECONDS
-        self._bar = None
+        self._bar, self._is_warm = None, False
         if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
             from tqdm import tqdm
 
@@ -27,6 +27,8 @@ class Progress:
         elapsed = time.monotonic() - self._start
         if self._bar is not None:
             self._bar.update(n_rows)
+        elif n_rows and not self._is_warm:  # the first row may have waited for a compilation
+            self._is_warm, self._start, self._initial = True, time.monotonic(), self.done
         elif n_rows and elapsed > self._next_line:
             self._next_line = elapsed + min(elapsed, _LONGEST_SILENCE_SECONDS)
             left = elapsed * (self._total - self.done) / (self.done - self._initial)
