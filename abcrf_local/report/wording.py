@@ -91,4 +91,4 @@ def concerns(observation: Mapping[str, Any]) -> str:
 
 def summary_heading(key: str) -> str:
     """q05 -> 5%"""
-    return f"{float(key[1:]):g}%" if key.startswith("q") else {"sd": "SD"}.get(key, key)
+    return f"{float(key[1:]):g}%" if key.startswith("q") else {"sd": "SD"}.get(key, key.title())

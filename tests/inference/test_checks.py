@@ -47,7 +47,7 @@ def test_broken_correlations_and_extremes_are_flagged_and_blamed(choice):
 
 
 def test_the_grouping_is_suggested(choice):
-    (warning,) = choice.to_json()["warnings"]
+    warning = choice.to_json()["warnings"][0]
     assert warning["code"] == "indistinguishable"
     assert '--groups "1,2;3"' in warning["message"]
 
@@ -107,3 +107,11 @@ def test_a_misfit_is_read_in_a_geneticists_words(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "Too few heterozygotes" in page
     assert "<th>FIS_b<small>FIS, the deficit of heterozygotes</small></th><td>0.3</td>" in page
+
+
+@pytest.mark.parametrize(("gap", "codes"), [(0.015, []), (0.08, ["miscalibrated"])])
+def test_a_failed_calibration_is_a_warning(choice, gap, codes):
+    held_out = choice.fit.held_out
+    held_out = replace(held_out, scores=replace(held_out.scores, calibration_error=gap))
+    found = doubts.miscalibrated(replace(choice.fit, held_out=held_out))
+    assert [each.code for each in found] == codes

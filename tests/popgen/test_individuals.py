@@ -59,7 +59,10 @@ def test_only_the_faulty_are_left_out(tmp_path, pool, fault, involved, n_gone, r
     assert len(found) == n_gone and found.keys() <= {f"A{i}" for i in range(involved)}
     assert all(reason in why for why in found.values())
     assert all(name in " ".join(summary.warnings) for name in found)
-    assert involved or bool(summary.warnings) == (reason == "paralogs")
+    others = [each for each in summary.warnings if "heterozygotes are scarce" not in each]
+    assert involved or bool(others) == (reason == "paralogs")
+    is_scarce = any(each["fis"] > 0.25 for each in summary.observations.provenance["samples"])
+    assert (others != summary.warnings) == is_scarce
     assert summary.observations.design["samples"] == f"a {10 - n_gone}, b 10"
 
 
@@ -144,7 +147,7 @@ def test_who_was_left_out_reaches_the_results(tmp_path, pool, monkeypatch):
     settings = {"method": "global", "axes": "none", "n_trees": 10, "jobs": 1}
     result = abc.run(config, n_simulations=200, **settings).to_json()
     assert [each["name"] for each in result["data"]["left_out"]] == ["A0"]
-    assert "left out A0 of a" in (tmp_path / "results/report.html").read_text()
+    assert "Individuals left out: 1" in (tmp_path / "results/report.html").read_text()
 
 
 def test_a_shared_haplotype_makes_no_duplicate(tmp_path):

@@ -9,7 +9,7 @@ from abcrf_local.errors import listing
 if TYPE_CHECKING:
     from abcrf_local.popgen.filters.screening import Panel
 
-_HIGH_FIS = 0.25
+_HIGH_FIS, _FOR_FIS = 0.25, 5  # the individuals that it takes to tell
 
 
 class LeftOut(NamedTuple):
@@ -63,7 +63,8 @@ class FilterReport:
     def describe_samples(self, samples: list[SampleQuality]) -> None:
         self.samples = samples
         self.notes += map(str, samples)
-        if high := [each.sample for each in samples if (each.fis or 0) > _HIGH_FIS]:
+        telling = (each for each in samples if each.individuals >= _FOR_FIS)
+        if high := [each.sample for each in telling if (each.fis or 0) > _HIGH_FIS]:
             self.warnings.append(
                 f"heterozygotes are scarce in {listing(high)} (FIS over {_HIGH_FIS}). If errors "
                 "are simulated, that is taken for dropout; but inbreeding, or two populations in "
