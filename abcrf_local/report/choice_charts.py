@@ -53,7 +53,7 @@ def view_chart(kind: str, view: View, names: Sequence[str], verdicts: Sequence[V
                 axes.stairs(counts, edges, color=style["color"], fill=True, alpha=0.45)
             else:
                 axes.plot(*points, ls="", ms=3, mew=0, alpha=0.55, rasterized=True, **style)
-            bar = {"marker": "s", "alpha": 0.45} if is_line else {}
+            bar: dict[str, Any] = {"marker": "s", "alpha": 0.45} if is_line else {}
             handles += axes.plot([], [], ls="", **style | bar)
         heights = view.observations[:, -1]
         if is_line:
