@@ -201,7 +201,7 @@ def test_without_a_scale_the_ratios_lead(scale_fixed):
     table = one_model(columns, statistics, metadata={"simulators": {"1": {"units": told}}})
     result = estimates(table, 0, 3, method="forest" if scale_fixed else "adjusted").to_json()
     found = result["observations"][0]["parameters"]
-    assert list(found) == ["t/N", "m*N"] * (not scale_fixed) + ["N", "t", "m", "error", "t (years)"]
+    assert list(found) == ["t/N", "m*N"] * (not scale_fixed) + ["N", "t", "m", "t (years)", "error"]
     assert result["set_by_prior"] == ["N", "t", "m", "t (years)"] * (not scale_fixed)
     assert [w["code"] for w in result["warnings"]] == ["scale-from-prior"] * (not scale_fixed)
     assert found["t (years)"]["median"] == pytest.approx(
