@@ -55,7 +55,7 @@ def test_each_form_of_map_reads_as_msprime_reads_hapmaps(tmp_path, form):
         ("1 a 0 100\n1 b 0 200\n", "0 cM in 100 bases"),
         ("1 a 0.2 100\n1 b 0.1 200\n", "line 2: the position or the distance in cM falls"),
         ("chr1 100 1.5 0.1\n", "line 1: cannot read"),
-        ("chr pos cM\n1 100 0,5\n1 90000 1,5\n", "line 2: cannot read"),
+        ("chr pos cM\n1 1,000 0.5\n1 90,000 1.5\n", "line 2: cannot read"),
         ("position rate\n1 2\n", "headings"),
         ("", "holds no map"),
     ],
@@ -206,3 +206,28 @@ def test_what_windows_cannot_do_is_refused(markers, options, message):
 def test_other_markers_refuse_a_mask():
     with pytest.raises(InputError, match="only `sequence` markers use it"):
         coalescent(data={"file": "snps.vcf", "mask": "mask.bed"}, **ONE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HAPMAP.replace("(", " ("),
+        HAPMAP.replace(".", ","),
+        HAPMAP.replace(".", ",").replace("\t", ";"),
+    ],
+)
+def test_maps_as_spreadsheets_save_them(tmp_path, text):
+    (tmp_path / "map").write_text(text)
+    positions, morgans = read_maps(tmp_path, "map")["1"]
+    assert np.c_[positions, 100 * morgans] == pytest.approx(np.array(ROWS)[:, ::2])
+
+
+def test_masks_as_spreadsheets_and_pandas_save_them(tmp_path):
+    path = tmp_path / "mask"
+    for line in ("c;0;15000", '"c",0,15000', "c\t0.0\t15000.0", "c 0 15000 a;b;c"):
+        path.write_text(line)
+        assert read_mask(path)["c"].tolist() == [[0, 15000]]
+    for end in ("15 000", "15.000", "15,000", "1.5E+04"):
+        path.write_text(f"c\t0\t{end}")
+        with pytest.raises(InputError, match=r"line 1: .* plain digits"):
+            read_mask(path)

@@ -4,6 +4,7 @@ import msprime
 import numpy as np
 import pytest
 
+from abcrf_local import InputError
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.genome.layout import Batch
 from tests.genome.genomes import MARKERS, ONE, mosaic, write_genome
@@ -172,3 +173,12 @@ def test_simulations_have_the_mask_and_the_allele_filter_of_the_data(tmp_path):
     rows = replicates(model, 20)
     assert not columns(model, rows, "fSFS_a_1of8").any()
     assert z_from(columns(model, rows, "fSFS_a_2of8"), 400 * 1e-4 * (1 / 2 + 1 / 6)) < 3.5
+
+
+def test_a_population_that_vanishes_is_a_fault_of_the_input():
+    shrinking = {"samples": {"a": 5}, "populations": {"a": 1000}}
+    model = windows(
+        ["sequence"], SHORT, events=[{"time": 150, "resize": "a", "size": 1e-20}], **shrinking
+    )
+    with pytest.raises(InputError, match=r"older generations.*raise its size"):
+        model.simulate({}, np.random.default_rng(0))

@@ -6,6 +6,7 @@ through one pedigree vary together, so independent ones would understate the noi
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import msprime
 import numpy as np
@@ -40,8 +41,16 @@ def haplotypes(
     genome = msprime.RateMap(position=layout.knots, rate=recombination)
     samples = _samples(recent, older, copies)
     if any(isinstance(each, Sampling) for each in recent):
-        steps = in_steps(demography, recent, engine.ploidy, n_steps)
-        tables = _recent_generations(samples, steps, genome, n_steps, rng)
+        tables = _ancestry(
+            "the recent generations",
+            "if migrants would replace a whole population in a generation, lower their rates",
+            samples=samples,
+            demography=in_steps(demography, recent, engine.ploidy, n_steps),
+            recombination_rate=genome,
+            model="dtwf",
+            end_time=n_steps,
+            **quick(rng),
+        ).dump_tables()
     else:
         tables = _only_samples(samples, len(demography.names))
     edges = tables.edges.asdict()
@@ -50,7 +59,10 @@ def haplotypes(
         _keep_window(tables, edges, offset, length)
         first, last = layout.knots.searchsorted([offset, offset + length])
         knots, rates = layout.knots[first : last + 1] - offset, recombination[first:last]
-        trees = msprime.sim_ancestry(
+        trees = _ancestry(
+            "the older generations",
+            "if a population shrinks to a tiny fraction of an individual, raise its size or lower "
+            "its growth rate",
             initial_state=tables,
             demography=shared or engine.converted(of_one_locus(older, rng)),
             recombination_rate=msprime.RateMap(position=knots, rate=rates),
@@ -84,27 +96,12 @@ def _only_samples(samples: list[msprime.SampleSet], n_populations: int) -> tskit
     return tables
 
 
-def _recent_generations(
-    samples: list[msprime.SampleSet],
-    demography: msprime.Demography,
-    genome: msprime.RateMap,
-    n_steps: int,
-    rng: Generator,
-) -> tskit.TableCollection:
+def _ancestry(period: str, remedy: str, **arguments: Any) -> tskit.TreeSequence:
     try:
-        return msprime.sim_ancestry(
-            samples,
-            demography=demography,
-            recombination_rate=genome,
-            model="dtwf",
-            end_time=n_steps,
-            **quick(rng),
-        ).dump_tables()
+        return msprime.sim_ancestry(**arguments)
     except msprime._msprime.LibraryError as error:
-        raise InputError(
-            f"the recent generations cannot be simulated ({error}); if migrants would replace a "
-            "whole population in a generation, lower their rates"
-        ) from None
+        cause = str(error).partition(". ")[0]
+        raise InputError(f"{period} cannot be simulated (msprime: {cause}); {remedy}") from None
 
 
 def _keep_window(tables: tskit.TableCollection, edges: dict, offset: int, length: int) -> None:

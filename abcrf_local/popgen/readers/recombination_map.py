@@ -12,7 +12,7 @@ import numpy as np
 
 from abcrf_local.config.data_files import matching_files
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.readers.text import numbered_lines, plain_contig
+from abcrf_local.popgen.readers.text import fields, numbered_lines, plain_contig
 
 MAX_RATE = 1000  # cM/Mb, over a whole map
 _FORMS = (
@@ -56,16 +56,17 @@ def _read(path: Path) -> dict[str, GeneticMap]:
     for number, line in numbered_lines(path):
         if line.startswith("#") and (form or "pos" not in line.lower()):
             continue
-        words = line.replace('"', "").split()
-        if len(words) == 1:  # elsewhere a comma may be a decimal mark
-            words = words[0].replace(",", " ").split()
+        words = fields(line)
         if form is None and not any(word[0].isdigit() for word in words):
             form = _headed(words, path)
             continue
         form = form or _Form(0, 3, 2)
         try:
             contig = words[form.contig]
-            position, value = float(words[form.position]), float(words[form.value])
+            position, value = (
+                float(words[form.position]),
+                float(words[form.value].replace(",", ".")),
+            )
         except (IndexError, ValueError):
             position = value = math.nan
         if not (0 <= position < 2**40 and position.is_integer() and 0 <= value < 1e9):

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.readers.text import numbered_lines
+from abcrf_local.popgen.readers.text import fields, numbered_lines
 
-_POSITION = re.compile(r"[0-9]{1,15}|[0-9](\.[0-9]{1,4})?e\+0[5-9]")  # R writes 200000 as 2e+05
+# R writes 200000 as 2e+05, which is exact. A spreadsheet's 1.23E+06 is rounded, and so refused.
+_POSITION = re.compile(r"[0-9]{1,15}(\.0)?|[0-9](\.[0-9]{1,4})?e\+0[5-9]")
 
 
 class Region(NamedTuple):
@@ -43,8 +44,8 @@ def _merged(stretches: np.ndarray) -> np.ndarray:
 def _regions(path: Path) -> Iterator[tuple[str, int, int]]:
     found = False
     for number, line in numbered_lines(path):
-        words = line.replace('"', "").split() or [""]
-        if line.startswith("#") or words[0] in ("track", "browser"):
+        words = fields(line)
+        if line.startswith("#") or line.split(maxsplit=1)[0] in ("track", "browser"):
             continue
         bounds = [int(float(word)) for word in words[1:3] if _POSITION.fullmatch(word)]
         if len(bounds) == 2 and bounds[0] < bounds[1]:
@@ -52,8 +53,8 @@ def _regions(path: Path) -> Iterator[tuple[str, int, int]]:
             yield words[0], bounds[0], bounds[1]
         elif found or any(character.isdigit() for character in line):  # not a heading
             raise InputError(
-                f"{path}, line {number}: expected a contig, a start and a greater end, separated "
-                f"by tabs, found {line[:60]!r}"
+                f"{path}, line {number}: expected a contig, a start and a greater end, in plain "
+                f"digits and separated by tabs; found {line[:60]!r}"
             )
     if not found:
         raise InputError(f"{path} lists no region; write one locus per line, in BED format")

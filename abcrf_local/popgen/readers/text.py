@@ -30,6 +30,18 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
                 yield number, stripped
 
 
+def fields(line: str) -> list[str]:
+    """Between tabs or semicolons, a space or a comma is part of the field, as in `15 000`."""
+    words = line.split()
+    if line.count("\t") > 1:
+        words = line.split("\t")
+    elif ";" in words[0]:
+        words = line.split(";")
+    elif len(words) == 1:
+        words = line.split(",")
+    return [field for word in words if (field := word.strip(' "'))]
+
+
 def unique_names(names: Sequence[str], lines: Sequence[int]) -> list[str]:
     """An individual without a name of its own goes by its line, as in `north@12`."""
     counts = Counter(names)
