@@ -138,11 +138,18 @@ def _build_model(config: Config, name: str, shared: _Entries, finder: PluginFind
     plugin_place = f"{place}.simulator" if section.simulator else f"{config.name}: simulator"
     plugin = finder.find("simulator", plugin_name, BUILT_IN_SIMULATORS, plugin_place)
     options = config.options_of(name)
-    context = Context(name, place, config.folder, (*marginals, *derived))
+    names = (*marginals, *derived)
+    context = Context(name, place, config.folder, names, document.options, section.options)
     is_class = isinstance(plugin.target, type) and issubclass(plugin.target, Simulator)
     build = plugin.target if is_class else partial(_FunctionSimulator, plugin.target)
-    with blaming(place):
-        simulator = build(options, context)
+    try:
+        with blaming(place):
+            simulator = build(options, context)
+    except InputError as error:
+        message = context.located(str(error))
+        if message != str(error) and re.search("unknown (parameter|population)", message):
+            message += f" (in model {name})"  # another model may well define it
+        raise InputError(message) from error.__cause__
 
     defaults = {n: v for n, v in simulator.default_priors().items() if n not in marginals | derived}
     marginals |= {n: parse_marginal(v, f"{place}: {n}", finder) for n, v in defaults.items()}

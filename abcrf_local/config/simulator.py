@@ -1,12 +1,16 @@
 """The public interface of a model plugin."""
 
+import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from abcrf_local.config.validation import plain_key
 
 Parameters = Mapping[str, float]
 
@@ -19,10 +23,29 @@ class Context:
     place: str  # begins each error message, such as "abclocal.yaml: models.admixed"
     folder: Path  # relative paths in the options start here
     parameter_names: tuple[str, ...]  # every prior and derived value that the options may use
+    shared_options: Mapping[str, Any] = field(default_factory=dict)  # as the config has them
+    own_options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def place_of_options(self) -> str:
         return f"{self.place}.options"
+
+    def located(self, message: str) -> str:
+        """Point a message at the config's shared `options`, if its key was written there."""
+        start = re.escape(self.place_of_options)
+        if found := re.match(rf"{start}((?:[.\[].*?)?): (?:unknown key '(.*?)')?", message):
+            keys = re.findall(r"[^.\[\]]+", f"{found[1]}.{found[2] or ''}")
+            if _depth(self.shared_options, keys) > _depth(self.own_options, keys):
+                return message.replace(f"models.{self.model}.options", "options", 1)
+        return message
+
+
+def _depth(options: Any, keys: Sequence[str]) -> float:
+    """How many of the keys these options spell out. A list or a value holds all the rest."""
+    if not isinstance(options, Mapping):
+        return math.inf
+    inner = (v for k, v in options.items() if keys and plain_key(k) == plain_key(keys[0]))
+    return max((1 + _depth(each, keys[1:]) for each in inner), default=0.5 * bool(options))
 
 
 class Simulator(ABC):
@@ -69,6 +92,10 @@ class Simulator(ABC):
     def describe(self) -> dict[str, Any]:
         """Facts to store with the table, as JSON values: the engine that ran, for instance."""
         return {}
+
+    def announce(self) -> None:
+        """Log what data files contribute. Called before a table is simulated from the priors."""
+        return
 
     def design(self) -> dict[str, Any] | None:
         """The sampling design that observed data must share, as JSON values."""

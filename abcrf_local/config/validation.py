@@ -12,6 +12,10 @@ class _UnknownKeyError(ValueError):
     pass
 
 
+def plain_key(key: object) -> str:
+    return str(key).lower().replace("-", "_")
+
+
 class Options(BaseModel):
     """Subclass this with one field for each key. Other keys are refused."""
 
@@ -31,7 +35,7 @@ class Options(BaseModel):
         valid = [field.alias or name for name, field in cls.model_fields.items()]
         renamed = {}
         for key, value in given.items():
-            plain = str(key).lower().replace("-", "_")
+            plain = plain_key(key)
             name = key if key in valid or plain in given or plain in renamed else plain
             if name not in valid:
                 raise _UnknownKeyError(unknown("key", key, valid))
@@ -73,6 +77,8 @@ def _keys_within(given: Any, location: Sequence[str | int]) -> list[str | int]:
     """The steps of pydantic's location that are the user's keys, not names of union members."""
     path = []
     for key in location:
+        if isinstance(given, dict) and key not in given:
+            key = next((each for each in given if plain_key(each) == key), key)
         in_list = isinstance(given, list) and isinstance(key, int)
         if in_list or (isinstance(given, dict) and key in given):
             path.append(key)

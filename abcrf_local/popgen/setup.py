@@ -1,5 +1,6 @@
 """A model's options with their place in the config, which every fault names."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ class Setup:
     options: CoalescentOptions
     folder: Path
     place: str
+    located: Callable[[str], str] = str  # as `Context.located`
     name: str = ""  # of one of several marker sets
     left_out: tuple[LeftOut, ...] = ()  # by the screening of the other sets
 
@@ -77,7 +79,7 @@ class Setup:
             key = f"marker_sets.{self.name}{f'.{key}'.removeprefix('.markers')}"
         elif self.name:
             cause = f"for the marker set {self.name}, {cause}"
-        return InputError(f"{self.place}.{key}: {cause}")
+        return InputError(self.located(f"{self.place}.{key}: {cause}"))
 
     def stated(self, key: str, value: int | None) -> int:
         if value is None:

@@ -41,7 +41,7 @@ class Coalescent(Simulator):
         super().__init__(options, context)
         place = context.place_of_options
         self.settings = settings = parse_options(CoalescentOptions, options, place)
-        self.setup = Setup(settings, context.folder, place)
+        self.setup = Setup(settings, context.folder, place, context.located)
         self.setups = self.setup.of_sets()
         self.formulas = Formulas(context)
         self.formulas.add({key: getattr(settings, key) for key in _MARKER_KEYS}, place)
@@ -189,8 +189,10 @@ class Coalescent(Simulator):
             "nuisance": list(self.default_priors()),
         }
 
-    def design(self) -> dict[str, Any]:
+    def announce(self) -> None:
         self.study.announce()
+
+    def design(self) -> dict[str, Any]:
         return self.study.design()
 
     def observed_provenance(self) -> dict[str, Any]:

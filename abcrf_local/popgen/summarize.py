@@ -9,6 +9,7 @@ from abcrf_local.config.data_files import data_files, matching_files, origin_of_
 from abcrf_local.config.document import DEFAULT_CONFIG, ConfigSource, load_config
 from abcrf_local.config.models import build_simulators
 from abcrf_local.errors import InputError
+from abcrf_local.json_values import differences
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.simulator import Coalescent
 from abcrf_local.popgen.study import Study
@@ -115,10 +116,7 @@ def _mismatch(model: Coalescent, design: dict[str, Any], config_name: str) -> li
         simulated = model.study.design()
     except InputError:
         return [f"{config_name} has no complete design to compare it with; {remedy}"]
-    differences = "; ".join(
-        f"{key} is {found} here but {simulated.get(key)} there"
-        for key, found in design.items()
-        if found != simulated.get(key)
-    )
+    theirs = {key: simulated.get(key) for key in design}
+    changes = "; ".join(differences(design, theirs, wording="{} is {} here but {} there"))
     refusal = f"its design differs from that of {config_name}, so `choose` will refuse it"
-    return [f"{refusal} ({differences}); {remedy}"] if differences else []
+    return [f"{refusal} ({changes}); {remedy}"] if changes else []

@@ -59,6 +59,8 @@ def simulate(
     path = default_output(model, part) if out is None else Path(out)
     plan = SimulationPlan(config, config.seed, model)
     check_models(config, plan.models, whole=model is None)
+    for each in plan.models:
+        each.simulator.announce()
     return fill_table(path, plan, part or WHOLE, force, jobs, scheduler)
 
 

@@ -49,6 +49,27 @@ def test_each_mistake_is_named_with_its_place(project, text, message):
     assert not list(Path().glob("reference*"))
 
 
+@pytest.mark.parametrize(
+    ("shared", "own", "start"),
+    [
+        ({"markers": {"count": "x"}}, {}, "options.markers.count: should"),
+        ({"Markers": {"cuont": 3}}, {"Markers": {"type": "snp"}}, "options.Markers: unknown key"),
+        ({"sample": 3}, {"ploidy": 2}, "options: unknown key 'sample'"),
+        ({"populations": {"a": "N"}}, {"ploidy": 2}, r"options.populations.a.*\(in model x\)"),
+        ({"markers": {"type": "snp"}}, {"ploidy": 2}, "options.markers.count: give a number"),
+        ({}, {"markers": {"cuont": 3}}, "models.x.options.markers: unknown key"),
+        ({}, {"markers": {"count": "x"}}, "models.x.options.markers.count: should"),
+        ({"events": []}, {"events": [{"time": 1}]}, r"models.x.options.events\[0\]"),
+    ],
+)
+def test_a_mistake_in_the_options_is_placed_where_it_was_written(project, shared, own, start):
+    options = {"samples": {"a": 3}, "populations": {"a": 100}}
+    options |= {} if "Markers" in shared else {"markers": {"count": 3}}
+    models = {"x": {"options": own}}
+    with pytest.raises(InputError, match=f"^config: {start}"):
+        simulate({"simulator": "coalescent", "options": options | shared, "models": models})
+
+
 def test_letter_case_and_numeric_names(project):
     project.write(
         "c.yaml",

@@ -92,6 +92,7 @@ class Fit:
 
 def fit_table(table: Table, settings: FitSettings, jobs: int) -> Fit:
     table, comparison = subset(table, settings)
+    log.info(f"learning from {len(table):,} simulations, and testing on held-out ones")
     fit = learn(table, comparison, settings, {"table": table.metadata}, jobs)
     features = fit.features
     for kind, dropped in (("constant", features.constants), ("duplicated", features.duplicates)):
@@ -114,7 +115,6 @@ def learn(
     independent = require_independent_rows(table, leaders, MIN_ROWS, "a fit")
     features = find_features(table.statistic_names, table.statistics)
     columns = features.columns(table.statistics)
-    log.info("fitting %s rows × %s statistics", f"{len(table):,}", f"{len(columns):,}")
     standardizer = fit_standardizer(columns)
     standardized, binned = standardizer(columns), bin_columns(columns, jobs)
     rng, onehot = np.random.default_rng(settings.seed), one_hot(table.labels, len(table.models))
@@ -193,9 +193,6 @@ def _calibrate(
     rows = np.sort(rows_by_prior(forests.labels, comparison, n_rows, rng))
     n_trees = min(settings.n_trees, method.held_out_trees or settings.n_trees)
     tree_counts = [n for n in (10, 20, 50, 100, 200, 500, 1000) if n < n_trees] + [n_trees]
-    log.info(
-        "testing %s on %s held-out rows with %d trees", settings.method, f"{len(rows):,}", n_trees
-    )
     tally = method.tally(forests, Queries.held_out(forests.binned.codes, rows), tree_counts)
     by_count = [forests.neighbourhoods(tally.after(i)) for i in range(len(tree_counts))]
 

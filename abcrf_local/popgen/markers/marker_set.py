@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import listing
+from abcrf_local.json_values import without_pattern
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.formulas import Evaluate
@@ -94,7 +95,7 @@ class MarkerSet(ABC):
         return [
             f"kept {read.kept}; individuals: {design['samples']}",
             *(f"skipped {count:,} {why}" for why, count in read.skipped.items()),
-            *(f"{key.replace('_', ' ')}: {design[key]}" for key in facts),
+            *(f"{key.replace('_', ' ')}: {without_pattern(design[key])}" for key in facts),
             *read.notes,
             f"errors: {self.errors}",
         ]
