@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding as llvm
 import numba
+from llvmlite import ir
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -59,6 +60,21 @@ def count_bits(_typing: Any, word: Any) -> tuple:
         return builder.ctpop(arguments[0])
 
     return word(word), build
+
+
+@_instruction
+def prefetch(_typing: Any, array: Any, position: Any) -> tuple:
+    """Start to load an element of a contiguous array into the cache, without waiting for it."""
+
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        int32 = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, int32, int32, int32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, int32(0), int32(3), int32(1)])  # read, keep, data
+
+    return numba.void(array, position), build
 
 
 def _known(options: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64 as index
 
-from abcrf_local.jit import inlined, kernel, trailing_zeros
+from abcrf_local.jit import inlined, kernel, prefetch, trailing_zeros
 
 # Split rules.
 GINI, KERNEL, LAZY = range(3)
@@ -23,6 +23,7 @@ PARENT, LEFT, STATISTIC, THRESHOLD, START, END, _FIRST_QUERY, _END_QUERY = range
 # A node's own range of codes is cut into this many buckets, so resolution grows with depth.
 BUCKETS = 64
 _LAZY_MARGIN = 0.9
+_CACHED_CODES = 2_000_000  # more than these wait in main memory
 _GOLDEN = index(0x9E3779B97F4A7C15)
 
 
@@ -206,6 +207,12 @@ def _gather(codes: np.ndarray, j: np.uint64, rows: np.ndarray, values: np.ndarra
 
 
 @inlined
+def _prefetch(codes: np.ndarray, j: np.uint64, rows: np.ndarray) -> None:
+    for row in rows:
+        prefetch(codes, j * index(codes.shape[1]) + row)
+
+
+@inlined
 def _bucket(code: np.uint16, low: np.uint64, scale: np.uint64) -> np.uint64:
     return ((index(code) - low) * scale) >> index(16)
 
@@ -313,6 +320,9 @@ def _find_splits(
         search.tried_at[j] = number + 1
         n_tried += 1
         low, scale, varies = _gather(codes, j, rows, node.values)
+        if codes.size > _CACHED_CODES and turn < len(urn):  # the next statistic loads meanwhile
+            upcoming = urn[index(turn) + _draw_below(seed, turn, len(urn) - turn)]
+            _prefetch(codes, index(upcoming), rows)
         if not varies:
             continue
         n_varied += 1
