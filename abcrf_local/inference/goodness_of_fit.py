@@ -11,9 +11,30 @@ import numpy as np
 
 from abcrf_local.forest.threads import ordered_map
 from abcrf_local.inference.learners.cross_fitting import in_blocks
+from abcrf_local.inference.learners.linear import inverse_root
 
 LEVEL = 0.01
 _EXTREME_Z = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Precision:
+    """An inverse covariance: `level` times the identity, plus `gain` times axes × axesᵀ."""
+
+    level: float
+    gain: float
+    axes: np.ndarray  # (statistics, components)
+
+    def lengths(self, deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Their squared lengths once whitened, and their products with the axes."""
+        along = deviations @ self.axes
+        squares = self.gain * np.vecdot(along, along)
+        return squares + self.level * np.vecdot(deviations, deviations), along
+
+    def given_others(self, deviation: np.ndarray) -> np.ndarray:
+        """Each statistic's z-score, given all the others."""
+        pull = self.level * deviation + self.gain * self.axes @ (deviation @ self.axes)
+        return pull / np.sqrt((self.level + self.gain * np.vecdot(self.axes, self.axes)).clip(1e-3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,21 +45,17 @@ class _Cloud:
     sd: np.ndarray
     core_sd: np.ndarray  # as the central 90% suggest it
     usual: np.ndarray  # (2, statistics): the central 99% of the deviations
-    axes: np.ndarray  # (statistics, components)
-    variances: np.ndarray  # per component, ridge included
-    ridge: float
-    whitened: np.ndarray  # (simulations, components)
+    precision: _Precision
+    lengths: np.ndarray  # of each simulation's whitened deviation, squared
+    products: np.ndarray  # (components, simulations): from a point's `along`, its dot with each
 
     def scores(self, standardized: np.ndarray) -> np.ndarray:
         """(points, 2), on a log scale: the distance, and the largest z-score."""
         deviations = standardized - self.centre
-        along = deviations @ self.axes
-        whitened = along / np.sqrt(self.variances)
-        gaps = -2 * whitened @ self.whitened.T
-        gaps += (self.whitened**2).sum(axis=1)
-        squares = (whitened**2).sum(axis=1) + gaps.min(axis=1)
-        if self.axes.shape[1] < len(self.centre):
-            squares += ((deviations**2).sum(axis=1) - (along**2).sum(axis=1)) / self.ridge
+        squares, along = self.precision.lengths(deviations)
+        gaps = -2 * along @ self.products
+        gaps += self.lengths
+        squares += gaps.min(axis=1)
         # A usual value is never extreme, even in a long tail or a point mass of failed rows.
         usual = deviations.clip(*self.usual)
         z_scores = abs(usual) / self.core_sd
@@ -51,43 +68,33 @@ class _Cloud:
 
     def outlying_statistics(self, point: np.ndarray) -> tuple[list[int], bool]:
         """The worst first, and whether they are extreme alone and not just given the others."""
-        deviation, alone = point - self.centre, self.z_scores(point)
-        change = 1 / self.variances.astype(float) - 1 / self.ridge
-        pull = self.axes @ (change * (deviation @ self.axes)) + deviation / self.ridge
-        given_others = pull / np.sqrt((self.axes**2 @ change + 1 / self.ridge).clip(1e-3))
+        alone = self.z_scores(point)
         is_extreme = bool(abs(alone).max() > _EXTREME_Z)
-        sizes = abs(alone if is_extreme else given_others)
+        sizes = abs(alone if is_extreme else self.precision.given_others(point - self.centre))
         return np.argsort(-sizes)[: max((sizes > _EXTREME_Z).sum(), 1)].tolist(), is_extreme
 
 
-def _principal_axes(deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sum of squares along each axis, and the axes (statistics, components).
-
-    The smaller of the two square matrices gives them in a third of the time of an SVD.
-    """
-    values = deviations.astype(float)
-    if len(values) > values.shape[1]:
-        squares, axes = np.linalg.eigh(values.T @ values)
-    else:
-        squares, mixes = np.linalg.eigh(values @ values.T)
-        kept = squares > 1e-10 * squares[-1]
-        squares, axes = squares[kept], values.T @ mixes[:, kept] / np.sqrt(squares[kept])
-    return squares.clip(0).astype(np.float32), axes.astype(np.float32)
+def _fit_precision(deviations: np.ndarray, ridge: float) -> tuple[_Precision, np.ndarray]:
+    """The precision and a cloud's `products`, through the smaller of the two square matrices."""
+    values, (n_rows, n_statistics) = deviations.astype(float), deviations.shape
+    if n_rows > n_statistics:
+        root = inverse_root(values.T @ values / n_rows + ridge * np.eye(n_statistics))
+        root = root.astype(np.float32)
+        return _Precision(0.0, 1.0, root.T), root @ deviations.T
+    root = inverse_root(values @ values.T + n_rows * ridge * np.eye(n_rows)).astype(np.float32)
+    return _Precision(1 / ridge, -1 / ridge, (root @ deviations).T), n_rows * root  # by Woodbury
 
 
 def _fit_cloud(standardized: np.ndarray) -> _Cloud:
     n_rows, n_statistics = standardized.shape
     centre = standardized.mean(axis=0)
-    squares, axes = _principal_axes(standardized - centre)
+    deviations = standardized - centre
     ridge = 1e-4 + 0.1 * min(n_statistics / n_rows, 2) ** 2
-    variances = squares / n_rows + ridge
-    whitened = (standardized - centre) @ axes / np.sqrt(variances)
+    precision, products = _fit_precision(deviations, ridge)
     sd = np.sqrt(standardized.var(axis=0) + ridge)
-    usual, core = np.quantile(standardized - centre, [[0.005, 0.995], [0.05, 0.95]], axis=0).astype(
-        np.float32
-    )
+    usual, core = np.quantile(deviations, [[0.005, 0.995], [0.05, 0.95]], axis=0).astype(np.float32)
     core_sd = np.maximum((core[1] - core[0]) / 3.3, sd / 4)
-    return _Cloud(centre, sd, core_sd, usual, axes, variances, ridge, whitened)
+    return _Cloud(centre, sd, core_sd, usual, precision, precision.lengths(deviations)[0], products)
 
 
 @dataclass(frozen=True)
@@ -145,7 +152,9 @@ def fit_test(
     most = int(np.clip(4000 // len(prior), 250, 1500))
     samples = [rng.permutation(rows)[: 2 * most] for rows in model_rows]
     clouds = list(ordered_map(lambda rows: _fit_cloud(standardized[rows[::2]]), samples, jobs))
-    scores = [_scores(clouds, standardized[rows[1::2]], jobs) for rows in samples]
+    tested = [rows[1::2] for rows in samples]
+    together = _scores(clouds, standardized[np.concatenate(tested)], jobs)
+    scores = np.split(together, np.cumsum([*map(len, tested[:-1])], dtype=int), axis=1)
     typical, high = np.stack(
         [np.quantile(held[m], [0.5, 0.9], axis=0, keepdims=True) for m, held in enumerate(scores)],
         1,
@@ -159,7 +168,12 @@ def fit_test(
 
 
 def _scores(clouds: list[_Cloud], standardized: np.ndarray, jobs: int) -> np.ndarray:
-    return np.array([*ordered_map(lambda each: in_blocks(each.scores, standardized), clouds, jobs)])
+    """(models, points, 2)"""
+
+    def by_model(points: np.ndarray) -> np.ndarray:
+        return np.stack([cloud.scores(points) for cloud in clouds], axis=1)
+
+    return in_blocks(by_model, standardized, jobs=jobs).swapaxes(0, 1)
 
 
 def _outlier_score(scores: np.ndarray, typical: np.ndarray, spread: np.ndarray) -> np.ndarray:

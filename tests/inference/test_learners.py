@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 from scipy.stats import norm
 from sklearn.decomposition import PCA
@@ -120,11 +121,49 @@ def test_the_screening_of_products_agrees_with_testing_every_pair(seed):
     assert found.tolist() == [0, 1, 2, *expected]
 
 
-@pytest.mark.parametrize("shape", [(40, 6), (6, 40)])
-def test_the_axes_of_a_cloud_are_those_of_an_svd(shape):
-    values = np.random.default_rng(5).normal(size=shape)
-    values -= values.mean(axis=0)
-    squares, axes = goodness_of_fit._principal_axes(values)
-    _, sizes, rows = np.linalg.svd(values, full_matrices=False)
-    np.testing.assert_allclose(axes * squares @ axes.T, rows.T * sizes**2 @ rows, atol=1e-4)
-    np.testing.assert_allclose(axes.T @ axes, np.eye(len(squares)), atol=1e-5)
+def test_a_full_screening_tests_only_the_statistics_that_say_something_new():
+    rng = np.random.default_rng(6)
+    known, lone = rng.normal(size=(N, 30)), rng.normal(size=(N, 2))
+    echoes = known[:, :2] + rng.normal(0, 0.1, (N, 2))
+    values = np.hstack([known, echoes, lone], dtype=np.float32)
+    residuals = (known[:, 0] * known[:, 1] + lone[:, 0] * lone[:, 1])[:, None]
+    for is_full, expected in ((False, [30, 31, 32, 33]), (True, [32, 33])):
+        found = screening.with_interacting(values, residuals, np.arange(30), is_full)
+        assert found[30:].tolist() == expected
+
+
+def correlated(n_rows, n_statistics):
+    rng = np.random.default_rng(5)
+    shared = rng.normal(size=(n_rows, 3)) * [3, 2, 1] @ rng.normal(0, 0.3, (3, n_statistics))
+    return (shared + rng.normal(0, 0.2, shared.shape)).astype(np.float32)
+
+
+@pytest.mark.parametrize("n_statistics", [8, 450])
+def test_pooled_sums_give_each_fold_the_discriminant_of_its_own_rows(n_statistics):
+    values, onehot = correlated(N, n_statistics), one_hot(LABELS, 3)
+    values[:, :3] += 0.2 * onehot
+    found = linear.cross_fit_discriminants(values, onehot, [each.held_out for each in FOLDS], 2)
+    for learner, fold in zip(found, FOLDS, strict=True):
+        alone = linear.fit_discriminant(values[fold.training], onehot[fold.training])
+        np.testing.assert_allclose(learner(values), alone(values), atol=0.01)
+
+
+def test_the_first_principal_axes_of_a_wide_table():
+    values = correlated(600, 500)
+    expected = PCA(2, svd_solver="full").fit_transform(values)
+    found = linear.principal_axes(values, 2)(values)
+    np.testing.assert_allclose(abs(found), abs(expected), atol=0.01)
+
+
+@pytest.mark.parametrize("shape", [(60, 6), (30, 30), (20, 70)])
+def test_a_cloud_measures_mahalanobis_distances(shape):
+    n_rows, n_statistics = shape
+    rows, points = np.split(correlated(n_rows + 9, n_statistics), [n_rows])
+    ridge = 1e-4 + 0.1 * min(n_statistics / n_rows, 2) ** 2
+    precision = np.linalg.inv(np.cov(rows.T, bias=True) + ridge * np.eye(n_statistics))
+    nearest = cdist(points, rows, "mahalanobis", VI=precision).min(axis=1)
+    cloud = goodness_of_fit._fit_cloud(rows)
+    np.testing.assert_allclose(cloud.scores(points)[:, 0], np.log(0.25 + nearest), atol=1e-3)
+    deviation = points[0] - rows.mean(axis=0)
+    given_others = precision @ deviation / np.sqrt(np.diag(precision))
+    np.testing.assert_allclose(cloud.precision.given_others(deviation), given_others, atol=1e-3)

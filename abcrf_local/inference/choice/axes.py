@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.forest.threads import ordered_map
 from abcrf_local.inference.learners.cross_fitting import Fold, cross_predict, in_row_order
 from abcrf_local.inference.learners.forest import ForestLearner, ask_forests
-from abcrf_local.inference.learners.linear import Linear, fit_discriminant, principal_axes
+from abcrf_local.inference.learners.linear import Linear, cross_fit_discriminants, principal_axes
 from abcrf_local.inference.learners.probabilities import centred, log_softmax
 from abcrf_local.inference.learners.stacking import Stacking, cross_stack
 from abcrf_local.inference.learners.two_stage import LINEAR_ROWS, Classifier, fit_classifiers
@@ -39,11 +38,8 @@ class AxisValues(NamedTuple):
 def _discriminants(
     standardized: np.ndarray, onehot: np.ndarray, folds: list[Fold], jobs: int
 ) -> list[Linear]:
-    def fit(fold: Fold) -> Linear:
-        rows = fold.training[:LINEAR_ROWS]
-        return fit_discriminant(standardized[rows], onehot[rows])
-
-    return list(ordered_map(fit, folds, jobs))
+    parts = [fold.held_out[: LINEAR_ROWS // (len(folds) - 1)] for fold in folds]
+    return cross_fit_discriminants(standardized, onehot, parts, jobs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ docs/methods.md defines them. A query that is a row of the table never meets its
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ FIRST_TREES = 100  # at most, in the forest that only prepares another's weights
 _DYNAMIC_NEIGHBOURS = 3000
 _LOGIT_DRAWS = 40_000  # per tree at most: on large tables the axes do nearly all the work
 _RESIDUAL_LEAF = 5
+_FAVOURED_TRIES = 20  # statistics per split at most, where most of those drawn are known to matter
 _RESIDUAL_DRAWS = 0.7  # per row; about half the rows are then drawn
 
 
@@ -29,12 +31,17 @@ def standard(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> 
 
 def local_logit(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
     """A regression forest on what the global learners left unexplained."""
+    n_statistics = len(forests.binned.codes)
+    pool, n_tries = favouring(n_statistics, forests.favoured), isqrt(n_statistics)
+    if len(pool) > 2 * n_statistics:
+        n_tries = min(n_tries, _FAVOURED_TRIES)
     spec = forests.spec(
         1,
         n_classes=0,
         targets=np.ascontiguousarray(forests.residuals()),
         n_draws=min(round(_RESIDUAL_DRAWS * len(forests.labels)), _LOGIT_DRAWS),
-        feature_pool=favouring(len(forests.binned.codes), forests.favoured),
+        feature_pool=pool,
+        n_candidates=forests.settings.n_candidates or n_tries,
         min_split=2 * _RESIDUAL_LEAF,
         min_leaf=_RESIDUAL_LEAF,
     )

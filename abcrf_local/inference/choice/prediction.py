@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from abcrf_local.forest.tally import Tally, tally
+from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import Queries
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.axes import AxisValues, LearnedAxes, Likelihoods
@@ -45,7 +46,7 @@ def predict(
     n_rows = fit.training.n_effective_rows
     columns = fit.features.columns(statistics)
     standardized = fit.standardizer(columns, clamp=False)
-    placement = fit.goodness_of_fit.place(standardized)
+    placement = fit.goodness_of_fit.place(standardized, jobs)
     axes, learned = (
         axes_at(fit, columns, likelihoods or {}, jobs),
         isinstance(fit.axes, LearnedAxes),
@@ -58,17 +59,21 @@ def predict(
     parts = posterior.base_predictions(expected, around, frequencies, learned)
     evidence = posterior.log_evidences(fit.stacking(parts), comparison, placement.shrinkage)
     p = posterior.from_evidences(evidence, comparison, n_rows)
-    low, high, stability = np.empty_like(p), np.empty_like(p), np.empty(len(p))
-    for start in range(0, len(p), _DRAW_BATCH):
-        batch = slice(start, start + _DRAW_BATCH)
+
+    def draws_at(batch: slice) -> np.ndarray:
         own = {name: part[batch] for name, part in parts.items()}
         draws = posterior.monte_carlo_draws(
             fit.stacking, own, axes.errors[:, batch], around.take(batch), fit.settings.seed
         )
-        draws = posterior.log_evidences(draws, comparison, placement.shrinkage[batch])
-        low[batch], high[batch], stability[batch] = posterior.monte_carlo_error(
-            p[batch], posterior.from_evidences(draws, comparison, n_rows)
-        )
+        return posterior.log_evidences(draws, comparison, placement.shrinkage[batch])
+
+    def error_at(batch: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        draws = posterior.from_evidences(draws_at(batch), comparison, n_rows)
+        return posterior.monte_carlo_error(p[batch], draws)
+
+    batches = [slice(start, start + _DRAW_BATCH) for start in range(0, len(p), _DRAW_BATCH)]
+    errors = ordered_map(error_at, batches, jobs)
+    low, high, stability = map(np.concatenate, zip(*errors, strict=True))
     is_global = fit.settings.method == "global"
     return Prediction(
         posterior=p,
@@ -76,7 +81,7 @@ def predict(
         high=high,
         stability=stability,
         log_evidence=evidence,
-        evidence_draws=draws[:, -1:],
+        evidence_draws=draws_at(slice(-1, None)),
         votes=around.votes @ comparison.membership,
         reweighted_votes=comparison.posterior(around.votes),
         placement=placement,

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from abcrf_local.forest.threads import ordered_map
+
 N_FOLDS = 5
 _BLOCK = 1000  # rows, so that they stay in the cache from one step to the next
 
@@ -29,12 +31,13 @@ def stratified_folds(
     return [Fold(shuffled[fold != f], shuffled[fold == f]) for f in range(N_FOLDS)]
 
 
-def in_blocks(learner: Learner, features: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+def in_blocks(
+    learner: Learner, features: np.ndarray, rows: np.ndarray | None = None, jobs: int = 1
+) -> np.ndarray:
     """Apply a learner to `rows`, by default all, a few at a time."""
     rows = np.arange(len(features)) if rows is None else rows
-    return np.concatenate(
-        [learner(features[rows[i : i + _BLOCK]]) for i in range(0, len(rows), _BLOCK)]
-    )
+    blocks = [rows[i : i + _BLOCK] for i in range(0, len(rows), _BLOCK)]
+    return np.concatenate([*ordered_map(lambda block: learner(features[block]), blocks, jobs)])
 
 
 def cross_predict(

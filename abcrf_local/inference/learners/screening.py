@@ -2,13 +2,19 @@
 
 import numpy as np
 
+from abcrf_local.inference.learners.linear import inverse_root
 from abcrf_local.inference.learners.logit import CLIP, centred_squares
 
 _FALSE_DISCOVERIES = 0.05
 _FALSE_ALARM = 0.002  # the chance that pure noise yields anything at all
 _MAX_ROWS = 20_000
+_COLUMNS = 200  # at a time, so that their copies stay in the cache
 _MAX_DIRECTIONS = 3
 _NEAR = 0.75  # of the critical z-score
+_REDUNDANT, _ROWS_PER_STATISTIC = (
+    0.9,
+    5,
+)  # the share of variance explained, and the rows to judge it
 
 
 def informative(standardized: np.ndarray, responses: np.ndarray, most: int) -> np.ndarray:
@@ -19,11 +25,12 @@ def informative(standardized: np.ndarray, responses: np.ndarray, most: int) -> n
     from scipy.special import chdtrc
 
     standardized, basis = standardized[:_MAX_ROWS], _directions(responses[:_MAX_ROWS])
-    terms = [_unit_columns(standardized), _unit_columns(centred_squares(standardized))]
-    chi_squares = len(standardized) * np.array(
-        [((basis.T @ term) ** 2).sum(axis=0) for term in terms]
+    strength = np.concatenate(
+        [
+            _strengths(standardized[:, start : start + _COLUMNS], basis)
+            for start in range(0, standardized.shape[1], _COLUMNS)
+        ]
     )
-    strength = chi_squares.max(axis=0)
     order = np.argsort(-strength, kind="stable")
     p_values = 2 * chdtrc(basis.shape[1], strength[order])
     passing = p_values <= _FALSE_DISCOVERIES * np.arange(1, len(order) + 1) / len(order)
@@ -32,20 +39,31 @@ def informative(standardized: np.ndarray, responses: np.ndarray, most: int) -> n
     found, rest = order[: min(n_found, most)], order[n_found:]
     if len(found) == most:
         return found
-    correlations = terms[0].take(rest, axis=1).T @ terms[0].take(found, axis=1)
+    unit = _unit_columns(standardized)
+    correlations = unit.take(rest, axis=1).T @ unit.take(found, axis=1)
     least = _critical_z(_FALSE_ALARM, correlations.size) / np.sqrt(len(standardized))
     related = (abs(correlations) > least).any(axis=1)
     return np.append(found, rest[related])[:most]
 
 
+def _strengths(standardized: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """The larger χ² of each statistic and of its square."""
+    terms = standardized, centred_squares(standardized)
+    shares = [((basis.T @ _unit_columns(term)) ** 2).sum(axis=0) for term in terms]
+    return len(standardized) * np.maximum(*shares)
+
+
 def with_interacting(
-    standardized: np.ndarray, residuals: np.ndarray, known: np.ndarray
+    standardized: np.ndarray, residuals: np.ndarray, known: np.ndarray, is_full: bool = False
 ) -> np.ndarray:
     """Add the statistics that, alone or times another, predict what a fit left unexplained.
 
     The tests are blind to interactions of three or more, so finding nothing means keeping all.
+    If `known` `is_full`, it had no room for its like, which are then not tested either.
     """
     rest = np.setdiff1d(np.arange(standardized.shape[1]), known)
+    if is_full:
+        rest = rest[~_redundant(standardized, known)[rest]]
     if not len(rest):
         return np.sort(known)
     # The products of `rest` with itself, with the known statistics, and with a constant.
@@ -63,6 +81,15 @@ def with_interacting(
         spread = np.sqrt((squares.take(near, axis=1) * direction[:, None] ** 2).T @ squares)
         found[near] = (sums[near] > least * (spread + 1e-12)).any(axis=1)
     return np.union1d(known, rest[found]) if len(known) or found.any() else rest
+
+
+def _redundant(standardized: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Per statistic, whether it is nearly a linear function of the known ones."""
+    values = _unit_columns(standardized[: _ROWS_PER_STATISTIC * len(known)])
+    products = values.take(known, axis=1).T @ values
+    root = inverse_root(products[:, known] + 1e-3 * np.eye(len(known)))
+    unexplained = 1 - ((root @ products) ** 2).sum(axis=0)
+    return unexplained < (1 - _REDUNDANT) * (1 - (len(known) + 1) / len(values))  # adjusted R²
 
 
 def _weighted_products(factors: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:

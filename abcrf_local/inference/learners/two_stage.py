@@ -63,7 +63,7 @@ def fit_first_stages(
             columns = np.union1d(
                 columns, informative(values, abs(residuals) ** 0.5, MAX_STATISTICS)
             )
-        columns = with_interacting(values, residuals, columns)
+        columns = with_interacting(values, residuals, columns, len(columns) >= MAX_STATISTICS)
         mixing = _mixing(_inputs(values, columns)) if len(columns) <= MAX_STATISTICS else None
         return FirstStage(linear, columns, mixing)
 
