@@ -7,8 +7,8 @@ from typing import Any
 
 from abcrf_local.report.wording import (
     bayes_factor,
+    estimated,
     interval,
-    number,
     percent,
     probability,
     remark,
@@ -112,7 +112,7 @@ def estimate_summary(result: Result) -> str:
     shown = observations[: max(1, 20 // (len(observations[0]["parameters"]) + 3))]
     for each in shown:
         rows = [
-            [name, *map(number, summary.values())]
+            [name, *estimated(summary).values()]
             + (
                 [f"{held_out[name]['rmse']:.2f}", percent(held_out[name]["coverage"])]
                 if name in held_out

@@ -12,14 +12,15 @@ from matplotlib.axes import Axes
 
 from abcrf_local.config.priors.distributions import BUILT_IN_PRIORS
 from abcrf_local.errors import listing
+from abcrf_local.json_values import without_pattern
 from abcrf_local.popgen.statistics.meanings import Meanings
 from abcrf_local.report.charts import Chart, Legend, look
-from abcrf_local.report.wording import number
+from abcrf_local.report.wording import kind_of_error, number
 from abcrf_local.tables.table import TableMetadata
 
 Draws = Mapping[str, Mapping[str, np.ndarray]]  # by model and parameter
 _MAX_SCENARIOS = 30
-_ASIDE = r" \((`|pattern )[^()]*\)"  # a config key or a checksum, which a paper does not need
+_ASIDE = r" \(`[^()]*\)"  # a config key, which a paper does not need
 _YAML: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "default_flow_style": None}
 _PRIOR_WORDS = {
     "constant": "fixed at {value}",
@@ -112,7 +113,8 @@ def _filters(data: Mapping[str, Any]) -> list[str]:
         *(f"left out {each['name']} of " for each in data.get("left_out", ())),
         *(f"{each['sample']}: {each['missing']:.1%} of calls" for each in data.get("samples", ())),
     )
-    return [line for line in data.get("report", ()) if not line.startswith(tabled)]
+    lines = map(without_pattern, data.get("report", ()))
+    return [line for line in lines if not line.startswith(tabled)]
 
 
 def _stated(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -136,7 +138,7 @@ def _prior_rows(table: TableMetadata, draws: Draws, units: Mapping[str, Any]) ->
             ]
         else:
             said = [(name, "") for name, column in values.items() if np.isfinite(column).any()]
-        named = dict.fromkeys(units[model].get("nuisance", ()), "error rate")
+        named = {name: kind_of_error(name) for name in units[model].get("nuisance", ())}
         named |= units[model].get("parameters", {})
         for name, words in said:
             users[name, words, named.get(name, "")].append(model)
@@ -147,7 +149,9 @@ def _prior_rows(table: TableMetadata, draws: Draws, units: Mapping[str, Any]) ->
             words = f"simulated from about {number(ends[0])} to {number(ends[1])}"
         used = "all" if len(models) == len(draws) else listing(models, 12)
         rows.append(PriorRow(name, words, unit, used))
-    return sorted(rows, key=lambda row: (row.unit == "error rate", not row.parameter))
+    return sorted(
+        rows, key=lambda row: (row.unit == kind_of_error(row.parameter), not row.parameter)
+    )
 
 
 def prior_in_words(entry: Any) -> str:

@@ -162,9 +162,8 @@ def _separable(result: Result) -> Check:
 
 def _calibrated(result: Result) -> Check:
     question, gap = "Are the probabilities calibrated?", result["calibration_error"]
-    for warning in result["warnings"]:
-        if warning["code"] == "miscalibrated":
-            return Check(False, question, warning["message"])
+    if "miscalibrated" in codes(result):
+        return Check(False, question, f"They are off by {gap:.3f} on average; see the warning.")
     answer = f"On held-out simulations, they differ from the share of right choices by {gap:.3f}"
     by_chance = ", which chance explains in a test this small" * (gap > CALIBRATION)
     return Check(True, question, f"{answer} on average{by_chance}.")

@@ -50,10 +50,11 @@ def view_chart(kind: str, view: View, names: Sequence[str], verdicts: Sequence[V
             points, style = view.simulations[view.groups == group].T, look(group)
             if is_line:
                 counts = np.histogram(points[0], edges)[0]
-                axes.stairs(counts, edges, color=style["color"], fill=True, alpha=0.45)
+                axes.stairs(counts, edges, color=style["color"], fill=True, alpha=0.3)
+                axes.stairs(counts, edges, color=style["color"], lw=1.3)
             else:
                 axes.plot(*points, ls="", ms=3, mew=0, alpha=0.55, rasterized=True, **style)
-            bar: dict[str, Any] = {"marker": "s", "alpha": 0.45} if is_line else {}
+            bar: dict[str, Any] = {"marker": "s"} if is_line else {}
             handles += axes.plot([], [], ls="", **style | bar)
         heights = view.observations[:, -1]
         if is_line:
@@ -103,7 +104,7 @@ def misfit_chart(verdict: Verdict, standing: Standing, names: Sequence[str]) -> 
             low, high = values.min(initial=observed), values.max(initial=observed)
             counts, edges = np.histogram((values - low) / (high - low or 1), 60, (0, 1))
             bars = 0.5 * counts / max(counts.max(), 1) - row
-            axes.stairs(bars, edges, baseline=-row, fill=True, color=BLUE, alpha=0.6)
+            axes.stairs(bars, edges, baseline=-row, fill=True, color=GREY, alpha=0.6)
             axes.plot([0, 1], [-row, -row], color=GREY, lw=0.6)
             place = (observed - low) / (high - low or 1)
             axes.plot([place, place], [-row, 0.45 - row], color=ORANGE, lw=2)
@@ -112,7 +113,7 @@ def misfit_chart(verdict: Verdict, standing: Standing, names: Sequence[str]) -> 
                 axes.text(x, -0.04 - row, number(value), size=8, ha=side, va="top")
         axes.set(xlim=(-0.03, 1.03), ylim=(0.7 - len(columns), 0.85))
 
-    caption = f"Blue: simulations of model {standing.model}, the nearest. Orange: the observation."
+    caption = f"Grey: simulations of model {standing.model}, the nearest. Orange: the observation."
     name, title = f"misfit-{verdict.name}", f"The worst statistics of {verdict.name}"
     rows, height = simulated.tolist(), 0.1 + 0.72 * len(columns)
     chart = Chart(name, title, caption, list(columns), rows, draw, height, bare=True)

@@ -13,7 +13,7 @@ from abcrf_local.inference.choice.verdicts import Choice
 from abcrf_local.report import choice_charts, files
 from abcrf_local.report.background import background
 from abcrf_local.report.beside import Beside
-from abcrf_local.report.charts import Chart
+from abcrf_local.report.charts import Chart, look
 from abcrf_local.report.checks import choice_checks
 from abcrf_local.report.pages import write_page
 from abcrf_local.report.wording import codes, tally_sentence
@@ -65,6 +65,7 @@ def write_choice_report(
         charts,
         result=result,
         details=details,
+        colours={name: look(rank)["color"] for rank, name in enumerate(fit.comparison.names)},
         unsupported=[each for each in observations if not each["supported"]],
         unstable=[
             (each, stability)

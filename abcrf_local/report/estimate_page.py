@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,31 +11,18 @@ from abcrf_local.inference.versions import versions
 from abcrf_local.report.background import background
 from abcrf_local.report.beside import Beside
 from abcrf_local.report.checks import estimate_checks
-from abcrf_local.report.estimate_charts import density_chart, pairs_chart
+from abcrf_local.report.estimate_charts import Range, density_chart, pairs_chart
 from abcrf_local.report.pages import write_page
 from abcrf_local.report.wording import codes, remark
+from abcrf_local.tables.table import TableMetadata
 
 N_DETAILED = 4
 _MAX_PAIRED = 6
 
 
-class Range(NamedTuple):
-    """That of a quantity's prior, within which its interval is drawn."""
-
-    low: float
-    high: float
-    logged: bool
-
-    def place(self, value: float) -> float:
-        ends = np.array([self.low, min(max(value, self.low), self.high), self.high])
-        low, at, high = np.log(ends) if self.logged else ends
-        return float((at - low) / (high - low))
-
-
 def write_estimate_report(folder: Path, estimates: Estimates, result: dict[str, Any]) -> None:
     names, statistics = estimates.observations.names, estimates.observations.statistic_names
-    stated = estimates.metadata.get("priors") or {}
-    priors = [stated[model] for model in estimates.model_weights if model in stated]
+    priors = [_stated_priors(estimates.metadata, model) for model in estimates.model_weights]
     ranges = {
         name: _range(marginal.prior, [own[name] for own in priors if name in own])
         for name, marginal in estimates.marginals.items()
@@ -48,9 +35,9 @@ def write_estimate_report(folder: Path, estimates: Estimates, result: dict[str, 
             estimates.units.get(name, ""),
             estimates.marginals[name],
             names[:N_DETAILED],
-            logged,
+            ends,
         )
-        for name, (_, _, logged) in ranges.items()
+        for name, ends in ranges.items()
     ]
     # Ratios come first, and where there are some the absolute values only repeat the prior.
     repeated = {*estimates.nuisance, *estimates.set_by_prior}
@@ -72,6 +59,16 @@ def write_estimate_report(folder: Path, estimates: Estimates, result: dict[str, 
         versions=versions(),
         **content,
     )
+
+
+def _stated_priors(table: TableMetadata, model: str) -> dict[str, dict[str, Any]]:
+    """Each parameter's ends and scale, also in years."""
+    stated = dict((table.get("priors") or {}).get(model, {}))
+    if years := table.get("simulators", {}).get(model, {}).get("units", {}).get("generation_time"):
+        for name, prior in [*stated.items()]:
+            ends = {end: prior[end] and years * prior[end] for end in ("low", "high")}
+            stated[f"{name} (years)"] = prior | ends
+    return stated
 
 
 def _range(prior: np.ndarray, stated: list[dict[str, Any]]) -> Range:

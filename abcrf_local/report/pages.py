@@ -36,6 +36,7 @@ def write_page(
         "interval": wording.interval,
         "bayes_factor": wording.bayes_factor,
         "number": wording.number,
+        "estimated": wording.estimated,
         "percent": wording.percent,
         "verdict": wording.verdict_sentence,
         "heading": wording.summary_heading,
@@ -71,4 +72,5 @@ def _name(name: str) -> Markup:
 
 def _prose(message: str) -> Markup:
     """A message written for the terminal, with its `code` set as such."""
+    message = re.sub(r"\bp ([=<>]) ", "p\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", message)
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(message))))

@@ -26,6 +26,25 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
+def estimated(summary: Mapping[str, float]) -> dict[str, str]:
+    """A posterior's summary: two digits each, or more where its interval is narrow."""
+    low, high = summary["q05"], summary["q95"]
+
+    def shown(value: float) -> str:
+        if not (low < high and math.isfinite(value + high - low)):
+            return number(value)
+        step = high - low
+        if value and not low <= 0 <= high:
+            step = min(step, abs(value))
+        decimals = 1 - math.floor(math.log10(float(f"{step:.1e}")))
+        is_rounded, value = value % 1 != 0, round(value, decimals) or 0.0  # a count has no decimals
+        if value and not 1e-4 <= abs(value) < 1e9:
+            return f"{value:.{max(decimals + math.floor(math.log10(abs(value))), 0)}e}"
+        return f"{value:,.{max(decimals, 0) * is_rounded}f}"
+
+    return {key: shown(value) for key, value in summary.items()}
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.1f}%"
 
@@ -67,9 +86,13 @@ def tally_sentence(result: Mapping[str, Any]) -> str:
     return f"Of {len(observations):,} observations, the choice is {', '.join(parts)}."
 
 
+def kind_of_error(name: str) -> str:
+    return "spread of errors" if name.startswith("error_spread") else "error rate"
+
+
 def remark(result: Mapping[str, Any], observation: Mapping[str, Any], name: str) -> str:
     """An estimated quantity's unit, and what to bear in mind about it."""
-    notes = {"set_by_prior": "set by the prior", "nuisance": "error rate"}
+    notes = {"set_by_prior": "set by the prior", "nuisance": kind_of_error(name)}
     unit = result["units"].get(name)
     parts = [unit] if unit and not name.endswith(f"({unit})") else []
     parts += [note for key, note in notes.items() if name in result[key]]

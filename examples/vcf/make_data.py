@@ -5,13 +5,13 @@ from pathlib import Path
 import msprime
 import numpy as np
 
-INDIVIDUALS = {"nuttalli": 12, "pugetensis": 16}
+INDIVIDUALS = {"upland": 12, "coastal": 16}
 N_CONTIGS = 4000  # short unlinked loci, as RAD sequencing gives
 MISSING_SHARE = 0.1
 
 demography = msprime.Demography()
-demography.add_population(name="nuttalli", initial_size=3000)
-demography.add_population(name="pugetensis", initial_size=12_000)
+demography.add_population(name="upland", initial_size=3000)
+demography.add_population(name="coastal", initial_size=12_000)
 demography.add_population(name="ancestor", initial_size=10_000)
 demography.set_symmetric_migration_rate(list(INDIVIDUALS), 6e-5)
 demography.add_population_split(30_000, derived=list(INDIVIDUALS), ancestral="ancestor")

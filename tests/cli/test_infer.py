@@ -130,8 +130,8 @@ def test_ctrl_c_stops_a_long_fit_and_keeps_the_old_one():
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:  # fmt: skip
         try:
-            next(line for line in process.stderr if line.startswith("testing"))
-            time.sleep(1)
+            next(line for line in process.stderr if line.startswith("learning"))
+            time.sleep(2)
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 1
         finally:

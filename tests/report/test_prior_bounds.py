@@ -45,4 +45,7 @@ def test_an_open_end_and_a_low_rate_of_error_are_no_fault():
     priors = {"1": {"mean": {"low": 0, "high": None, "log": False}}}
     assert sides(estimates({"priors": priors})) == [{"mean": "lower"}] * 2 + [{}] * 5
     simulators = {"1": {"units": {"nuisance": ["mean"]}}}
-    assert sides(estimates({"simulators": simulators})) == [{}] * 5 + [{"mean": "upper"}] * 2
+    found = estimates({"simulators": simulators})
+    assert sides(found) == [{}] * 5 + [{"mean": "upper"}] * 2
+    advice = found.warnings[-1][-1].message
+    assert "`markers.errors`" in advice and "natural limit" not in advice

@@ -81,6 +81,24 @@ def test_markup_in_names_stays_text_in_a_browser(folder, chromium):
     assert page.count("<img ") == 7
 
 
+def test_a_model_has_one_colour_and_a_laptop_shows_figures_side_by_side(fit, tmp_path, chromium):
+    for first in (-1, 3):  # each model wins once
+        values = np.array([[first] + [0.0] * 39])
+        observed = abcrf_local.Observations(("o",), fit.table.statistic_names, values)
+        _, page = report_of(observed, fit, tmp_path)
+        bars = dict(re.findall(r"</span>(\w+)</th>.*?background: (#\w+)", page, re.DOTALL))
+        legend = (tmp_path / "figures/abclocal-lda.svg").read_text().partition('id="legend_1"')[2]
+        drawn = re.findall(r"<use .*?fill: (#\w+).*?>(\w+)</text>", legend, re.DOTALL)
+        assert len(bars) == 2
+        assert {(colour.lower(), name) for name, colour in bars.items()} == set(drawn)
+    tops = "[...this.contentDocument.querySelectorAll('figure')].map(each => each.offsetTop)"
+    measure = f"const tops = {tops}; document.body.innerHTML = 'apart: ' + (tops[1] - tops[0]);"
+    (tmp_path / "laptop.html").write_text(
+        f'<iframe width="900" srcdoc="{escape(page)}" onload="{escape(measure)}"></iframe>'
+    )
+    assert "apart: 0<" in chromium(tmp_path / "laptop.html", "--dump-dom")
+
+
 def test_each_scenario_is_drawn(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     abcrf_local.init("coalescent", tmp_path)

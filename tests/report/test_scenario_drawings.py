@@ -134,7 +134,7 @@ def test_draw_needs_neither_data_nor_simulations(tmp_path, monkeypatch):
         paths = json.loads(CliRunner().invoke(main, ["draw", "--json"]).stdout)["figures"]
     assert len({path.lower() for path in paths.values()}) == 3
     assert {Path(path) for path in paths.values()} == set(Path("scenarios").iterdir())
-    assert "N_nuttalli" in "".join(ElementTree.parse(paths["up"]).getroot().itertext())
+    assert "N_upland" in "".join(ElementTree.parse(paths["up"]).getroot().itertext())
     Path(paths["UP"]).write_text("mine")
     with pytest.raises(abcrf_local.InputError, match="--force"):
         abcrf_local.draw()

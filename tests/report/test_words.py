@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings, strategies
 from markupsafe import escape
@@ -10,7 +11,7 @@ import abcrf_local
 from abcrf_local.config.models import build_models
 from abcrf_local.config.priors.distributions import BUILT_IN_PRIORS
 from abcrf_local.popgen.statistics.meanings import Meanings
-from abcrf_local.report import background, pages
+from abcrf_local.report import background, pages, wording
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 SPECTRA = [
@@ -78,6 +79,34 @@ def test_codes_are_not_mistaken_for_each_other():
 )
 def test_priors_in_words(entry, words):
     assert background.prior_in_words(entry) == words
+
+
+@pytest.mark.parametrize(
+    ("values", "shown"),
+    [
+        ((57345.2, 89773.9, 172607.7), ["57,000", "90,000", "170,000"]),
+        ((1001.23, 1002.56, 1004.01), ["1,001.2", "1,002.6", "1,004.0"]),
+        ((-1.64, -0.0003, 1.66), ["-1.6", "0.0", "1.7"]),
+        ((9.97e-6, 2.022e-5, 0.00296), ["1.0e-05", "2.0e-05", "0.0030"]),
+        ((2.0, 3.0, 5.0), ["2", "3", "5"]),
+        ((1234.0, 1234.0, 1234.0), ["1,234"] * 3),
+    ],
+)
+def test_estimates_have_the_digits_that_their_interval_supports(values, shown):
+    summary = dict(zip(("q05", "median", "q95"), values, strict=True))
+    assert [*wording.estimated(summary).values()] == shown
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(
+    strategies.lists(strategies.integers(-9999, 9999), min_size=3, max_size=3, unique=True),
+    strategies.integers(-30, 30),
+)
+def test_rounding_moves_no_estimate_by_over_a_twentieth_of_its_interval(digits, power):
+    values = np.sort(digits) * 10.0**power
+    shown = wording.estimated(dict(zip(("q05", "median", "q95"), values.tolist(), strict=True)))
+    read = [float(text.replace(",", "")) for text in shown.values()]
+    assert read == pytest.approx(values, rel=0, abs=0.051 * np.ptp(values))
 
 
 def test_every_built_in_prior_has_words():

@@ -4,6 +4,7 @@ from collections.abc import Container, Mapping
 
 import numpy as np
 
+from abcrf_local.errors import listing
 from abcrf_local.inference.diagnostics import Diagnostic
 from abcrf_local.inference.estimation.estimates import AT_BOUND, Bound, Marginal
 from abcrf_local.tables.table import Table
@@ -13,6 +14,15 @@ _NEAR = 0.15  # at most this share of the prior lies between the bound and the p
 # exponentially toward the bound, 0.1 if it is flat, and 0.26 for a bell two SDs away.
 _UNBROKEN = 0.2
 _LEVELS = np.array([0.05, 0.5, 0.95])
+_OF_ERRORS = (
+    " A wide interval of {} may only need more simulations, best with `focus`. If it stays at the "
+    "bound, check the calls, and whether a sample is inbred or holds several populations, before "
+    "you widen its prior under `markers.errors`."
+)
+_OF_OTHERS = (
+    " Widen the prior of {} and simulate again; if the bound is a natural limit, report only the "
+    "interval's other end."
+)
 
 
 def reached(
@@ -54,7 +64,7 @@ def _piles_up(prior: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     return (median < _NEAR * len(prior)) & (tail <= _UNBROKEN * median + 2)
 
 
-def warnings(bounds: Mapping[str, Bound]) -> list[Diagnostic]:
+def warnings(bounds: Mapping[str, Bound], nuisance: Container[str]) -> list[Diagnostic]:
     if not bounds:
         return []
     places = ", ".join(
@@ -62,7 +72,10 @@ def warnings(bounds: Mapping[str, Bound]) -> list[Diagnostic]:
     )
     message = (
         f"The posterior piles up against an end of the prior: {places}. The true value may lie "
-        "beyond, which would bias the other estimates too. Widen the prior and simulate again; "
-        "if the bound is a natural limit, report only the interval's other end."
+        "beyond, which would bias the other estimates too."
     )
+    if errors := [name for name in bounds if name in nuisance]:
+        message += _OF_ERRORS.format(listing(errors))
+    if others := [name for name in bounds if name not in nuisance]:
+        message += _OF_OTHERS.format(listing(others))
     return [Diagnostic(AT_BOUND, message)]

@@ -136,7 +136,7 @@ def estimate_parameters(
         predictive.append(Predictive.of(fit, simulated, values))
     at_bounds = bounds.reached(marginals, shared, units.nuisance, table, len(observations))
     for own, reached in zip(warnings, at_bounds, strict=True):
-        own += bounds.warnings(reached)
+        own += bounds.warnings(reached, units.nuisance)
     named = {n: units.of_parameters[n] for n in quantities if n in units.of_parameters}
     named |= dict.fromkeys(years, "years")
     return Estimates(
@@ -151,7 +151,7 @@ def estimate_parameters(
         observations=observations,
         draws=draws | {name: quantity(draws) for name, quantity in quantities.items()},
         marginals=marginals,
-        simulated={model.name: model.space.rows(model.independent[:1000]) for model in models},
+        simulated={model.name: model.space.rows(model.independent[:1000]) for model in priors},
         units=named,
         set_by_prior=[name for name in named if units.scale_is_free and marginals[name].accuracy],
         nuisance=[name for name in quantities if name in units.nuisance],
