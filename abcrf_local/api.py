@@ -30,7 +30,7 @@ from abcrf_local.settings import (
     EstimateSettings,
     FitSettings,
 )
-from abcrf_local.staleness.configs import command, unless
+from abcrf_local.staleness.configs import command, shown, unless
 from abcrf_local.staleness.fits import check_fit, located, origin_of_fit, relocated
 from abcrf_local.staleness.inputs import COMMAND, Inputs
 from abcrf_local.stamps import path_beside
@@ -143,7 +143,7 @@ def _remedy(fitted: Fit, source: Any, n_observations: int) -> str:
     if "runs" not in fitted.provenance["table"]:
         return SIMULATE_MORE
     is_file = isinstance(source, str | Path) and str(source) != "-" and n_observations == 1
-    name, focus = source if is_file else "OBS", fitted.table.focus
+    name, focus = shown(Path(source)) if is_file else "OBS", fitted.table.focus
     table = Path(fitted.provenance.get("origin", {}).get("table", DEFAULT_TABLE))
     if focus and len({*focus.in_doubt} & {*fitted.table.models}) < 2:
         return "Before relying on it, simulate more from the prior, and focus again with --force."

@@ -85,6 +85,8 @@ class Legend:
     def __init__(self, labels: Iterable[str]) -> None:
         self.labels = [short(label, 30) for label in labels]
         self.n_columns = min(max(54 // (max(map(len, self.labels)) + 5), 1), 5)
+        if sum(len(label) + 5 for label in self.labels) <= 54:
+            self.n_columns = len(self.labels)
         self.height = 0.22 * -(-len(self.labels) // self.n_columns)
 
     def draw(self, axes: Axes, handles: Sequence[Any]) -> None:

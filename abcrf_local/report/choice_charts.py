@@ -15,6 +15,7 @@ from abcrf_local.report.charts import BLUE, GREY, ORANGE, Chart, Legend, look, s
 from abcrf_local.report.wording import number
 
 _TOP = 15
+_LAYERS = 8  # the models take turns, or the last would cover the others
 _MAX_MARKED = 300  # more observations would hide the simulations
 _MAX_HISTOGRAMS = 6
 _SHAPES = [("*", 16), ("P", 10), ("X", 10), ("d", 9)]  # of the first observations
@@ -52,8 +53,9 @@ def view_chart(kind: str, view: View, names: Sequence[str], verdicts: Sequence[V
                 counts = np.histogram(points[0], edges)[0]
                 axes.stairs(counts, edges, color=style["color"], fill=True, alpha=0.3)
                 axes.stairs(counts, edges, color=style["color"], lw=1.3)
-            else:
-                axes.plot(*points, ls="", ms=3, mew=0, alpha=0.55, rasterized=True, **style)
+            for layer in range(0 if is_line else _LAYERS):
+                dots: dict[str, Any] = {"ms": 3, "mew": 0, "alpha": 0.55, "rasterized": True}
+                axes.plot(*points[:, layer::_LAYERS], ls="", zorder=layer / _LAYERS, **style | dots)
             bar: dict[str, Any] = {"marker": "s"} if is_line else {}
             handles += axes.plot([], [], ls="", **style | bar)
         heights = view.observations[:, -1]
