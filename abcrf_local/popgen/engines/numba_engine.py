@@ -212,9 +212,9 @@ class _Scheduler:
         self._advance(time, population)
 
     def _migrate_to(self, time: float) -> None:
-        linked = {population for pair in self.rates for population in pair}
-        if not linked or not (duration := time - self.clocks[min(linked)]) > 0:
+        if not self.rates or not (duration := time - self.clocks[next(iter(self.rates))[0]]) > 0:
             return
+        linked = {population for pair in self.rates for population in pair}
         self.instructions.append((lineages.MIGRATE, 0, len(self.periods), duration, 0, 0, 0))
         rates = np.zeros((len(self.clocks), len(self.clocks)))
         for pair, rate in self.rates.items():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from abcrf_local.jit import inlined, step
+from abcrf_local.jit import inlined, step, trailing_zeros
 from abcrf_local.popgen.engines.batches.batch import ROWS, WIDTH, Batch, largest, possible_parents
 from abcrf_local.popgen.engines.draws import int64, logarithm, skip, uint64, uniform_pair
 from abcrf_local.popgen.engines.engine import SnpRequest
@@ -215,17 +215,20 @@ def _choose_actors(batch: Batch, row: int) -> None:
 def _act(schedule: Schedule, batch: Batch, period: int, events: np.ndarray) -> None:
     """A lineage of each actor moves to a source or, if that is the actor itself, meets another."""
     lanes, sizes, leaving = batch.lanes, schedule.sizes[period], schedule.leaving[period]
+    acting = uint64(0)
     for lane in range(uint64(WIDTH)):
         events[lane] = -1
-        if lanes.active[lane]:
-            actor, factor = uint64(int64(lanes.actor[lane])), lanes.migration[lane]
-            meeting = (batch.held[actor, lane] - 1) * lanes.per_pair[lane] / sizes[actor]
-            position = lanes.draw[lane] * (leaving[actor] * factor + meeting)
-            source = uint64(source_at(schedule, period, actor, factor, position))
-            batch.held[source, lane] += source != actor
-            batch.held[actor, lane] -= 1
-            lanes.lineages[lane] -= source == actor
-            events[lane] = actor * uint64(ROWS) + source
+        acting |= uint64(lanes.active[lane] > 0) << lane
+    while acting:  # a bit for each lane: testing them in turn would often be mispredicted
+        lane, acting = trailing_zeros(acting), acting & (acting - uint64(1))
+        actor, factor = uint64(int64(lanes.actor[lane])), lanes.migration[lane]
+        meeting = (batch.held[actor, lane] - 1) * lanes.per_pair[lane] / sizes[actor]
+        position = lanes.draw[lane] * (leaving[actor] * factor + meeting)
+        source = uint64(source_at(schedule, period, actor, factor, position))
+        batch.held[source, lane] += source != actor
+        batch.held[actor, lane] -= 1
+        lanes.lineages[lane] -= source == actor
+        events[lane] = actor * uint64(ROWS) + source
 
 
 @step

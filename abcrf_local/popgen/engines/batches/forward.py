@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from abcrf_local.jit import step
+from abcrf_local.jit import step, trailing_zeros
 from abcrf_local.popgen.engines.batches.batch import ROWS, WIDTH, Batch, largest, possible_parents
 from abcrf_local.popgen.engines.draws import skip, uint64, uniform_pair
 from abcrf_local.popgen.engines.lineages import DRIFT, MIGRATE, Schedule
@@ -100,20 +100,25 @@ def _migrate_back(batch: Batch, sizes: np.ndarray, row: int) -> None:
     held, derived = batch.held, batch.derived
     for lane in range(WIDTH):
         lanes.draw[lane], lanes.position[lane] = uniform_pair(start, lane)
+    acting = mutating = uint64(0)  # a bit for each lane
     for lane in range(uint64(WIDTH)):
-        if events[lane] >= 0:
-            actor, source = divmod(uint64(events[lane]), uint64(ROWS))
-            is_derived = lanes.draw[lane] * held[source, lane] < derived[source, lane]
-            held[source, lane] -= source != actor
-            derived[source, lane] -= is_derived & (source != actor)
-            held[actor, lane] += 1
-            derived[actor, lane] += is_derived
-        if lanes.mutated_record[lane] == row:
-            position, population = lanes.position[lane] * lanes.mutated_among[lane], -1
-            while position > 0:
-                population += 1
-                position -= held[population, lane] * (sizes[population] > 0)
-            derived[population, lane] = 1
+        acting |= uint64(events[lane] >= 0) << lane
+        mutating |= uint64(lanes.mutated_record[lane] == row) << lane
+    while acting:
+        lane, acting = trailing_zeros(acting), acting & (acting - uint64(1))
+        actor, source = divmod(uint64(events[lane]), uint64(ROWS))
+        is_derived = lanes.draw[lane] * held[source, lane] < derived[source, lane]
+        held[source, lane] -= source != actor
+        derived[source, lane] -= is_derived & (source != actor)
+        held[actor, lane] += 1
+        derived[actor, lane] += is_derived
+    while mutating:
+        lane, mutating = trailing_zeros(mutating), mutating & (mutating - uint64(1))
+        position, population = lanes.position[lane] * lanes.mutated_among[lane], -1
+        while position > 0:
+            population += 1
+            position -= held[population, lane] * (sizes[population] > 0)
+        derived[population, lane] = 1
 
 
 @step
