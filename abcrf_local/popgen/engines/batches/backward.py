@@ -9,7 +9,7 @@ from abcrf_local.jit import inlined, step, trailing_zeros
 from abcrf_local.popgen.engines.batches.batch import ROWS, WIDTH, Batch, largest, possible_parents
 from abcrf_local.popgen.engines.draws import int64, logarithm, skip, uint64, uniform_pair
 from abcrf_local.popgen.engines.engine import SnpRequest
-from abcrf_local.popgen.engines.lineages import (
+from abcrf_local.popgen.engines.schedule import (
     CONTINUOUS,
     DIYABC,
     DRIFT,

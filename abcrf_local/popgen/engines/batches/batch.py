@@ -16,7 +16,7 @@ import numpy as np
 
 from abcrf_local.jit import inlined, step
 from abcrf_local.popgen.engines.engine import SnpRequest
-from abcrf_local.popgen.engines.lineages import DIYABC, Schedule
+from abcrf_local.popgen.engines.schedule import DIYABC, Schedule
 
 WIDTH = 64  # lanes
 MAX_ROOM = 2**21  # records

@@ -7,7 +7,7 @@ import numpy as np
 from abcrf_local.jit import step, trailing_zeros
 from abcrf_local.popgen.engines.batches.batch import ROWS, WIDTH, Batch, largest, possible_parents
 from abcrf_local.popgen.engines.draws import skip, uint64, uniform_pair
-from abcrf_local.popgen.engines.lineages import DRIFT, MIGRATE, Schedule
+from abcrf_local.popgen.engines.schedule import DRIFT, MIGRATE, Schedule
 
 
 @step

@@ -11,12 +11,12 @@ from abcrf_local.popgen.engines.batches.backward import trace
 from abcrf_local.popgen.engines.batches.batch import WIDTH, Batch
 from abcrf_local.popgen.engines.batches.forward import replay
 from abcrf_local.popgen.engines.engine import OUTLYING, SnpRequest
-from abcrf_local.popgen.engines.lineages import (
+from abcrf_local.popgen.engines.schedule import Schedule
+from abcrf_local.popgen.engines.snp_search import (
     DONE,
     MAX_TRIES,
     NO_ROOM,
     NO_SNP,
-    Schedule,
     accepts,
     count_derived,
 )

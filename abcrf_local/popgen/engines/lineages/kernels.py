@@ -1,0 +1,124 @@
+"""Both passes in turn, for each kind of marker.
+
+Numba's cache notices only an edit here: delete the `__pycache__` folders after any other.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.jit import kernel
+from abcrf_local.popgen.engines.draws import int64, uniform
+from abcrf_local.popgen.engines.engine import OUTLYING, SnpRequest
+from abcrf_local.popgen.engines.lineages.backward import trace
+from abcrf_local.popgen.engines.lineages.forward import collect, replay, replay_snp, replay_tree
+from abcrf_local.popgen.engines.lineages.workspace import MAX_ROOM, Workspace
+from abcrf_local.popgen.engines.mutations import Trees
+from abcrf_local.popgen.engines.schedule import Schedule
+from abcrf_local.popgen.engines.snp_search import (
+    DONE,
+    MAX_TRIES,
+    NO_ROOM,
+    NO_SNP,
+    accepts,
+    count_derived,
+)
+
+# The steps inherit both options: no reference counting, and no calls that copy a workspace.
+_kernel: Callable = partial(kernel, _nrt=False, forceinline=True)
+
+
+@_kernel
+def simulate_snps(
+    schedule: Schedule, work: Workspace, request: SnpRequest, survey: Any, counts: np.ndarray
+) -> int:
+    """Fill `counts`, and add to a SURVEY record."""
+    locus = tries = int64(0)
+    while locus < counts.shape[0]:
+        if not request.least[locus]:
+            locus += 1
+            continue
+        tries += 1
+        if tries > MAX_TRIES:
+            return NO_SNP
+        length = trace(schedule, work, request.copies[locus], request.by_length)
+        if length < 0:
+            return NO_ROOM
+        if request.by_length:
+            fits = True
+            if length > OUTLYING * survey.longest:
+                for sample in range(counts.shape[1]):
+                    fits &= request.copies[locus, sample] == request.copies[0, sample]
+                locus = 0
+            if not (accepts(survey, work.seed, length) and fits):
+                continue
+        replay_snp(work, length * uniform(work.seed))
+        survey.sites += 1
+        minor = count_derived(
+            work.seed, work.held, work.derived, request.depths[locus], counts[locus]
+        )
+        if minor >= request.least[locus]:
+            survey.snps += 1
+            locus += 1
+            tries = 0
+    return DONE
+
+
+@_kernel
+def simulate_sequences(
+    schedule: Schedule,
+    work: Workspace,
+    sampled: np.ndarray,
+    spacings: np.ndarray,
+    counts: np.ndarray,
+    ends: np.ndarray,
+) -> int:
+    """Add each mutation's carriers to its row of `counts`, from 1; `ends` closes each locus."""
+    for locus in range(spacings.size):
+        if not 0 <= trace(schedule, work, sampled, False) < spacings[locus] * work.parents.size:
+            return NO_ROOM
+        replay(work, int64(0), spacings[locus], None)
+        ends[locus] = work.counters.mutations
+        if ends[locus] >= work.parents.size:
+            return NO_ROOM
+        for sample in range(sampled.size):
+            for index in range(sampled[sample]):
+                counts[work.alleles[work.unrecorded.size + sample, index], sample] += 1
+    for mutation in range(work.counters.mutations, 0, -1):
+        for sample in range(sampled.size):
+            counts[work.parents[mutation], sample] += counts[mutation, sample]
+    return DONE
+
+
+@_kernel
+def simulate_microsatellites(
+    schedule: Schedule,
+    work: Workspace,
+    sampled: np.ndarray,
+    spacings: np.ndarray,
+    stepwise: np.ndarray,
+    alleles: np.ndarray,
+) -> int:
+    """Fill `alleles` (loci, gene copies) with lengths, in random order within each sample."""
+    for locus in range(spacings.size):
+        if not 0 <= trace(schedule, work, sampled, False) < spacings[locus] * MAX_ROOM:
+            return NO_ROOM
+        root = (int(stepwise[locus].longest) + 1) // 2
+        replay(work, root, spacings[locus], stepwise[locus])
+        collect(work, alleles[locus])
+    return DONE
+
+
+@_kernel
+def simulate_trees(
+    schedule: Schedule, work: Workspace, sampled: np.ndarray, clocks: np.ndarray, trees: Trees
+) -> int:
+    """Fill `trees`. `clocks` has room for each population and sample."""
+    for tree in range(len(trees.tips)):
+        if trace(schedule, work, sampled, False) < 0:
+            return NO_ROOM
+        replay_tree(work, clocks, trees.parents[tree], trees.lengths[tree])
+        collect(work, trees.tips[tree])
+    return DONE
