@@ -9,6 +9,7 @@ import numpy as np
 from abcrf_local.forest.threads import ordered_map
 
 MAX_LEVELS = 4096
+_THREADED_POINTS = 2000  # fewer are encoded sooner than a thread could take them over
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +19,11 @@ class Binned:
     levels: np.ndarray  # float64 (statistics, levels), ascending; the last one repeats as padding
     codes: np.ndarray  # uint16 (statistics, rows)
 
-    def encode(self, columns: Sequence[np.ndarray]) -> np.ndarray:
+    def encode(self, columns: Sequence[np.ndarray], jobs: int = 1) -> np.ndarray:
         """Codes (statistics, points) of new points; those outside the table get its extremes."""
-        return np.array(
-            [_nearest(levels, column) for levels, column in zip(self.levels, columns, strict=True)]
-        )
+        pairs = zip(self.levels, columns, strict=True)
+        jobs = jobs if len(columns[0]) >= _THREADED_POINTS else 1
+        return np.array([*ordered_map(lambda pair: _nearest(*pair), pairs, jobs)])
 
     def head(self, n_statistics: int) -> "Binned":
         return Binned(self.levels[:n_statistics], self.codes[:n_statistics])

@@ -1,10 +1,11 @@
 """Running GIL-free work on threads, with results in a fixed order."""
 
+import operator
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import TypeVar, cast
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -44,3 +45,11 @@ def ordered_map(
     finally:
         cancelled.set()
         pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(
+    first: Callable[[], Item], second: Callable[[], Result], jobs: int
+) -> tuple[Item, Result]:
+    """Two unrelated tasks that could each use only one thread. The first one's error prevails."""
+    one, other = ordered_map(operator.call, [first, second], jobs)
+    return cast(Item, one), cast(Result, other)

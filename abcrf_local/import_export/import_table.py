@@ -4,7 +4,7 @@ import logging
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 from abcrf_local.cores import resolve_jobs
 from abcrf_local.diyabc.reference_table import HEADER_NAMES
 from abcrf_local.errors import InputError, listing
-from abcrf_local.forest.threads import check_cancelled, ordered_map
+from abcrf_local.forest.threads import check_cancelled, side_by_side
 from abcrf_local.import_export.formats import DATA_FRAME, open_source
 from abcrf_local.import_export.importer import BY_FILE, TableImporter
 from abcrf_local.import_export.options import ImportOptions, as_list, model_list
@@ -96,8 +96,8 @@ def import_table(
         with create_table(draft, table) as writer:
             # Hashing the files takes as long as writing the table, so they go side by side.
             stamping = partial(_stamps, places, options, out)
-            steps: list[Callable] = [stamping, partial(_write, importer, table, writer)]
-            writer.metadata["inputs"], _ = ordered_map(lambda step: step(), steps, options.jobs)
+            writing = partial(_write, importer, table, writer)
+            writer.metadata["inputs"], _ = side_by_side(stamping, writing, options.jobs)
     for warning in account.warnings:
         log.warning(f"warning: {warning}")
     return account

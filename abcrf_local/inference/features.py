@@ -60,7 +60,9 @@ class Features:
 
     def contradictions(self, values: np.ndarray) -> list[str]:
         """The statistics of one observation that break a rule which every simulation keeps."""
-        value = dict(zip(self.statistic_names, values, strict=True))
+        if not self.constants and not self.duplicates:
+            return []
+        value = dict(zip(self.statistic_names, values.tolist(), strict=True))
         expected = self.constants | {name: value[twin] for name, twin in self.duplicates.items()}
         return [
             name

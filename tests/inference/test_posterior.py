@@ -150,6 +150,16 @@ def test_results_depend_on_neither_jobs_nor_company(answer, method):
     )
 
 
+def test_many_observations_get_the_same_answers_in_any_number_of_threads(answer):
+    table, (_, points) = blobs(11, [100] * 3), blobs(12, [700] * 3)
+    one, three = (answer(*table, points, jobs=jobs, n_trees=10) for jobs in (1, 3))
+    assert one.to_json() == three.to_json()
+    last = answer(*table, points[-1:], n_trees=10).prediction
+    for part in ("posterior", "low", "high", "votes"):
+        found = getattr(three.prediction, part)[-1:]
+        np.testing.assert_allclose(found, getattr(last, part), atol=1e-4)
+
+
 def test_scores_by_hand():
     found = score(
         np.array([[0.8, 0.2], [0.8, 0.2], [0.4, 0.6]]),

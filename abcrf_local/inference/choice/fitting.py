@@ -8,6 +8,7 @@ import numpy as np
 
 from abcrf_local.errors import listing
 from abcrf_local.forest.binning import bin_columns
+from abcrf_local.forest.threads import side_by_side
 from abcrf_local.forest.trees import Queries
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.axes import (
@@ -111,12 +112,20 @@ def learn(
     likelihoods: Likelihoods | None = None,
 ) -> Fit:
     """Fit to the whole of `table`: the settings that select from it have been applied."""
-    leaders = find_clusters(table)
-    independent = require_independent_rows(table, leaders, MIN_ROWS, "a fit")
-    features = find_features(table.statistic_names, table.statistics)
-    columns = features.columns(table.statistics)
-    standardizer = fit_standardizer(columns)
-    standardized, binned = standardizer(columns), bin_columns(columns, jobs)
+
+    def examine_rows() -> tuple[np.ndarray, list[np.ndarray]]:
+        leaders = find_clusters(table)
+        return leaders, require_independent_rows(table, leaders, MIN_ROWS, "a fit")
+
+    def examine_statistics() -> tuple[Features, list[np.ndarray], Standardizer, np.ndarray]:
+        features = find_features(table.statistic_names, table.statistics)
+        standardizer = fit_standardizer(columns := features.columns(table.statistics))
+        return features, columns, standardizer, standardizer(columns)
+
+    (leaders, independent), (features, columns, standardizer, standardized) = side_by_side(
+        examine_rows, examine_statistics, jobs
+    )
+    binned = bin_columns(columns, jobs)
     rng, onehot = np.random.default_rng(settings.seed), one_hot(table.labels, len(table.models))
 
     axes: LearnedAxes | DiscriminantAxes | None = None

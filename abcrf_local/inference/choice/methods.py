@@ -12,10 +12,11 @@ import numpy as np
 
 from abcrf_local.forest import grower, proximity
 from abcrf_local.forest.discretising import discretise
-from abcrf_local.forest.tally import Tally, path_uses
+from abcrf_local.forest.tally import Tally, path_uses, tally
 from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import MAX_DRAWS, ForestSpec, Queries, favouring
 from abcrf_local.inference.choice.training_set import Forests
+from abcrf_local.inference.learners.probabilities import one_hot
 
 FIRST_TREES = 100  # at most, in the forest that only prepares another's weights
 _DYNAMIC_NEIGHBOURS = 3000
@@ -48,11 +49,12 @@ def local_logit(forests: Forests, queries: Queries, tree_counts: Sequence[int]) 
     return forests.tally(spec, queries, tree_counts)
 
 
-def voting_forest(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
-    """The standard forest that votes on observations for `local_logit`, whose trees cannot."""
+def standard_votes(forests: Forests, queries: Queries, n_trees: int) -> np.ndarray:
+    """(queries, models): the votes on observations for `local_logit`, whose trees cannot vote."""
     voters = forests.for_votes()
     spec = voters.spec(n_draws=min(len(voters.labels), _LOGIT_DRAWS))
-    return voters.tally(spec, queries, tree_counts)
+    onehot = one_hot(voters.labels, voters.n_models)
+    return tally(spec, queries, [n_trees], onehot, jobs=forests.jobs).votes[0]
 
 
 def local_split(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:

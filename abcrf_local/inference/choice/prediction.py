@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abcrf_local.forest.tally import Tally, tally
+from abcrf_local.forest.tally import tally
 from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import Queries
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.axes import AxisValues, LearnedAxes, Likelihoods
 from abcrf_local.inference.choice.fitting import Fit
-from abcrf_local.inference.choice.methods import METHODS, local_logit, voting_forest
-from abcrf_local.inference.choice.training_set import N_SIGNS, Forests, Neighbourhoods
+from abcrf_local.inference.choice.methods import METHODS, local_logit, standard_votes
+from abcrf_local.inference.choice.training_set import N_SIGNS, SIZES, Forests, Neighbourhoods
 from abcrf_local.inference.goodness_of_fit import Placement
 from abcrf_local.inference.learners.forest import ask_forests
 
@@ -51,7 +51,7 @@ def predict(
         axes_at(fit, columns, likelihoods or {}, jobs),
         isinstance(fit.axes, LearnedAxes),
     )
-    queries = Queries.new(fit.training.binned.encode([*columns, *axes.values.T]))
+    queries = Queries.new(fit.training.binned.encode([*columns, *axes.values.T], jobs))
     forests = Forests.on(fit.training, jobs, N_SIGNS)
     around = _neighbourhoods(forests, queries, fit.is_local)
 
@@ -99,25 +99,27 @@ def axes_at(fit: Fit, columns: list[np.ndarray], likelihoods: Likelihoods, jobs:
     if not isinstance(fit.axes, LearnedAxes):
         return fit.axes(standardized)
     binned = fit.training.binned.head(len(columns))
-    points = [binned.encode(columns)] * len(fit.axes.forests)
+    points = [binned.encode(columns, jobs)] * len(fit.axes.forests)
     ratios = ask_forests(fit.axes.forests, binned.codes, fit.table.labels, points, jobs)
     return fit.axes(standardized, np.array(ratios), likelihoods)
 
 
 def _neighbourhoods(forests: Forests, queries: Queries, is_local: bool) -> Neighbourhoods:
-    method, n_trees = METHODS[forests.settings.method], [forests.settings.n_trees]
+    method, n_trees = METHODS[forests.settings.method], forests.settings.n_trees
 
-    def tally_batch(batch: np.ndarray) -> Tally:
+    def around(batch: Queries) -> Neighbourhoods:
         if method.tally is local_logit and not is_local:  # only the votes are needed
-            return voting_forest(forests, queries.take(batch), n_trees)
-        found = method.tally(forests, queries.take(batch), n_trees)
+            unused = np.zeros((len(batch.rows), len(SIZES), forests.n_models), np.float32)
+            return Neighbourhoods(unused, unused, unused, standard_votes(forests, batch, n_trees))
+        found = forests.neighbourhoods(method.tally(forests, batch, [n_trees]).after(0))
         if found.votes.size:
             return found
-        return found._replace(votes=voting_forest(forests, queries.take(batch), n_trees).votes)
+        return found._replace(votes=standard_votes(forests, batch, n_trees))
 
     n_queries = len(queries.rows)
     batches = np.array_split(np.arange(n_queries), -(-n_queries // _BATCH))
-    return forests.neighbourhoods(Tally.joined([*map(tally_batch, batches)]).after(0))
+    parts = [around(queries.take(batch)) for batch in batches]
+    return Neighbourhoods(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _pudlo(fit: Fit, forests: Forests, queries: Queries) -> np.ndarray:

@@ -58,9 +58,9 @@ class Forests(TrainingSet):
         return cls(**parts, jobs=jobs, n_signs=n_signs)
 
     def for_votes(self) -> Self:
-        """Without signs, and on part of a huge table, whose trees would mostly wait for memory."""
+        """On part of a huge table, whose trees would mostly wait for memory."""
         if len(self.labels) <= MAX_DRAWS:
-            return replace(self, n_signs=0)
+            return self
         rows = self.proximity_rows()
         return replace(
             self,
@@ -68,7 +68,6 @@ class Forests(TrainingSet):
             labels=self.labels[rows],
             leaders=leaders_among(self.leaders, rows),
             global_log_probabilities=self.global_log_probabilities[rows],
-            n_signs=0,
         )
 
     @property

@@ -129,13 +129,15 @@ def first_share(gaps: np.ndarray, log_gaps: np.ndarray) -> float:
     n, errors = gaps.shape[1] // 2, log_gaps.mean(axis=1)
     unit, levels = errors.std(axis=0) + 1e-300, (np.arange(n) + 0.5) / n
     directions = np.linalg.eigh((errors / unit).T @ (errors / unit))[1]
-    both = np.dstack([gaps, log_gaps / unit @ directions]).transpose(0, 2, 1)
-    both = np.ascontiguousarray(both, np.float32)
+    both = np.empty((len(gaps), gaps.shape[2] + len(unit), gaps.shape[1]), np.float32)
+    both[:, : -len(unit)] = gaps.transpose(0, 2, 1)
+    both[:, -len(unit) :] = (directions.T / unit) @ log_gaps.transpose(0, 2, 1)
 
     def loss(share: float) -> float:
         start = n - round(share * n)
         gaps = np.sort(both[..., start : start + n])
-        return np.log((gaps * ((gaps > 0) - levels)).mean(axis=(0, 2)) + 1e-12).mean()
+        losses = gaps.clip(0).mean(axis=(0, 2), dtype=float) - gaps.mean(0, float) @ levels / n
+        return np.log(losses.clip(0) + 1e-12).mean()
 
     losses = np.array([*map(loss, _SHARES)])
     return _SHARES[np.argmax(losses <= losses.min() + _TOLERANCE)]
