@@ -219,16 +219,20 @@ def _act(schedule: Schedule, batch: Batch, period: int, events: np.ndarray) -> N
     for lane in range(uint64(WIDTH)):
         events[lane] = -1
         acting |= uint64(lanes.active[lane] > 0) << lane
-    while acting:  # a bit for each lane: testing them in turn would often be mispredicted
-        lane, acting = trailing_zeros(acting), acting & (acting - uint64(1))
+    rest = acting
+    while rest:  # a bit for each lane: testing them in turn would often be mispredicted
+        lane, rest = trailing_zeros(rest), rest & (rest - uint64(1))
         actor, factor = uint64(int64(lanes.actor[lane])), lanes.migration[lane]
         meeting = (batch.held[actor, lane] - 1) * lanes.per_pair[lane] / sizes[actor]
         position = lanes.draw[lane] * (leaving[actor] * factor + meeting)
         source = uint64(source_at(schedule, period, actor, factor, position))
+        events[lane] = actor * uint64(ROWS) + source
+    while acting:  # apart, so that no lane above waits for the stores of the one before
+        lane, acting = trailing_zeros(acting), acting & (acting - uint64(1))
+        actor, source = divmod(uint64(events[lane]), uint64(ROWS))
         batch.held[source, lane] += source != actor
         batch.held[actor, lane] -= 1
         lanes.lineages[lane] -= source == actor
-        events[lane] = actor * uint64(ROWS) + source
 
 
 @step
