@@ -42,9 +42,12 @@ class Features:
     def columns(self, statistics: np.ndarray) -> list[np.ndarray]:
         """One array per feature; views wherever nothing had to be filled."""
         tests = list(_ODD_VALUES.values())
-        return [_filled(statistics[:, j], self.fills[j]) for j in self.used] + [
-            tests[kind](statistics[:, j]).astype(float) for j, kind in self.flags
-        ]
+        with np.errstate(over="ignore", invalid="ignore"):  # one pass in the order of memory
+            is_finite = np.isfinite(statistics.sum(axis=0))
+        return [
+            statistics[:, j] if is_finite[j] else _filled(statistics[:, j], self.fills[j])
+            for j in self.used
+        ] + [tests[kind](statistics[:, j]).astype(float) for j, kind in self.flags]
 
     def check(self, observations: Observations) -> None:
         """Refuse odd values of which the simulations say nothing."""
@@ -73,8 +76,6 @@ class Features:
 
 
 def _filled(column: np.ndarray, fills: np.ndarray) -> np.ndarray:
-    if np.isfinite(column).all():
-        return column
     return np.nan_to_num(column, nan=fills[0], posinf=fills[1], neginf=fills[2])
 
 
