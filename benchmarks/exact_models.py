@@ -28,6 +28,11 @@ class Problem(Simulator):
         return np.log(values, out=np.array(values, float), where=logged)
 
     @classmethod
+    def values(cls, points, names):
+        logged = [cls.priors[name][0] == "log_uniform" for name in names]
+        return np.exp(points, out=np.array(points, float), where=logged)
+
+    @classmethod
     def names(cls, model):
         return [name for name in cls.priors if name not in cls.models[model]]
 
@@ -55,9 +60,12 @@ class Problem(Simulator):
 
         evidences, draws = [], {}
         for label, model in enumerate(cls.models):
-            evidence, points = tempered(rng, partial(likelihood, label), bounds)
-            evidences.append(evidence)
-            draws[model] = rounded(points)[:, np.isin([*cls.priors], cls.names(model))]
+            runs = [tempered(rng, partial(likelihood, label), bounds)]
+            # One run errs by a TV of 0.01, which matters unless the model is out.
+            while len(runs) < 3 and runs[0][0] > max(evidences, default=-np.inf) - 6:
+                runs.append(tempered(rng, partial(likelihood, label), bounds))
+            evidences.append(np.mean([evidence for evidence, _ in runs]))
+            draws[model] = rounded(runs[0][1])[:, np.isin([*cls.priors], cls.names(model))]
         return softmax(evidences), draws
 
 

@@ -25,7 +25,7 @@ from abcrf_local.tables.selection import columns_by_name, take_rows
 from benchmarks.exact_models import PROBLEMS
 from benchmarks.timing import ABCLOCAL, chosen_parts, compare, run_process
 
-SEED, JOBS = 1902, 2
+SEED, JOBS = 2701, 2
 N_PRIOR, N_FOCUSED = 4000, 8000
 ESTIMATORS = {
     "default": {},
@@ -64,8 +64,13 @@ def true_point(problem, row):
     return problem.points(columns_by_name(row.parameters[0], row.parameter_names, names), names)
 
 
-def is_held(focus, row):
-    return all(region.holds(row)[0] for region in regions_of(focus, row.models[row.labels[0]]))
+def share_held(problem, focus, row, points):
+    """Of these points, in the regions of the row's model."""
+    model, rows = row.models[row.labels[0]], take_rows(row, np.zeros(len(points), int))
+    names = problem.names(model)
+    rows.parameters[:, [*map(row.parameter_names.index, names)]] = problem.values(points, names)
+    regions = regions_of(focus, model) if focus else []
+    return np.all([region.holds(rows) for region in regions], axis=0).mean()
 
 
 def focus_on(problem, scale, task):
@@ -90,7 +95,9 @@ def focus_on(problem, scale, task):
         "TV": abs(found.posterior[0] - exact).sum() / 2,
         "W": distance(draws, exact_draws),
         "covered": (low <= truth) & (truth <= high),
-        "held": table.focus is None or is_held(table.focus, row),
+        "mass covered": ((low <= exact_draws) & (exact_draws <= high)).mean(axis=0),
+        "held": share_held(problem, table.focus, row, truth[None]),
+        "mass held": share_held(problem, table.focus, row, exact_draws),
         "in interval": (found.low[0] - 0.01 <= exact) & (exact <= found.high[0] + 0.01),
     }
 
@@ -118,6 +125,10 @@ def against_exact(name, _data, n_observations=60, scale=1):
     compare("regions that hold the true parameters", np.mean(found["held"]), at_least=0.99)
     coverage = np.concatenate(found["covered"]).mean()
     compare("coverage of 90% intervals", coverage, at_least=0.87, at_most=0.93)
+    # The same two, averaged over the true values that the observations allow: far less noisy.
+    compare("exact posterior within the regions", np.mean(found["mass held"]), at_least=0.99)
+    coverage = np.concatenate(found["mass covered"]).mean()
+    compare("exact posterior within 90% intervals", coverage, at_least=0.87, at_most=0.93)
     print(f"exact probabilities within 0.01 of the interval: {np.mean(found['in interval']):.1%}")
 
 
@@ -160,7 +171,8 @@ def coalescent(_data, n_observations=8, n_runs=3, n_large=150_000):
         gap = abs(runs.mean(axis=0) - large).sum(axis=1).mean() / 2
         shift = (runs.mean(axis=0) - large).mean(axis=0).round(3)
         print(f"{name}: spread {spreads[name]:.3f}; TV of the mean from the large table {gap:.3f}")
-        print(f"  mean shift by model {shift}; means {runs.mean(axis=0).round(2).tolist()}")
+        print(f"  TV of a run from the large table {abs(runs - large).sum(axis=2).mean() / 2:.3f}")
+        print(f"  mean shift by model {shift}; runs {runs.round(2).tolist()}")
     print(f"large table: {large.round(2).tolist()}; true models {rows.labels[chosen]}")
     compare("spread, focused ÷ prior", spreads["focused"] / spreads["from the prior"], at_most=0.5)
 
