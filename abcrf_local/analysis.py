@@ -53,9 +53,10 @@ def choose(
 
 def misfit(table: Table, observed: Observations, seed: int, jobs: int | None) -> str | None:
     """Why the one observation is unlike every model's rows, if it is. It needs no fit."""
-    find_features(table.statistic_names, table.statistics).check(observed)
+    features = find_features(table.statistic_names, table.statistics)
+    features.check(observed)
     with threads(jobs):
-        _, warnings = judge_table(table, observed.values[0], seed)
+        _, warnings = judge_table(table, observed.values[0], seed, features)
     return warnings[0].message if warnings else None
 
 

@@ -11,7 +11,7 @@ from abcrf_local import analysis
 from abcrf_local.config.document import Config, parse_config
 from abcrf_local.errors import InputError
 from abcrf_local.inference.choice.comparison import MIN_ROWS, parse_groups, subset
-from abcrf_local.inference.focus.answer import differing_statistics
+from abcrf_local.inference.focus.answer import departures
 from abcrf_local.inference.focus.coordinates import find_coordinates
 from abcrf_local.inference.focus.region import regions_of
 from abcrf_local.json_values import describe_changes
@@ -152,7 +152,7 @@ class Request:
         assert focus
         if tuple(focus.observed) != self.rows.statistic_names:
             return "was focused with other statistics"
-        if differing_statistics(focus, self.observed):
+        if departures(focus, self.observed):
             return f"is focused on another observation, {focus.observation!r}"
         then, now = (
             {"seed": seed, "--model": list(models), "seed of the table": table.metadata["seed"]}

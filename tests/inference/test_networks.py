@@ -44,7 +44,7 @@ def test_the_gradient_of_labels_and_heads():
     assert_gradient(Objective(LABELS, TARGETS, heads, 0.3, 0, 0), 8, loss)
 
 
-@pytest.mark.parametrize(("most", "n_bands", "n_couplings"), [(120, 3, 3), (2, 1, 2)])
+@pytest.mark.parametrize(("most", "n_bands", "n_couplings"), [(480, 3, 3), (8, 1, 2)])
 def test_the_gradient_of_a_mixture(monkeypatch, most, n_bands, n_couplings):
     monkeypatch.setattr(mixture, "_MAX_COUPLINGS", most)
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.forest.binning import some_rows
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.prediction import Prediction, predict
@@ -22,7 +23,7 @@ from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.scores import score
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.observations.observations import Observations
-from abcrf_local.tables.selection import select, take_rows
+from abcrf_local.tables.selection import columns_by_name, select, take_rows
 from abcrf_local.tables.table import Focus, Table
 
 _LIKE_IT = 400  # held-out rows on which the error near the observation is measured
@@ -72,9 +73,10 @@ def focused_statistics(table: Table, settings: FitSettings) -> FitSettings:
     return replace(settings, keep=list(names))
 
 
-def differing_statistics(focus: Focus, observed: Observations) -> list[str]:
-    """`observed` holds the statistics that were focused on."""
-    near = near_rows(focus, focus.models).statistics
+def departures(focus: Focus, observed: Observations) -> list[str]:
+    """The statistics, of those that were focused on, in which `observed` differs."""
+    some = focus.near.statistics[some_rows(len(focus.near), 1000)]
+    near = columns_by_name(some, focus.near.statistic_names, focus.observed)
     spread = np.nan_to_num(near, posinf=0, neginf=0).std(axis=0)
     leeway = np.nan_to_num(
         np.fmin(_SAME * abs(focus.values), np.where(spread, spread / 100, np.inf)), posinf=0
@@ -86,7 +88,7 @@ def differing_statistics(focus: Focus, observed: Observations) -> list[str]:
 def require_own_observation(focus: Focus, observed: Observations) -> None:
     if len(observed) > 1:
         found = f"{len(observed):,} were given"
-    elif differing := differing_statistics(focus, observed):
+    elif differing := departures(focus, observed):
         found = f"the one given differs in {listing(differing, 3)}"
     else:
         return

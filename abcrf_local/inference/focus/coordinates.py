@@ -50,7 +50,7 @@ def find_coordinates(table: Table) -> dict[str, Any]:
     """As JSON, for the parameters that are drawn and vary, from prior rows of one model."""
     derived = table.metadata["definition"]["models"][table.models[0]].get("derived", ())
     return {
-        name: asdict(_coordinate(values))
+        name: asdict(coordinate_of(values))
         for name, values in zip(table.parameter_names, table.parameters.T, strict=True)
         if name not in derived and np.ptp(values) > 0
     }
@@ -71,7 +71,7 @@ def located(
     return points
 
 
-def _coordinate(values: np.ndarray) -> Coordinate:
+def coordinate_of(values: np.ndarray) -> Coordinate:
     smooth, scale = Coordinate(None, [], [], []), PriorScale(values)
     if (least := values.min()) > 0:
         # The shift draws in the long left tail that a uniform prior has in logarithms.

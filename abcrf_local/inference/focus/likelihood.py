@@ -14,17 +14,15 @@ from typing import NamedTuple
 import numpy as np
 
 from abcrf_local.forest.threads import ordered_map
-from abcrf_local.inference.features import find_features
 from abcrf_local.inference.focus.coordinates import coordinates_of, located
+from abcrf_local.inference.focus.summaries import Summaries, causes_of
 from abcrf_local.inference.learners.cross_fitting import Fold, in_row_order, stratified_folds
-from abcrf_local.inference.learners.linear import principal_axes
+from abcrf_local.inference.learners.linear import whitening
 from abcrf_local.inference.learners.probabilities import log_softmax
-from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.tables.selection import select
 from abcrf_local.tables.table import Focus, Table
 
 _MAX_DEGREE, _MAX_TERMS, _ROWS_PER_TERM = 6, 260, 6
-MAX_STATISTICS = 30  # or principal components: the smaller ones are far from Gaussian
 _HELD_OUT_DRAWS = 4000
 _BLOCK = 128  # rows whose likelihoods at every draw stay in the processor's cache
 
@@ -105,11 +103,6 @@ class _Surface:
         return self.inverse.T @ effects
 
 
-def _whitening(covariance: np.ndarray, ridge: float = 1e-6) -> np.ndarray:
-    variances, axes = np.linalg.eigh(covariance)
-    return axes / np.sqrt(variances.clip(0) + ridge * variances.mean() + 1e-12)
-
-
 def _covariance(residuals: np.ndarray) -> np.ndarray:
     return residuals.T @ residuals / len(residuals)
 
@@ -154,7 +147,7 @@ def _fit_densities(
             _Surface(own.rows[used].astype(float), values[labels == label][used], own.ends)
         )
     for turn in range(3):
-        pooled = _whitening(_covariance(np.vstack([each.residuals for each in surfaces])))
+        pooled = whitening(_covariance(np.vstack([each.residuals for each in surfaces])))
         for surface in surfaces if turn < 2 else ():
             surface.rescale(pooled)
 
@@ -167,9 +160,9 @@ def _fit_densities(
         by_chance = ((residuals**2).sum(axis=1) ** 2).mean() / variance**2 - size
         by_chance *= (1 - len(residuals) / len(training)) / len(residuals)
         own_share = np.clip(1 - 1.3 * by_chance / ((gap**2).sum() + 1e-12), 0, 1)
-        further = _whitening(variance * (np.eye(size) + own_share * gap))
-        whitening = pooled @ further
-        means = own.draws @ surface.coefficients(whitening).astype(np.float32)
+        further = whitening(variance * (np.eye(size) + own_share * gap))
+        white = pooled @ further
+        means = own.draws @ surface.coefficients(white).astype(np.float32)
         centre = means.mean(axis=0)
         means -= centre
         log_variances = surface.log_variances(own.draws)
@@ -177,8 +170,16 @@ def _fit_densities(
         constant = np.linalg.slogdet(further)[1] - size * log_variances / 2
         constant -= precisions * (means**2).sum(axis=1) / 2
         form = np.vstack([means.T * precisions, -precisions / 2, constant])
-        densities.append(_Density(whitening, centre, form.astype(np.float32)))
+        densities.append(_Density(white, centre, form.astype(np.float32)))
     return densities
+
+
+class _Fitted(NamedTuple):
+    """One fold's."""
+
+    densities: list[_Density]
+    values: np.ndarray  # the summaries of every row
+    point: np.ndarray
 
 
 class SyntheticLikelihood:
@@ -187,16 +188,7 @@ class SyntheticLikelihood:
     def __init__(
         self, rows: Table, focus: Focus, leaders: np.ndarray, seed: int, jobs: int
     ) -> None:
-        features = find_features(rows.statistic_names, rows.statistics)
-        standardizer = fit_standardizer(columns := features.columns(rows.statistics))
-        self._values = standardizer(columns).astype(float)
-        self._point = standardizer(features.columns(focus.values[None]))
-        if self._values.shape[1] > MAX_STATISTICS:
-            components = principal_axes(self._values, MAX_STATISTICS)
-            self._values, self._point = (
-                components(self._values).astype(float),
-                components(self._point),
-            )
+        summaries = Summaries(rows, causes_of(focus, [rows])[0], focus.values)
         terms = [
             polynomial_terms(
                 *(
@@ -211,19 +203,20 @@ class SyntheticLikelihood:
             jobs,
         )
 
-        def fit(fold: Fold) -> list[_Density]:
-            return _fit_densities(terms, self._values, rows.labels, fold.training)
+        def fit(fold: Fold) -> _Fitted:
+            values, point = summaries.learned_from(fold.training)
+            densities = _fit_densities(terms, values.astype(float), rows.labels, fold.training)
+            return _Fitted(densities, values, point)
 
-        self._densities = list(ordered_map(fit, self._folds, jobs))
+        self._fitted = list(ordered_map(fit, self._folds, jobs))
 
     def held_out_evidences(self) -> np.ndarray:
         """(rows, models): logarithms, up to a shared term."""
 
         def evidences(number: int) -> np.ndarray:
-            values = self._values[self._folds[number].held_out]
-            return np.transpose(
-                [each.log_evidence(values, _HELD_OUT_DRAWS) for each in self._densities[number]]
-            )
+            densities, values, _ = self._fitted[number]
+            values = values[self._folds[number].held_out]
+            return np.transpose([each.log_evidence(values, _HELD_OUT_DRAWS) for each in densities])
 
         return in_row_order(
             [*ordered_map(evidences, range(len(self._folds)), self._jobs)], self._folds
@@ -232,12 +225,12 @@ class SyntheticLikelihood:
     def observed_evidences(self) -> np.ndarray:
         """(folds, 1, models), likewise."""
         return np.array(
-            [[each.log_evidence(self._point) for each in own] for own in self._densities]
+            [[each.log_evidence(own.point) for each in own.densities] for own in self._fitted]
         ).swapaxes(1, 2)
 
     def observed_weights(self) -> np.ndarray:
         """The posterior over the only model's draws."""
-        return np.mean([density.weights(self._point)[0] for (density,) in self._densities], axis=0)
+        return np.mean([own.densities[0].weights(own.point)[0] for own in self._fitted], axis=0)
 
     def held_out_weights(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """Likewise for each of these rows, from the fold that did not see it."""
@@ -245,4 +238,5 @@ class SyntheticLikelihood:
             [np.full(len(f.held_out), i) for i, f in enumerate(self._folds)], self._folds
         )
         for row in rows:
-            yield self._densities[folds[row]][0].weights(self._values[[row]])[0]
+            own = self._fitted[folds[row]]
+            yield own.densities[0].weights(own.values[[row]])[0]

@@ -1,4 +1,4 @@
-"""A fit to the rows near the observation: the usual learners, and a synthetic likelihood."""
+"""A fit to the rows near the observation: the usual learners, and models of the simulator."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +10,16 @@ from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.fitting import Fit, learn
 from abcrf_local.inference.choice.prediction import axes_at, predict
 from abcrf_local.inference.dependence.clusters import find_clusters
-from abcrf_local.inference.focus.likelihood import MAX_STATISTICS, SyntheticLikelihood
+from abcrf_local.inference.focus.emulator import emulated_evidences
+from abcrf_local.inference.focus.likelihood import SyntheticLikelihood
+from abcrf_local.inference.focus.summaries import N_SUMMARIES
 from abcrf_local.inference.goodness_of_fit import Placement
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.selection import joined, select
 from abcrf_local.tables.table import Focus, Table
+
+_FEW_PARAMETERS = 6  # over which the regions' draws can integrate a likelihood
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,17 +55,21 @@ def near_rows(focus: Focus, models: Sequence[str]) -> Table:
 def fit_near(
     rows: Table, focus: Focus, settings: FitSettings, jobs: int, thorough: bool = False
 ) -> NearFit:
-    """`rows` come from `near_rows`."""
-    held_out: Likelihoods = {}
-    observed: Likelihoods = {}
+    """`rows` come from `near_rows`. Without being `thorough`, the costly learners are left out."""
+    found: dict[str, tuple[np.ndarray, np.ndarray]] = {}
     if settings.axes == "learned" and any(map(focus.log_mass, rows.models)):
-        likelihood = SyntheticLikelihood(rows, focus, find_clusters(rows), settings.seed, jobs)
-        held_out["likelihood"] = likelihood.held_out_evidences()
-        observed["likelihood"] = likelihood.observed_evidences()
-        if thorough and len(rows.statistic_names) > MAX_STATISTICS:
-            held_out["all rounds"], observed["all rounds"] = _from_all_rounds(
-                rows, focus, settings, jobs
-            )
+        many_statistics = len(rows.statistic_names) > N_SUMMARIES
+        many_parameters = max(len(focus.coordinates[m]) for m in rows.models) > _FEW_PARAMETERS
+        if thorough or not (many_statistics or many_parameters):
+            likelihood = SyntheticLikelihood(rows, focus, find_clusters(rows), settings.seed, jobs)
+            found["likelihood"] = likelihood.held_out_evidences(), likelihood.observed_evidences()
+        if thorough and (many_statistics or many_parameters):
+            wider = joined([rows, select(focus.outside, focus.observed, models=rows.models)])
+            leaders = find_clusters(wider)
+            found["emulator"] = emulated_evidences(wider, focus, leaders, settings.seed, jobs)
+            found["all rounds"] = _from_all_rounds(wider, len(rows), focus, settings, jobs)
+    held_out = {name: own[: len(rows)] for name, (own, _) in found.items()}
+    observed = {name: own for name, (_, own) in found.items()}
     return NearFit(_learn(rows, settings, jobs, held_out), observed)
 
 
@@ -73,20 +81,15 @@ def _learn(rows: Table, settings: FitSettings, jobs: int, likelihoods: Likelihoo
 
 
 def _from_all_rounds(
-    rows: Table, focus: Focus, settings: FitSettings, jobs: int
+    wider: Table, n_inside: int, focus: Focus, settings: FitSettings, jobs: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Log densities, as `Likelihoods` holds them, from learners that also see the rows outside.
 
     Among many statistics, those rows help to find the contrasts that matter. Near the observation
     all rows come from the regions, so a model's odds there go by its number of rows inside.
     """
-    wider = joined([rows, select(focus.outside, focus.observed, models=rows.models)])
     fit = _learn(wider, replace(settings, method="global", n_trees=1, n_held_out=100), jobs, {})
-    at, inside = (
-        axes_at(fit, fit.features.columns(focus.values[None]), {}, jobs),
-        np.bincount(rows.labels),
-    )
+    at = axes_at(fit, fit.features.columns(focus.values[None]), {}, jobs)
     by_fold = at.values + at.errors / NOISY_INFLATION**0.5
-    return fit.training.global_log_probabilities[: len(rows)] - np.log(inside), by_fold - np.log(
-        inside
-    )
+    inside = np.log(np.bincount(wider.labels[:n_inside]))
+    return fit.training.global_log_probabilities - inside, by_fold - inside

@@ -20,7 +20,7 @@ from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Focus, Table
 
 _ROWS_PER_INPUT, _LEAST_INPUTS = 80, 12  # principal components that the networks see
-MISS = 0.002  # the chance that one round's region loses the true parameters
+MISS = 0.0003  # per round. Real tails are heavier, so that all rounds lose about ten times this
 _TAIL = 0.1  # of the held-out rows, from which that quantile is extrapolated
 _N_NETWORKS, _EFFORT = 3, 0.5
 

@@ -140,3 +140,9 @@ def principal_axes(values: np.ndarray, count: int) -> Linear:
             ::-1
         ]
     return Linear(axes, -axes @ centre)
+
+
+def whitening(covariance: np.ndarray, ridge: float = 1e-6) -> np.ndarray:
+    """What makes variables uncorrelated, of unit variance. `ridge` is of their mean variance."""
+    variances, axes = np.linalg.eigh(covariance)
+    return axes / np.sqrt(variances.clip(0) + ridge * variances.mean() + 1e-12)

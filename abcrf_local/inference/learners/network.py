@@ -132,6 +132,7 @@ def fit_networks(
     """A network per fold, whose outputs begin at `start`.
 
     Each fold keeps the checkpoint that was best for the other folds, so its own rows have no say.
+    A fold on its own keeps the last.
     """
     trainers = [
         _Trainer(partial(examples, number), fold, start, effort, stream)
@@ -139,6 +140,6 @@ def fit_networks(
     ]
     # The folds take turns, so that no thread idles while the last one trains.
     list(ordered_map(lambda trainer: trainer.advance(loss), trainers * _N_CHECKPOINTS, jobs))
-    losses = np.array([trainer.losses for trainer in trainers])
+    losses = np.array([trainer.losses[::-1] for trainer in trainers])
     chosen = np.nan_to_num(losses.sum(axis=0) - losses, nan=np.inf).argmin(axis=1)
-    return [trainer.checkpoints[best] for trainer, best in zip(trainers, chosen, strict=True)]
+    return [trainer.checkpoints[~best] for trainer, best in zip(trainers, chosen, strict=True)]

@@ -1,0 +1,71 @@
+"""The models of the simulator, against exact evidences."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp, softmax
+from scipy.stats import multivariate_normal, poisson
+
+from abcrf_local.inference.focus import emulator
+from abcrf_local.inference.focus.coordinates import find_coordinates
+from abcrf_local.inference.focus.likelihood import SyntheticLikelihood
+from abcrf_local.tables.selection import select
+from abcrf_local.tables.table import Table
+
+
+def table_of(labels, parameters, statistics):
+    return Table(
+        models=("one", "other"),
+        statistic_names=tuple(f"s{j}" for j in range(statistics.shape[1])),
+        parameter_names=tuple(f"p{j}" for j in range(parameters.shape[1])),
+        labels=labels.astype(np.int32),
+        statistics=statistics.astype(float),
+        parameters=parameters,
+        metadata={"definition": {"models": {"one": {}, "other": {}}}},
+    )
+
+
+def focused(draw, simulate, observed, rng):
+    """Regions that are the whole priors."""
+    labels, more = np.arange(3000) % 2, np.arange(8000) % 2
+    parameters = draw(len(labels), rng)
+    rows = table_of(labels, parameters, simulate(labels, parameters, rng))
+    draws = table_of(more, draw(len(more), rng), np.empty((len(more), 0)))
+    coordinates = {model: find_coordinates(select(rows, models=[model])) for model in rows.models}
+    return rows, SimpleNamespace(values=observed, draws=draws, coordinates=coordinates)
+
+
+def test_the_emulator_integrates_over_more_parameters_than_draws_could():
+    rng = np.random.default_rng(1)
+    slopes, shift = rng.normal(0, 0.6, (9, 40)), rng.normal(0, 0.35, 40)
+
+    def simulate(labels, parameters, rng):
+        return rng.normal(parameters @ slopes + np.outer(labels, shift))
+
+    def exact(x):
+        noise = multivariate_normal(cov=slopes.T @ slopes + np.eye(40))
+        return softmax([noise.logpdf(x), noise.logpdf(x - shift)], axis=0)[1]
+
+    rows, focus = focused(lambda n, rng: rng.normal(size=(n, 9)), simulate, 0.7 * shift, rng)
+    held_out, observed = emulator.emulated_evidences(rows, focus, np.arange(len(rows)), 1, 2)
+    gaps = abs(softmax(held_out, axis=1)[:, 1] - exact(rows.statistics))
+    assert exact(rows.statistics).std() > 0.25
+    assert gaps.mean() < 0.07
+    assert softmax(observed.mean(axis=0)[0])[1] == pytest.approx(exact(focus.values), abs=0.06)
+
+
+def test_a_high_count_is_not_taken_for_rarer_than_it_is():
+    rng, observed = np.random.default_rng(2), np.array([19.0, 6, 3, 11])
+
+    def means(labels, parameters):
+        return parameters * np.array([[20, 10, 5, 3], [20, 10, 5, 6]])[labels]
+
+    def draw(n, rng):
+        return rng.uniform(0.7, 1.3, (n, 1))
+
+    rows, focus = focused(draw, lambda *own: own[2].poisson(means(*own[:2])), observed, rng)
+    grid = np.linspace(0.7, 1.3, 500)[:, None]
+    one, other = (logsumexp(poisson.logpmf(observed, means(m, grid)).sum(axis=1)) for m in (0, 1))
+    found = SyntheticLikelihood(rows, focus, np.arange(len(rows)), 1, 1).observed_evidences()
+    assert np.diff(found.mean(axis=0)[0]) == pytest.approx(other - one, abs=0.8)
