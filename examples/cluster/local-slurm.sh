@@ -1,5 +1,5 @@
 #!/bin/bash
-# Check slurm.sh on a throwaway one-node Slurm that listens on 127.0.0.1 only.
+# Check slurm.sh and slurm-focus.sh on a throwaway one-node Slurm that listens on 127.0.0.1 only.
 # Needs root, abclocal on the PATH, and Debian's slurmctld, slurmd, slurm-client and munge.
 # Its configuration, key and state live in a temporary folder; an installed Slurm is not touched.
 set -euo pipefail
@@ -107,3 +107,13 @@ abclocal export reference.h5 --quiet --out merged.csv >/dev/null
 abclocal export single.h5 --quiet --out single.csv >/dev/null
 cmp merged.csv single.csv
 echo "The merged table equals it."
+
+echo "== Focus in two rounds of two shards, and compare with one process"
+ROUNDS=2 bash "$examples/cluster/slurm-focus.sh" 2 3000
+wait_until queue_is_empty
+cat logs/answer.log
+abclocal focus obs.txt -n 3000 --n-rounds 2 --quiet --out alone.h5
+abclocal fit alone.h5 --quiet --out alone-fit.h5
+abclocal choose obs.txt --fit alone-fit.h5 --quiet --no-report --out alone
+cmp results/posterior.tsv alone/posterior.tsv
+echo "The answers are the same."
