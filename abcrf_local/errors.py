@@ -30,5 +30,6 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     """Say that `name` is no known `kind`, with the nearest and the valid choices."""
     valid = list(choices)
     nearest = get_close_matches(str(name), valid, n=1)
+    nearest = nearest or [each for each in valid if str(name) and str(each).startswith(str(name))]
     hint = f" (did you mean {nearest[0]!r}?)" if nearest else ""
     return f"unknown {kind} {name!r}{hint}; valid: {listing(valid, 30) or 'none'}"

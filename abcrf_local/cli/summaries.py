@@ -51,8 +51,10 @@ def fit_summary(result: Result) -> str:
             f"Focused on {result['focused_on']}, with {result['n_focused']:,} more simulations"
         )
     if focus := result.get("focus"):
-        lines[-1] += (
-            f"; error near it: {percent(focus['near_error'])} ± {percent(focus['near_error_se'])}"
+        lines.append(
+            f"Error near it: {percent(focus['near_error'])} ± {percent(focus['near_error_se'])} on "
+            f"{focus['n_near_held_out']:,} held-out rows, whose probabilities foretold "
+            f"{percent(focus['near_error_expected'])}"
         )
     if "vote_error" in result:
         lines.append(f"Out-of-bag error of the votes: {percent(result['vote_error'])}")

@@ -329,7 +329,10 @@ class Markers(MutationModel):
         if "bases" in valid and (self.bases is None) != (self.mutation_rate is None):
             raise ValueError("give the `mutation_rate` and the `bases` surveyed, or neither")
         if self.bases and self.rule == "diyabc":
-            raise ValueError("`rule: diyabc` gives no number of SNPs; remove it, or `bases`")
+            raise ValueError(
+                "`rule: diyabc` gives no number of SNPs; remove it if the file has all SNPs of "
+                "each locus, or else remove `bases` and `mutation_rate`, and fix one size or date"
+            )
         if "bases" in valid and self.mutation_rate and self.mutation_rate.shape is not None:
             raise ValueError("these loci share one `mutation_rate`; remove its `shape`")
         if "bases" not in valid and self.mutation_rate is None:

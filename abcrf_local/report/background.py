@@ -1,7 +1,6 @@
 """What every page says of the study: its scenarios and priors, its data and its statistics."""
 
 import inspect
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -15,12 +14,12 @@ from abcrf_local.errors import listing
 from abcrf_local.json_values import without_pattern
 from abcrf_local.popgen.statistics.meanings import Meanings
 from abcrf_local.report.charts import Chart, Legend, look
+from abcrf_local.report.methods_text import assumptions, preparation
 from abcrf_local.report.wording import kind_of_error, number
 from abcrf_local.tables.table import TableMetadata
 
 Draws = Mapping[str, Mapping[str, np.ndarray]]  # by model and parameter
 _MAX_SCENARIOS = 30
-_ASIDE = r" \(`[^()]*\)"  # a config key, which a paper does not need
 _YAML: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "default_flow_style": None}
 _PRIOR_WORDS = {
     "constant": "fixed at {value}",
@@ -65,8 +64,8 @@ def background(
         "table": table,
         "data": data,
         "filters": _filters(data),
-        "preparation": _preparation(data),
-        "assumptions": _assumptions(table),
+        "preparation": preparation(data),
+        "assumptions": assumptions(table, prior_in_words),
         "is_coalescent": bool(scenarios),
         "n_undrawn": len(scenarios) - len(drawn),
         "priors": _prior_rows(table, draws, units),
@@ -76,35 +75,6 @@ def background(
         "meanings": Meanings(statistic_names),
         "config": config and yaml.safe_dump(_stated(config), **_YAML),
     }
-
-
-def _preparation(data: Mapping[str, Any]) -> list[str]:
-    """Sentences for a paper, from the data's report."""
-    lines = [line for line in _filters(data) if not line.startswith("errors: ")]
-    if skipped := [line for line in lines if line.startswith("skipped ")]:
-        lines = [line for line in lines if line not in skipped]
-        lines.insert(1, "skipped " + ", ".join(line.removeprefix("skipped ") for line in skipped))
-    if left_out := data.get("left_out"):
-        lines.append(f"left out {len(left_out)} of the individuals")
-    sentences = (re.sub("^(kept|skipped|screened|left out) ", r"we \1 ", line) for line in lines)
-    return [f"{each[0].upper()}{re.sub(_ASIDE, '', each[1:])}." for each in sentences]
-
-
-def _assumptions(table: TableMetadata) -> list[str]:
-    """What sets the real units, beside any size or date that is fixed."""
-    said = []
-    for model in table.get("definition", {}).get("models", {}).values():
-        options = model["options"] if str(model["simulator"]).lower() == "coalescent" else {}
-        for markers in (options.get("marker_sets") or {"": options.get("markers", {})}).values():
-            rate = markers.get("mutation_rate")
-            if rate := rate.get("mean") if isinstance(rate, dict) else rate:
-                words = rate if isinstance(rate, str) else f"{rate:.4g}"
-                said.append(f"a mutation rate of {words} per generation")
-            if bases := markers.get("bases"):
-                said.append(f"{float(bases):,.0f} bases surveyed for SNPs")
-        if years := options.get("generation_time"):
-            said.append(f"{float(years):g} years per generation")
-    return list(dict.fromkeys(said))
 
 
 def _filters(data: Mapping[str, Any]) -> list[str]:
@@ -185,7 +155,8 @@ def _individuals_chart(components: Mapping[str, Any]) -> Chart:
         handles = []
         for rank, name in enumerate(names):
             own = places[samples == name].T
-            handles += axes.plot(*own, ls="", ms=5, mew=0, alpha=0.75, **look(rank))
+            style = look(-1 - rank)  # from the other end, or samples would pass for models
+            handles += axes.plot(*own, ls="", ms=5, mew=0, alpha=0.75, **style)
         if left_out.any():
             handles += axes.plot(*places[left_out].T, "o", ms=11, mfc="none", color="black")
         first, second = components["variance_shares"]

@@ -38,7 +38,9 @@ def choice_checks(result: Result, fit: "Fit") -> list[Check]:
     ]
 
 
-def estimate_checks(result: Result, uninformative: Sequence[str]) -> list[Check]:
+def estimate_checks(result: Result, uninformative: Sequence[str], rates: set[str]) -> list[Check]:
+    """A prior on one of the mutation `rates` is there to carry doubt, and not to be narrowed."""
+    carried = [name for name in uninformative if name in rates]
     observations = result["observations"]
     bounded = dict.fromkeys(name for each in observations for name in each["at_prior_bound"])
     scaled = result["set_by_prior"]
@@ -56,9 +58,11 @@ def estimate_checks(result: Result, uninformative: Sequence[str]) -> list[Check]
             "The posterior of {} piles up against an end of its prior.",
         ),
         _none_of(
-            uninformative,
+            [name for name in uninformative if name not in rates],
             "Do the data inform the parameters?",
             "The statistics say something about each, rates of error aside."
+            + f" The exception is {listing(carried)}, whose prior only widens the sizes and times."
+            * bool(carried)
             + f" Of {listing(scaled, 6)} they fix only the ratios." * bool(scaled),
             "They say next to nothing about {}.",
         ),

@@ -90,7 +90,9 @@ def view_chart(kind: str, view: View, names: Sequence[str], verdicts: Sequence[V
     ]
     header = ["kind", "name", *(f"axis_{i + 1}" for i in range(view.simulations.shape[1]))]
     title = f"Among the simulations: {kind}"
-    return Chart(kind.lower(), title, captions[kind], header, rows, draw, 3.4 + legend.height)
+    shown = f"It shows {len(view.simulations):,} simulations; others set the axes."
+    caption = f"{captions[kind]} {shown}"
+    return Chart(kind.lower(), title, caption, header, rows, draw, 3.4 + legend.height)
 
 
 def misfit_chart(verdict: Verdict, standing: Standing, names: Sequence[str]) -> list[Chart]:

@@ -129,7 +129,9 @@ def density_chart(
             interval = sample.quantiles(np.array([0.05, 0.5, 0.95]))
             axes.plot(interval, [y] * 3, color=colour, lw=2, marker="o", ms=5, markevery=[1])
         axes.set(xlabel=_label(name, unit, 30), xscale="log" if logged else "linear")
-        axes.set(ylabel="density", yticks=[], ylim=(-step * len(samples), None))
+        axes.set(ylabel="density", yticks=[0], ylim=(-step * len(samples), None))
+        axes.spines.left.set_bounds(0, axes.get_ylim()[1])
+        axes.axhline(0, color="black", lw=0.5)
         _label_ticks(axes.xaxis, 4 if values[-1] > 5e4 else 6)
         legend.draw(axes, handles)
 

@@ -55,6 +55,7 @@ def test_the_prior_error_and_the_goodness_of_fit_are_those_of_the_prior_rows():
     assert one["goodness_of_fit"] == other["goodness_of_fit"]
     least = 1 - max(one["posterior"].values())
     assert focused["focus"]["near_error"] == pytest.approx(least, abs=0.15)
+    assert focused["focus"]["near_error_expected"] == pytest.approx(least, abs=0.1)
 
 
 def test_other_methods_groups_and_model_priors():

@@ -204,3 +204,19 @@ def test_partly_lost_rare_alleles_are_filtered_on_both_sides(tmp_path, spectrum,
     assert model.design()["loci"] == n_kept
     rates = dict.fromkeys(model.used_parameters(), 0.0)
     assert simulate_data(model, rates).sites.minor_counts().min() == (4 if n_kept == 70 else 1)
+
+
+def test_the_start_of_a_long_name_gets_the_whole_one_as_a_hint(tmp_path):
+    names = ["a1", "a2", "b1", "b73637:D2AFVACXX:6:250215313"]
+    data = write_vcf(tmp_path, [f"1 10 A C . . {CALLS}"], names)
+    with pytest.raises(InputError, match=f"did you mean '{names[-1]}'"):
+        summary_of(data | {"individuals": {"drop": ["b73637"]}})
+
+
+def test_a_joint_spectrum_with_more_cells_than_snps_is_advised_against(tmp_path):
+    names = [f"{sample}{i}" for sample in "ab" for i in range(20)]
+    data = write_vcf(tmp_path, [f"1 10 A C . . {' '.join([CALLS] * 10)}"], names) | UNSCREENED
+    whole = summary_of(data, statistics=["folded_joint_sfs"])
+    assert any("841 cells for 1 SNPs" in each for each in whole.warnings)
+    projected = summary_of(data, statistics=["folded_joint_sfs"], projection=10)
+    assert not any("cells" in each for each in projected.warnings)

@@ -207,5 +207,6 @@ def _error_nearby(fit: FocusedFit, evidences: np.ndarray) -> dict[str, Any]:
     return {
         "near_error": found.error,
         "near_error_se": found.error_se,
+        "near_error_expected": float(1 - np.average(answers[rows].max(axis=1), weights=weights)),
         "n_near_held_out": len(rows),
     }

@@ -10,6 +10,7 @@ from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.selection import UNKNOWN_ANCESTOR, select_sites
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
+from abcrf_local.popgen.filters.thinning import NEIGHBOURING, seems_thinned
 from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 
@@ -38,6 +39,13 @@ def read_snps(setup: Setup, path: Path) -> ObservedSnps:
     n_snps = int(mask.kept.sum())
     if (vcf := selection.vcf) and not setup.inheritances[0].line:
         contigs, positions = vcf.contigs[mask.kept], vcf.positions[mask.kept]
+        if (bases := setup.options.markers.bases) and seems_thinned(contigs, positions, bases):
+            report.warnings.append(
+                f"hardly any two SNPs lie within {NEIGHBOURING} bases, as many would with "
+                f"{n_snps:,} in {bases:,.0f} bases. If the file was thinned by distance, or has "
+                "one SNP per locus, sizes and times come out too small: give a file with all SNPs, "
+                "or remove `markers.bases` and `mutation_rate` and fix one size or date instead"
+            )
         mask.choose(selection.unlinked(contigs, positions), "by thinning")
     kinds = selection.kinds[mask.kept]
     by_kind = [np.flatnonzero(kinds == kind) for kind in range(len(setup.inheritances))]

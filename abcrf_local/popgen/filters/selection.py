@@ -183,7 +183,11 @@ class SiteSelection:
                 "short distance if linkage is that short in your species, or, if the positions "
                 "are arbitrary and the loci independent, write `data.unlinked: true`"
             )
-        self.report.notes.append(f"linkage: thinned to {rule} (`data.thin`)")
+        outcome = f"thinned to {rule}"
+        if len(kept) == len(contigs):
+            apart = "on one contig" if data.thin == "locus" else f"within {data.thin:,} bases"
+            outcome = f"none removed, since no two loci are {apart}"
+        self.report.notes.append(f"linkage: {outcome} (`data.thin`)")
         return kept
 
     def chosen(self, n_available: int, kind: int = 0) -> np.ndarray:

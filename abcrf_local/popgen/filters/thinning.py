@@ -3,6 +3,7 @@
 import numpy as np
 
 _STRIDE_GROWTH = 1.05
+NEIGHBOURING = 20  # bases: within one locus, however short its reads
 
 
 def thin(contigs: np.ndarray, starts: np.ndarray, ends: np.ndarray, distance: float) -> np.ndarray:
@@ -32,3 +33,12 @@ def thin_evenly(contigs: np.ndarray, positions: np.ndarray, distance: float) -> 
         if len(taken) - len(apart) <= np.sqrt(len(taken)):
             return np.sort(taken[apart])
         stride = max(stride * _STRIDE_GROWTH, len(order) / (len(apart) + np.sqrt(len(taken))))
+
+
+def seems_thinned(contigs: np.ndarray, positions: np.ndarray, bases: float) -> bool:
+    """Whether neighbouring SNPs are all but absent, though so many in `bases` would have them."""
+    order = np.lexsort((positions, contigs))
+    close = (np.diff(contigs[order]) == 0) & (np.diff(positions[order]) <= NEIGHBOURING)
+    # Half, since a SNP near the end of a short locus has little room for a neighbour.
+    expected = -len(order) * np.expm1(-NEIGHBOURING * len(order) / bases) / 2
+    return bool(expected > 5 + 50 * close.sum())

@@ -31,6 +31,7 @@ from abcrf_local.popgen.statistics.snp import SnpStatistics, diversity_per_base
 from abcrf_local.popgen.variants import Variants
 
 MAX_SAMPLES = 15  # for the statistics of every tuple; more would not fit in a table
+_MANY_CELLS = 500
 _LEAST_BATCH = 32  # asking the engine for fewer SNPs would take no less time
 
 
@@ -97,6 +98,13 @@ class Snps(BiallelicMarkers):
             heterozygotes=markers.heterozygotes_of(genotypes),
             density=bases and data.n_before_thinning / (bases * data.called_share),
         )
+        n_cells = sum(name.startswith(("JSFS_", "fJSFS_")) for name in markers.statistic_names)
+        if n_cells > max(len(sites), _MANY_CELLS):
+            data.report.warnings.append(
+                f"the joint spectra have {n_cells:,} cells for {len(sites):,} SNPs, which is slow "
+                "and shows little; write `projection: 10` under `options`, or use "
+                "`folded_binned_sfs`"
+            )
         markers.filter_report = data.report
         return markers
 

@@ -1,0 +1,56 @@
+"""The methods paragraph, from what `summarize` and `simulate` really record."""
+
+import numpy as np
+
+import abcrf_local as abc
+from abcrf_local.report.background import prior_in_words
+from abcrf_local.report.checks import estimate_checks
+from abcrf_local.report.methods_text import assumptions, preparation, uncertain_rates
+from tests.popgen.builders import config_with, write_vcf
+
+
+def test_the_data_are_described_in_sentences(tmp_path):
+    rng, names = np.random.default_rng(1), [f"{sample}{i}" for sample in "ab" for i in range(5)]
+    calls = rng.choice(["0/0", "0/1", "1/1", "./."], (60, 10), p=[0.4, 0.3, 0.25, 0.05])
+    records = [f"{i // 2} {10 + i} A C . . {' '.join(row)}" for i, row in enumerate(calls)]
+    data = write_vcf(tmp_path, [*records, f"99 1 A C,G . . {' '.join(calls[0])}"], names)
+    data |= {"individuals": {"drop": ["a0"], "relabel": {"a1": "b"}}, "thinning": "first"}
+    summary = abc.summarize(None, config_with(data=data, markers={"min_count": 2}))
+    text = " ".join(preparation(summary.observations.provenance))
+    for sentence in (
+        "We analysed 30 SNPs (individuals per sample: a 3, b 6).",
+        "Other sites or loci were left out (1 multiallelic, ",
+        "Data and simulations were filtered to a minor allele count 2.",
+        "The simulations copied the missing calls (",
+        "We relabelled a1 as b.",
+        "We screened 9 individuals",
+        "To avoid linkage, we thinned the data to loci 100,000 bases apart.",
+        "We left out a0 of a (by our choice).",
+    ):
+        assert sentence in text
+    assert "`" not in text and "pattern" not in text
+
+
+def test_each_marker_set_is_described_under_its_name():
+    lines = [f"{name}: kept 5 loci; individuals: a 3" for name in ("nuclear", "mito")]
+    said = preparation({"report": [lines[0], "nuclear: minor allele filter: none", lines[1]]})
+    analysed = "We analysed 5 loci (individuals per sample: a 3)."
+    assert said == [f"nuclear: {analysed} Rare alleles were kept.", f"mito: {analysed}"]
+
+
+def test_an_uncertain_mutation_rate_is_stated_with_its_prior_and_fails_no_check(tmp_path):
+    markers = {"count": 20, "mutation_rate": "mu", "bases": 1e5}
+    config = config_with(samples={"a": 3, "b": 3}, markers=markers)
+    config["priors"] = {"mu": {"log_uniform": [1e-8, 4e-8]}}
+    abc.simulate(config, n_simulations=2, out=tmp_path / "table.h5", jobs=1)
+    table = abc.read_table(tmp_path / "table.h5").metadata
+    assert assumptions(table, prior_in_words) == [
+        "a mutation rate of mu per base and generation (log-uniform from 1e-08 to 4e-08)",
+        "100,000 bases surveyed for SNPs",
+    ]
+    observation = {"name": "x", "at_prior_bound": {}, "warnings": []}
+    observation["goodness_of_fit"] = {"p_value": 0.5}
+    result = {"observations": [observation], "set_by_prior": [], "held_out": {}}
+    for vague, passed in ((["mu"], True), (["mu", "t"], False)):
+        checks = estimate_checks(result, vague, uncertain_rates(table))
+        assert all(check.passed for check in checks) == passed
