@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from abcrf_local.errors import InputError
+from abcrf_local.json_values import with_plain_keys
 from abcrf_local.stamps import stamp
 from abcrf_local.tables.observations.observations import Origin
 
@@ -30,13 +31,13 @@ def _data_of_sets(config: "Config") -> dict[str, dict[str, Any]]:
     """`data` of the first coalescent model's marker sets, as written. A single one has no name."""
 
     def own(options: Any) -> dict[str, Any]:
-        data = options.get("data") if isinstance(options, dict) else None
-        return data if isinstance(data, dict) else {"file": data} if data else {}
+        data = with_plain_keys(options).get("data")
+        return with_plain_keys(data) or ({"file": data} if data else {})
 
     for model in config.models:
         if config.simulator_of(model).lower() == "coalescent":
             options = config.options_of(model)
-            sets = options.get("marker_sets")
+            sets = with_plain_keys(options).get("marker_sets")
             named = sets if sets and isinstance(sets, dict) else {"": {}}
             return {str(name): own(options) | own(each) for name, each in named.items()}
     return {"": {}}

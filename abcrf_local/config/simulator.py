@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from abcrf_local.config.validation import plain_key
+from abcrf_local.json_values import plain_key
 
 Parameters = Mapping[str, float]
 

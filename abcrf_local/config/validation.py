@@ -6,14 +6,11 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from abcrf_local.errors import InputError, unknown
+from abcrf_local.json_values import plain_key
 
 
 class _UnknownKeyError(ValueError):
     pass
-
-
-def plain_key(key: object) -> str:
-    return str(key).lower().replace("-", "_")
 
 
 class Options(BaseModel):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from abcrf_local.errors import listing
-from abcrf_local.json_values import without_pattern
+from abcrf_local.json_values import with_plain_keys, without_pattern
 from abcrf_local.tables.table import TableMetadata
 
 _ASIDE = r" \(`[^()]*\)"  # a config key, which a paper does not need
@@ -61,14 +61,14 @@ def _coalescent_models(table: TableMetadata) -> Iterator[tuple[dict, list[dict]]
     """Each with its marker sets."""
     for model in table.get("definition", {}).get("models", {}).values():
         if str(model["simulator"]).lower() == "coalescent":
-            options = model["options"]
+            options = with_plain_keys(model["options"])
             sets = options.get("marker_sets") or {"": options.get("markers", {})}
-            yield model, [*sets.values()]
+            yield model | {"options": options}, [*map(with_plain_keys, sets.values())]
 
 
 def _mutation_rate(markers: Mapping[str, Any]) -> str | float | None:
     rate = markers.get("mutation_rate")
-    return rate.get("mean") if isinstance(rate, dict) else rate
+    return with_plain_keys(rate).get("mean") if isinstance(rate, dict) else rate
 
 
 def uncertain_rates(table: TableMetadata) -> set[str]:

@@ -208,10 +208,11 @@ def write_vcf(name, seed):
     Path(name).write_text("\n".join(lines) + "\n")
 
 
-def test_a_summary_of_other_genotypes():
+@pytest.mark.parametrize("keys", ["data: {file:", "Data: {File:"])
+def test_a_summary_of_other_genotypes(keys):
     for name in ("reference.h5", "obs.txt"):
         Path(name).unlink()
-    Path("abclocal.yaml").write_text(SNPS)
+    Path("abclocal.yaml").write_text(SNPS.replace("data: {file:", keys))
     Path("map.txt").write_text("".join(f"i{i} A\n" for i in range(6)))
     write_vcf("a.vcf", 1)
     write_vcf("b.vcf", 2)
