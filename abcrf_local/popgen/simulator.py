@@ -23,7 +23,7 @@ from abcrf_local.popgen.observation.rates import ErrorRates
 from abcrf_local.popgen.options import WINDOWS, CoalescentOptions
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.study import Study
-from abcrf_local.popgen.units import fixes_scale, parameter_units
+from abcrf_local.popgen.units import fixed_values, has_mutation_rate, parameter_units
 
 _SCENARIO_KEYS = {
     *("populations", "events", "migration", "demes", "among_loci"),
@@ -182,9 +182,12 @@ class Coalescent(Simulator):
                 each.options.markers.model_dump(exclude={"samples"}) for each in self.setups
             ],
         }
+        fixed = fixed_values(written, scenario.time_unit)
         return {
             "parameters": parameter_units(written, self.formulas, scenario.time_unit),
-            "scale_fixed": fixes_scale(written),
+            # Genealogies show only ratios such as t/N, unless one of these is given.
+            "scale_fixed": has_mutation_rate(written) or bool(fixed),
+            "fixed": [*map(list, fixed)],
             "generation_time": settings.generation_time or scenario.generation_time,
             "nuisance": list(self.default_priors()),
         }

@@ -93,6 +93,7 @@ class Study:
         left_out = {(one.name, one.sample): one for r in reports.values() for one in r.left_out}
         return {
             "report": [*self.report(), *self.warnings],
+            "warnings": self.warnings,
             "skipped": {
                 _named(each, why): n for each in reports for why, n in reports[each].skipped.items()
             },

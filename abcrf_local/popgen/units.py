@@ -24,13 +24,18 @@ def parameter_units(written: Mapping[str, Any], formulas: Formulas, time: str) -
     }
 
 
-def fixes_scale(written: Mapping[str, Any]) -> bool:
-    """Genealogies show only ratios such as t/N, unless a mutation rate, size or date is given."""
-    return any(
-        key == "mutation_rate"
-        or (key in _SIZES | _DATES and not isinstance(quantity, str) and 0 < quantity < 1e300)
+def fixed_values(written: Mapping[str, Any], time: str) -> list[tuple[float, str]]:
+    """The sizes and dates that are given as numbers, with their units."""
+    found = (
+        (quantity, "individuals" if key in _SIZES else time)
         for key, quantity in _quantities(written)
+        if key in _SIZES | _DATES and not isinstance(quantity, str) and 0 < quantity < 1e300
     )
+    return list(dict.fromkeys(found))
+
+
+def has_mutation_rate(written: Mapping[str, Any]) -> bool:
+    return any(key == "mutation_rate" for key, _ in _quantities(written))
 
 
 def _quantities(node: Any, key: str = "", section: str = "") -> Iterator[tuple[str, Quantity]]:

@@ -13,8 +13,8 @@ from abcrf_local.config.priors.distributions import BUILT_IN_PRIORS
 from abcrf_local.errors import listing
 from abcrf_local.json_values import without_pattern
 from abcrf_local.popgen.statistics.meanings import Meanings
-from abcrf_local.report.charts import Chart, Legend, look
-from abcrf_local.report.methods_text import assumptions, preparation
+from abcrf_local.report.charts import Chart, Legend, sample_look
+from abcrf_local.report.methods_text import assumptions, preparation, simulated_errors
 from abcrf_local.report.wording import kind_of_error, number
 from abcrf_local.tables.table import TableMetadata
 
@@ -69,9 +69,7 @@ def background(
         "is_coalescent": bool(scenarios),
         "n_undrawn": len(scenarios) - len(drawn),
         "priors": _prior_rows(table, draws, units),
-        "error_rates": list(
-            dict.fromkeys(n for u in units.values() for n in u.get("nuisance", ()))
-        ),
+        "errors": simulated_errors(n for u in units.values() for n in u.get("nuisance", ())),
         "meanings": Meanings(statistic_names),
         "config": config and yaml.safe_dump(_stated(config), **_YAML),
     }
@@ -155,8 +153,7 @@ def _individuals_chart(components: Mapping[str, Any]) -> Chart:
         handles = []
         for rank, name in enumerate(names):
             own = places[samples == name].T
-            style = look(-1 - rank)  # from the other end, or samples would pass for models
-            handles += axes.plot(*own, ls="", ms=5, mew=0, alpha=0.75, **style)
+            handles += axes.plot(*own, ls="", ms=5, mew=0, alpha=0.75, **sample_look(rank))
         if left_out.any():
             handles += axes.plot(*places[left_out].T, "o", ms=11, mfc="none", color="black")
         first, second = components["variance_shares"]

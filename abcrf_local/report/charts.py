@@ -13,6 +13,8 @@ from matplotlib.figure import Figure
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8A8F98"
 _COLOURS = (BLUE, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", ORANGE, "#8C8220")
+# Paul Tol's muted palette, so that samples do not pass for models.
+_SAMPLE_COLOURS = ("#332288", "#CC6677", "#44AA99", "#999933", "#882255", "#88CCEE", "#AA4499")
 _MARKERS = "o^sDvP"
 _STYLE = {
     "svg.fonttype": "none",
@@ -72,6 +74,10 @@ def file_stems(charts: Iterable[Chart]) -> list[str]:
 def look(number: int) -> dict[str, Any]:
     """A colour and a marker of its own for each of the first 42 models."""
     return {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+
+
+def sample_look(number: int) -> dict[str, Any]:
+    return look(number) | {"color": _SAMPLE_COLOURS[number % len(_SAMPLE_COLOURS)]}
 
 
 def short(name: str, most: int = 22) -> str:

@@ -29,6 +29,7 @@ def choice_checks(result: Result, fit: "Fit") -> list[Check]:
     supported = [each for each in observations if each["supported"]]
     return [
         _reach(observations),
+        *_sound_data(result),
         *_chosen_model_fits(supported, fit.comparison.groups),
         _stable(supported),
         *_fits_closely(result),
@@ -51,6 +52,7 @@ def estimate_checks(result: Result, uninformative: Sequence[str], rates: set[str
     ]
     checks = [
         _reach(observations),
+        *_sound_data(result),
         _none_of(
             list(bounded),
             "Are the priors wide enough?",
@@ -101,6 +103,15 @@ def _unwarned(
     else:
         shown = names
     return _none_of(shown, question, passed, failed)._replace(partly=len(names) < len(observations))
+
+
+def _sound_data(result: Result) -> Iterator[Check]:
+    """An individual that was left out is dealt with."""
+    if "warnings" in (data := result.get("data") or {}):
+        settled = [f"left out {each['name']} of " for each in data["left_out"]]
+        doubts = [line for line in data["warnings"] if not any(each in line for each in settled)]
+        answer = " ".join(f"{line[0].upper()}{line[1:]}." for line in doubts)
+        yield Check(not doubts, "Do the genotypes look sound?", answer or "No doubt was left.")
 
 
 def _fits_closely(result: Result) -> Iterator[Check]:

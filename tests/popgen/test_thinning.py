@@ -64,3 +64,12 @@ def test_a_file_cut_to_one_snp_per_locus_is_noticed_where_snps_are_counted(tmp_p
     summary = summarize(data["file"], config_with(data=data, markers=markers))
     assert any("one SNP per locus" in each for each in summary.warnings) == one_per_locus
     assert any("linkage: none removed" in each for each in summary.report) == one_per_locus
+
+
+@pytest.mark.parametrize("gap", [5, 1000])
+def test_made_up_positions_get_a_hint(tmp_path, gap):
+    positions = [2000 * i + offset for i in range(1, 200) for offset in (0, gap)]
+    data = write_vcf(tmp_path, [f"1 {each} A C . . 0/1 0/0 1/1 0/0" for each in positions])
+    data |= {"thin": 1500, "individuals": {"screen": False}}
+    report = summarize(data["file"], config_with(data=data)).report
+    assert any("made up" in line for line in report) == (gap == 1000)

@@ -3,9 +3,15 @@
 import numpy as np
 
 import abcrf_local as abc
+from abcrf_local.popgen.observation.rates import DEFAULT_PRIORS
 from abcrf_local.report.background import prior_in_words
-from abcrf_local.report.checks import estimate_checks
-from abcrf_local.report.methods_text import assumptions, preparation, uncertain_rates
+from abcrf_local.report.checks import _sound_data, estimate_checks
+from abcrf_local.report.methods_text import (
+    assumptions,
+    preparation,
+    simulated_errors,
+    uncertain_rates,
+)
 from tests.popgen.builders import config_with, write_vcf
 
 
@@ -20,7 +26,7 @@ def test_the_data_are_described_in_sentences(tmp_path):
     for sentence in (
         "We analysed 30 SNPs (individuals per sample: a 3, b 6).",
         "Other sites or loci were left out (1 multiallelic, ",
-        "Data and simulations were filtered to a minor allele count 2.",
+        "Data and simulations had a minimum minor allele count 2.",
         "The simulations copied the missing calls (",
         "We relabelled a1 as b.",
         "We screened 9 individuals",
@@ -54,3 +60,35 @@ def test_an_uncertain_mutation_rate_is_stated_with_its_prior_and_fails_no_check(
     for vague, passed in ((["mu"], True), (["mu", "t"], False)):
         checks = estimate_checks(result, vague, uncertain_rates(table))
         assert all(check.passed for check in checks) == passed
+
+
+def test_without_a_mutation_rate_the_known_sizes_and_dates_are_stated(tmp_path):
+    events = [{"time": "t", "split": ["b"], "from": "a"}]
+    config = config_with(
+        samples={"a": 3, "b": 3},
+        markers={"count": 5},
+        populations={"a": 900, "b": "N"},
+        events=events,
+    )
+    config["priors"] = {"N": {"uniform": [100, 200]}, "t": 1500}
+    abc.simulate(config, n_simulations=2, out=tmp_path / "table.h5", jobs=1)
+    said = assumptions(abc.read_table(tmp_path / "table.h5").metadata, prior_in_words)
+    assert said == ["a size of 900 individuals", "a time of 1,500 generations"]
+
+
+def test_every_kind_of_error_has_words():
+    unsaid = [name for name in DEFAULT_PRIORS if not simulated_errors([f"{name}_nuclear"])]
+    assert unsaid == ["error_spread"]
+
+
+def test_a_doubt_about_the_genotypes_fails_a_check_and_a_settled_one_does_not(tmp_path):
+    rng, names = np.random.default_rng(1), [f"{sample}{i}" for sample in "ab" for i in range(8)]
+    for heterozygous, passed in ((0.5, True), (0.2, False)):
+        shares = [0.5 - heterozygous / 2, heterozygous, 0.5 - heterozygous / 2]
+        calls = rng.choice(["0/0", "0/1", "1/1"], (200, 16), p=shares)
+        calls[:, 1] = calls[:, 0]
+        records = [f"{i} 1 A C . . {' '.join(row)}" for i, row in enumerate(calls)]
+        data = abc.summarize(None, config_with(data=write_vcf(tmp_path, records, names))).as_dict()
+        (check,) = _sound_data({"data": data})
+        assert len(data["left_out"]) == 1
+        assert check.passed == passed != ("Heterozygotes are scarce" in check.answer)

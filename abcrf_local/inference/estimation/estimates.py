@@ -161,8 +161,9 @@ class Estimates:
         if self.set_by_prior:
             message = (
                 f"The data fix only ratios: the absolute values of {listing(self.set_by_prior)} "
-                "are set by the prior. Report the ratios; or, for real units, give "
-                "`markers.mutation_rate` and `markers.bases` and simulate again."
+                "are set by the priors. Report the ratios, unless one of those priors states a "
+                "size or date that you know from elsewhere. With all SNPs of each locus, "
+                "`markers.mutation_rate` and `markers.bases` give real units."
             )
             warnings.append(Diagnostic("scale-from-prior", message))
         if self.uninformative:

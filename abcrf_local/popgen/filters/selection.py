@@ -22,7 +22,7 @@ from abcrf_local.popgen.filters.sites import (
     earlier_filter,
     stated_filter,
 )
-from abcrf_local.popgen.filters.thinning import thin, thin_evenly
+from abcrf_local.popgen.filters.thinning import count_neighbours, thin, thin_evenly
 from abcrf_local.popgen.options import WINDOWS
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
@@ -33,6 +33,7 @@ from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.spectra import SPECTRA
 
 MIN_AFTER_THINNING = 30  # loci, unless that is over a tenth of them
+_FOR_SPACING = 100  # SNPs, among which some should be neighbours
 _SCREENED_SITES, _SCREENED_CALLS = 20_000, 5_000_000
 UNKNOWN_ANCESTOR = "without a known ancestral allele"
 
@@ -188,6 +189,12 @@ class SiteSelection:
             apart = "on one contig" if data.thin == "locus" else f"within {data.thin:,} bases"
             outcome = f"none removed, since no two loci are {apart}"
         self.report.notes.append(f"linkage: {outcome} (`data.thin`)")
+        is_one_contig = len(contigs) > max(len(kept), _FOR_SPACING) and not np.ptp(contigs)
+        if ends is None and is_one_contig and not count_neighbours(contigs, starts):
+            self.report.notes.append(
+                "all SNPs are on one contig, and none has a close neighbour; if the positions are "
+                "made up, as TASSEL's are without a reference, `data.unlinked: true` keeps them all"
+            )
         return kept
 
     def chosen(self, n_available: int, kind: int = 0) -> np.ndarray:

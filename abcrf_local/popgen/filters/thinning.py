@@ -35,10 +35,13 @@ def thin_evenly(contigs: np.ndarray, positions: np.ndarray, distance: float) -> 
         stride = max(stride * _STRIDE_GROWTH, len(order) / (len(apart) + np.sqrt(len(taken))))
 
 
+def count_neighbours(contigs: np.ndarray, positions: np.ndarray) -> int:
+    order = np.lexsort((positions, contigs))
+    return int(np.sum((np.diff(contigs[order]) == 0) & (np.diff(positions[order]) <= NEIGHBOURING)))
+
+
 def seems_thinned(contigs: np.ndarray, positions: np.ndarray, bases: float) -> bool:
     """Whether neighbouring SNPs are all but absent, though so many in `bases` would have them."""
-    order = np.lexsort((positions, contigs))
-    close = (np.diff(contigs[order]) == 0) & (np.diff(positions[order]) <= NEIGHBOURING)
     # Half, since a SNP near the end of a short locus has little room for a neighbour.
-    expected = -len(order) * np.expm1(-NEIGHBOURING * len(order) / bases) / 2
-    return bool(expected > 5 + 50 * close.sum())
+    expected = -len(contigs) * np.expm1(-NEIGHBOURING * len(contigs) / bases) / 2
+    return bool(expected > 5 + 50 * count_neighbours(contigs, positions))

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Polygon
 
 from abcrf_local.errors import listing
-from abcrf_local.report.charts import GREY, ORANGE, Chart, look, short
+from abcrf_local.report.charts import GREY, ORANGE, Chart, sample_look, short
 from abcrf_local.report.scenarios.history import Draws, History, Link, Population
 from abcrf_local.report.scenarios.layout import LINE, Layout, text_width
 
@@ -40,7 +40,7 @@ def scenario_chart(model: str, scenario: Mapping[str, Any], draws: Draws) -> Cha
         events = (event for event in history.events if event["kind"] == "sample")
         sampled = list(dict.fromkeys(event["population"] for event in events))
         for name, population in history.populations.items():
-            colour = look(sampled.index(name))["color"] if name in sampled else GREY
+            colour = sample_look(sampled.index(name))["color"] if name in sampled else GREY
             _draw_population(axes, layout, population, colour)
         for move, arch in layout.arches.items():
             colour = _INK if move.kind == "split" else ORANGE
