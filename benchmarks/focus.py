@@ -32,6 +32,7 @@ ESTIMATORS = {
     "global forest": {"method": "global", "axes": "lda"},
     "local-split forest": {"method": "local-split", "axes": "lda"},
 }
+RATIOS = [("N2", "N1"), ("N3", "N1"), ("N4", "N1"), ("ta", "N3"), ("ts", "N1")]  # of the template
 N_TENFOLD = 8  # observations, the first of the 60
 QUIETLY = {"out": None, "jobs": 1}
 
@@ -89,12 +90,14 @@ def focus_on(problem, scale, task):
         found, (draws,) = answers(problem, table, row)
     low, high = np.quantile(draws, [0.05, 0.95], axis=0)
     truth, exact_draws = true_point(problem, row), exact_draws[row.models[row.labels[0]]]
+    exact_low, exact_high = np.quantile(exact_draws, [0.05, 0.95], axis=0)
     return {
         "exact": exact,
         "exact draws": exact_draws,
         "TV": abs(found.posterior[0] - exact).sum() / 2,
         "W": distance(draws, exact_draws),
         "covered": (low <= truth) & (truth <= high),
+        "exactly covered": (exact_low <= truth) & (truth <= exact_high),
         "mass covered": ((low <= exact_draws) & (exact_draws <= high)).mean(axis=0),
         "held": share_held(problem, table.focus, row, truth[None]),
         "mass held": share_held(problem, table.focus, row, exact_draws),
@@ -125,6 +128,7 @@ def against_exact(name, _data, n_observations=60, scale=1):
     compare("regions that hold the true parameters", np.mean(found["held"]), at_least=0.99)
     coverage = np.concatenate(found["covered"]).mean()
     compare("coverage of 90% intervals", coverage, at_least=0.87, at_most=0.93)
+    print(f"  the exact posterior's own: {np.concatenate(found['exactly covered']).mean():.3f}")
     # The same two, averaged over the true values that the observations allow: far less noisy.
     compare("exact posterior within the regions", np.mean(found["mass held"]), at_least=0.99)
     coverage = np.concatenate(found["mass covered"]).mean()
@@ -175,6 +179,38 @@ def coalescent(_data, n_observations=8, n_runs=3, n_large=150_000):
         print(f"  mean shift by model {shift}; runs {runs.round(2).tolist()}")
     print(f"large table: {large.round(2).tolist()}; true models {rows.labels[chosen]}")
     compare("spread, focused ÷ prior", spreads["focused"] / spreads["from the prior"], at_most=0.5)
+
+
+def ratios_from(task):
+    """The logarithms of `RATIOS`: (5%, median, 95%, truth) under the row's own model."""
+    row, table, n_focused = task
+    if n_focused:
+        out = table.with_name(f"focused-{row.indices[0]}.h5")
+        with suppress(OutOfReach):
+            table = abcrf_local.focus(row, table, n_simulations=n_focused, out=out, jobs=1).path
+    model = row.models[row.labels[0]]
+    true = dict(zip(row.parameter_names, row.parameters[0], strict=True))
+    draws = abcrf_local.estimate(row, table, model=model, **QUIETLY).draws
+    found = np.quantile([draws[a][0] / draws[b][0] for a, b in RATIOS], [0.05, 0.5, 0.95], axis=1)
+    return np.log([*found, [true[a] / true[b] for a, b in RATIOS]])
+
+
+def coalescent_estimates(_data, n_observations=16):
+    """The true values are known, and the exact posterior is not."""
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(JOBS) as pool:
+        abcrf_local.init("coalescent", folder)
+        rows, small, large = (
+            simulated(Path(folder, "abclocal.yaml"), n, SEED + 100 + i, folder)
+            for i, n in enumerate([n_observations, N_PRIOR, N_PRIOR + N_FOCUSED])
+        )
+        for name, table, n_focused in (("from the prior", large, 0), ("focused", small, N_FOCUSED)):
+            tasks = [(take_rows(rows, [i]), table.path, n_focused) for i in range(len(rows))]
+            low, median, high, true = np.stack([*pool.map(ratios_from, tasks)], axis=1)
+            print(
+                f"{name}: 90% intervals span a factor of {np.exp((high - low).mean()):.2f} and "
+                f"cover {np.mean((low <= true) & (true <= high)):.0%}; the median is off by a "
+                f"factor of {np.exp(abs(median - true).mean()):.2f}"
+            )
 
 
 def estimators_at(task):
@@ -255,7 +291,8 @@ def sbi(_data, n_observations=2):
 def main():
     parts = {name: partial(against_exact, name) for name in PROBLEMS}
     parts["tenfold"] = partial(against_exact, "growth", n_observations=N_TENFOLD, scale=10)
-    parts |= {"coalescent": coalescent, "estimators": estimators, "overhead": overhead}
+    parts |= {"coalescent": coalescent, "coalescent-estimates": coalescent_estimates}
+    parts |= {"estimators": estimators, "overhead": overhead}
     usual = [*parts, *["sbi"] * ("SBI_PYTHON" in os.environ)]
     chosen, data = chosen_parts(__doc__, parts | {"sbi": sbi}, usual)
     for part in chosen:
