@@ -260,7 +260,11 @@ def text_files(n_populations, rng):
     individuals = [f"i F {label} {words(0, 3, 30_000)}" for label in labels for _ in range(10)]
     pools = "POOL POP_NAME:HAPLOID_SAMPLE_SIZE " + " ".join(f"{label}:100" for label in labels)
     reads = [words(1, 60, 2 * n_populations) for _ in range(30_000)]
-    genepop = ["POP", *(f"i , {words(100_100, 100_160, 100)}" for _ in range(50))] * n_populations
+    genepop = [
+        line
+        for _ in labels
+        for line in ("POP", *(f"i , {words(100_100, 100_160, 100)}" for _ in range(50)))
+    ]
     return {
         ".snp of 30,000 loci": (["IND SEX POP" + " A" * 30_000, *individuals], {}),
         "pooled .snp of 30,000 loci": ([pools, *reads], {"type": "pooled"}),
