@@ -271,7 +271,8 @@ def settling_chart(rounds: Sequence[dict[str, Any]]) -> Chart:
         "answer-by-round",
         "How the answer settled",
         "From the prior simulations alone to the final answer, with Monte Carlo 95% intervals. "
-        "The points between are quick estimates, with rough intervals. If the last still moves, focus further.",
+        "The points between are quick estimates, with rough intervals. If the last still moves, "
+        "focus further.",
         ["model", "focused_simulations", "posterior", "low", "high"],
         [
             (name, n, *row)
