@@ -280,7 +280,9 @@ def test_two_modes_a_whole_number_a_plugin_prior_and_a_condition(tmp_path, monke
     assert abcrf_local.focus(observed, n_simulations=1500, jobs=1).masses["only"] < 0.15
     draws = abcrf_local.estimate(observed, "focused.h5", out=None, jobs=1).draws
     assert (draws["x"] > 0).mean() == pytest.approx(0.75, abs=0.08)
-    assert np.quantile(abs(draws["x"]), [0.16, 0.84]) == pytest.approx([5.9, 6.1], abs=0.06)
+    low, median, high = np.quantile(abs(draws["x"]), [0.16, 0.5, 0.84])
+    assert median == pytest.approx(6, abs=0.05)
+    assert 0.17 < high - low < 0.4  # exactly 0.2; with so few rows, six seeds gave 0.2 to 0.36
     exact = norm.pdf(7.4, np.arange(1, 21), 0.5)
     assert (draws["k"] == 7).mean() == pytest.approx(exact[6] / exact.sum(), abs=0.1)
     assert (draws["t1"] < draws["t2"]).all()
