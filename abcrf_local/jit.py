@@ -37,9 +37,9 @@ def step(function: Function, **options: Any) -> Function:
     return cast(Function, numba.njit(error_model="numpy", **_known(options))(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined(function: Function, **options: Any) -> Function:
     """A step of an inner loop, where counting references to its arrays would cost a tenth."""
-    return step(function, forceinline=True)
+    return step(function, forceinline=True, **options)
 
 
 @_instruction

@@ -136,12 +136,16 @@ def against_exact(name, _data, n_observations=60, scale=1):
     print(f"exact probabilities within 0.01 of the interval: {np.mean(found['in interval']):.1%}")
 
 
-def focus_on_coalescent(task):
-    row, table = task
+def focused_if_in_reach(row, table):
     out = table.with_name(f"focused-{row.indices[0]}-{table.name}")
     with suppress(OutOfReach):
         table = abcrf_local.focus(row, table, n_simulations=N_FOCUSED, out=out, jobs=1).path
-    return posterior_from(row, table)[0]
+    return table
+
+
+def focus_on_coalescent(task):
+    row, table = task
+    return posterior_from(row, focused_if_in_reach(row, table))[0]
 
 
 def posterior_from(rows, table):
@@ -183,11 +187,9 @@ def coalescent(_data, n_observations=8, n_runs=3, n_large=150_000):
 
 def ratios_from(task):
     """The logarithms of `RATIOS`: (5%, median, 95%, truth) under the row's own model."""
-    row, table, n_focused = task
-    if n_focused:
-        out = table.with_name(f"focused-{row.indices[0]}.h5")
-        with suppress(OutOfReach):
-            table = abcrf_local.focus(row, table, n_simulations=n_focused, out=out, jobs=1).path
+    row, table, focused = task
+    if focused:
+        table = focused_if_in_reach(row, table)
     model = row.models[row.labels[0]]
     true = dict(zip(row.parameter_names, row.parameters[0], strict=True))
     draws = abcrf_local.estimate(row, table, model=model, **QUIETLY).draws
@@ -203,8 +205,8 @@ def coalescent_estimates(_data, n_observations=16):
             simulated(Path(folder, "abclocal.yaml"), n, SEED + 100 + i, folder)
             for i, n in enumerate([n_observations, N_PRIOR, N_PRIOR + N_FOCUSED])
         )
-        for name, table, n_focused in (("from the prior", large, 0), ("focused", small, N_FOCUSED)):
-            tasks = [(take_rows(rows, [i]), table.path, n_focused) for i in range(len(rows))]
+        for name, table, focused in (("from the prior", large, False), ("focused", small, True)):
+            tasks = [(take_rows(rows, [i]), table.path, focused) for i in range(len(rows))]
             low, median, high, true = np.stack([*pool.map(ratios_from, tasks)], axis=1)
             print(
                 f"{name}: 90% intervals span a factor of {np.exp((high - low).mean()):.2f} and "

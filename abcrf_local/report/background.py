@@ -1,6 +1,5 @@
 """What every page says of the study: its scenarios and priors, its data and its statistics."""
 
-import inspect
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,29 +8,18 @@ import numpy as np
 import yaml
 from matplotlib.axes import Axes
 
-from abcrf_local.config.priors.distributions import BUILT_IN_PRIORS
 from abcrf_local.errors import listing
 from abcrf_local.json_values import without_pattern
 from abcrf_local.popgen.statistics.meanings import Meanings
 from abcrf_local.report.charts import Chart, Legend, sample_look
 from abcrf_local.report.methods_text import assumptions, preparation, simulated_errors
+from abcrf_local.report.prior_words import prior_in_words
 from abcrf_local.report.wording import kind_of_error, number
 from abcrf_local.tables.table import TableMetadata
 
 Draws = Mapping[str, Mapping[str, np.ndarray]]  # by model and parameter
 _MAX_SCENARIOS = 30
 _YAML: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "default_flow_style": None}
-_PRIOR_WORDS = {
-    "constant": "fixed at {value}",
-    "uniform": "uniform from {low} to {high}",
-    "log_uniform": "log-uniform from {low} to {high}",
-    "integer": "a whole number from {low} to {high}",
-    "normal": "normal, with mean {mean} and SD {sd}",
-    "truncated_normal": "normal, with mean {mean} and SD {sd}, cut to {low} to {high}",
-    "log_normal": "log-normal; its natural logarithm has mean {mean_log} and SD {sd_log}",
-    "gamma": "gamma, with shape {shape} and scale {scale}",
-    "beta": "beta, with a = {a} and b = {b}",
-}
 
 
 class PriorRow(NamedTuple):
@@ -65,7 +53,7 @@ def background(
         "data": data,
         "filters": _filters(data),
         "preparation": preparation(data),
-        "assumptions": assumptions(table, prior_in_words),
+        "assumptions": assumptions(table),
         "is_coalescent": bool(scenarios),
         "n_undrawn": len(scenarios) - len(drawn),
         "priors": _prior_rows(table, draws, units),
@@ -120,28 +108,6 @@ def _prior_rows(table: TableMetadata, draws: Draws, units: Mapping[str, Any]) ->
     return sorted(
         rows, key=lambda row: (row.unit == kind_of_error(row.parameter), not row.parameter)
     )
-
-
-def prior_in_words(entry: Any) -> str:
-    """From the config's entry, which has been checked."""
-    entry = entry if isinstance(entry, dict) else {"constant": entry}
-    (kind,) = entry.keys() - {"low", "high", "round"}
-    given = entry[kind]
-    named = given if isinstance(given, dict) else {}
-    listed = given if isinstance(given, list) else [] if given in (None, named) else [given]
-    if (law := kind.lower().replace("-", "_")) in _PRIOR_WORDS:
-        bound = inspect.signature(BUILT_IN_PRIORS[law]).bind(*listed, **named).arguments
-        words = _PRIOR_WORDS[law].format(**{key: _exact(value) for key, value in bound.items()})
-    else:
-        arguments = [*map(str, listed), *(f"{key} = {value}" for key, value in named.items())]
-        words = f"{kind}({', '.join(arguments)})"
-    limits = {"low": "at least", "high": "at most"}
-    cuts = [f"{text} {_exact(entry[key])}" for key, text in limits.items() if key in entry]
-    return ", ".join([words, *cuts, *["rounded"] * bool(entry.get("round"))])
-
-
-def _exact(value: float) -> str:
-    return f"{value:,.10g}"
 
 
 def _individuals_chart(components: Mapping[str, Any]) -> Chart:

@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from abcrf_local.errors import listing
 from abcrf_local.inference.estimation.units import RATE, SIZE
 from abcrf_local.json_values import with_plain_keys, without_pattern
+from abcrf_local.popgen.filters.report import DROPPED
+from abcrf_local.report.prior_words import prior_in_words
 from abcrf_local.tables.table import TableMetadata
 
 _ASIDE = r" \(`[^()]*\)"  # a config key, which a paper does not need
@@ -57,13 +59,14 @@ def preparation(data: Mapping[str, Any]) -> list[str]:
             own.append(line)
     said = [name + _sentences(own) for name, own in by_set.items()]
     if left_out := data.get("left_out"):
-        reasons = (
-            f"{each['name']} of {each['sample']} ({re.sub(_ASIDE, '', each['reason'])})"
-            for each in left_out
-        )
-        whom = listing(reasons, _MAX_NAMED).replace("(the config drops it)", "(by our choice)")
-        said.append(f"We left out {whom}.")
+        said.append(f"We left out {listing(map(_with_reason, left_out), _MAX_NAMED)}.")
     return said
+
+
+def _with_reason(individual: Mapping[str, str]) -> str:
+    reason = individual["reason"]
+    why = "by our choice" if reason == DROPPED else re.sub(_ASIDE, "", reason)
+    return f"{individual['name']} of {individual['sample']} ({why})"
 
 
 def _sentences(lines: list[str]) -> str:
@@ -124,15 +127,16 @@ def simulated_errors(parameters: Iterable[str]) -> list[str]:
     return [words for rate, words in _ERRORS.items() if any(n.startswith(rate) for n in names)]
 
 
-def assumptions(table: TableMetadata, in_words: Callable[[Any], str]) -> list[str]:
-    """What sets the real units. `in_words` says a prior."""
+def assumptions(table: TableMetadata) -> list[str]:
+    """What sets the real units."""
     said = []
     for model, sets in _coalescent_models(table):
+        priors = model["priors"]
         for markers in sets:
             unit = "locus" if str(markers.get("type")).lower() == "microsatellite" else "base"
             if rate := _mutation_rate(markers):
                 words = rate if isinstance(rate, str) else f"{rate:.4g}"
-                prior = f" ({in_words(model['priors'][rate])})" if rate in model["priors"] else ""
+                prior = f" ({prior_in_words(priors[rate])})" if rate in priors else ""
                 said.append(f"a mutation rate of {words} per {unit} and generation{prior}")
             if bases := markers.get("bases"):
                 said.append(f"{float(bases):,.0f} bases surveyed for SNPs")

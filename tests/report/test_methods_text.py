@@ -4,7 +4,6 @@ import numpy as np
 
 import abcrf_local as abc
 from abcrf_local.popgen.observation.rates import DEFAULT_PRIORS
-from abcrf_local.report.background import prior_in_words
 from abcrf_local.report.checks import _sound_data, estimate_checks
 from abcrf_local.report.methods_text import (
     assumptions,
@@ -50,7 +49,7 @@ def test_an_uncertain_mutation_rate_is_stated_with_its_prior_and_fails_no_check(
     config["priors"] = {"mu": {"log_uniform": [1e-8, 4e-8]}}
     abc.simulate(config, n_simulations=2, out=tmp_path / "table.h5", jobs=1)
     table = abc.read_table(tmp_path / "table.h5").metadata
-    assert assumptions(table, prior_in_words) == [
+    assert assumptions(table) == [
         "a mutation rate of mu per base and generation (log-uniform from 1e-08 to 4e-08)",
         "100,000 bases surveyed for SNPs",
     ]
@@ -72,7 +71,7 @@ def test_without_a_mutation_rate_the_known_sizes_and_dates_are_stated(tmp_path):
     )
     config["priors"] = {"N": {"uniform": [100, 200]}, "t": 1500}
     abc.simulate(config, n_simulations=2, out=tmp_path / "table.h5", jobs=1)
-    said = assumptions(abc.read_table(tmp_path / "table.h5").metadata, prior_in_words)
+    said = assumptions(abc.read_table(tmp_path / "table.h5").metadata)
     assert said == ["a size of 900 individuals", "a time of 1,500 generations"]
 
 

@@ -11,7 +11,7 @@ import abcrf_local
 from abcrf_local.config.models import build_models
 from abcrf_local.config.priors.distributions import BUILT_IN_PRIORS
 from abcrf_local.popgen.statistics.meanings import Meanings
-from abcrf_local.report import background, pages, wording
+from abcrf_local.report import pages, prior_words, wording
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 SPECTRA = [
@@ -78,7 +78,7 @@ def test_codes_are_not_mistaken_for_each_other():
     ],
 )
 def test_priors_in_words(entry, words):
-    assert background.prior_in_words(entry) == words
+    assert prior_words.prior_in_words(entry) == words
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_rounding_moves_no_estimate_by_over_a_twentieth_of_its_interval(digits, 
 
 
 def test_every_built_in_prior_has_words():
-    assert background._PRIOR_WORDS.keys() == BUILT_IN_PRIORS.keys()
+    assert prior_words._PRIOR_WORDS.keys() == BUILT_IN_PRIORS.keys()
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)

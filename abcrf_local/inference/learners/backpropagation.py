@@ -16,7 +16,7 @@ from abcrf_local import jit
 _REORDER = {"contract", "reassoc", "nsz", "arcp"}  # NaN keeps its meaning
 kernel = partial(jit.kernel, fastmath=_REORDER)
 # Left as calls, the steps would round one way when just compiled and another way from the cache.
-step = partial(jit.step, fastmath=_REORDER, forceinline=True)
+step = partial(jit.inlined, fastmath=_REORDER)
 
 GATE = 3.0  # x · (1 + x / √(x² + 3)) / 2 is close to SiLU, and needs no exponential
 MAX_LOG_PRECISION, _MAX_HEAD_LOG_PRECISION = 7.0, 2.5  # a head must not outweigh the label

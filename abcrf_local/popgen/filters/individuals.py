@@ -7,7 +7,7 @@ import numpy as np
 
 from abcrf_local.errors import listing, unknown
 from abcrf_local.popgen.filters import screening
-from abcrf_local.popgen.filters.report import FilterReport, LeftOut
+from abcrf_local.popgen.filters.report import DROPPED, FilterReport, LeftOut
 from abcrf_local.popgen.filters.screening import Finding, Panel
 from abcrf_local.popgen.options import WINDOWS
 from abcrf_local.popgen.readers.population_map import Membership
@@ -15,7 +15,6 @@ from abcrf_local.popgen.setup import Setup
 
 NO_SAMPLE = -1
 _KEY = "data.individuals"
-_DROPPED = "the config drops it"
 
 
 def renumber(populations: np.ndarray, wanted: Sequence[int]) -> np.ndarray:
@@ -67,12 +66,12 @@ def assign(
     for name in chosen.drop:
         if (sample := samples[places[name]]) != NO_SAMPLE:
             label = sample_names[sample] if sample < len(sample_names) else "the outgroup"
-            report.left_out.append(LeftOut(name, label, _DROPPED))
+            report.left_out.append(LeftOut(name, label, DROPPED))
             report.notes.append(f"left out {name} of {label}, as the config says")
             samples[places[name]] = NO_SAMPLE
     for each in setup.left_out:
         place = places.get(each.name)
-        if place is None or each.reason == _DROPPED or each.name in chosen.keep:
+        if place is None or each.reason == DROPPED or each.name in chosen.keep:
             continue
         if samples[place] == sample_names.index(each.sample):
             samples[place] = NO_SAMPLE

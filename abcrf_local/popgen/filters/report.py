@@ -9,6 +9,7 @@ from abcrf_local.errors import listing
 if TYPE_CHECKING:
     from abcrf_local.popgen.filters.screening import Panel
 
+DROPPED = "the config drops it"  # the reason of one whom the screening did not choose
 _HIGH_FIS, _FOR_FIS = 0.25, 5  # the individuals that it takes to tell
 
 

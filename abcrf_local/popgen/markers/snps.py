@@ -28,9 +28,11 @@ from abcrf_local.popgen.observation.kernels import Chances
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
 from abcrf_local.popgen.statistics.snp import SnpStatistics, diversity_per_base
+from abcrf_local.popgen.statistics.spectra import SPECTRA
 from abcrf_local.popgen.variants import Variants
 
 MAX_SAMPLES = 15  # for the statistics of every tuple; more would not fit in a table
+_JOINT_SPECTRA = tuple(f"{kind.prefix}_" for kind in SPECTRA.values() if kind.n_samples == 2)
 _MANY_CELLS = 500
 _LEAST_BATCH = 32  # asking the engine for fewer SNPs would take no less time
 
@@ -98,7 +100,7 @@ class Snps(BiallelicMarkers):
             heterozygotes=markers.heterozygotes_of(genotypes),
             density=bases and data.n_before_thinning / (bases * data.called_share),
         )
-        n_cells = sum(name.startswith(("JSFS_", "fJSFS_")) for name in markers.statistic_names)
+        n_cells = sum(name.startswith(_JOINT_SPECTRA) for name in markers.statistic_names)
         if n_cells > max(len(sites), _MANY_CELLS):
             data.report.warnings.append(
                 f"the joint spectra have {n_cells:,} cells for {len(sites):,} SNPs, which is slow "
