@@ -19,7 +19,7 @@ import yaml
 
 import abcrf_local as abc
 from abcrf_local.popgen.engines.ancestry import Ancestry
-from abcrf_local.popgen.genome import genealogies
+from abcrf_local.popgen.markers.windows import genealogies
 from abcrf_local.popgen.simulator import Coalescent
 from abcrf_local.simulation.templates import template_folder
 from benchmarks import genome_generator as make

@@ -12,7 +12,7 @@ from abcrf_local.diyabc.layout import OneLine, number
 from abcrf_local.diyabc.scenarios import count_samples
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
-from abcrf_local.popgen.markers.microsatellites import states_spanned
+from abcrf_local.popgen.markers.microsatellite.marker_set import states_spanned
 from abcrf_local.popgen.readers.genepop import Genepop
 from abcrf_local.popgen.readers.snp_file import read_snp_file
 

@@ -180,20 +180,22 @@ class MarkerType(NamedTuple):
 _OF_SNPS = {"rule", "maf", "min_count", "mutation_rate", "bases"}
 _OF_CALLS = ["miscall_rate", "dropout_rate", "false_snp_share", "singleton_loss", "imputed_share"]
 MARKER_TYPES = {
-    "snp": MarkerType("snps:Snps", _OF_SNPS, [*_OF_CALLS, "paralog_share"]),
-    "pooled": MarkerType("snps:Snps", {"depth", *_OF_SNPS}, ["miscall_rate", "false_snp_share"]),
+    "snp": MarkerType("snp.marker_set:Snps", _OF_SNPS, [*_OF_CALLS, "paralog_share"]),
+    "pooled": MarkerType(
+        "snp.marker_set:Snps", {"depth", *_OF_SNPS}, ["miscall_rate", "false_snp_share"]
+    ),
     "sequence": MarkerType(
-        "sequences:Sequences",
+        "sequence.marker_set:Sequences",
         {"length", "mutation_rate", "recombination_rate", "maf", "min_count"},
         _OF_CALLS,
     ),
     "microsatellite": MarkerType(
-        "microsatellites:Microsatellites",
+        "microsatellite.marker_set:Microsatellites",
         {"motif", "range", "loci", "groups", "only", *MutationModel.model_fields},
         ["miscall_rate", "null_allele_rate"],
     ),
     "dna": MarkerType(
-        "dna:Dna",
+        "dna.marker_set:Dna",
         {"length", "mutation_rate", "model", "kappa", "kappa2", "invariant_sites", "gamma_shape"}
         | {"base_frequencies", "only", "rule"},
         ["base_error_rate"],
@@ -201,7 +203,7 @@ MARKER_TYPES = {
 }
 # Sequences whose statistics need more than each site's counts, or that a mask or a map shapes.
 WINDOWS = MARKER_TYPES["sequence"]._replace(
-    marker_set="windows:Windows",
+    marker_set="windows.marker_set:Windows",
     errors=["miscall_rate", "dropout_rate", "false_snp_share", "singleton_loss"],
 )
 # What each model of substitution needs, and what else it may have.

@@ -16,9 +16,9 @@ from abcrf_local.popgen.demography.scenario import Scenario, WrittenScenario
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.engine import Engine
 from abcrf_local.popgen.formulas import Formulas
-from abcrf_local.popgen.genome.requirements import check_windows
 from abcrf_local.popgen.inheritance import Inheritance
-from abcrf_local.popgen.markers.marker_set import MarkerSet
+from abcrf_local.popgen.markers.base import MarkerSet
+from abcrf_local.popgen.markers.windows.requirements import check_windows
 from abcrf_local.popgen.observation.rates import ErrorRates
 from abcrf_local.popgen.options import WINDOWS, CoalescentOptions
 from abcrf_local.popgen.setup import Setup

@@ -15,7 +15,7 @@ from abcrf_local.errors import listing
 from abcrf_local.popgen.engines.ancestry import LinesOfDescent
 from abcrf_local.popgen.filters.components import principal_components
 from abcrf_local.popgen.filters.report import LeftOut
-from abcrf_local.popgen.markers.marker_set import MarkerSet
+from abcrf_local.popgen.markers.base import MarkerSet
 from abcrf_local.popgen.options import CoalescentOptions
 from abcrf_local.popgen.readers.fasta import is_fasta
 from abcrf_local.popgen.readers.vcf import is_vcf

@@ -6,7 +6,7 @@ import pytest
 
 from abcrf_local import InputError
 from abcrf_local.popgen.engines.ancestry import Ancestry
-from abcrf_local.popgen.genome.layout import Batch
+from abcrf_local.popgen.markers.windows.layout import Batch
 from tests.genome.genomes import MARKERS, ONE, mosaic, write_genome
 from tests.popgen.builders import TWO, coalescent, largest_z, replicates
 

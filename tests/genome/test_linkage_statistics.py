@@ -7,7 +7,7 @@ import msprime
 import numpy as np
 import pytest
 
-from abcrf_local.popgen.genome import ibs, layout, ld, spool
+from abcrf_local.popgen.markers.windows import ibs, layout, ld, spool
 from abcrf_local.popgen.readers import vcf
 from tests.genome.genomes import ONE, random_genome, statistics_of, summary_of, write_genome
 

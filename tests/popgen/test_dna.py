@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from abcrf_local import InputError
+from abcrf_local.popgen.markers.dna.statistics import DnaStatistics
 from abcrf_local.popgen.readers.bases import ALPHABET, encode_bases
 from abcrf_local.popgen.readers.fasta import read_alignments
 from abcrf_local.popgen.readers.genepop import read_genepop
 from abcrf_local.popgen.readers.snp_file import read_snp_file
-from abcrf_local.popgen.statistics.dna import DnaStatistics
 
 
 def letters(codes):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from abcrf_local import InputError, summarize
-from abcrf_local.popgen.markers.microsatellites import infer_motifs
+from abcrf_local.popgen.markers.microsatellite.marker_set import infer_motifs
 from benchmarks import genotype_generator as generator
 from tests.popgen.builders import config_with
 

@@ -12,7 +12,7 @@ from scipy import stats
 from abcrf_local import InputError, summarize
 from abcrf_local.popgen.filters.sites import Sites
 from abcrf_local.popgen.inheritance import INHERITANCES
-from abcrf_local.popgen.statistics.sequence import QUANTILES, SharedSites, Spread
+from abcrf_local.popgen.markers.sequence.statistics import QUANTILES, SharedSites, Spread
 from abcrf_local.popgen.statistics.spectra import SPECTRA, BinnedSpectrum
 from tests.popgen.builders import TWO, coalescent, config_with, largest_z, replicates, simulate_data
 

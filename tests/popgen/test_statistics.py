@@ -10,8 +10,8 @@ from scipy.stats import hypergeom
 
 from abcrf_local import summarize
 from abcrf_local.popgen.filters.sites import Sites
-from abcrf_local.popgen.statistics.microsatellite import MicrosatelliteStatistics
-from abcrf_local.popgen.statistics.snp import SnpStatistics
+from abcrf_local.popgen.markers.microsatellite.statistics import MicrosatelliteStatistics
+from abcrf_local.popgen.markers.snp.statistics import SnpStatistics
 from abcrf_local.popgen.statistics.spectra import SPECTRA, Spectra
 from tests.popgen.builders import config_with
 

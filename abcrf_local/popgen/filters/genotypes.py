@@ -7,7 +7,7 @@ import numpy as np
 
 from abcrf_local.popgen.filters.report import SampleQuality
 from abcrf_local.popgen.filters.sites import Sites
-from abcrf_local.popgen.markers.sampled import Sampled
+from abcrf_local.popgen.sampled import Sampled
 
 MISSING = -1
 MAX_DEPTH = 255  # deeper calls are recorded as this

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.popgen.data.named_loci import other_inheritance
 from abcrf_local.popgen.filters.genotypes import MISSING, Genotypes, blocks
 from abcrf_local.popgen.filters.individuals import assign, mapped_samples, renumber, screen
+from abcrf_local.popgen.filters.named_loci import other_inheritance
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.screening import Panel
 from abcrf_local.popgen.filters.sexes import carriers, mapped_ploidies, settle_single_copies

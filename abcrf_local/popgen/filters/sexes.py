@@ -8,9 +8,9 @@ import numpy as np
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.filters.genotypes import MISSING, blocks
 from abcrf_local.popgen.filters.sites import SiteMask
-from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.readers.population_map import read_sexes
 from abcrf_local.popgen.readers.vcf_calls import TWO_ALLELES
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 
 WIDESPREAD = 0.2  # share of a site's single copies with two alleles: a paralog, or pseudoautosomal

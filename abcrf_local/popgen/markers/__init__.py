@@ -1,1 +1,1 @@
-"""A module per type of marker: its design, its simulation and its statistics."""
+"""A package for each type of marker, with its options, reading, simulation and statistics."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.sites import MIN_COPIES, FrequencyFilter
-from abcrf_local.popgen.markers.marker_set import MarkerSet
-from abcrf_local.popgen.markers.sampled import Sampled
+from abcrf_local.popgen.markers.base import MarkerSet
 from abcrf_local.popgen.observation.calls import Caller
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.errors import fis, fis_by_depth, rare_alleles
 from abcrf_local.popgen.statistics.foreign_alleles import foreign_alleles

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from abcrf_local.jit import kernel
 from abcrf_local.popgen.engines.draws import below, new_seed
 from abcrf_local.popgen.filters.genotypes import MISSING
-from abcrf_local.popgen.genome.layout import Batch, Layout
+from abcrf_local.popgen.markers.windows.layout import Batch, Layout
 from abcrf_local.popgen.observation.kernels import Chances
 
 _NEIGHBOURS = 8  # observed sites on either side, among which a simulated one takes its pattern

@@ -8,15 +8,15 @@ from typing import IO
 
 import numpy as np
 
-from abcrf_local.popgen.data.sequences import observed_sequences
 from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.selection import require_single_records, select_sites
 from abcrf_local.popgen.filters.sites import SiteMask
-from abcrf_local.popgen.genome.layout import Batch
-from abcrf_local.popgen.genome.spool import SpooledVcf
-from abcrf_local.popgen.genome.tiling import Genome
-from abcrf_local.popgen.genome.voids import Voids
+from abcrf_local.popgen.markers.sequence.reading import observed_sequences
+from abcrf_local.popgen.markers.windows.layout import Batch
+from abcrf_local.popgen.markers.windows.spool import SpooledVcf
+from abcrf_local.popgen.markers.windows.tiling import Genome
+from abcrf_local.popgen.markers.windows.voids import Voids
 from abcrf_local.popgen.readers.vcf import VcfSites, is_vcf
 from abcrf_local.popgen.setup import Setup
 

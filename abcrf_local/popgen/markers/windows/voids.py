@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from abcrf_local.popgen.genome.layout import Layout
+from abcrf_local.popgen.markers.windows.layout import Layout
 
 _EXPECTED_SNPS = 1000  # inbreeding leaves new mutations and errors in a stretch so long
 _KEPT = 1000  # of the longest stretches

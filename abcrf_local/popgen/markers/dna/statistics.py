@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from abcrf_local.jit import kernel, step
+from abcrf_local.popgen.markers.sequence.statistics import tajima_constants
 from abcrf_local.popgen.readers.bases import UNKNOWN
 from abcrf_local.popgen.statistics.admixture import likeliest_share
 from abcrf_local.popgen.statistics.sample_tuples import admixture_triples, columns, subsets
-from abcrf_local.popgen.statistics.sequence import tajima_constants
 
 _SINGLE = ("NHA", "NSS", "MPD", "VPD", "DTA", "PSS", "MNS", "VNS", "HAD")
 _PAIRED = ("NH2", "NS2", "MP2", "MPB", "HST", "HAB")

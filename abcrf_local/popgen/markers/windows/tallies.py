@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.popgen.genome.layout import USUAL_RATE, Layout
+from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, Layout
 from abcrf_local.popgen.variants import Variants
 
 N_CLASSES = 10  # of distance

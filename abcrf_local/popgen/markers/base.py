@@ -15,8 +15,8 @@ from abcrf_local.json_values import without_pattern
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.observation.rates import ErrorRates
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.sets import Statistics
 

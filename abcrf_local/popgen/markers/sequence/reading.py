@@ -15,11 +15,11 @@ from abcrf_local.popgen.filters.selection import (
     select_sites,
 )
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
-from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.options import MAX_LOCUS_LENGTH
 from abcrf_local.popgen.readers.regions import Region, read_regions
 from abcrf_local.popgen.readers.text import plain_contig
 from abcrf_local.popgen.readers.vcf import MAX_POSITION, VcfSites
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 
 MAX_UNPOLARISED = 0.05  # share of the sites; they are missing from the observed diversity

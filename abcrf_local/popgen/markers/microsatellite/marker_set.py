@@ -10,19 +10,19 @@ import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import listing
-from abcrf_local.popgen.data.microsatellites import read_microsatellites
-from abcrf_local.popgen.data.named_loci import MAX_LOCI
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.engine import StepwiseLoci
+from abcrf_local.popgen.filters.named_loci import MAX_LOCI
 from abcrf_local.popgen.formulas import Evaluate
+from abcrf_local.popgen.markers.base import MarkerSet, describe_missing, digest
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
-from abcrf_local.popgen.markers.marker_set import MarkerSet, describe_missing, digest
-from abcrf_local.popgen.markers.sampled import Sampled
-from abcrf_local.popgen.observation.scoring import score_alleles
+from abcrf_local.popgen.markers.microsatellite.reading import read_microsatellites
+from abcrf_local.popgen.markers.microsatellite.scoring import score_alleles
+from abcrf_local.popgen.markers.microsatellite.statistics import MicrosatelliteStatistics
 from abcrf_local.popgen.options import Locus, MutationModel
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.errors import microsatellite_fis
-from abcrf_local.popgen.statistics.microsatellite import MicrosatelliteStatistics
 from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
 
 _RATES = list(MutationModel.model_fields)

@@ -7,14 +7,14 @@ import numpy as np
 
 from abcrf_local.config.data_files import matching_files
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.data.named_loci import choose_loci, genepop_individuals, genepop_marks
 from abcrf_local.popgen.filters.individuals import assign, mapped_samples
+from abcrf_local.popgen.filters.named_loci import choose_loci, genepop_individuals, genepop_marks
 from abcrf_local.popgen.filters.report import FilterReport
-from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.readers.bases import UNKNOWN
 from abcrf_local.popgen.readers.fasta import Alignments, is_fasta, read_alignments
 from abcrf_local.popgen.readers.genepop import Genepop, read_genepop
 from abcrf_local.popgen.readers.vcf import is_vcf
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 
 

@@ -9,20 +9,20 @@ import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.data.alignments import ObservedDna, read_dna
-from abcrf_local.popgen.data.named_loci import MAX_LOCI
 from abcrf_local.popgen.engines.ancestry import Ancestry, LocusBlock
 from abcrf_local.popgen.engines.draws import new_seed
 from abcrf_local.popgen.engines.engine import too_many_mutations
 from abcrf_local.popgen.engines.mutations import MAX_MUTATIONS, DnaLoci, simulate_dna
+from abcrf_local.popgen.filters.named_loci import MAX_LOCI
 from abcrf_local.popgen.formulas import Evaluate
+from abcrf_local.popgen.markers.base import MarkerSet, digest
+from abcrf_local.popgen.markers.dna.reading import ObservedDna, read_dna
+from abcrf_local.popgen.markers.dna.statistics import DnaStatistics
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
-from abcrf_local.popgen.markers.marker_set import MarkerSet, digest
-from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.options import LocusRate
 from abcrf_local.popgen.readers.bases import UNKNOWN
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
-from abcrf_local.popgen.statistics.dna import DnaStatistics
 from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
 
 MAX_BASES = 10**9  # over all sequences of a set

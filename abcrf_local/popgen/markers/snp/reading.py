@@ -11,7 +11,7 @@ from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.selection import UNKNOWN_ANCESTOR, select_sites
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
 from abcrf_local.popgen.filters.thinning import NEIGHBOURING, seems_thinned
-from abcrf_local.popgen.markers.sampled import Sampled
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 
 

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from abcrf_local.jit import count_bits, inlined, kernel
-from abcrf_local.popgen.genome.layout import Layout
-from abcrf_local.popgen.genome.tallies import Called, Sums, Tally, distance_classes
+from abcrf_local.popgen.markers.windows.layout import Layout
+from abcrf_local.popgen.markers.windows.tallies import Called, Sums, Tally, distance_classes
 from abcrf_local.popgen.statistics.sample_tuples import label
 
 LEAST_FREQUENCY = 0.1  # in the sample; rarer alleles say little of linkage, and much of errors

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.data.sequences import ObservedSequences, read_sequences
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.filters.sites import (
     MIN_COPIES,
@@ -20,14 +19,15 @@ from abcrf_local.popgen.filters.sites import (
     stated_filter,
 )
 from abcrf_local.popgen.formulas import Evaluate
+from abcrf_local.popgen.markers.base import describe_missing, digest
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
-from abcrf_local.popgen.markers.marker_set import describe_missing, digest
-from abcrf_local.popgen.markers.sampled import Sampled
+from abcrf_local.popgen.markers.sequence.reading import ObservedSequences, read_sequences
+from abcrf_local.popgen.markers.sequence.statistics import SequenceStatistics, SharedSites, Spread
 from abcrf_local.popgen.observation.calls import Calling
 from abcrf_local.popgen.observation.kernels import Chances
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
-from abcrf_local.popgen.statistics.sequence import SequenceStatistics, SharedSites, Spread
 from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
 from abcrf_local.popgen.variants import Variants
 

@@ -6,20 +6,20 @@ from pathlib import Path
 import numpy as np
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.data.named_loci import (
+from abcrf_local.popgen.filters.genotypes import MISSING
+from abcrf_local.popgen.filters.individuals import screen
+from abcrf_local.popgen.filters.named_loci import (
     ChosenLoci,
     choose_loci,
     genepop_individuals,
     genepop_marks,
 )
-from abcrf_local.popgen.filters.genotypes import MISSING
-from abcrf_local.popgen.filters.individuals import screen
 from abcrf_local.popgen.filters.report import FilterReport, SampleQuality
 from abcrf_local.popgen.filters.screening import Panel
 from abcrf_local.popgen.filters.sexes import check_homozygotes
-from abcrf_local.popgen.markers.sampled import Sampled
 from abcrf_local.popgen.readers.genepop import Genepop, read_genepop
 from abcrf_local.popgen.readers.population_map import read_sexes
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 
 

@@ -16,8 +16,8 @@ from numpy.random import Generator
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography.events import Demography, Event, Sampling
 from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine, of_one_locus, quick, samplings
-from abcrf_local.popgen.genome.generations import divide, in_steps
-from abcrf_local.popgen.genome.layout import Layout
+from abcrf_local.popgen.markers.windows.generations import divide, in_steps
+from abcrf_local.popgen.markers.windows.layout import Layout
 
 WRIGHT_FISHER_GENERATIONS = 100
 OLDER_MODEL = "hudson"  # SMC' is a little quicker, but moves the variances over windows

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.data.snps import read_snps
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.engine import (
     OUTLYING,
@@ -20,14 +19,15 @@ from abcrf_local.popgen.engines.engine import (
 from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites, stated_filter
 from abcrf_local.popgen.formulas import Evaluate
+from abcrf_local.popgen.markers.base import describe_missing, digest
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
-from abcrf_local.popgen.markers.marker_set import describe_missing, digest
-from abcrf_local.popgen.markers.sampled import Sampled
+from abcrf_local.popgen.markers.snp.reading import read_snps
+from abcrf_local.popgen.markers.snp.statistics import SnpStatistics, diversity_per_base
 from abcrf_local.popgen.observation.calls import Calling
 from abcrf_local.popgen.observation.kernels import Chances
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
-from abcrf_local.popgen.statistics.snp import SnpStatistics, diversity_per_base
 from abcrf_local.popgen.statistics.spectra import SPECTRA
 from abcrf_local.popgen.variants import Variants
 

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from abcrf_local.jit import kernel, trailing_zeros
-from abcrf_local.popgen.genome.layout import Layout
-from abcrf_local.popgen.genome.tallies import Called, Sums, Tally, distance_classes
+from abcrf_local.popgen.markers.windows.layout import Layout
+from abcrf_local.popgen.markers.windows.tallies import Called, Sums, Tally, distance_classes
 from abcrf_local.popgen.statistics.sample_tuples import label
 
 ALONE = 10  # sites on either side without another break, for a break to be taken as an error

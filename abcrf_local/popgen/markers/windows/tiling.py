@@ -6,9 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.popgen.data.sequences import check_regions, surveyed_regions, unlinked_regions
 from abcrf_local.popgen.filters.selection import SiteSelection, excluded_contigs
-from abcrf_local.popgen.genome.layout import USUAL_RATE, Layout, offsets_of
+from abcrf_local.popgen.markers.sequence.reading import (
+    check_regions,
+    surveyed_regions,
+    unlinked_regions,
+)
+from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, Layout, offsets_of
 from abcrf_local.popgen.readers.recombination_map import GeneticMap, read_maps
 from abcrf_local.popgen.readers.regions import Region, read_mask
 from abcrf_local.popgen.readers.text import plain_contig

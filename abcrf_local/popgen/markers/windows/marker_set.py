@@ -16,21 +16,26 @@ from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine
 from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.sites import MIN_COPIES, FrequencyFilter, SiteMask, stated_filter
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.genome.calling import GenomeCaller, Patterns
-from abcrf_local.popgen.genome.genealogies import haplotypes
-from abcrf_local.popgen.genome.ibs import ibs
-from abcrf_local.popgen.genome.layout import USUAL_RATE, Batch, Layout
-from abcrf_local.popgen.genome.ld import ld
-from abcrf_local.popgen.genome.observed import MASKED, ObservedGenome
-from abcrf_local.popgen.genome.tallies import Called, Sums, Tally
-from abcrf_local.popgen.genome.tiling import MAX_WINDOWS
+from abcrf_local.popgen.markers.base import describe_missing, digest
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
-from abcrf_local.popgen.markers.marker_set import describe_missing, digest
-from abcrf_local.popgen.markers.sampled import Sampled
+from abcrf_local.popgen.markers.sequence.statistics import (
+    OverLoci,
+    SequenceStatistics,
+    SharedSites,
+    Spread,
+)
+from abcrf_local.popgen.markers.windows.calling import GenomeCaller, Patterns
+from abcrf_local.popgen.markers.windows.genealogies import haplotypes
+from abcrf_local.popgen.markers.windows.ibs import ibs
+from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, Batch, Layout
+from abcrf_local.popgen.markers.windows.ld import ld
+from abcrf_local.popgen.markers.windows.reading import MASKED, ObservedGenome
+from abcrf_local.popgen.markers.windows.tallies import Called, Sums, Tally
+from abcrf_local.popgen.markers.windows.tiling import MAX_WINDOWS
 from abcrf_local.popgen.observation.calls import depth_ranks
+from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
-from abcrf_local.popgen.statistics.sequence import OverLoci, SequenceStatistics, SharedSites, Spread
 from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
 from abcrf_local.popgen.statistics.spectra import SPECTRA
 from abcrf_local.popgen.variants import Heterozygotes, Variants

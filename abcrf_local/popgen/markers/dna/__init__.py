@@ -1,0 +1,1 @@
+"""Aligned DNA sequences, with finite sites and without recombination."""

@@ -1,0 +1,1 @@
+"""Unlinked loci of sequence from a VCF, with infinite sites and recombination."""

@@ -1,0 +1,1 @@
+"""Unlinked SNPs, called in individuals or read from pools."""
