@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from abcrf_local.errors import InputError, listing, unknown
-from abcrf_local.inference.choice.comparison import parse_groups
-from abcrf_local.inference.choice.doubts import SIMULATE_MORE
-from abcrf_local.inference.choice.fitting import Fit, fit_table
-from abcrf_local.inference.choice.verdicts import Choice, choose_models
-from abcrf_local.inference.features import find_features
-from abcrf_local.inference.focus.answer import (
+from abcrf_local.focusing.answer import (
     FocusedFit,
     choose_focused,
     focused_fit,
     focused_statistics,
     require_own_observation,
 )
-from abcrf_local.inference.focus.misfit import judge_table
-from abcrf_local.inference.threads import threads
+from abcrf_local.focusing.misfit import judge_table
+from abcrf_local.inference.choice.comparison import parse_groups
+from abcrf_local.inference.choice.doubts import SIMULATE_MORE
+from abcrf_local.inference.choice.fitting import Fit, fit_table
+from abcrf_local.inference.choice.verdicts import Choice, choose_models
+from abcrf_local.inference.features import find_features
+from abcrf_local.parallel.threads import threads
 from abcrf_local.settings import EstimateSettings, FitSettings
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.selection import columns_by_name, split_patterns

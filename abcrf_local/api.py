@@ -12,15 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abcrf_local import analysis
+from abcrf_local import analysis, fit_file
 from abcrf_local.errors import InputError
-from abcrf_local.inference import fit_file
+from abcrf_local.focusing.answer import focused_statistics
 from abcrf_local.inference.choice.comparison import subset
 from abcrf_local.inference.choice.doubts import SIMULATE_MORE
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.verdicts import Choice
-from abcrf_local.inference.focus.answer import focused_statistics
-from abcrf_local.inference.threads import threads
+from abcrf_local.parallel.threads import threads
 from abcrf_local.report import files
 from abcrf_local.settings import (
     DEFAULT_FIT,

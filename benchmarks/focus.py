@@ -19,8 +19,8 @@ from scipy.stats import wasserstein_distance
 from tqdm import tqdm
 
 import abcrf_local
+from abcrf_local.focusing.region import regions_of
 from abcrf_local.focusing.start import OutOfReach
-from abcrf_local.inference.focus.region import regions_of
 from abcrf_local.tables.selection import columns_by_name, take_rows
 from benchmarks.exact_models import PROBLEMS
 from benchmarks.timing import ABCLOCAL, chosen_parts, compare, run_process

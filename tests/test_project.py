@@ -20,9 +20,10 @@ LAYERS = [
     "cli",
     "pipeline",
     "api",
+    "fit_file",
+    "analysis",
     "focusing",
     "staleness",
-    "analysis",
     "report",
     "inference",
     "simulation",
@@ -33,6 +34,7 @@ LAYERS = [
     "config",
     "tables",
     "forest",
+    "parallel",
 ]
 
 

@@ -14,7 +14,7 @@ from abcrf_local.errors import InputError, check_keywords
 from abcrf_local.focusing.planning import LEAST_ROWS, plan_round
 from abcrf_local.focusing.rounds import RoundFolder
 from abcrf_local.focusing.start import FIT_OPTIONS, Request, beside
-from abcrf_local.inference.threads import threads
+from abcrf_local.parallel.threads import threads
 from abcrf_local.settings import DEFAULT_FOCUSED, DEFAULT_OBSERVATIONS, DEFAULT_TABLE, N_ROUNDS
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, Shard, parse_shard

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from abcrf_local.config.priors.joint import JointPrior
-from abcrf_local.inference.focus.region import Region
+from abcrf_local.focusing.region import Region
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import joined, take_rows
 from abcrf_local.tables.table import Table

@@ -10,10 +10,10 @@ import numpy as np
 from abcrf_local import analysis
 from abcrf_local.config.document import Config, parse_config
 from abcrf_local.errors import InputError
+from abcrf_local.focusing.answer import departures
+from abcrf_local.focusing.coordinates import find_coordinates
+from abcrf_local.focusing.region import regions_of
 from abcrf_local.inference.choice.comparison import MIN_ROWS, parse_groups, subset
-from abcrf_local.inference.focus.answer import departures
-from abcrf_local.inference.focus.coordinates import find_coordinates
-from abcrf_local.inference.focus.region import regions_of
 from abcrf_local.json_values import describe_changes
 from abcrf_local.settings import DEFAULT_TABLE, FitSettings
 from abcrf_local.simulation.plan import SimulationPlan

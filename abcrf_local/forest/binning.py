@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from abcrf_local.forest.threads import ordered_map
+from abcrf_local.parallel.threads import ordered_map
 
 MAX_LEVELS = 4096
 _THREADED_POINTS = 2000  # fewer are encoded sooner than a thread could take them over

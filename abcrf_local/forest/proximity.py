@@ -5,8 +5,8 @@ import numpy as np
 from abcrf_local.forest import reading
 from abcrf_local.forest.binning import Binned, some_rows
 from abcrf_local.forest.tally import tree_votes
-from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import ForestSpec, Queries
+from abcrf_local.parallel.threads import ordered_map
 
 _SAMPLE = 10_000  # rows that set a bandwidth or a scale
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from abcrf_local.forest import reading
 from abcrf_local.forest.grower import END, LEFT, START, STATISTIC
-from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import ForestSpec, Queries, Tree
+from abcrf_local.parallel.threads import ordered_map
 
 BLOCK = 10  # trees per task
 

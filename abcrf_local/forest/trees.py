@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from abcrf_local.forest import grower
-from abcrf_local.forest.threads import check_cancelled
+from abcrf_local.parallel.threads import check_cancelled
 
 MAX_DRAWS = 100_000  # rows drawn per tree, as in abcrf
 

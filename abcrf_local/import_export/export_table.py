@@ -12,10 +12,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from abcrf_local.cores import resolve_jobs
 from abcrf_local.errors import InputError, listing
-from abcrf_local.forest.threads import ordered_map
 from abcrf_local.import_export.options import ImportOptions
+from abcrf_local.parallel.cores import resolve_jobs
+from abcrf_local.parallel.threads import ordered_map
 from abcrf_local.tables.atomic import replacing
 from abcrf_local.tables.model_prior import as_text
 from abcrf_local.tables.outputs import check_output

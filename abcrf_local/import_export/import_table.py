@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from abcrf_local.cores import resolve_jobs
 from abcrf_local.diyabc.reference_table import HEADER_NAMES
 from abcrf_local.errors import InputError, listing
-from abcrf_local.forest.threads import check_cancelled, side_by_side
 from abcrf_local.import_export.formats import DATA_FRAME, open_source
 from abcrf_local.import_export.importer import BY_FILE, TableImporter
 from abcrf_local.import_export.options import ImportOptions, as_list, model_list
 from abcrf_local.import_export.roles import Roles, assign_roles
 from abcrf_local.import_export.spool import Spool
+from abcrf_local.parallel.cores import resolve_jobs
+from abcrf_local.parallel.threads import check_cancelled, side_by_side
 from abcrf_local.stamps import Stamp, path_from, stamp
 from abcrf_local.tables.atomic import replacing
 from abcrf_local.tables.model_prior import ModelPrior, as_text, parse_model_prior

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abcrf_local.forest.threads import ordered_map
 from abcrf_local.inference.learners.cross_fitting import in_blocks
 from abcrf_local.inference.learners.linear import inverse_root
+from abcrf_local.parallel.threads import ordered_map
 
 LEVEL = 0.01
 _EXTREME_Z = 4.0

@@ -59,7 +59,7 @@ def test_the_cache_is_used_only_by_the_code_that_wrote_it(tmp_path):
     path, point = tmp_path / "fit.h5", np.array([-0.5, 0.0])
     fit = abcrf_local.fit(HERE / "table-1.h5", out=path, n_trees=20)
     expected = abcrf_local.choose(point, fit, out=None).to_json()
-    with patch("abcrf_local.inference.fit_file.learn", side_effect=AssertionError):
+    with patch("abcrf_local.fit_file.learn", side_effect=AssertionError):
         assert abcrf_local.choose(point, path, out=None).to_json() == expected
     with h5py.File(path, "r+") as file:
         del file["cache/0"], file["cache/stamp"]

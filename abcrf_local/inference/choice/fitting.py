@@ -8,7 +8,6 @@ import numpy as np
 
 from abcrf_local.errors import listing
 from abcrf_local.forest.binning import bin_columns
-from abcrf_local.forest.threads import side_by_side
 from abcrf_local.forest.trees import Queries
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.axes import (
@@ -35,6 +34,7 @@ from abcrf_local.inference.prior_scale import PriorScale
 from abcrf_local.inference.scores import Scores, inseparable_pairs, prior_weights, score, vote_error
 from abcrf_local.inference.standardizer import Standardizer, fit_standardizer
 from abcrf_local.inference.versions import versions
+from abcrf_local.parallel.threads import side_by_side
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.table import Table
 

@@ -13,10 +13,10 @@ import numpy as np
 from abcrf_local.forest import grower, proximity
 from abcrf_local.forest.discretising import discretise
 from abcrf_local.forest.tally import Tally, path_uses, tally
-from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import MAX_DRAWS, ForestSpec, Queries, favouring
 from abcrf_local.inference.choice.training_set import Forests
 from abcrf_local.inference.learners.probabilities import one_hot
+from abcrf_local.parallel.threads import ordered_map
 
 FIRST_TREES = 100  # at most, in the forest that only prepares another's weights
 _DYNAMIC_NEIGHBOURS = 3000

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from abcrf_local.forest.tally import tally
-from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import Queries
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.axes import AxisValues, LearnedAxes, Likelihoods
@@ -14,6 +13,7 @@ from abcrf_local.inference.choice.methods import METHODS, local_logit, standard_
 from abcrf_local.inference.choice.training_set import N_SIGNS, SIZES, Forests, Neighbourhoods
 from abcrf_local.inference.goodness_of_fit import Placement
 from abcrf_local.inference.learners.forest import ask_forests
+from abcrf_local.parallel.threads import ordered_map
 
 _BATCH = 10_000  # observations that share one growing of the forest
 _DRAW_BATCH = 250

@@ -8,6 +8,9 @@ from functools import partial
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.focusing.draws import with_likelihood
+from abcrf_local.focusing.misfit import judge_table
+from abcrf_local.focusing.near import near_rows
 from abcrf_local.inference import diagnostics
 from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
 from abcrf_local.inference.estimation import bounds
@@ -17,9 +20,6 @@ from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample, i
 from abcrf_local.inference.estimation.space import ParameterSpace, Quantity, Values
 from abcrf_local.inference.estimation.units import Units
 from abcrf_local.inference.features import find_features
-from abcrf_local.inference.focus.draws import with_likelihood
-from abcrf_local.inference.focus.misfit import judge_table
-from abcrf_local.inference.focus.near import near_rows
 from abcrf_local.inference.goodness_of_fit import fit_test
 from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.settings import EstimateSettings

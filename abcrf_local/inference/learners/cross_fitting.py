@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.forest.threads import ordered_map
+from abcrf_local.parallel.threads import ordered_map
 
 N_FOLDS = 5
 _BLOCK = 1000  # rows, so that they stay in the cache from one step to the next

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from abcrf_local.forest.tally import tally
-from abcrf_local.forest.threads import ordered_map
 from abcrf_local.forest.trees import ForestSpec, Queries, favouring
 from abcrf_local.inference.learners.probabilities import one_hot
+from abcrf_local.parallel.threads import ordered_map
 
 _MAX_DRAWS = 50_000
 _SMOOTHING = 0.03  # of a model's frequency

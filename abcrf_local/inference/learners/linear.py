@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.forest.threads import ordered_map
+from abcrf_local.parallel.threads import ordered_map
 
 _FEW_VARIABLES = 400  # beyond this, finding all the principal axes would take too long
 

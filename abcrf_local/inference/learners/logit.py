@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abcrf_local.forest.threads import check_cancelled
 from abcrf_local.inference.learners.probabilities import log_softmax
+from abcrf_local.parallel.threads import check_cancelled
 
 ROUNDS = 3
 CLIP = 4.0  # squares stop growing at this many SD

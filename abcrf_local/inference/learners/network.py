@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.forest.threads import check_cancelled, ordered_map
 from abcrf_local.inference.learners.backpropagation import GATE, Objective, Optimizer, train
 from abcrf_local.inference.learners.cross_fitting import Fold
+from abcrf_local.parallel.threads import check_cancelled, ordered_map
 
 _N_CHECKPOINTS = 10
 _POOL_ROWS = 100_000  # whose inputs are held at once

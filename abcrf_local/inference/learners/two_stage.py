@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abcrf_local.forest.threads import ordered_map
 from abcrf_local.inference.learners.backpropagation import Objective
 from abcrf_local.inference.learners.cross_fitting import Fold, in_blocks
 from abcrf_local.inference.learners.linear import Linear, fit_ridge
@@ -13,6 +12,7 @@ from abcrf_local.inference.learners.logit import SparseLogit, fit_sparse_logit
 from abcrf_local.inference.learners.network import Network, fit_networks
 from abcrf_local.inference.learners.probabilities import centred, log_softmax, one_hot
 from abcrf_local.inference.learners.screening import informative, with_interacting
+from abcrf_local.parallel.threads import ordered_map
 
 LINEAR_ROWS = 60_000  # linear learners gain nothing from more
 MAX_STATISTICS = 400  # given to the linear learner

@@ -9,8 +9,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any
 
-from abcrf_local.cores import resolve_jobs
 from abcrf_local.errors import AbclocalError, InputError
+from abcrf_local.parallel.cores import resolve_jobs
 from abcrf_local.simulation.execution.batches import Batch, BatchSimulator, Task
 from abcrf_local.simulation.execution.worker import Recipe, Worker
 from abcrf_local.simulation.plan import SimulationPlan

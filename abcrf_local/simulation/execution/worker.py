@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from abcrf_local.config.document import Config
-from abcrf_local.cores import SINGLE_THREADED
 from abcrf_local.errors import AbclocalError, InputError
+from abcrf_local.parallel.cores import SINGLE_THREADED
 from abcrf_local.simulation.execution.batches import Batch, BatchSimulator, Failure, Task
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.provenance import definition_changes

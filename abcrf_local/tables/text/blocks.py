@@ -6,7 +6,7 @@ from typing import TextIO
 
 import numpy as np
 
-from abcrf_local.forest.threads import ordered_map
+from abcrf_local.parallel.threads import ordered_map
 from abcrf_local.tables.sources import Block, Labels, encode_labels
 from abcrf_local.tables.text import cells
 from abcrf_local.tables.text.input_files import read_line

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from abcrf_local.focusing.coordinates import coordinates_of
+from abcrf_local.focusing.likelihood import SyntheticLikelihood
 from abcrf_local.inference.estimation.posterior import Posterior
 from abcrf_local.inference.estimation.sources import first_share
 from abcrf_local.inference.estimation.space import Values
-from abcrf_local.inference.focus.coordinates import coordinates_of
-from abcrf_local.inference.focus.likelihood import SyntheticLikelihood
 from abcrf_local.tables.selection import select
 from abcrf_local.tables.table import Focus, Table
 

@@ -13,13 +13,13 @@ from typing import Any, get_args
 import h5py
 import numpy as np
 
+from abcrf_local.focusing.answer import FocusedFit, focused_fit
 from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.fitting import Fit, learn
 from abcrf_local.inference.choice.verdicts import describe_fit
 from abcrf_local.inference.fit_version_1 import read_rows_and_inputs
-from abcrf_local.inference.focus.answer import FocusedFit, focused_fit
-from abcrf_local.inference.threads import threads
 from abcrf_local.inference.versions import learners_stamp
+from abcrf_local.parallel.threads import threads
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.hdf5 import create_hdf5, open_hdf5, read_json, write_array, write_json
 from abcrf_local.tables.store import read_focus, write_focus

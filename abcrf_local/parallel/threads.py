@@ -5,12 +5,26 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar, cast
+
+from threadpoolctl import threadpool_limits
+
+from abcrf_local.parallel.cores import resolve_jobs
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _worker = threading.local()
+
+
+@contextmanager
+def threads(jobs: int | None, learning: bool = True) -> Iterator[int]:
+    """Yield how many of our threads to use. BLAS gets one, so that no result depends on `jobs`."""
+    if learning:  # SciPy has a BLAS of its own, which can only be limited once it is loaded
+        import scipy.linalg  # noqa: F401
+    with threadpool_limits(1):
+        yield resolve_jobs(jobs)
 
 
 def check_cancelled() -> None:

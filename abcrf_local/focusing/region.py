@@ -10,8 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from abcrf_local.focusing.coordinates import Coordinates, coordinates_of, located
 from abcrf_local.inference.features import find_features
-from abcrf_local.inference.focus.coordinates import Coordinates, coordinates_of, located
 from abcrf_local.inference.learners.cross_fitting import stratified_folds
 from abcrf_local.inference.learners.linear import Linear, principal_axes
 from abcrf_local.inference.learners.mixture import DensityNetwork, Mixtures, fit_density_networks

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.forest.threads import ordered_map
-from abcrf_local.inference.focus.summaries import Summaries, causes_of
+from abcrf_local.focusing.summaries import Summaries, causes_of
 from abcrf_local.inference.learners.backpropagation import Objective
 from abcrf_local.inference.learners.cross_fitting import (
     Fold,
@@ -22,6 +21,7 @@ from abcrf_local.inference.learners.cross_fitting import (
 from abcrf_local.inference.learners.mixture import mixtures_of, train_mixtures
 from abcrf_local.inference.learners.network import Network, fit_networks
 from abcrf_local.inference.learners.probabilities import log_softmax
+from abcrf_local.parallel.threads import ordered_map
 from abcrf_local.tables.selection import select
 from abcrf_local.tables.table import Focus, Table
 

@@ -5,8 +5,8 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from abcrf_local.focusing.coordinates import coordinate_of
 from abcrf_local.inference.features import find_features
-from abcrf_local.inference.focus.coordinates import coordinate_of
 from abcrf_local.inference.learners.linear import principal_axes, whitening
 from abcrf_local.inference.learners.probabilities import one_hot
 from abcrf_local.inference.learners.two_stage import MAX_STATISTICS

@@ -11,11 +11,11 @@ import pytest
 from scipy.stats import norm
 
 import abcrf_local
-from abcrf_local.inference.focus.region import regions_of
+from abcrf_local.focusing.region import regions_of
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import select
 from tests.cli.study import edit, run
-from tests.focus.lines import OBSERVED, exact_bent, exact_parameters, write_study
+from tests.focusing.lines import OBSERVED, exact_bent, exact_parameters, write_study
 
 pytestmark = pytest.mark.usefixtures("study")
 FOCUS = "focus obs.txt -n 2400 -j 1"

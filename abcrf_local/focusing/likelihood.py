@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.forest.threads import ordered_map
-from abcrf_local.inference.focus.coordinates import coordinates_of, located
-from abcrf_local.inference.focus.summaries import Summaries, causes_of
+from abcrf_local.focusing.coordinates import coordinates_of, located
+from abcrf_local.focusing.summaries import Summaries, causes_of
 from abcrf_local.inference.learners.cross_fitting import Fold, in_row_order, stratified_folds
 from abcrf_local.inference.learners.linear import whitening
 from abcrf_local.inference.learners.probabilities import log_softmax
+from abcrf_local.parallel.threads import ordered_map
 from abcrf_local.tables.selection import select
 from abcrf_local.tables.table import Focus, Table
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from tests.cli.study import run
-from tests.focus.lines import write_study
+from tests.focusing.lines import write_study
 
 
 @pytest.fixture(scope="session")

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.focusing.misfit import judge_table
+from abcrf_local.focusing.near import NearFit, fit_near, near_rows
 from abcrf_local.forest.binning import some_rows
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.prediction import Prediction, predict
 from abcrf_local.inference.choice.verdicts import Choice, verdicts_of
 from abcrf_local.inference.diagnostics import outside_focus
-from abcrf_local.inference.focus.misfit import judge_table
-from abcrf_local.inference.focus.near import NearFit, fit_near, near_rows
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.scores import score
 from abcrf_local.settings import FitSettings

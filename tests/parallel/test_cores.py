@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from abcrf_local.cores import cgroup_quotas, resolve_jobs, scheduler_allocation
+from abcrf_local.parallel.cores import cgroup_quotas, resolve_jobs, scheduler_allocation
 
 
 def test_a_slurm_allocation_limits_the_default_only(monkeypatch):

@@ -1,1 +1,0 @@
-"""Learning where the observation could have come from, and what the rows there say."""

@@ -1,0 +1,1 @@
+"""The cores that a process may use, and the threads that use them."""
