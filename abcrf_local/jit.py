@@ -1,13 +1,17 @@
 """How every Numba kernel is compiled and cached."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from enum import Enum
+from functools import cache, cached_property
+from numbers import Number
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import llvmlite.binding as llvm
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
@@ -16,18 +20,11 @@ _instruction: Callable[[Callable], Callable] = intrinsic  # whose first argument
 
 
 def kernel(function: Function, **options: Any) -> Function:
-    """Compile on first call, release the GIL, and cache on disk where that is possible.
-
-    Numba does not notice an edit to a callee in another file, so kernels that call each other
-    live in one module.
-    """
-    options = {"nogil": True, "error_model": "numpy", **options}
-    try:
-        compiled: Any = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no cache directory is writable
-        return cast(Function, numba.njit(**options)(function))
-    with suppress(Exception):  # Numba has changed within; its own cache stays in place
-        compiled._cache = _shared_cache_class()(function)
+    """Compile on first call, release the GIL, and cache on disk where that is possible."""
+    compiled: Any = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+    # Where no folder is writable, or Numba has changed within, each process compiles anew.
+    with suppress(Exception):
+        compiled._cache = _shared_cache_class()(compiled)
     return cast(Function, compiled)
 
 
@@ -87,6 +84,53 @@ def _known(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options[name] for name in options.keys() & {"fastmath"}}
 
 
+def _ingredients(value: Any, seen: set[int]) -> Iterator[str]:
+    """All that compiling `value` freezes into machine code: code, options and constants."""
+    if hasattr(value, "py_func"):
+        yield from _ingredients(tuple(sorted(value.targetoptions.items())), seen)
+    value = getattr(value, "py_func", getattr(value, "_defn", value))  # a kernel, an instruction
+    if isinstance(value, FunctionType) and id(value) not in seen:
+        seen.add(id(value))
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        names = list(_names(value.__code__))
+        named = [value.__globals__[name] for name in names if name in value.__globals__]
+        modules = [vars(each) for each in named if _is_ours(each, value)]
+        named += [module[name] for module in modules for name in names if name in module]
+        yield from _ingredients((value.__code__, value.__defaults__, *cells, *named), seen)
+    elif isinstance(value, CodeType):
+        yield repr((value.co_code, value.co_names, value.co_varnames))
+        yield from _ingredients(value.co_consts, seen)
+    elif isinstance(value, tuple):
+        yield repr((len(value), getattr(value, "_fields", ())))
+        for item in value:
+            yield from _ingredients(item, seen)
+    elif isinstance(value, np.ndarray):
+        yield repr((value.dtype, value.shape, value.tobytes()))
+    elif isinstance(value, set | frozenset):
+        yield repr(sorted(map(repr, value)))
+    elif isinstance(value, type):
+        members = [*map(repr, value)] if issubclass(value, Enum) else []
+        yield repr((value, members, getattr(value, "_fields", ())))
+    elif isinstance(value, Number | str | bytes | np.generic | np.dtype | numba.types.Type | None):
+        yield repr(value)
+    else:
+        yield getattr(value, "__name__", "")
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    """The globals and attributes that some code reads, within its inner functions too."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _is_ours(module: Any, function: FunctionType) -> bool:
+    """Whether `module` is one of the function's own package."""
+    package = function.__module__.partition(".")[0]
+    return isinstance(module, ModuleType) and module.__name__.partition(".")[0] == package
+
+
 def _links(saved: tuple) -> bool:
     """Whether this process already has every outside symbol that some cached code uses."""
     (_, _, (_, bitcode)), *_ = saved
@@ -108,9 +152,18 @@ def _shared_cache_class() -> type:
         file one CPU's or signature's code under another's key. Here each key has its own files.
         """
 
-        def __init__(self, function: Callable[..., Any]) -> None:
-            super().__init__(function)
-            self._stamp = self._impl.locator.get_source_stamp()  # of the source as imported
+        def __init__(self, compiled: Any) -> None:
+            super().__init__(compiled.py_func)
+            self._compiled = compiled
+
+        @cached_property
+        def _stamp(self) -> str:
+            """Numba's own covers the kernel's file, but no callee or constant from another."""
+            ingredients = "\n".join(_ingredients(self._compiled, set()))
+            return hashlib.sha256(ingredients.encode()).hexdigest()
+
+        def _index_key(self, sig: Any, codegen: Any) -> tuple:
+            return *super()._index_key(sig, codegen), self._stamp
 
         def load_overload(self, sig: Any, target_context: Any) -> Any:
             with suppress(Exception):
@@ -133,7 +186,7 @@ def _shared_cache_class() -> type:
                 super().save_overload(sig, data)
 
         def _select(self, sig: Any, codegen: Any) -> None:
-            key = repr((self._index_key(sig, codegen), self._stamp, numba.__version__))
+            key = repr((self._index_key(sig, codegen), numba.__version__))
             name = f"{self._impl.filename_base}.{hashlib.sha256(key.encode()).hexdigest()[:16]}"
             self._cache_file = IndexDataCacheFile(self.cache_path, name, self._stamp)
 

@@ -80,3 +80,52 @@ def test_code_with_an_unknown_symbol_is_left_to_numba(symbol):
     numba.njit(lambda: 0)()  # starts LLVM
     bitcode = llvm.parse_assembly(f"declare void @{symbol}()").as_bitcode()
     assert _links((("name", "object", (b"", bitcode)),)) == (symbol == "Py_IncRef")
+
+
+CALLER = """
+from study import parts
+from study.parts import scaled
+from abcrf_local.jit import kernel
+
+@kernel
+def job(x):
+    return scaled(x) + parts.OFFSETS[1]
+
+print(job(1.0), sum(job.stats.cache_hits.values()))
+"""
+CALLEES = """
+import numpy as np
+from abcrf_local.jit import step
+
+FACTOR, OFFSETS = 2, np.array([0.0, 100.0])
+
+@step
+def inner(x):
+    return x * FACTOR
+
+@step
+def scaled(x):
+    return inner(x) + 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "printed"),
+    [
+        ("x * FACTOR", "x / FACTOR", "101.5 0"),
+        ("= 2,", "= 3,", "104.0 0"),
+        ("100.0", "200.0", "203.0 0"),
+        ("+ 1", "+ 1  # a comment", "103.0 1"),
+    ],
+)
+def test_an_edit_in_another_file_recompiles_just_if_it_counts(tmp_path, old, new, printed):
+    (package := tmp_path / "study").mkdir()
+    (package / "job.py").write_text(CALLER)
+
+    def run(callees):
+        (package / "parts.py").write_text(callees)
+        command = [sys.executable, "-B", "-c", "import study.job"]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).strip()
+
+    assert run(CALLEES) == "103.0 0"
+    assert run(CALLEES.replace(old, new)) == printed

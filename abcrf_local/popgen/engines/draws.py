@@ -1,7 +1,4 @@
-"""Random numbers for kernels. A `seed` is an array of one uint64, which each draw advances.
-
-Numba's cache does not notice an edit here: delete the `__pycache__` folders after one.
-"""
+"""Random numbers for kernels. A `seed` is an array of one uint64, which each draw advances."""
 
 import math
 from typing import Any

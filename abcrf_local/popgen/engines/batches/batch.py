@@ -6,8 +6,6 @@ to do idles. Counts are floats for the same reason.
 
 No branch lengths are kept. Each new stretch of branch takes the mutation over, with a chance that
 is its share of the length so far.
-
-Numba's cache notices only an edit to `snps`: delete the `__pycache__` folders after any other.
 """
 
 from typing import Any, NamedTuple, Self

@@ -1,7 +1,4 @@
-"""Both passes in turn, for each kind of marker.
-
-Numba's cache notices only an edit here: delete the `__pycache__` folders after any other.
-"""
+"""Both passes in turn, for each kind of marker."""
 
 from collections.abc import Callable
 from functools import partial
