@@ -22,30 +22,28 @@ MARKERS = {
 
 
 def config_of(case):
-    """`case` is a template, then an engine and other markers if it has them.
-
-    One marker set is as in the first release, with `errors: none`, unless it ends in "+errors".
-    With "+errors-0.2" it is as in the second.
-    """
-    name, errors, release = case.partition("+errors")
+    """`case` is a template as it stands, or one with an engine and other or fewer markers."""
+    name, without_errors, _ = case.partition(" without errors")
     template, engine, markers = (*name.split("/"), None, None)[:3]
     config = abcrf_local.load_config(CONFIGS / f"{template}.yaml")
+    if case == template:
+        return config
     options = dict(config.document.options)
-    if "markers" not in options:
-        return config.overridden(options=options | {"engine": engine}) if engine else config
     if engine:
+        options["engine"] = engine
+    if engine and "markers" in options:
         fewer = options["markers"] | {"count": min(options["markers"]["count"], 40)}
-        options |= {"engine": engine, "markers": MARKERS.get(markers, fewer)}
-    if not errors or release:
-        stated = {"imputed_share": 0} if release else "none"
-        options["markers"] = options["markers"] | {"errors": stated}
-        options["batches"] = False
+        options["markers"] = MARKERS.get(markers, fewer)
+    if without_errors:
+        options["markers"] = options["markers"] | {"errors": "none"}
     return config.overridden(options=options)
 
 
 def digest(case):
     """A weighted sum of every number: unlike a hash, it forgives another processor's last bit."""
-    rows = [abcrf_local.replay(config_of(case), row=row) for row in (1, 2, 3, 2000)]
+    config = config_of(case)
+    numbers = (1, 2000) if case == "genome" else (1, 2, 3, 2000)  # A genome takes seconds.
+    rows = [abcrf_local.replay(config, row=row) for row in numbers]
     values = [
         v for row in rows for part in ("parameters", "statistics") for v in row[part].values()
     ]
@@ -53,8 +51,8 @@ def digest(case):
     return {"models": [row["model"] for row in rows], "values": len(values), "sum": total}
 
 
-def test_every_template_is_pinned():
-    assert {path.stem for path in CONFIGS.glob("*.yaml")} <= {c.split("/")[0] for c in DIGESTS}
+def test_every_template_is_pinned_as_it_stands():
+    assert {path.stem for path in CONFIGS.glob("*.yaml")} <= set(DIGESTS)
 
 
 @pytest.mark.parametrize("case", DIGESTS)
