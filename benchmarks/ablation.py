@@ -10,7 +10,7 @@ import abcrf_local
 from abcrf_local.inference import standardizer
 from abcrf_local.inference.choice import axes, fitting, posterior
 from abcrf_local.inference.learners import stacking, two_stage
-from benchmarks.problems import PROBLEMS, cross_validation, draw, growth
+from tests.truth.problems import PROBLEMS, cross_validation, draw, growth
 
 LEARNERS = {name: [name] for name in ("discriminant", "network", "forest")}
 CORRECTIONS = {"plateau": ["plateau"], "local step": posterior.LOCAL}

@@ -11,8 +11,8 @@ import numpy as np
 
 import abcrf_local
 from abcrf_local.inference.scores import score
-from benchmarks.problems import PROBLEMS, as_observations, cross_validation, draw
 from benchmarks.timing import compare
+from tests.truth.problems import PROBLEMS, as_observations, cross_validation, draw
 
 #: Most error (%) and log-loss above the exact posterior's, and abcrf's error in the winner's
 #: probability. For the two real tables the first two are absolute.

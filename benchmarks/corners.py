@@ -13,9 +13,9 @@ import pandas as pd
 
 import abcrf_local as abc
 from abcrf_local.tables.observations.files import write_observations
-from benchmarks.problems import as_observations
 from benchmarks.scale import measure
 from benchmarks.timing import ABCLOCAL, best_seconds, compare, run_process
+from tests.truth.problems import as_observations
 
 
 def start(folder):

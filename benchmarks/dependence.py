@@ -9,8 +9,8 @@ import numpy as np
 import abcrf_local
 from abcrf_local.inference.scores import score
 from abcrf_local.tables.selection import take_rows
-from benchmarks.problems import as_observations, as_table
 from benchmarks.timing import compare
+from tests.truth.problems import as_observations, as_table
 
 
 def hierarchical(rng, n_draws, replicates=1, whole=False):

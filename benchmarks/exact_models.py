@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import gammaln, softmax, xlog1py, xlogy
 
 from abcrf_local import Simulator
-from benchmarks.problems import GROWTH_BOUNDS, growth_curves, growth_likelihood, tempered
+from tests.truth.problems import GROWTH_BOUNDS, growth_curves, growth_likelihood, tempered
 
 
 class Problem(Simulator):

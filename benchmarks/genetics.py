@@ -19,8 +19,8 @@ import yaml
 
 import abcrf_local as abc
 from abcrf_local.config.models import build_models
-from benchmarks import genotype_generator as generator
 from benchmarks.timing import ABCLOCAL, best_seconds, compare, run_process
+from tests.truth import genotype_generator as generator
 
 COLLIN = Path(__file__).parents[1] / "configs/collin.yaml"
 SAMPLES = dict.fromkeys(range(4), 10)

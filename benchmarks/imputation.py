@@ -10,8 +10,6 @@ import shutil
 import sys
 from dataclasses import replace
 
-from benchmarks import genotype_generator as make
-from benchmarks import imputers as by
 from benchmarks.real_data import (
     FROM_A,
     ISOLATION,
@@ -24,6 +22,8 @@ from benchmarks.real_data import (
     snps,
 )
 from benchmarks.timing import compare
+from tests.truth import genotype_generator as make
+from tests.truth import imputers as by
 
 OLD_SPLIT = snps("old split", "gene-flow", "isolation", make.two_populations(20_000))
 WEAK_MIGRATION = snps("4Nm = 1", "gene-flow", "migration", make.two_populations(10_000, 2.5e-5))

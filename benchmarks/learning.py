@@ -8,8 +8,8 @@ import numpy as np
 import abcrf_local
 from abcrf_local.inference.scores import score
 from abcrf_local.tables.selection import take_rows
-from benchmarks.problems import as_observations, growth, growth_posterior
 from benchmarks.timing import chosen_parts, compare
+from tests.truth.problems import as_observations, growth, growth_posterior
 
 SEED = 2027
 

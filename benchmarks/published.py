@@ -9,7 +9,7 @@ import argparse
 import numpy as np
 
 import abcrf_local
-from benchmarks.problems import as_observations, draw
+from tests.truth.problems import as_observations, draw
 
 COLUMNS = ("balanced-clean", "balanced", "unbalanced-clean", "unbalanced", "sphere")
 PAPER = {

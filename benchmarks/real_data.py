@@ -23,8 +23,8 @@ from pathlib import Path
 import numpy as np
 
 import abcrf_local as abc
-from benchmarks import genotype_generator as make
 from benchmarks.timing import compare
+from tests.truth import genotype_generator as make
 
 N_SNPS, N_INDIVIDUALS, SPARE = 2000, 15, 2
 

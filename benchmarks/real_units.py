@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 import abcrf_local as abc
-from benchmarks import genotype_generator as generator
 from benchmarks.timing import compare
+from tests.truth import genotype_generator as generator
 
 N_LOCI, LENGTH, MUTATION_RATE, N_SNPS = 3000, 150, 3e-8, 300
 SIZES, TIMES = [5000, 50_000], [2000, 40_000]

@@ -9,8 +9,8 @@ import numpy as np
 
 from abcrf_local.tables.observations.files import write_observations
 from abcrf_local.tables.store import write_table
-from benchmarks.problems import as_observations, as_table
 from benchmarks.timing import ABCLOCAL, compare, run_process
+from tests.truth.problems import as_observations, as_table
 
 #: rows, statistics, models, observations
 SHAPES = {

@@ -14,8 +14,8 @@ from collections import defaultdict
 import numpy as np
 
 import abcrf_local as abc
-from benchmarks import genotype_generator as make
 from benchmarks.timing import compare
+from tests.truth import genotype_generator as make
 
 
 def log_uniform(rng, low, high):

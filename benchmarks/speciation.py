@@ -21,8 +21,8 @@ import msprime
 import numpy as np
 
 import abcrf_local as abc
-from benchmarks import genotype_generator as make
 from benchmarks.timing import compare
+from tests.truth import genotype_generator as make
 
 TEMPLATE = Path(__file__).parents[1] / "configs/speciation.yaml"
 SAMPLES, N_LOCI, LENGTH, MUTATION_RATE = {"west": 10, "east": 10}, 200, 1000, 2e-8

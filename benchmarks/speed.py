@@ -13,8 +13,8 @@ from sklearn.ensemble import RandomForestClassifier
 import abcrf_local
 from abcrf_local.parallel.cores import resolve_jobs
 from abcrf_local.settings import METHODS
-from benchmarks.problems import as_observations, draw, published
 from benchmarks.timing import ABCLOCAL, best_seconds, chosen_parts, compare, run_process
+from tests.truth.problems import as_observations, draw, published
 
 PEERS = Path(__file__).with_name("peers")
 

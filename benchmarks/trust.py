@@ -8,8 +8,15 @@ from scipy.stats import kstest
 
 import abcrf_local
 from abcrf_local.tables.selection import take_rows
-from benchmarks.problems import as_observations, as_table, cross_validation, draw, growth, published
 from benchmarks.timing import chosen_parts, compare
+from tests.truth.problems import (
+    as_observations,
+    as_table,
+    cross_validation,
+    draw,
+    growth,
+    published,
+)
 
 
 def predictions(table, statistics, **options):

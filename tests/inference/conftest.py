@@ -1,7 +1,7 @@
 import pytest
 
 import abcrf_local
-from benchmarks.problems import as_observations, as_table
+from tests.truth.problems import as_observations, as_table
 
 
 @pytest.fixture(scope="session")

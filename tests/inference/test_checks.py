@@ -6,7 +6,7 @@ from scipy.stats import kstest
 
 import abcrf_local
 from abcrf_local.inference.choice import doubts
-from benchmarks.problems import as_table
+from tests.truth.problems import as_table
 
 
 def correlated(rng, n):

@@ -10,7 +10,7 @@ from abcrf_local.inference.dependence.clusters import find_clusters
 from abcrf_local.settings import METHODS
 from abcrf_local.tables.selection import take_rows
 from benchmarks.dependence import TABLES, hierarchical, reported_and_fresh
-from benchmarks.problems import as_observations, as_table
+from tests.truth.problems import as_observations, as_table
 
 N = 1500
 LABELS = np.random.default_rng(0).integers(2, size=N)

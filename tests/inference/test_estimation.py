@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import gamma
 
 import abcrf_local
-from benchmarks.problems import as_observations, as_table
+from tests.truth.problems import as_observations, as_table
 
 
 @pytest.fixture(scope="module")

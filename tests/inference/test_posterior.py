@@ -8,7 +8,7 @@ from abcrf_local import InputError, choose
 from abcrf_local.inference.choice import training_set
 from abcrf_local.inference.scores import score
 from abcrf_local.settings import METHODS
-from benchmarks.problems import as_observations, identical, interactions, thresholds
+from tests.truth.problems import as_observations, identical, interactions, thresholds
 
 MEANS = np.array([[0, 0], [1.5, 0], [0, 1.5]])
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import abcrf_local
-from benchmarks.problems import as_observations, as_table, skewed
+from tests.truth.problems import as_observations, as_table, skewed
 
 ANSWERS = json.loads(Path(__file__).with_name("seeded_fits.json").read_text())
 LABELS, STATISTICS, _ = skewed(np.random.default_rng(1), 906, False)

@@ -18,8 +18,8 @@ from abcrf_local.popgen.statistics.errors import (
     rare_alleles,
 )
 from abcrf_local.popgen.variants import Variants
-from benchmarks import genotype_generator as generator
 from tests.popgen.builders import coalescent, config_with, largest_z, replicates, simulate_data
+from tests.truth import genotype_generator as generator
 
 NAMES = "miscall_rate dropout_rate false_snp_share singleton_loss paralog_share null_allele_rate"
 ZERO = dict.fromkeys([*NAMES.split(), "imputed_share", "error_spread"], 0)

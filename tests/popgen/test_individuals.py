@@ -5,8 +5,8 @@ import pytest
 
 import abcrf_local as abc
 from abcrf_local import InputError
-from benchmarks import genotype_generator as make
 from tests.popgen.builders import config_with, write_vcf
+from tests.truth import genotype_generator as make
 
 SAMPLES = {"a": {"label": "A"}, "b": {"label": "B"}}
 FIRST = np.arange(24) == 0

@@ -5,8 +5,8 @@ import pytest
 
 from abcrf_local import InputError, summarize
 from abcrf_local.popgen.markers.microsatellite.marker_set import infer_motifs
-from benchmarks import genotype_generator as generator
 from tests.popgen.builders import config_with
+from tests.truth import genotype_generator as generator
 
 SAMPLES = {"a": 15}
 

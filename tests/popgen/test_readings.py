@@ -9,8 +9,8 @@ import pytest
 
 from abcrf_local import summarize
 from abcrf_local.popgen.statistics.readings import readings
-from benchmarks import genotype_generator as generator
 from tests.popgen.builders import coalescent, replicates
+from tests.truth import genotype_generator as generator
 
 SAMPLES = {"A": 12, "B": 12}
 SPLIT = {

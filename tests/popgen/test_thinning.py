@@ -5,8 +5,8 @@ import pytest
 
 from abcrf_local import InputError, summarize
 from abcrf_local.popgen.filters.thinning import thin, thin_evenly
-from benchmarks import genotype_generator as make
 from tests.popgen.builders import config_with, write_vcf
+from tests.truth import genotype_generator as make
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -5,8 +5,8 @@ import pytest
 
 import abcrf_local as abc
 from abcrf_local import InputError
-from benchmarks import genotype_generator as generator
 from tests.popgen.builders import config_with
+from tests.truth import genotype_generator as generator
 
 SAMPLES = {"a": 20, "b": 20}
 MALES = np.arange(40) % 2 == 0

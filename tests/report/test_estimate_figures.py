@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import abcrf_local
-from benchmarks.problems import as_table
+from tests.truth.problems import as_table
 
 
 @pytest.fixture(scope="module")

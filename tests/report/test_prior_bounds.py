@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import abcrf_local
-from benchmarks.problems import as_table
+from tests.truth.problems import as_table
 
 SD = 0.04
 MEANS = [-SD, 0, 4 * SD, 0.5, 1 - 4 * SD, 1, 1 + SD]

@@ -11,7 +11,7 @@ import pytest
 
 import abcrf_local
 from abcrf_local.report.wording import probability
-from benchmarks.problems import as_table
+from tests.truth.problems import as_table
 
 MARKUP = '<img src=x onerror="document.title=1">$\\frac$'
 FORMULA = "=1+1<script>alert(1)</script>"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import genotype_generator as make
+from tests.truth import genotype_generator as make
 
 
 def evenly(calls, share, rng):
