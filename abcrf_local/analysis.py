@@ -15,12 +15,13 @@ from abcrf_local.focusing.answer import (
     focused_statistics,
     require_own_observation,
 )
-from abcrf_local.focusing.misfit import judge_table
 from abcrf_local.inference.choice.comparison import parse_groups
 from abcrf_local.inference.choice.doubts import SIMULATE_MORE
 from abcrf_local.inference.choice.fitting import Fit, fit_table
 from abcrf_local.inference.choice.verdicts import Choice, choose_models
+from abcrf_local.inference.diagnostics import judge
 from abcrf_local.inference.features import find_features
+from abcrf_local.inference.goodness_of_fit import fit_test
 from abcrf_local.parallel.threads import threads
 from abcrf_local.settings import EstimateSettings, FitSettings
 from abcrf_local.tables.observations.observations import Observations
@@ -56,7 +57,8 @@ def misfit(table: Table, observed: Observations, seed: int, jobs: int | None) ->
     features = find_features(table.statistic_names, table.statistics)
     features.check(observed)
     with threads(jobs):
-        _, warnings = judge_table(table, observed.values[0], seed, features)
+        test = fit_test(table, np.random.default_rng(seed), features)
+        ((_, warnings),) = judge(test, table, observed.values)
     return warnings[0].message if warnings else None
 
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.focusing.misfit import judge_table
 from abcrf_local.focusing.near import NearFit, fit_near, near_rows
 from abcrf_local.forest.binning import some_rows
 from abcrf_local.inference.choice import posterior
@@ -19,6 +18,7 @@ from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.prediction import Prediction, predict
 from abcrf_local.inference.choice.verdicts import Choice, verdicts_of
 from abcrf_local.inference.diagnostics import outside_focus
+from abcrf_local.inference.goodness_of_fit import fit_test
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.scores import score
 from abcrf_local.settings import FitSettings
@@ -128,7 +128,8 @@ def _p_value_alone(fit: FocusedFit) -> float | None:
     for model in set(fit.table.models) & set(fit.focus.in_doubt):
         if fit.focus.log_mass(model):
             rows = near_rows(fit.focus, [model])
-            return judge_table(rows, fit.focus.values, fit.settings.seed)[0].p_value
+            test = fit_test(rows, np.random.default_rng(fit.settings.seed))
+            return float(test.place(fit.focus.values[None]).p_values[0])
     return None
 
 

@@ -1,6 +1,5 @@
 """Warnings, and what the goodness-of-fit test has to say of an observation."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +8,8 @@ from abcrf_local.errors import listing
 from abcrf_local.forest.binning import some_rows
 from abcrf_local.inference.features import Features
 from abcrf_local.inference.goodness_of_fit import LEVEL, GoodnessOfFitTest, Placement
-from abcrf_local.popgen.statistics.readings import readings
+from abcrf_local.inference.readings import readings
+from abcrf_local.tables.table import Table
 
 _TELLING_Z = 2.5  # if no statistic is extreme, those this far out may still show a pattern
 _MAX_NAMED = 30  # in a message; the results hold all
@@ -51,15 +51,17 @@ Judgement = tuple[GoodnessOfFit, list[Diagnostic]]
 
 def judge(
     test: GoodnessOfFitTest,
-    placement: Placement,
-    standardized: np.ndarray,
+    table: Table,
     observed: np.ndarray,
-    simulated: np.ndarray,
-    features: Features,
-    models: Sequence[str],
     unlike: str = "every model's simulations, so no model is supported",
+    placement: Placement | None = None,
 ) -> list[Judgement]:
-    """For each observation, its fit and the `outside-simulations` warning if that applies."""
+    """For each observation, its fit and the `outside-simulations` warning if that applies.
+
+    `test` was fitted to `table`. A `placement` of the observations saves finding it again.
+    """
+    placement = placement or test.place(observed)
+    features, models, standardized = test.features, table.models, placement.standardized
     names, outside = features.names, placement.outside
     judgements: list[Judgement] = []
     ranges: dict[str, list[float]] = {}
@@ -79,7 +81,7 @@ def judge(
         else:
             judgements.append((GoodnessOfFit(p_value, by_model), []))
             continue
-        ranges = ranges or _ranges(simulated, features)
+        ranges = ranges or _ranges(table.statistics, features)
         own = _by_name(values[None], features)
         faults = [Fault(name, float(own[name][0]), *ranges[name]) for name in blamed]
         meanings = [str(reading) for reading in readings(z_scores)]

@@ -9,12 +9,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
+from abcrf_local.inference.features import Features, find_features
 from abcrf_local.inference.learners.cross_fitting import in_blocks
 from abcrf_local.inference.learners.linear import inverse_root
+from abcrf_local.inference.standardizer import Standardizer, fit_standardizer
 from abcrf_local.parallel.threads import ordered_map
+from abcrf_local.tables.table import Table
 
 LEVEL = 0.01
 _EXTREME_Z = 4.0
+_LEAST_ROWS = 10  # per model
+_HELD_OUT = 4000  # about so many rows are scored under every model, however many the models are
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +111,7 @@ class Placement:
     model_p_values: np.ndarray  # (points, models)
     nearest: np.ndarray  # (points,): that model
     shrinkage: np.ndarray  # 1 among the simulations, falling toward 0 beyond the farthest
+    standardized: np.ndarray  # (points, features), not clamped
 
     @property
     def outside(self) -> np.ndarray:
@@ -113,15 +120,17 @@ class Placement:
 
 @dataclass(frozen=True, eq=False)
 class GoodnessOfFitTest:
+    features: Features
+    standardizer: Standardizer
     clouds: list[_Cloud]
     typical: np.ndarray  # (models, 1, 2): median scores of the model's held-out simulations
     spread: np.ndarray
-    own: list[np.ndarray]  # per model, ascending: its held-out simulations' outlier_score under it
-    least: list[np.ndarray]  # and under the model that suits each of them best
+    own: list[np.ndarray]  # per model, ascending: its held-out simulations' outlier scores under it
+    least: list[np.ndarray]  # and for some of them, under the model that suits each best
     prior: np.ndarray
 
-    def place(self, standardized: np.ndarray, jobs: int = 1) -> Placement:
-        """`standardized` must not be clamped."""
+    def place(self, statistics: np.ndarray, jobs: int = 1) -> Placement:
+        standardized = self.standardizer(self.features.columns(statistics), clamp=False)
         outlier_score = _outlier_score(
             _scores(self.clouds, standardized, jobs), self.typical, self.spread
         )
@@ -138,33 +147,49 @@ class GoodnessOfFitTest:
             np.transpose(by_model),
             outlier_score.argmin(axis=0),
             (1 + excess) ** -2.0,
+            standardized,
         )
 
 
 def fit_test(
-    standardized: np.ndarray,
-    model_rows: list[np.ndarray],
-    prior: np.ndarray,
+    table: Table,
     rng: np.random.Generator,
+    features: Features | None = None,
+    standardizer: Standardizer | None = None,
+    independent: list[np.ndarray] | None = None,
+    prior: np.ndarray | None = None,
     jobs: int = 1,
 ) -> GoodnessOfFitTest:
-    """`model_rows` holds independent rows of each model."""
-    most = int(np.clip(4000 // len(prior), 250, 1500))
-    samples = [rng.permutation(rows)[: 2 * most] for rows in model_rows]
-    clouds = list(ordered_map(lambda rows: _fit_cloud(standardized[rows[::2]]), samples, jobs))
-    tested = [rows[1::2] for rows in samples]
-    together = _scores(clouds, standardized[np.concatenate(tested)], jobs)
-    scores = np.split(together, np.cumsum([*map(len, tested[:-1])], dtype=int), axis=1)
-    typical, high = np.stack(
-        [np.quantile(held[m], [0.5, 0.9], axis=0, keepdims=True) for m, held in enumerate(scores)],
-        1,
+    """`independent` holds each model's independent rows. What is not given is found in `table`."""
+    features = features or find_features(table.statistic_names, table.statistics)
+    standardizer = standardizer or fit_standardizer(features.columns(table.statistics))
+    independent = independent or require_independent_rows(
+        table, find_clusters(table), _LEAST_ROWS, "a test of fit"
     )
+    if prior is None:
+        weights = np.array(table.model_prior or [*map(len, independent)])
+        prior = weights / weights.sum()
+    most = int(np.clip(_HELD_OUT // len(prior), 250, 1500))
+    samples = [rng.permutation(rows)[: 2 * most] for rows in independent]
+    values = standardizer(features.columns(table.statistics[np.concatenate(samples)]), clamp=False)
+    by_model = _split(values, samples)
+    clouds = list(ordered_map(lambda own: _fit_cloud(own[::2].copy()), by_model, jobs))
+    tested = [own[1::2] for own in by_model]
+    scores = list(ordered_map(lambda m: clouds[m].scores(tested[m]), range(len(clouds)), jobs))
+    typical, high = np.stack([np.quantile(x, [0.5, 0.9], axis=0, keepdims=True) for x in scores], 1)
     spread = np.maximum(high - typical, 0.05)
-    outlier_score = [_outlier_score(held, typical, spread) for held in scores]
-    own = [np.sort(held[m]) for m, held in enumerate(outlier_score)]
-    return GoodnessOfFitTest(
-        clouds, typical, spread, own, [np.sort(held.min(axis=0)) for held in outlier_score], prior
-    )
+    own = [np.sort(_outlier_score(*each)) for each in zip(scores, typical, spread, strict=True)]
+
+    quotas = np.ceil(_HELD_OUT * np.maximum(prior, 1 / len(prior))).astype(int)
+    tested = [rows[:quota] for rows, quota in zip(tested, quotas, strict=True)]
+    under_all = _outlier_score(_scores(clouds, np.concatenate(tested), jobs), typical, spread)
+    least = [*map(np.sort, _split(under_all.min(axis=0), tested))]
+    return GoodnessOfFitTest(features, standardizer, clouds, typical, spread, own, least, prior)
+
+
+def _split(joined: np.ndarray, parts: list[np.ndarray]) -> list[np.ndarray]:
+    """Into pieces as long as `parts`."""
+    return np.split(joined, np.cumsum([*map(len, parts[:-1])], dtype=int))
 
 
 def _scores(clouds: list[_Cloud], standardized: np.ndarray, jobs: int) -> np.ndarray:
@@ -177,7 +202,7 @@ def _scores(clouds: list[_Cloud], standardized: np.ndarray, jobs: int) -> np.nda
 
 
 def _outlier_score(scores: np.ndarray, typical: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    return ((scores - typical) / spread).max(axis=2)
+    return ((scores - typical) / spread).max(axis=-1)
 
 
 def _share_beyond(ascending: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -103,7 +103,7 @@ def _standing(choice: Choice, i: int, sample: np.ndarray) -> Standing:
 
 def _views(choice: Choice, sample: np.ndarray) -> dict[str, View]:
     """By LDA and by PCA. The rows shown are not those that set the axes, which would flatter."""
-    fit, observed = choice.fit, choice.prediction.standardized
+    fit, observed = choice.fit, choice.prediction.placement.standardized
     groups, n_groups = fit.comparison.group_of[fit.table.labels[sample]], len(fit.comparison.names)
     n_shown = min(_SHOWN_ROWS, len(sample) // 3)
     shown, rest = np.split(

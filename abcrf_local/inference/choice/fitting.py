@@ -154,7 +154,9 @@ def learn(
     training = TrainingSet(settings, binned, table.labels, leaders, expected, favoured)
 
     stacking, held_out = _calibrate(Forests.on(training, jobs), comparison, rng)
-    goodness_of_fit = fit_test(standardized, independent, comparison.model_prior, rng, jobs)
+    goodness_of_fit = fit_test(
+        table, rng, features, standardizer, independent, comparison.model_prior, jobs
+    )
     provenance = provenance | {"versions": versions()}
     return Fit(
         table,

@@ -33,7 +33,6 @@ class Prediction:
     reweighted_votes: np.ndarray  # their shares under the prior, to compare with the posterior
     placement: Placement
     statistics: np.ndarray  # (observations, statistics), as given
-    standardized: np.ndarray  # (observations, features), not clamped
     queries: Queries
     abcrf_probability: np.ndarray | None  # (observations,), for the global method
 
@@ -45,8 +44,7 @@ def predict(
     comparison, frequencies = fit.comparison, fit.comparison.frequencies
     n_rows = fit.training.n_effective_rows
     columns = fit.features.columns(statistics)
-    standardized = fit.standardizer(columns, clamp=False)
-    placement = fit.goodness_of_fit.place(standardized, jobs)
+    placement = fit.goodness_of_fit.place(statistics, jobs)
     axes, learned = (
         axes_at(fit, columns, likelihoods or {}, jobs),
         isinstance(fit.axes, LearnedAxes),
@@ -86,7 +84,6 @@ def predict(
         reweighted_votes=comparison.posterior(around.votes),
         placement=placement,
         statistics=statistics,
-        standardized=standardized,
         queries=queries,
         abcrf_probability=_pudlo(fit, forests, queries) if is_global else None,
     )

@@ -107,7 +107,7 @@ def choose_models(
 def verdicts_of(
     fit: Fit, prediction: Prediction, observations: Observations, remedy: str
 ) -> list[Verdict]:
-    comparison, features = fit.comparison, fit.features
+    comparison = fit.comparison
     names, prior, least = (
         comparison.names,
         comparison.prior,
@@ -119,13 +119,7 @@ def verdicts_of(
 
     verdicts = []
     fits = diagnostics.judge(
-        fit.goodness_of_fit,
-        prediction.placement,
-        prediction.standardized,
-        observations.values,
-        fit.table.statistics,
-        features,
-        comparison.models,
+        fit.goodness_of_fit, fit.table, observations.values, placement=prediction.placement
     )
     for i, (name, (goodness, outside)) in enumerate(zip(observations.names, fits, strict=True)):
         p, votes = prediction.posterior[i], prediction.votes[i].round(2)

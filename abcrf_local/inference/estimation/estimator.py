@@ -9,7 +9,6 @@ import numpy as np
 
 from abcrf_local.errors import InputError, listing
 from abcrf_local.focusing.draws import with_likelihood
-from abcrf_local.focusing.misfit import judge_table
 from abcrf_local.focusing.near import near_rows
 from abcrf_local.inference import diagnostics
 from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
@@ -62,12 +61,12 @@ class _Model:
     def judge(
         self, simulated: np.ndarray, values: np.ndarray, fault: str, rng: np.random.Generator
     ) -> list[diagnostics.Judgement]:
-        features = self.features
-        cloud, points = (self.standardizer(features.columns(x), False) for x in (simulated, values))
-        test = fit_test(cloud, [np.arange(len(cloud))], np.ones(1), rng)
-        return diagnostics.judge(
-            test, test.place(points), points, values, simulated, features, [self.name], fault
+        labels, rows = np.zeros(len(simulated), np.int32), [np.arange(len(simulated))]
+        cloud = Table(
+            (self.name,), labels, self.table.statistic_names, simulated, (), simulated[:, :0]
         )
+        test = fit_test(cloud, rng, self.features, self.standardizer, rows)
+        return diagnostics.judge(test, cloud, values, fault)
 
 
 def estimate_parameters(
@@ -170,7 +169,9 @@ def _within_region(
     if model.name not in focus.models:
         return model, []
     rows = replace(near_rows(focus, [model.name]), metadata=model.table.metadata)
-    p_value = judge_table(rows, focus.values, seed)[0].p_value if focus.log_mass(model.name) else 1
+    p_value = 1.0
+    if focus.log_mass(model.name):
+        p_value = fit_test(rows, np.random.default_rng(seed)).place(focus.values[None]).p_values[0]
     if warnings := diagnostics.outside_focus(p_value, "These estimates use the prior rows alone. "):
         return model, warnings
     return _Model(rows, observations, focus), []
