@@ -3,145 +3,19 @@
 import re
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from abcrf_local.config.validation import Options
-from abcrf_local.errors import listing, unknown
-from abcrf_local.popgen.demography.among_loci import AmongLoci
+from abcrf_local.errors import unknown
+from abcrf_local.popgen.demography.options import SampleSize, ScenarioOptions
 from abcrf_local.popgen.filters.options import Data
 from abcrf_local.popgen.formulas import Quantity
 from abcrf_local.popgen.inheritance import INHERITANCES
 from abcrf_local.popgen.shorthands import Name, Names, listed, short_for
 
-MAX_POPULATIONS = 100
-MAX_SAMPLES = 20
-MAX_INDIVIDUALS = 100_000  # in a sample
 MAX_LOCI = 10_000_000
 MAX_LOCUS_LENGTH = 10_000_000
 MAX_MARKER_SETS = 50
-
-
-Quantities = Annotated[
-    list[Quantity], BeforeValidator(listed, json_schema_input_type=list[Quantity] | Quantity)
-]
-
-
-class Population(Options):
-    size: Quantity
-    """Individuals, at the population's most recent time."""
-    growth: Quantity = 0.0
-    """The exponential rate of growth per generation that led to this size."""
-    until: Quantity | None = None
-    """When the population ceased to exist. An unsampled ancestor does so when it splits."""
-
-
-class SampleSize(Options):
-    size: int | None = Field(default=None, ge=1, le=MAX_INDIVIDUALS)
-    """Individuals. A data file supplies it."""
-    males: int | None = Field(default=None, ge=0)
-    """How many of them are male, for sex-linked markers without data."""
-
-    @model_validator(mode="after")
-    def _check_males(self) -> Self:
-        if (self.males or 0) > (self.size or MAX_INDIVIDUALS):
-            raise ValueError("there are more `males` than individuals; `size` counts both sexes")
-        return self
-
-
-class Sample(SampleSize):
-    population: Name | None = None
-    """By default the population with the sample's name."""
-    time: Quantity | None = None
-    """When it was taken; by default the present."""
-    label: Name | None = None
-    """Its name in the data, or its number in a Genepop file."""
-
-
-# For each kind of event, the keys that it needs and those that it may have, besides `time`.
-_EVENT_KEYS = {
-    "split": ({"from"}, set()),
-    "admixture": ({"from", "rate"}, set()),
-    "pulse": ({"from", "rate"}, set()),
-    "resize": (set(), {"size", "growth"}),
-    "bottleneck": ({"size", "duration"}, set()),
-}
-
-
-class Event(Options):
-    time: Quantity
-    """Generations before the present."""
-    split: Names | None = None
-    """The populations that were founded from another."""
-    admixture: Name | None = None
-    """The population that was founded from several."""
-    pulse: Name | None = None
-    """The existing population that received migrants once."""
-    resize: Name | None = None
-    """The population that had another size, or growth, before this time."""
-    bottleneck: Name | None = None
-    """The population that shrank at this time, for a while."""
-    sources: Names = Field(default=[], alias="from")
-    rate: Quantities = Field(default=[])
-    """The share that each source gave. The last source of an admixture gives the rest."""
-    size: Quantity | None = None
-    growth: Quantity = 0.0
-    duration: Quantity = 0.0
-
-    @property
-    def kind(self) -> str:
-        return next(kind for kind in _EVENT_KEYS if getattr(self, kind))
-
-    @property
-    def populations(self) -> list[str]:
-        return listed(getattr(self, self.kind))
-
-    @model_validator(mode="after")
-    def _check_keys(self) -> Self:
-        if sum(bool(getattr(self, kind)) for kind in _EVENT_KEYS) != 1:
-            raise ValueError(f"an event has exactly one of the keys {listing(_EVENT_KEYS)}")
-        given = {"from" if key == "sources" else key for key in self.model_fields_set}
-        needed, optional = _EVENT_KEYS[self.kind]
-        if lacking := needed - given:
-            raise ValueError(f"this {self.kind} lacks `{min(lacking)}`; add it")
-        if extra := given - needed - optional - {"time", self.kind}:
-            raise ValueError(f"this {self.kind} cannot have `{min(extra)}`; remove it")
-        if self.resize and not given & optional:
-            raise ValueError("a resize needs the `size`, or the `growth`, before that time")
-        if self.split and len(self.sources) != 1:
-            raise ValueError("a split is `from` one population; for several, write an admixture")
-        if (self.admixture or self.pulse) and (
-            not self.rate or len(self.rate) != len(self.sources) - bool(self.admixture)
-        ):
-            raise ValueError("give a `rate` for each source, except the last of an admixture")
-        if len({*self.populations, *self.sources}) < len(self.populations) + len(self.sources):
-            raise ValueError("this event names a population twice")
-        return self
-
-
-class Migration(Options):
-    source: Name | None = Field(default=None, alias="from")
-    to: Name | None = None
-    between: list[Name] = Field(default=[])
-    """Populations that all exchange migrants at this rate."""
-    rate: Quantity
-    """The share of the receiving population that migrants replace in each generation."""
-    since: Quantity | None = None
-    """When it began; by default as soon as both populations existed."""
-    until: Quantity = 0.0
-
-    @property
-    def pairs(self) -> list[tuple[str, str]]:
-        """Each source with its recipient."""
-        if self.source and self.to:
-            return [(self.source, self.to)]
-        return [(a, b) for a in self.between for b in self.between if a != b]
-
-    @model_validator(mode="after")
-    def _check_keys(self) -> Self:
-        one_way = self.source and self.to and self.source != self.to and not self.between
-        if not (one_way or (len(set(self.between)) > 1 and not self.source and not self.to)):
-            raise ValueError("name different populations under `from` and `to`, or under `between`")
-        return self
 
 
 class LocusRate(Options):
@@ -357,10 +231,7 @@ class NamedMarkers(Markers):
     bins: _Bins | None = None
 
 
-class CoalescentOptions(Options):
-    samples: dict[str, Annotated[Sample, short_for("size")]] = Field(
-        min_length=1, max_length=MAX_SAMPLES
-    )
+class CoalescentOptions(ScenarioOptions):
     ploidy: Literal[1, 2] = 2
     males_per_female: float | None = Field(default=None, gt=0)
     """An uneven sex ratio lowers the effective size. A DIYABC data file supplies it."""
@@ -383,15 +254,6 @@ class CoalescentOptions(Options):
     """Discrete in bottlenecks and the recent past of a genome's windows, never, or as DIYABC."""
     batches: bool = True
     """False has the Numba engine draw SNPs singly and more slowly, for the rows of release 0.2."""
-    populations: dict[str, Annotated[Population, short_for("size")]] = Field(
-        default={}, max_length=MAX_POPULATIONS
-    )
-    events: list[Event] = Field(default=[], max_length=10 * MAX_POPULATIONS)
-    migration: list[Migration] = Field(default=[], max_length=10 * MAX_POPULATIONS)
-    demes: str | None = None
-    """A Demes file, in place of populations, events and migration."""
-    among_loci: AmongLoci | None = None
-    """How effective size and gene flow differ among loci; by default they do not."""
 
     @property
     def marker_type(self) -> MarkerType:
@@ -412,10 +274,6 @@ class CoalescentOptions(Options):
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
-        if self.demes and (self.events or self.migration):
-            raise ValueError("a `demes` file takes the place of `events` and `migration`")
-        if not self.demes and not self.populations:
-            raise ValueError("describe the scenario under `populations`, or name a `demes` file")
         if self.marker_sets:
             for key in {"markers", "statistics", "projection", "bins"} & self.model_fields_set:
                 raise ValueError(f"with `marker_sets`, `{key}` belongs within a set; move it there")

@@ -11,9 +11,9 @@ import demes
 from abcrf_local.config.yaml_reader import read_yaml
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography import events as past
+from abcrf_local.popgen.demography.options import MAX_POPULATIONS, ScenarioOptions
 from abcrf_local.popgen.demography.scenario import DrawnEvent, Scenario
 from abcrf_local.popgen.formulas import Evaluate, Formula, Formulas
-from abcrf_local.popgen.options import MAX_POPULATIONS, CoalescentOptions
 
 _NUMERIC_KEYS = {
     *("time", "start_time", "end_time", "generation_time"),
@@ -24,7 +24,7 @@ _INFINITY = ("infinity", "inf", ".inf")
 
 class DemesScenario(Scenario):
     def __init__(
-        self, path: Path, options: CoalescentOptions, formulas: Formulas, place: str
+        self, path: Path, options: ScenarioOptions, formulas: Formulas, place: str
     ) -> None:
         self.path = path
         content = read_yaml(path)

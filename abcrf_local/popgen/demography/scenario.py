@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from abcrf_local.errors import InputError, unknown
 from abcrf_local.popgen.demography import events as past
+from abcrf_local.popgen.demography.options import Event, ScenarioOptions
 from abcrf_local.popgen.formulas import Evaluate, Formulas, Quantity, as_text
-from abcrf_local.popgen.options import CoalescentOptions, Event
 
 
 class DrawnEvent(NamedTuple):
@@ -46,7 +46,7 @@ class Scenario(ABC):
     time_unit = "generations"
     generation_time: float | None = None
 
-    def __init__(self, options: CoalescentOptions, names: list[str], place: str) -> None:
+    def __init__(self, options: ScenarioOptions, names: list[str], place: str) -> None:
         self.names, self.samples = names, list(options.samples.values())
         self.sample_names, self.among_loci = list(options.samples), options.among_loci
         self.sampled = [sample.population or name for name, sample in options.samples.items()]
@@ -85,7 +85,7 @@ class Scenario(ABC):
 
 
 class WrittenScenario(Scenario):
-    def __init__(self, options: CoalescentOptions, formulas: Formulas, place: str) -> None:
+    def __init__(self, options: ScenarioOptions, formulas: Formulas, place: str) -> None:
         self.options, self.parameter_names = options, formulas.known
         known = list(options.populations)
         super().__init__(options, known, place)
