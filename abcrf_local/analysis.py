@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from abcrf_local.errors import InputError, listing, unknown
+from abcrf_local.errors import InputError, listing
 from abcrf_local.focusing.answer import (
     FocusedFit,
     choose_focused,
@@ -15,17 +16,13 @@ from abcrf_local.focusing.answer import (
     focused_statistics,
     require_own_observation,
 )
-from abcrf_local.inference.choice.comparison import parse_groups
 from abcrf_local.inference.choice.doubts import SIMULATE_MORE
 from abcrf_local.inference.choice.fitting import Fit, fit_table
 from abcrf_local.inference.choice.verdicts import Choice, choose_models
-from abcrf_local.inference.diagnostics import judge
-from abcrf_local.inference.features import find_features
-from abcrf_local.inference.goodness_of_fit import fit_test
 from abcrf_local.parallel.threads import threads
 from abcrf_local.settings import EstimateSettings, FitSettings
 from abcrf_local.tables.observations.observations import Observations
-from abcrf_local.tables.selection import columns_by_name, split_patterns
+from abcrf_local.tables.selection import columns_by_name
 from abcrf_local.tables.table import Table
 
 if TYPE_CHECKING:
@@ -52,16 +49,6 @@ def choose(
         return choose_models(fitted, observed, count, remedy)
 
 
-def misfit(table: Table, observed: Observations, seed: int, jobs: int | None) -> str | None:
-    """Why the one observation is unlike every model's rows, if it is. It needs no fit."""
-    features = find_features(table.statistic_names, table.statistics)
-    features.check(observed)
-    with threads(jobs):
-        test = fit_test(table, np.random.default_rng(seed), features)
-        ((_, warnings),) = judge(test, table, observed.values)
-    return warnings[0].message if warnings else None
-
-
 def evaluate(
     table: Table,
     test: Table | None,
@@ -81,20 +68,6 @@ def evaluate(
         variants[name] = replace(settings, method=method, axes=axes or settings.axes)
     with threads(jobs) as count:
         return compare_methods(table, test, variants, simulators, count)
-
-
-def models_named(table: Table, names: Sequence[str], settings: FitSettings) -> list[str]:
-    """The models behind the names of models and of the settings' groups, or the only model."""
-    present = [name for label, name in enumerate(table.models) if (table.labels == label).any()]
-    groups = parse_groups(settings.groups, table.models) if settings.groups else {}
-    groups |= {name: [name] for name in present}
-    listed = list(split_patterns(names, groups))
-    for name in listed:
-        if name not in groups:
-            raise InputError(f"--model: {unknown('model', name, groups)}")
-    if not listed:
-        return present if len(present) == 1 else []
-    return [model for model in present if any(model in groups[name] for name in listed)]
 
 
 def chosen_models(choice: Choice) -> list[str]:
@@ -130,9 +103,14 @@ def estimate(
     replay: "Replay | None" = None,
     jobs: int | None = None,
 ) -> "Estimates":
+    from abcrf_local.focusing.estimation import within_region
     from abcrf_local.inference.estimation.estimator import estimate_parameters
 
+    narrow = None
     if rows.focus:
         require_own_observation(rows.focus, observed)
+        narrow = partial(within_region, rows.focus, settings.seed)
     with threads(jobs) as count:
-        return estimate_parameters(rows, observed, weights, parameters, settings, replay, count)
+        return estimate_parameters(
+            rows, observed, weights, parameters, settings, replay, count, narrow
+        )

@@ -15,7 +15,7 @@ import numpy as np
 from abcrf_local import analysis, fit_file
 from abcrf_local.errors import InputError
 from abcrf_local.focusing.answer import focused_statistics
-from abcrf_local.inference.choice.comparison import subset
+from abcrf_local.inference.choice.comparison import models_named, subset
 from abcrf_local.inference.choice.doubts import SIMULATE_MORE
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.verdicts import Choice
@@ -219,7 +219,7 @@ def estimate(
     observed = inputs.observations(observations, rows.statistic_names, rows.metadata)
     if out is not None:
         files.check_folder(out, files.ESTIMATE_FILES, report, inputs.files, force)
-    models = analysis.models_named(rows, _as_list(model or ()), chosen)
+    models = models_named(rows, _as_list(model or ()), chosen)
     weights = np.ones((len(observed), 1))
     if len(models) != 1:
         fitted = _fit_for(weighted, models, chosen, fit_path, jobs)

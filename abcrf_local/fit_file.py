@@ -76,7 +76,8 @@ def read_fit(path: str | Path, jobs: int | None = None) -> Fit:
             rows, inputs = {name: file[name][...] for name in _ROWS}, read_json(file, "inputs")
         provenance, counts = inputs["provenance"], np.bincount(rows["labels"])
         names: dict[str, Any] = {name: tuple(inputs[name]) for name in (*_NAMES, "model_prior")}
-        table = Table(**names, **rows, metadata=provenance["table"], focus=read_focus(file))
+        metadata = provenance["table"]
+        table = Table(**names, **rows, metadata=metadata, focus=read_focus(file, metadata))
         comparison = ModelComparison(
             list(table.models), inputs["groups"], counts, np.array(table.model_prior)
         )

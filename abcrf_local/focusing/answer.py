@@ -11,14 +11,12 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.focusing.near import NearFit, fit_near, near_rows
+from abcrf_local.focusing.near import NearFit, fit_near, near_rows, outside_focus, p_value_within
 from abcrf_local.forest.binning import some_rows
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.prediction import Prediction, predict
 from abcrf_local.inference.choice.verdicts import Choice, verdicts_of
-from abcrf_local.inference.diagnostics import outside_focus
-from abcrf_local.inference.goodness_of_fit import fit_test
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.scores import score
 from abcrf_local.settings import FitSettings
@@ -110,27 +108,20 @@ def _stages(fit: FocusedFit, first: Prediction, jobs: int) -> tuple[list[np.ndar
     stages = [np.vstack([first.log_evidence, first.evidence_draws[:, 0]])]
     rng, models = np.random.default_rng([fit.settings.seed, 2]), fit.table.models
     for each in fit.focus.rounds[1:]:
-        among = [i for i, model in enumerate(models) if model in each["log_evidence"]]
+        among = [i for i, model in enumerate(models) if model in each.log_evidence]
         value, sd = (
-            [each[key][models[i]] for i in among] for key in ("log_evidence", "log_evidence_sd")
+            [by_model[models[i]] for i in among]
+            for by_model in (each.log_evidence, each.log_evidence_sd)
         )
         anew = np.vstack([value, rng.normal(value, sd, (len(stages[0]) - 1, len(among)))])
         stages.append(_shared_out(stages[-1], among, anew) if among else stages[-1])
     if fit.near is None:
-        return [*stages, stages[-1]], _p_value_alone(fit)
+        alone = [model for model in models if model in fit.focus.in_doubt]
+        p_value = p_value_within(fit.focus, alone[0], fit.settings.seed) if alone else None
+        return [*stages, stages[-1]], p_value
     among = [models.index(model) for model in fit.near.fit.table.models]
     anew, placement = fit.near.evidences(fit.focus, stages[-1][:, among], jobs)
     return [*stages, _shared_out(stages[-1], among, anew)], float(placement.p_values[0])
-
-
-def _p_value_alone(fit: FocusedFit) -> float | None:
-    """Among the focused rows of the one model that is left, if it has a region."""
-    for model in set(fit.table.models) & set(fit.focus.in_doubt):
-        if fit.focus.log_mass(model):
-            rows = near_rows(fit.focus, [model])
-            test = fit_test(rows, np.random.default_rng(fit.settings.seed))
-            return float(test.place(fit.focus.values[None]).p_values[0])
-    return None
 
 
 def choose_focused(fit: FocusedFit, observed: Observations, jobs: int, remedy: str) -> Choice:
@@ -140,7 +131,7 @@ def choose_focused(fit: FocusedFit, observed: Observations, jobs: int, remedy: s
     stages, p_value = _stages(fit, first, jobs)
     predictions = [_with_evidences(fit, first, each) for each in stages]
     (verdict,) = verdicts_of(fit, predictions[-1], observed, remedy)
-    if verdict.supported and p_value is not None:
+    if verdict.supported:
         verdict.warnings.extend(outside_focus(p_value))
     facts = _describe(fit, predictions) | _error_nearby(fit, stages[-1][0])
     return Choice(fit, predictions[-1], [verdict], {"focus": facts | {"p_value": p_value}})
@@ -165,7 +156,7 @@ def _with_evidences(fit: Fit, first: Prediction, evidences: np.ndarray) -> Predi
 def _describe(fit: FocusedFit, predictions: list[Prediction]) -> dict[str, Any]:
     focus, names = fit.focus, fit.comparison.names
     counts = np.bincount(focus.near.labels, minlength=len(focus.near.models)).tolist()
-    spent = np.cumsum([0, *(sum(each["n_simulations"].values()) for each in focus.rounds)])
+    spent = np.cumsum([0, *(each.size for each in focus.rounds)])
     return {
         "n_simulations": focus.n_simulations,
         "regions": {

@@ -13,7 +13,8 @@ from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.fitting import Fit, learn
 from abcrf_local.inference.choice.prediction import axes_at, predict
 from abcrf_local.inference.dependence.clusters import find_clusters
-from abcrf_local.inference.goodness_of_fit import Placement
+from abcrf_local.inference.diagnostics import Diagnostic
+from abcrf_local.inference.goodness_of_fit import LEVEL, Placement, fit_test
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.selection import joined, select
@@ -48,8 +49,28 @@ class NearFit:
 
 def near_rows(focus: Focus, models: Sequence[str]) -> Table:
     """These models' rows within their regions, with the statistics that were focused on."""
-    # Being simulated here, the rows need no search for the clumps of an imported table.
-    return replace(select(focus.near, focus.observed, models=models), metadata={"runs": []})
+    return select(focus.near, focus.observed, models=models)
+
+
+def p_value_within(focus: Focus, model: str, seed: int) -> float | None:
+    """The observation's goodness of fit among the model's focused rows, if it has a region."""
+    if not focus.log_mass(model):
+        return None
+    test = fit_test(near_rows(focus, [model]), np.random.default_rng(seed))
+    return float(test.place(focus.values[None]).p_values[0])
+
+
+def outside_focus(p_value: float | None, consequence: str = "") -> list[Diagnostic]:
+    """The warning, if one is due, for this p-value among the focused rows."""
+    if p_value is None or p_value > LEVEL:
+        return []
+    message = (
+        f"The observation is unusual among the simulations near it (p = {p_value:.2g}). "
+        f"{consequence}Either the models lack something too fine for the prior rows to show, or "
+        "the region has missed. Simulate more from the prior, and focus again with --force; if "
+        "this warning stays, take the answer with care."
+    )
+    return [Diagnostic("outside-focus", message)]
 
 
 def fit_near(

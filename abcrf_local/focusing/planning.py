@@ -48,30 +48,32 @@ def plan_round(
         return _narrow(focus, plan, *task, jobs)
 
     streams = dict(zip(doubts, rng.spawn(len(doubts)), strict=True))
-    round_ = Round(
-        log_evidence=dict(zip(models, evidences[0].tolist(), strict=True)),
-        log_evidence_sd=dict(zip(models, evidences[1:].std(axis=0).tolist(), strict=True)),
-        n_simulations={},
-        regions={},
-        log_masses={model: focus.log_mass(model) for model in focus.models},
-        mass_variances={model: focus.mass_variance(model) for model in focus.models},
-    )
+    regions = {}
+    log_masses = {model: focus.log_mass(model) for model in focus.models}
+    mass_variances = {model: focus.mass_variance(model) for model in focus.models}
     inside = np.ones(len(focus.near), bool)
     narrowed = ordered_map(narrow, [*streams.items()], jobs)
     for model, (region, share, variance) in zip(doubts, narrowed, strict=True):
         if region:
-            round_["regions"][model] = region.to_json()
-            round_["log_masses"][model] += float(np.log(share))
-            round_["mass_variances"][model] += variance
+            regions[model] = region.to_json()
+            log_masses[model] += float(np.log(share))
+            mass_variances[model] += variance
             own = focus.near.labels == plan.model_names.index(model)
             inside[own] = region.holds(take_rows(focus.near, own))
-    round_["n_simulations"] = _allocate(doubts, round_["log_masses"], size)
+    round_ = Round(
+        log_evidence=dict(zip(models, evidences[0].tolist(), strict=True)),
+        log_evidence_sd=dict(zip(models, evidences[1:].std(axis=0).tolist(), strict=True)),
+        n_simulations=_allocate(doubts, log_masses, size),
+        regions=regions,
+        log_masses=log_masses,
+        mass_variances=mass_variances,
+    )
     focus = replace(focus, rounds=[*focus.rounds, round_])
 
     n_draws = _LIKELIHOOD_DRAWS[focus.n_simulations == focus.n_wanted]
 
     def draw(model: str) -> Table:
-        count = n_draws + round_["n_simulations"][model]
+        count = n_draws + round_.n_simulations[model]
         return _truncated(focus, plan, model).draw(count, streams[model]).rows
 
     drawn = list(ordered_map(draw, [*doubts], jobs))
@@ -99,7 +101,7 @@ def _provisional(focus: Focus, jobs: int) -> np.ndarray:
     most = max(_PROVISIONAL_ROWS // len(models), 500)
     rows = take_rows(rows, np.concatenate([each[some_rows(len(each), most)] for each in own]))
     settings = FitSettings(n_trees=20, n_held_out=1000, seed=focus.seed)
-    earlier = [focus.rounds[-1]["log_evidence"][model] if focus.rounds else 0 for model in models]
+    earlier = [focus.rounds[-1].log_evidence[model] if focus.rounds else 0 for model in models]
     return fit_near(rows, focus, settings, jobs).evidences(focus, np.array(earlier), jobs)[0]
 
 

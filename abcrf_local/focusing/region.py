@@ -75,7 +75,7 @@ class Region:
 
 def regions_of(focus: Focus, model: str) -> list[Region]:
     """Those of all rounds, which are intersected."""
-    stored = [each["regions"][model] for each in focus.rounds if model in each["regions"]]
+    stored = [each.regions[model] for each in focus.rounds if model in each.regions]
     return [Region.from_json(each, coordinates_of(focus, model)) for each in stored]
 
 

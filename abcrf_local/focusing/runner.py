@@ -192,7 +192,7 @@ class _Run:
         self.planned = self.folder.planned()
         told = (
             f"{n:,} of {model}, from {100 * np.exp(focus.log_mass(model)):.2g}% of its prior"
-            for model, n in focus.rounds[-1]["n_simulations"].items()
+            for model, n in focus.rounds[-1].n_simulations.items()
         )
         log.info("round %d simulates %s", len(focus.rounds), "; ".join(told))
         return True

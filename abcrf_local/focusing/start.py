@@ -7,14 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from abcrf_local import analysis
 from abcrf_local.config.document import Config, parse_config
 from abcrf_local.errors import InputError
 from abcrf_local.focusing.answer import departures
 from abcrf_local.focusing.coordinates import find_coordinates
 from abcrf_local.focusing.region import regions_of
-from abcrf_local.inference.choice.comparison import MIN_ROWS, parse_groups, subset
+from abcrf_local.inference.choice.comparison import MIN_ROWS, models_named, parse_groups, subset
+from abcrf_local.inference.diagnostics import judge
+from abcrf_local.inference.features import find_features
+from abcrf_local.inference.goodness_of_fit import fit_test
 from abcrf_local.json_values import describe_changes
+from abcrf_local.parallel.threads import threads
 from abcrf_local.settings import DEFAULT_TABLE, FitSettings
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.single_runs import plan_like
@@ -68,7 +71,7 @@ class Request:
         config = _config_of(table, inputs)
         settings = inputs.settings(options, COMMAND, FIT_OPTIONS)
         names = [model] if isinstance(model, str) else list(model)
-        models = analysis.models_named(table, names, settings) or _compared(table, settings)
+        models = models_named(table, names, settings) or _compared(table, settings)
         rows = select(inputs.weighted(table), settings.keep, settings.drop, models=models)
         if settings.model_prior and not names:
             rows = replace(
@@ -97,8 +100,13 @@ class Request:
                     f"model {model!r} has {count} rows, and `focus` needs {5 * MIN_ROWS} to start "
                     "from; simulate more"
                 )
-        if misfit := analysis.misfit(rows, self.observed, self.seed, jobs):
-            raise OutOfReach(f"there is nothing to focus on. {misfit}")
+        features = find_features(rows.statistic_names, rows.statistics)
+        features.check(self.observed)
+        with threads(jobs):
+            test = fit_test(rows, np.random.default_rng(self.seed), features)
+            ((_, misfits),) = judge(test, rows, self.observed.values)
+        if misfits:
+            raise OutOfReach(f"there is nothing to focus on. {misfits[0].message}")
         near = self._prior_rows(0)
         nothing = take_rows(near, slice(0))
         return Focus(
@@ -127,7 +135,7 @@ class Request:
     def _prior_rows(self, start: int) -> Table:
         rows = take_rows(self.table, slice(start, None))
         rows = take_rows(rows, np.isin(rows.labels, [*map(rows.models.index, self.rows.models)]))
-        return replace(rows, indices=np.full(len(rows), -1), metadata={}, path=None)
+        return replace(rows, indices=np.full(len(rows), -1), path=None)
 
     def resumed(self, out: Path) -> Table:
         """The focused table at `out`, if it is an earlier stage of this request."""

@@ -7,7 +7,7 @@ import numpy as np
 from abcrf_local.errors import listing
 from abcrf_local.forest.binning import some_rows
 from abcrf_local.inference.features import Features
-from abcrf_local.inference.goodness_of_fit import LEVEL, GoodnessOfFitTest, Placement
+from abcrf_local.inference.goodness_of_fit import GoodnessOfFitTest, Placement
 from abcrf_local.inference.readings import readings
 from abcrf_local.tables.table import Table
 
@@ -93,17 +93,6 @@ def judge(
         warning = Diagnostic("outside-simulations", f"The observation is unlike {unlike} {found}")
         judgements.append((GoodnessOfFit(p_value, by_model, blamed, faults, meanings), [warning]))
     return judgements
-
-
-def outside_focus(p_value: float, consequence: str = "") -> list[Diagnostic]:
-    """The warning, if one is due, for this p-value among the rows of a focused table."""
-    message = (
-        f"The observation is unusual among the simulations near it (p = {p_value:.2g}). "
-        f"{consequence}Either the models lack something too fine for the prior rows to show, or "
-        "the region has missed. Simulate more from the prior, and focus again with --force; if "
-        "this warning stays, take the answer with care."
-    )
-    return [Diagnostic("outside-focus", message)] if p_value <= LEVEL else []
 
 
 def _by_name(statistics: np.ndarray, features: Features) -> dict[str, np.ndarray]:

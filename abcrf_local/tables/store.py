@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
@@ -13,7 +12,7 @@ from abcrf_local.errors import InputError
 from abcrf_local.stamps import place_of_file
 from abcrf_local.tables import hdf5
 from abcrf_local.tables.limits import MAX_COLUMNS, MAX_MODELS, check_limit
-from abcrf_local.tables.table import Focus, Table, TableMetadata
+from abcrf_local.tables.table import Focus, Round, Table, TableMetadata
 
 FORMAT_VERSION, _PLAIN_VERSION = 2, 1  # only what `focus` writes is kept from older releases
 BLOCK_BYTES = 16 * hdf5.CHUNK_BYTES
@@ -128,7 +127,9 @@ def read_rows(path: str | Path) -> Table:
     """Like `read_table`, but the rows need not follow the prior."""
     with hdf5.open_hdf5(path, "table", FORMAT_VERSION) as file:
         table = _read_rows(file, _read_header(file), slice(None))
-        return replace(table, path=place_of_file(Path(path)), focus=read_focus(file))
+        return replace(
+            table, path=place_of_file(Path(path)), focus=read_focus(file, table.metadata)
+        )
 
 
 def require_prior_rows(metadata: TableMetadata, path: str | Path, done: str) -> None:
@@ -147,7 +148,7 @@ def require_prior_rows(metadata: TableMetadata, path: str | Path, done: str) -> 
 def write_focus(file: h5py.File, focus: Focus) -> None:
     group = file.create_group("focus")
     facts = {key: value for key, value in vars(focus).items() if key not in _FOCUS_ROWS}
-    hdf5.write_json(group, "facts", facts)
+    hdf5.write_json(group, "facts", facts | {"rounds": [*map(vars, focus.rounds)]})
     for name in _FOCUS_ROWS:
         rows = getattr(focus, name)
         writer = TableWriter(group.create_group(name), replace(rows, metadata={}))
@@ -155,12 +156,17 @@ def write_focus(file: h5py.File, focus: Focus) -> None:
         writer.finish()
 
 
-def read_focus(file: h5py.File) -> Focus | None:
+def read_focus(file: h5py.File, metadata: TableMetadata) -> Focus | None:
+    """The focused rows were simulated like the table's, so they share its `metadata`."""
     if "focus" not in file:
         return None
-    groups = {name: file["focus"][name] for name in _FOCUS_ROWS}
-    rows: Any = {name: _read_rows(g, _read_header(g), slice(None)) for name, g in groups.items()}
-    return Focus(**hdf5.read_json(file["focus"], "facts"), **rows)
+    parts = hdf5.read_json(file["focus"], "facts")
+    parts["rounds"] = [Round(**each) for each in parts["rounds"]]
+    for name in _FOCUS_ROWS:
+        group = file["focus"][name]
+        header = replace(_read_header(group), metadata=metadata)
+        parts[name] = _read_rows(group, header, slice(None))
+    return Focus(**parts)
 
 
 def read_blocks(path: str | Path, block_rows: int | None = None) -> Iterator[Table]:

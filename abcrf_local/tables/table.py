@@ -58,7 +58,8 @@ class Table:
         return len(self.labels)
 
 
-class Round(TypedDict):
+@dataclass(frozen=True)
+class Round:
     """One round of `focus`. Each mapping is by model."""
 
     log_evidence: dict[str, float]  # of those in doubt, from the rows before this round
@@ -67,6 +68,10 @@ class Round(TypedDict):
     regions: dict[str, dict[str, Any]]  # of those that were narrowed
     log_masses: dict[str, float]  # the share of the prior within all regions so far
     mass_variances: dict[str, float]  # of those logarithms
+
+    @property
+    def size(self) -> int:
+        return sum(self.n_simulations.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +99,11 @@ class Focus:
     @property
     def in_doubt(self) -> list[str]:
         """The models that the last round gave rows to."""
-        return list(self.rounds[-1]["n_simulations"]) if self.rounds else self.models
+        return list(self.rounds[-1].n_simulations) if self.rounds else self.models
 
     @property
     def n_simulations(self) -> int:
-        return sum(sum(each["n_simulations"].values()) for each in self.rounds)
+        return sum(each.size for each in self.rounds)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -110,7 +115,7 @@ class Focus:
         }
 
     def log_mass(self, model: str) -> float:
-        return self.rounds[-1]["log_masses"][model] if self.rounds else 0.0
+        return self.rounds[-1].log_masses[model] if self.rounds else 0.0
 
     def mass_variance(self, model: str) -> float:
-        return self.rounds[-1]["mass_variances"][model] if self.rounds else 0.0
+        return self.rounds[-1].mass_variances[model] if self.rounds else 0.0

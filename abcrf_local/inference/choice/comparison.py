@@ -14,7 +14,7 @@ import numpy as np
 from abcrf_local.errors import InputError, listing, unknown
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.model_prior import parse_model_prior
-from abcrf_local.tables.selection import listed_names, select
+from abcrf_local.tables.selection import listed_names, select, split_patterns
 from abcrf_local.tables.table import Table
 
 MIN_ROWS = 10  # per model
@@ -115,3 +115,17 @@ def subset(table: Table, settings: FitSettings) -> tuple[Table, ModelComparison]
         )
     prior = _model_prior(table, groups, listed, settings.model_prior)
     return table, ModelComparison(list(table.models), groups, counts, prior)
+
+
+def models_named(table: Table, names: Sequence[str], settings: FitSettings) -> list[str]:
+    """The models behind the names of models and of the settings' groups, or the only model."""
+    present = [name for label, name in enumerate(table.models) if (table.labels == label).any()]
+    groups = parse_groups(settings.groups, table.models) if settings.groups else {}
+    groups |= {name: [name] for name in present}
+    listed = list(split_patterns(names, groups))
+    for name in listed:
+        if name not in groups:
+            raise InputError(f"--model: {unknown('model', name, groups)}")
+    if not listed:
+        return present if len(present) == 1 else []
+    return [model for model in present if any(model in groups[name] for name in listed)]

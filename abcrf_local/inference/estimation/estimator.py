@@ -8,8 +8,6 @@ from functools import partial
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.focusing.draws import with_likelihood
-from abcrf_local.focusing.near import near_rows
 from abcrf_local.inference import diagnostics
 from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
 from abcrf_local.inference.estimation import bounds
@@ -24,7 +22,7 @@ from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.settings import EstimateSettings
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.selection import select
-from abcrf_local.tables.table import Focus, Table
+from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -35,15 +33,13 @@ _ALL_DRAWS, _LEAST_DRAWS, _MOST_DRAWS = 1_000_000, 200, 4000  # over all observa
 Replay = Callable[[str, Values], np.ndarray]
 
 
-class _Model:
+class ModelRows:
     """One model's simulations beside the observations."""
 
-    def __init__(
-        self, table: Table, observations: Observations, focus: Focus | None = None
-    ) -> None:
-        """With `focus`, the rows are those within the model's region."""
-        self.focus = focus
-        self.table, self.space, self.observed = table, ParameterSpace(table), observations.values
+    n_added = 0  # simulations beyond the table's that were spent on these observations
+
+    def __init__(self, table: Table, observations: Observations) -> None:
+        self.table, self.space, self.observations = table, ParameterSpace(table), observations
         self.name, self.leaders = self.space.model, find_clusters(table)
         (self.independent,) = require_independent_rows(table, self.leaders, MIN_ROWS, "an estimate")
         self.features = find_features(table.statistic_names, table.statistics)
@@ -51,12 +47,9 @@ class _Model:
 
     def posterior(self, n_draws: int, settings: EstimateSettings, jobs: int) -> Posterior:
         log.info("estimating from %s rows of model %s", f"{len(self.table):,}", self.name)
-        columns = map(self.features.columns, (self.table.statistics, self.observed))
+        columns = map(self.features.columns, (self.table.statistics, self.observations.values))
         table, observed = (Rows(each, self.standardizer(each)) for each in columns)
-        found = fit_posterior(self.space, table, observed, self.leaders, n_draws, settings, jobs)
-        if self.focus and self.focus.log_mass(self.name) and settings.method == "adjusted":
-            return with_likelihood(found, self.table, self.focus, self.leaders, settings.seed, jobs)
-        return found
+        return fit_posterior(self.space, table, observed, self.leaders, n_draws, settings, jobs)
 
     def judge(
         self, simulated: np.ndarray, values: np.ndarray, fault: str, rng: np.random.Generator
@@ -69,6 +62,10 @@ class _Model:
         return diagnostics.judge(test, cloud, values, fault)
 
 
+#: From a model's prior rows, the rows to estimate from, and any warnings about them.
+Narrowing = Callable[[ModelRows], tuple[ModelRows, list[diagnostics.Diagnostic]]]
+
+
 def estimate_parameters(
     table: Table,
     observations: Observations,
@@ -77,15 +74,18 @@ def estimate_parameters(
     settings: EstimateSettings,
     replay: Replay | None,
     jobs: int,
+    narrow: Narrowing | None = None,
 ) -> Estimates:
     """`weights` (observations, models) are the posterior probabilities of the table's models.
 
     Without `wanted`, all the parameters that the models share are estimated.
     """
-    models = priors = [_Model(select(table, models=[name]), observations) for name in table.models]
+    models = priors = [
+        ModelRows(select(table, models=[name]), observations) for name in table.models
+    ]
     unusual: list[list[diagnostics.Diagnostic]] = [[] for _ in priors]
-    if focus := table.focus:  # the prior rows still tell the prior, and the goodness of fit
-        pairs = [_within_region(each, focus, observations, settings.seed) for each in priors]
+    if narrow:  # the prior rows still tell the prior, and the goodness of fit
+        pairs = [*map(narrow, priors)]
         models, unusual = [model for model, _ in pairs], [warnings for _, warnings in pairs]
     seen = np.any([model.features.seen for model in priors], axis=0)
     replace(models[0].features, seen=seen).check(observations)
@@ -144,7 +144,7 @@ def estimate_parameters(
         settings=settings,
         n_rows=sum(len(model.table) for model in models),
         n_effective_rows=sum(len(model.independent) for model in models),
-        n_focused=focus.n_simulations if focus and models != priors else 0,
+        n_focused=max(model.n_added for model in models),
         likelihood_share=float(np.mean([each.likelihood_share for each in posteriors])),
         network_share=float(np.mean([posterior.network_share for posterior in posteriors])),
         observations=observations,
@@ -162,26 +162,11 @@ def estimate_parameters(
     )
 
 
-def _within_region(
-    model: _Model, focus: Focus, observations: Observations, seed: int
-) -> tuple[_Model, list[diagnostics.Diagnostic]]:
-    """Its focused rows, unless the observation is unlike them: the region may have missed."""
-    if model.name not in focus.models:
-        return model, []
-    rows = replace(near_rows(focus, [model.name]), metadata=model.table.metadata)
-    p_value = 1.0
-    if focus.log_mass(model.name):
-        p_value = fit_test(rows, np.random.default_rng(seed)).place(focus.values[None]).p_values[0]
-    if warnings := diagnostics.outside_focus(p_value, "These estimates use the prior rows alone. "):
-        return model, warnings
-    return _Model(rows, observations, focus), []
-
-
 def _marginal(
     quantity: Quantity,
     number: int,
-    models: list[_Model],
-    priors: list[_Model],
+    models: list[ModelRows],
+    priors: list[ModelRows],
     posteriors: list[Posterior],
     weights: np.ndarray,
     draws: Values,
@@ -212,13 +197,13 @@ def _marginal(
 
 
 def _goodness(
-    models: list[_Model], weights: np.ndarray, rng: np.random.Generator
+    models: list[ModelRows], weights: np.ndarray, rng: np.random.Generator
 ) -> tuple[list[diagnostics.GoodnessOfFit], list[list[diagnostics.Diagnostic]]]:
     """Each observation is judged under its most probable model."""
     by_model = {
         model.name: model.judge(
             model.table.statistics[rng.permutation(model.independent)[:3000]],
-            model.observed,
+            model.observations.values,
             f"the simulations of model {model.name}, so these estimates are not supported",
             rng,
         )
@@ -234,7 +219,11 @@ def _goodness(
 
 
 def _predictive(
-    replay: Replay, models: list[_Model], posteriors: list[Posterior], i: int, sources: np.ndarray
+    replay: Replay,
+    models: list[ModelRows],
+    posteriors: list[Posterior],
+    i: int,
+    sources: np.ndarray,
 ) -> np.ndarray:
     """Data sets simulated at observation `i`'s draws, each under the model in `sources`."""
     parts = []

@@ -1,4 +1,4 @@
-"""A further source of posterior draws: the region's own, weighed by the synthetic likelihood."""
+"""Estimates from a region's rows, and from its draws weighed by the synthetic likelihood."""
 
 from dataclasses import replace
 
@@ -6,19 +6,48 @@ import numpy as np
 
 from abcrf_local.focusing.coordinates import coordinates_of
 from abcrf_local.focusing.likelihood import SyntheticLikelihood
+from abcrf_local.focusing.near import near_rows, outside_focus, p_value_within
+from abcrf_local.inference.diagnostics import Diagnostic
+from abcrf_local.inference.estimation.estimator import ModelRows
 from abcrf_local.inference.estimation.posterior import Posterior
 from abcrf_local.inference.estimation.sources import first_share
 from abcrf_local.inference.estimation.space import Values
+from abcrf_local.settings import EstimateSettings
+from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.selection import select
 from abcrf_local.tables.table import Focus, Table
 
 _ENOUGH = 400  # effective draws, below which the same few would be repeated too often
 
 
-def with_likelihood(
+def within_region(focus: Focus, seed: int, model: ModelRows) -> tuple[ModelRows, list[Diagnostic]]:
+    """The model's focused rows, unless the observation is unlike them: the region may miss."""
+    if model.name not in focus.models:
+        return model, []
+    p_value = p_value_within(focus, model.name, seed)
+    if warnings := outside_focus(p_value, "These estimates use the prior rows alone. "):
+        return model, warnings
+    return _FocusedRows(near_rows(focus, [model.name]), model.observations, focus), []
+
+
+class _FocusedRows(ModelRows):
+    def __init__(self, rows: Table, observations: Observations, focus: Focus) -> None:
+        super().__init__(rows, observations)
+        self.focus, self.n_added = focus, focus.n_simulations
+
+    def posterior(self, n_draws: int, settings: EstimateSettings, jobs: int) -> Posterior:
+        found = super().posterior(n_draws, settings, jobs)
+        if self.focus.log_mass(self.name) and settings.method == "adjusted":
+            return _with_likelihood(
+                found, self.table, self.focus, self.leaders, settings.seed, jobs
+            )
+        return found
+
+
+def _with_likelihood(
     posterior: Posterior, rows: Table, focus: Focus, leaders: np.ndarray, seed: int, jobs: int
 ) -> Posterior:
-    """Mix them into one model's posterior, as far as its held-out rows gain by it."""
+    """Mix the region's draws into one model's posterior, as far as its held-out rows gain by it."""
     likelihood, rng = (
         SyntheticLikelihood(rows, focus, leaders, seed, jobs),
         np.random.default_rng(seed),
