@@ -1,14 +1,12 @@
 """Writing, comparing and merging JSON values."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from abcrf_local.errors import listing
 
 _UNFOLDED = 100  # observations
-_PATTERN = re.compile(r" \(pattern [0-9a-f]{8}\)")
 
 
 def json_text(result: Mapping[str, Any]) -> str:
@@ -21,11 +19,6 @@ def json_text(result: Mapping[str, Any]) -> str:
     return rest.replace(f"{key}null", f"{key}[\n    {lines}\n  ]")
 
 
-def without_pattern(text: str) -> str:
-    """A design adds a checksum of the loci to some of its means, which tells a reader nothing."""
-    return _PATTERN.sub("", text)
-
-
 def differences(
     first: Any, second: Any, place: str = "", wording: str = "{}: {} against {}"
 ) -> Iterator[str]:
@@ -35,11 +28,7 @@ def differences(
             inner = f"{place}.{key}".lstrip(".")
             yield from differences(first.get(key), second.get(key), inner, wording)
     elif json.loads(json.dumps(first)) != json.loads(json.dumps(second)):  # tuples equal lists
-        one, other = (without_pattern(json.dumps(each)) for each in (first, second))
-        if one == other:
-            yield f"{place} is {one[:70]} in both, but the individual loci differ"
-        else:
-            yield wording.format(place, one[:70], other[:70])
+        yield wording.format(place, json.dumps(first)[:70], json.dumps(second)[:70])
 
 
 def describe_changes(first: Any, second: Any) -> str:

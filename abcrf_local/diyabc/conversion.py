@@ -117,7 +117,8 @@ def _read_data(project: Header, options: dict[str, Any], data: Path, notes: list
     study = Study.of(Setup(settings, data.parent, place))
     for each in study.sets:
         group = f", group {each.setup.name}" if each.setup.name else ""
-        notes.append(f"{data.name}{group}: {'; '.join(each.report())}.")
+        lines = (finding.line() for finding in each.findings() if not finding.warns)
+        notes.append(f"{data.name}{group}: {'; '.join(lines)}.")
     notes += [f"Warning: {warning}." for warning in study.warnings]
     if project.snp_loci:
         entry, usable = options["markers"], np.bincount(study.sets[0].sampled.kinds).tolist()

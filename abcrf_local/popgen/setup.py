@@ -10,7 +10,7 @@ import numpy as np
 
 from abcrf_local.config.data_files import matching_files
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.filters.report import LeftOut
+from abcrf_local.popgen.findings import LeftOut
 from abcrf_local.popgen.inheritance import INHERITANCES, Inheritance
 from abcrf_local.popgen.options import CoalescentOptions, NamedMarkers
 

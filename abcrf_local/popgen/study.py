@@ -14,7 +14,7 @@ import numpy as np
 from abcrf_local.errors import listing
 from abcrf_local.popgen.engines.ancestry import LinesOfDescent
 from abcrf_local.popgen.filters.components import principal_components
-from abcrf_local.popgen.filters.report import LeftOut
+from abcrf_local.popgen.findings import Finding, LeftOut, lines_of, provenance_of, warnings_of
 from abcrf_local.popgen.markers.base import MarkerSet
 from abcrf_local.popgen.options import CoalescentOptions
 from abcrf_local.popgen.readers.fasta import is_fasta
@@ -80,29 +80,14 @@ class Study:
             f"{name}.{key}": value for name in designs for key, value in designs[name].items()
         }
 
-    def report(self) -> list[str]:
-        return [_named(each, line) for each in self.sets for line in each.report()]
-
-    @property
-    def warnings(self) -> list[str]:
-        return [_named(each, line) for each in self.sets for line in each.filter_report.warnings]
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [finding for each in self.sets for finding in each.findings()]
 
     def provenance(self) -> dict[str, Any]:
         """What travels with the observation."""
         reports = {each: each.filter_report for each in self.sets}
-        left_out = {(one.name, one.sample): one for r in reports.values() for one in r.left_out}
-        return {
-            "report": [*self.report(), *self.warnings],
-            "warnings": self.warnings,
-            "skipped": {
-                _named(each, why): n for each in reports for why, n in reports[each].skipped.items()
-            },
-            "left_out": [each._asdict() for each in left_out.values()],
-            "samples": [
-                quality._asdict() | {"sample": _named(each, quality.sample)}
-                for each in reports
-                for quality in reports[each].samples
-            ],
+        return provenance_of(self.findings) | {
             "components": [
                 {"marker_set": each.setup.name, **found}
                 for each, read in reports.items()
@@ -114,9 +99,10 @@ class Study:
     def announce(self) -> None:
         """Log, once, what the config's data files contributed."""
         for each in self.sets if self.has_data and not self.announced else ():
-            file = _named(each, str(each.setup.options.data.file))
-            log.info("\n  ".join([f"{file}:", *each.report()]))
-            for warning in each.filter_report.warnings:
+            file = f"{each.setup.name}: {each.setup.options.data.file}".removeprefix(": ")
+            own = [replace(finding, marker_set="") for finding in each.findings()]
+            log.info("\n  ".join([f"{file}:", *lines_of(own)]))
+            for warning in warnings_of(own):
                 log.warning(f"warning: {file}: {warning}")
         self.announced = True
 
@@ -159,7 +145,3 @@ def _require_same_samples(first: MarkerSet, second: MarkerSet) -> None:
                 f"{moved[0]} is in {other}, but the set {first.setup.name} has {listing(moved, 3)} "
                 f"in {label}; list the samples in the order of the POPs, and check the map",
             )
-
-
-def _named(marker_set: MarkerSet, text: str) -> str:
-    return f"{marker_set.setup.name}: {text}" if marker_set.setup.name else text

@@ -10,6 +10,7 @@ from abcrf_local.config.document import DEFAULT_CONFIG, ConfigSource, load_confi
 from abcrf_local.config.models import build_simulators
 from abcrf_local.errors import InputError
 from abcrf_local.json_values import differences
+from abcrf_local.popgen.findings import lines_of, warnings_of
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.simulator import Coalescent
 from abcrf_local.popgen.study import Study
@@ -71,7 +72,7 @@ def summarize(
         inputs = [*files, loaded.path, *data_files(loaded)]
         check_output(out, inputs, force or holds_only_recorded(out))
     study = Study.of(setup, other)
-    design, warnings = study.design(), study.warnings
+    design, warnings = study.design(), warnings_of(study.findings)
     if other:
         warnings += _mismatch(model, design, loaded.name)
     for warning in warnings:
@@ -89,7 +90,7 @@ def summarize(
     )
     if out is not None:
         write_observations(out, observations)
-    return Summary(observations, study.report(), provenance["skipped"], warnings)
+    return Summary(observations, lines_of(study.findings), provenance["skipped"], warnings)
 
 
 def _other_file(setup: Setup, data: str | Path | None, config_name: str) -> Path | None:

@@ -9,10 +9,15 @@ import yaml
 from matplotlib.axes import Axes
 
 from abcrf_local.errors import listing
-from abcrf_local.json_values import without_pattern
+from abcrf_local.popgen.findings import LeftOut, SampleQuality, findings_of
 from abcrf_local.popgen.statistics.meanings import Meanings
 from abcrf_local.report.charts import Chart, Legend, sample_look
-from abcrf_local.report.methods_text import assumptions, preparation, simulated_errors
+from abcrf_local.report.methods_text import (
+    assumptions,
+    has_mutation_rate,
+    preparation,
+    simulated_errors,
+)
 from abcrf_local.report.prior_words import prior_in_words
 from abcrf_local.report.wording import kind_of_error, number
 from abcrf_local.tables.table import TableMetadata
@@ -38,6 +43,7 @@ def background(
     # Tables of 0.2 recorded too little of a scenario to draw it truly.
     drawn = [model for model in scenarios if "time_unit" in scenarios[model]][:_MAX_SCENARIOS]
     data = result.get("data") or {}
+    findings, tabled = findings_of(data), (LeftOut, SampleQuality)
     charts = {
         "scenarios": [],
         "individuals": [*map(_individuals_chart, data.get("components", ()))],
@@ -51,9 +57,10 @@ def background(
     return charts, {
         "table": table,
         "data": data,
-        "filters": _filters(data),
-        "preparation": preparation(data),
+        "filters": [str(each) for each in findings if not isinstance(each, tabled)],
+        "preparation": preparation(findings),
         "assumptions": assumptions(table),
+        "has_mutation_rate": has_mutation_rate(table),
         "is_coalescent": bool(scenarios),
         "n_undrawn": len(scenarios) - len(drawn),
         "priors": _prior_rows(table, draws, units),
@@ -61,16 +68,6 @@ def background(
         "meanings": Meanings(statistic_names),
         "config": config and yaml.safe_dump(_stated(config), **_YAML),
     }
-
-
-def _filters(data: Mapping[str, Any]) -> list[str]:
-    """The lines of the data's report that the tables of samples and individuals do not repeat."""
-    tabled = (
-        *(f"left out {each['name']} of " for each in data.get("left_out", ())),
-        *(f"{each['sample']}: {each['missing']:.1%} of calls" for each in data.get("samples", ())),
-    )
-    lines = map(without_pattern, data.get("report", ()))
-    return [line for line in lines if not line.startswith(tabled)]
 
 
 def _stated(config: Mapping[str, Any]) -> dict[str, Any]:

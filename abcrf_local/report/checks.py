@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from abcrf_local.errors import listing
 from abcrf_local.inference.choice.doubts import CALIBRATION
 from abcrf_local.inference.goodness_of_fit import LEVEL
+from abcrf_local.popgen.findings import Doubt, findings_of
 from abcrf_local.report.wording import codes, p_value, percent
 
 if TYPE_CHECKING:
@@ -108,8 +109,7 @@ def _unwarned(
 def _sound_data(result: Result) -> Iterator[Check]:
     """An individual that was left out is dealt with."""
     if "warnings" in (data := result.get("data") or {}):
-        settled = [f"left out {each['name']} of " for each in data["left_out"]]
-        doubts = [line for line in data["warnings"] if not any(each in line for each in settled)]
+        doubts = [str(each) for each in findings_of(data) if isinstance(each, Doubt)]
         answer = " ".join(f"{line[0].upper()}{line[1:]}." for line in doubts)
         yield Check(not doubts, "Do the genotypes look sound?", answer or "No doubt was left.")
 

@@ -1,38 +1,14 @@
 """Sentences for a paper's methods, on the data and on what sets the units."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from abcrf_local.errors import listing
 from abcrf_local.inference.estimation.units import RATE, SIZE
-from abcrf_local.json_values import with_plain_keys, without_pattern
-from abcrf_local.popgen.filters.report import DROPPED
+from abcrf_local.json_values import with_plain_keys
+from abcrf_local.popgen.findings import KINDS, Finding
 from abcrf_local.report.prior_words import prior_in_words
 from abcrf_local.tables.table import TableMetadata
 
-_ASIDE = r" \(`[^()]*\)"  # a config key, which a paper does not need
-_MAX_NAMED = 8  # individuals
-# Lines of the data's report that a paper needs, and how it would put them. The first match counts.
-_SENTENCES = {
-    r"kept (.+); individuals: (.+)": r"We analysed \1 (individuals per sample: \2).",
-    r"skipped (\d.+)": r"Other sites or loci were left out (\1).",
-    r"minor allele filter: none": "Rare alleles were kept.",
-    r"minor allele filter: (.+)": r"Data and simulations had a minimum minor allele \1.",
-    r"the rarest alleles are scarcer .+": "We set it because rarer alleles were depleted.",
-    r"no SNP is below minor allele .+; the simulations copy that filter": (
-        "The file already had that filter."
-    ),
-    r"missing calls: (\d.+)": r"The simulations copied the missing calls (\1).",
-    r"(\S+) calls fail (the filters .+)": r"We took as missing \1 calls that failed \2.",
-    r"(\S+) calls that no read supports are (.+)": r"\1 calls without reads were \2.",
-    r"linkage: thinned to (.+)": r"To avoid linkage, we thinned the data to \1.",
-    r"linkage: .+": "The loci were taken as unlinked.",
-    r"ancestral allele: (.+?)(, as the config states)?": r"The ancestral state was given by \1.",
-    r"relabelled (.+), as the config says": r"We relabelled \1.",
-    r"screened (.+)": r"We screened \1.",
-}
 _ERRORS = {
     "miscall_rate": "miscalled alleles",
     "dropout_rate": "heterozygotes called as homozygotes",
@@ -45,38 +21,15 @@ _ERRORS = {
 }
 
 
-def preparation(data: Mapping[str, Any]) -> list[str]:
+def preparation(findings: Sequence[Finding]) -> list[str]:
     """What was done to the data. With several marker sets, each one's part begins with its name."""
-    by_set: dict[str, list[str]] = defaultdict(list)
-    lines = [re.sub(_ASIDE, "", without_pattern(line)) for line in data.get("report", ())]
-    names = [found[1] for line in lines if (found := re.match(r"(.+?: )kept .+; indiv", line))]
-    for line in lines:
-        name = next((each for each in names if line.startswith(each)), "")
-        own, line = by_set[name], line.removeprefix(name)
-        if line.startswith("skipped ") and own and own[-1].startswith("skipped "):
-            own[-1] += "," + line.removeprefix("skipped")
-        else:
-            own.append(line)
-    said = [name + _sentences(own) for name, own in by_set.items()]
-    if left_out := data.get("left_out"):
-        said.append(f"We left out {listing(map(_with_reason, left_out), _MAX_NAMED)}.")
+    said = []
+    for name in dict.fromkeys(each.marker_set for each in findings):
+        own = [each for each in findings if each.marker_set == name]
+        by_kind = {kind: [each for each in own if type(each) is kind] for kind in KINDS.values()}
+        sentences = (kind.sentences(found) for kind, found in by_kind.items() if found)
+        said.append(own[0].named(" ".join(filter(None, sentences))))
     return said
-
-
-def _with_reason(individual: Mapping[str, str]) -> str:
-    reason = individual["reason"]
-    why = "by our choice" if reason == DROPPED else re.sub(_ASIDE, "", reason)
-    return f"{individual['name']} of {individual['sample']} ({why})"
-
-
-def _sentences(lines: list[str]) -> str:
-    """In the order of `_SENTENCES`."""
-    said, left = [], lines.copy()
-    for pattern, words in _SENTENCES.items():
-        for found in filter(None, [re.fullmatch(pattern, line) for line in left]):
-            said.append(found.expand(words))
-            left.remove(found[0])
-    return " ".join(said)
 
 
 def _coalescent_models(table: TableMetadata) -> Iterator[tuple[dict, list[dict]]]:
@@ -105,6 +58,10 @@ def uncertain_rates(table: TableMetadata) -> set[str]:
         for rate in map(_mutation_rate, sets)
         if rate in model["priors"]
     }
+
+
+def has_mutation_rate(table: TableMetadata) -> bool:
+    return any(_mutation_rate(each) for _, sets in _coalescent_models(table) for each in sets)
 
 
 def _known_values(model: Mapping[str, Any]) -> list[str]:

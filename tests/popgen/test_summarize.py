@@ -137,7 +137,7 @@ def test_simulations_copy_missing_calls_and_an_unstated_filter(tmp_path):
     simulated = simulate_data(model).sites
     assert simulated.copies.tolist() == [[4, 2], [2, 4]] * 40
     assert simulated.minor_counts().min() >= 2
-    assert "seems to be filtered" in " ".join(model.study.sets[0].report())
+    assert "seems to be filtered" in " ".join(map(str, model.study.findings))
 
 
 def test_a_spectrum_is_projected_when_every_site_has_a_missing_call(tmp_path):

@@ -13,7 +13,7 @@ from tests.truth import genotype_generator as make
 def test_thinning_keeps_loci_apart_and_drops_none_needlessly(seed):
     contigs, positions = np.random.default_rng(seed).integers(0, [[3], [500]], (2, 60))
     close = (contigs[:, None] == contigs) & (abs(positions[:, None] - positions) < 40)
-    first, even = thin(contigs, positions, positions, 40), thin_evenly(contigs, positions, 40)
+    first, even = thin(contigs, positions, positions, 40), thin_evenly(contigs, positions, 40)[0]
     assert close[:, first].any(axis=1).all()
     assert all(close[np.ix_(kept, kept)].sum() == len(kept) for kept in (first, even))
 
@@ -24,7 +24,7 @@ def test_loci_with_many_snps_keep_their_weight(along_a_chromosome):
     n_snps = rng.poisson(rng.gamma(3, 1.5, 30_000))
     loci = np.repeat(np.arange(len(n_snps)), n_snps)
     positions = 1000 * loci + rng.integers(150, size=len(loci))
-    kept = thin_evenly(loci * (not along_a_chromosome), positions, 500)
+    kept, _ = thin_evenly(loci * (not along_a_chromosome), positions, 500)
     weights = n_snps[loci]  # one SNP per locus would bring their mean from 7 to under 5
     assert weights[kept].mean() == pytest.approx(weights.mean(), rel=0.03)
     assert len(kept) > len(n_snps) / 4

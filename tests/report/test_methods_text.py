@@ -1,8 +1,11 @@
 """The methods paragraph, from what `summarize` and `simulate` really record."""
 
+import re
+
 import numpy as np
 
 import abcrf_local as abc
+from abcrf_local.popgen.findings import AlleleFilter, Kept, findings_of
 from abcrf_local.popgen.observation.rates import DEFAULT_PRIORS
 from abcrf_local.report.checks import _sound_data, estimate_checks
 from abcrf_local.report.methods_text import (
@@ -21,15 +24,16 @@ def test_the_data_are_described_in_sentences(tmp_path):
     data = write_vcf(tmp_path, [*records, f"99 1 A C,G . . {' '.join(calls[0])}"], names)
     data |= {"individuals": {"drop": ["a0"], "relabel": {"a1": "b"}}, "thinning": "first"}
     summary = abc.summarize(None, config_with(data=data, markers={"min_count": 2}))
-    text = " ".join(preparation(summary.observations.provenance))
+    text = " ".join(preparation(findings_of(summary.observations.provenance)))
     for sentence in (
         "We analysed 30 SNPs (individuals per sample: a 3, b 6).",
-        "Other sites or loci were left out (1 multiallelic, ",
-        "Data and simulations had a minimum minor allele count 2.",
+        "Of the file, we left out: 1 multiallelic; ",
+        "Data and simulations had a minimum minor allele count 2 over all samples.",
         "The simulations copied the missing calls (",
         "We relabelled a1 as b.",
         "We screened 9 individuals",
-        "To avoid linkage, we thinned the data to loci 100,000 bases apart.",
+        "To avoid linkage, we ordered the ",
+        "dropped each that lay under 100,000 bases after the last one kept, which left 30.",
         "We left out a0 of a (by our choice).",
     ):
         assert sentence in text
@@ -37,10 +41,31 @@ def test_the_data_are_described_in_sentences(tmp_path):
 
 
 def test_each_marker_set_is_described_under_its_name():
-    lines = [f"{name}: kept 5 loci; individuals: a 3" for name in ("nuclear", "mito")]
-    said = preparation({"report": [lines[0], "nuclear: minor allele filter: none", lines[1]]})
+    kept = [Kept("5 loci", "a 3", marker_set=name) for name in ("nuclear", "mito")]
+    said = preparation([kept[0], AlleleFilter(0, 1, marker_set="nuclear"), kept[1]])
     analysed = "We analysed 5 loci (individuals per sample: a 3)."
     assert said == [f"nuclear: {analysed} Rare alleles were kept.", f"mito: {analysed}"]
+
+
+def test_even_thinning_can_be_repeated_from_its_sentence(tmp_path):
+    rng, names = np.random.default_rng(2), [f"{sample}{i}" for sample in "ab" for i in range(3)]
+    places = np.sort(rng.choice(10**7, 600, replace=False)) + 1
+    records = [f"1 {place} A C . . 0/1 0/0 0/0 1/1 0/0 0/0" for place in places]
+    data = write_vcf(tmp_path, records, names) | {"individuals": {"screen": False}}
+    summary = abc.summarize(None, config_with(data=data, markers={"min_count": 1}))
+    (text,) = preparation(findings_of(summary.observations.provenance))
+    stride = float(re.search(r"floor\(i × ([\d.]+)\)", text)[1])
+    kept = []
+    for place in places[np.arange(0, 600, stride).astype(int)]:
+        if not kept or place - kept[-1] >= 100_000:
+            kept.append(place)
+    assert stride > 1 and f"We analysed {len(kept)} SNPs" in text
+
+
+def test_the_lines_of_an_earlier_release_are_shown_as_they_are():
+    data = {"report": ["linkage: thinned to loci 5 bases apart", "odd"], "warnings": ["odd"]}
+    assert [*map(str, findings_of(data))] == data["report"]
+    assert preparation(findings_of(data)) == ["Linkage: thinned to loci 5 bases apart."]
 
 
 def test_an_uncertain_mutation_rate_is_stated_with_its_prior_and_fails_no_check(tmp_path):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from abcrf_local.popgen.filters.report import SampleQuality
 from abcrf_local.popgen.filters.sites import Sites
+from abcrf_local.popgen.findings import SampleQuality
 from abcrf_local.popgen.sampled import Sampled
 
 MISSING = -1

@@ -1,14 +1,16 @@
 """Which individuals are used: the config's choices, and then the screening's."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from abcrf_local.errors import listing, unknown
 from abcrf_local.popgen.filters import screening
-from abcrf_local.popgen.filters.report import DROPPED, FilterReport, LeftOut
+from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.screening import Finding, Panel
+from abcrf_local.popgen.findings import Doubt, LeftOut, Note, Relabelled, Screened
 from abcrf_local.popgen.options import WINDOWS
 from abcrf_local.popgen.readers.population_map import Membership
 from abcrf_local.popgen.setup import Setup
@@ -34,14 +36,15 @@ def mapped_samples(
     named = {*setup.options.data.individuals.relabel, *setup.options.data.individuals.drop}
     others = [f"{name} ({label})" for name, label in groups.others.items() if name not in named]
     unmapped = [name for name in groups.unmapped if name not in named]
-    lacking = report.notes if setup.name else report.warnings  # several sets may share one map
-    for skipped, remarks, what in (
-        (others, report.notes, "in other populations"),
-        (unmapped, report.warnings, "not in the population map"),
-        (groups.absent, lacking, f"in the population map but not in the {data}"),
+    absent = f"in the population map but not in the {data}"
+    for skipped, kind, code, what in (
+        (others, Note, "other-populations", "in other populations"),
+        (unmapped, Doubt, "unmapped", "not in the population map"),
+        (groups.absent, Note if setup.name else Doubt, "absent", absent),  # sets may share a map
     ):
         if skipped:
-            remarks.append(f"individuals skipped, {what}: {len(skipped)} ({listing(skipped, 5)})")
+            names = f"{len(skipped)} ({listing(skipped, 5)})"
+            report.add(kind(code, f"individuals skipped, {what}: {names}"))
     return samples
 
 
@@ -62,21 +65,19 @@ def assign(
         if sample not in sample_names:
             raise setup.fault(f"{_KEY}.relabel", unknown("sample", sample, sample_names))
         samples[places[name]] = sample_names.index(sample)
-        report.notes.append(f"relabelled {name} as {sample}, as the config says")
+        report.add(Relabelled(name, sample))
     for name in chosen.drop:
         if (sample := samples[places[name]]) != NO_SAMPLE:
             label = sample_names[sample] if sample < len(sample_names) else "the outgroup"
-            report.left_out.append(LeftOut(name, label, DROPPED))
-            report.notes.append(f"left out {name} of {label}, as the config says")
+            report.add(LeftOut(name, label, "the config drops it", "config"))
             samples[places[name]] = NO_SAMPLE
     for each in setup.left_out:
         place = places.get(each.name)
-        if place is None or each.reason == DROPPED or each.name in chosen.keep:
+        if place is None or each.by == "config" or each.name in chosen.keep:
             continue
         if samples[place] == sample_names.index(each.sample):
             samples[place] = NO_SAMPLE
-            report.left_out.append(each)
-            report.notes.append(f"left out {each.name} of {each.sample}, as in another marker set")
+            report.add(replace(each, by="other set"))
     for emptied in np.setdiff1d(before, samples):
         label = [*sample_names, "the outgroup"][emptied]
         raise setup.fault(_KEY, f"nobody is left in {label}; keep someone, or remove the sample")
@@ -89,7 +90,7 @@ def screen(setup: Setup, panel: Panel, report: FilterReport) -> np.ndarray:
     chosen, stays = setup.options.data.individuals, np.ones(len(panel.names), bool)
     report.panel = panel
     if not chosen.screen:
-        report.notes.append(f"individuals were not screened (`{_KEY}.screen`)")
+        report.note("unscreened", f"individuals were not screened (`{_KEY}.screen`)")
     if not chosen.screen or not len(panel.starts):
         return stays
     spared = np.isin(panel.names, chosen.keep)
@@ -100,11 +101,12 @@ def screen(setup: Setup, panel: Panel, report: FilterReport) -> np.ndarray:
             each = present[place]
             name, sample = panel.names[each], panel.sample_names[panel.samples[each]]
             if spared[each]:
-                report.notes.append(f"kept {name} of {sample} as the config says, though {reason}")
+                report.note(
+                    "spared", f"kept {name} of {sample} as the config says, though {reason}"
+                )
             elif certain and np.count_nonzero(stays & (panel.samples == panel.samples[each])) > 1:
                 stays[each] = False
-                report.left_out.append(LeftOut(name, sample, reason))
-                report.warnings.append(f"left out {name} of {sample}: {reason} (`{_KEY}`)")
+                report.add(LeftOut(name, sample, reason, "screening"))
             else:
                 doubts.append(f"{name} of {sample} ({reason})")
 
@@ -117,15 +119,15 @@ def screen(setup: Setup, panel: Panel, report: FilterReport) -> np.ndarray:
         decide(screening.related(remaining, spared[present], in_pedigree), present)
     else:
         limit = f"{screening.MAX_FOR_KINSHIP:,} individuals"
-        report.warnings.append(f"duplicates and relatives are not sought among over {limit}")
+        report.doubt(
+            "kinship-unsought", f"duplicates and relatives are not sought among over {limit}"
+        )
     if doubts:
-        report.warnings.append(
+        report.doubt(
+            "odd-individuals",
             f"kept, though no simulation has such individuals: {listing(doubts, 20)}; look at them "
             f"in the report's principal components, and name each under `{_KEY}.drop` (one of two "
-            "relatives is enough) or `.keep`"
+            "relatives is enough) or `.keep`",
         )
-    report.notes.append(
-        f"screened {len(stays):,} individuals at {len(panel.starts):,} loci for duplicates, close "
-        "relatives, wrong labels, and extreme missingness or heterozygosity"
-    )
+    report.add(Screened(len(stays), len(panel.starts)))
     return stays

@@ -10,6 +10,7 @@ import numpy as np
 from abcrf_local.errors import InputError, listing, unknown
 from abcrf_local.popgen.filters.individuals import assign, renumber
 from abcrf_local.popgen.filters.report import FilterReport
+from abcrf_local.popgen.findings import BEYOND_COUNT, Reason, Skips
 from abcrf_local.popgen.readers.genepop import Genepop
 from abcrf_local.popgen.readers.text import INHERITANCE
 from abcrf_local.popgen.setup import Setup
@@ -20,12 +21,13 @@ MAX_LOCI = 10_000
 class ChosenLoci(NamedTuple):
     loci: list[int]  # places in the file
     kinds: np.ndarray  # places among the set's inheritances
-    skipped: Counter[str]
+    skipped: Skips
 
     def require_some(self, path: Path) -> None:
         if not self.loci:
+            reasons = "; ".join(map(str, self.skipped))
             raise InputError(
-                f"{path}: no locus is left to use (skipped: {'; '.join(self.skipped)}); check "
+                f"{path}: no locus is left to use (skipped: {reasons}); check "
                 "`ploidy`, and the markers' `type` and `inheritance`"
             )
 
@@ -36,7 +38,7 @@ def genepop_individuals(
     """Who is used, by sample, and their samples."""
     report, numbers = FilterReport(males_per_female=file.males_per_female), _pops(setup, file, path)
     numbered = zip(setup.sample_names, numbers, strict=True)
-    report.notes.append(listing(f"{name} is POP {n + 1}" for name, n in numbered))
+    report.note("pops", listing(f"{name} is POP {n + 1}" for name, n in numbered))
     populations = np.repeat(np.arange(len(file.sizes)), file.sizes)
     return *assign(setup, path, file.individuals, renumber(populations, numbers), report), report
 
@@ -83,29 +85,31 @@ def choose_loci(
             raise setup.fault(f"markers.{key}", unknown(f"locus of {path}", name, names))
     room = [count or markers.count or MAX_LOCI for count in markers.inheritance.values()]
     kept: dict[int, int] = {}
-    left_out: dict[str, list[str]] = {}
+    left_out: dict[Reason, list[str]] = {}
     for locus, (name, mark) in enumerate(zip(names, marks, strict=True)):
         if markers.only and name not in markers.only:
             continue
         if mark is None or mark not in kinds:
-            why = other_inheritance(setup, mark) if mark else "of another `type`"
+            why = other_inheritance(setup, mark) if mark else Reason("of another type", "type")
             if markers.only:
                 remedy = "correct the set, or mark the locus in the file, as in `name <X>`"
                 raise setup.fault("markers.only", f"{name} of {path} is {why}; {remedy}")
         elif not copies[locus].any():
-            why = "typed in nobody"
+            why = Reason("typed in nobody")
         elif not room[kind := kinds.index(mark)]:
-            why = "beyond `markers.count`"
+            why = BEYOND_COUNT
         else:
             kept[locus], room[kind] = kind, room[kind] - 1
             continue
         left_out.setdefault(why, []).append(name)
-    skipped = Counter({f"{why} ({listing(each, 5)})": len(each) for why, each in left_out.items()})
+    skipped: Skips = Counter()
+    for (words, option), each in left_out.items():
+        skipped[Reason(f"{words} ({listing(each, 5)})", option)] = len(each)
     return ChosenLoci(list(kept), np.array(list(kept.values()), int), skipped)
 
 
-def other_inheritance(setup: Setup, mark: str) -> str:
+def other_inheritance(setup: Setup, mark: str) -> Reason:
     """Why loci with this mark are skipped."""
     if mark in "AH" and all(each.nuclear for each in setup.inheritances):
-        return f"{INHERITANCE[mark]}, not of `ploidy: {setup.options.ploidy}`"
-    return f"{INHERITANCE[mark]}, of another `inheritance`"
+        return Reason(INHERITANCE[mark], f"ploidy: {setup.options.ploidy}")
+    return Reason(f"{INHERITANCE[mark]}, of another inheritance", "inheritance")

@@ -23,6 +23,14 @@ from abcrf_local.popgen.filters.sites import (
     stated_filter,
 )
 from abcrf_local.popgen.filters.thinning import count_neighbours, thin, thin_evenly
+from abcrf_local.popgen.findings import (
+    DepletedAlleles,
+    EarlierFilter,
+    Polarised,
+    Reason,
+    Thinned,
+    Unlinked,
+)
 from abcrf_local.popgen.options import WINDOWS
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
@@ -108,7 +116,7 @@ class SiteSelection:
             ancestral = np.select([called == 0, count == 0, count == called], [-1, 0, 1], -1)
             rule = f"the allele for which {data.outgroup} is fixed"
         elif data.ancestral == "reference":
-            ancestral, rule = np.zeros(len(genotypes)), "the reference allele, as the config states"
+            ancestral, rule = np.zeros(len(genotypes)), "the reference allele"
         elif self.vcf and (checked or (self.vcf.ancestral >= 0).any()):
             ancestral, rule = self.vcf.ancestral, "the AA tag"
         else:
@@ -126,7 +134,7 @@ class SiteSelection:
         self.sites = genotypes.sites()
         self.mask.require(self.sites.minor_counts() > 0, "monomorphic")
         self.mask.require(ancestral >= 0, UNKNOWN_ANCESTOR)
-        self.report.notes.append(f"ancestral allele: {rule}")
+        self.report.add(Polarised(rule))
 
     def require_calls(self) -> None:
         self.mask.require_calls(self.sites, self.copies, self.setup.options.data.max_missing)
@@ -141,23 +149,21 @@ class SiteSelection:
         else:
             self.mask.require_frequency(self.sites, rule)
         if earlier := earlier_filter(self.sites[self.mask.kept], rule):
-            finding = f"no SNP is below minor allele {earlier}, so the file seems to be filtered"
             if stated:
-                remedy = "set `markers.maf` and `markers.min_count` to the filter that was used"
-                self.report.warnings.append(f"{finding}; if so, {remedy}")
+                self.report.doubt(
+                    "filtered-earlier",
+                    f"no SNP is below minor allele {earlier}, so the file seems to be filtered; if "
+                    "so, set `markers.maf` and `markers.min_count` to the filter that was used",
+                )
             else:
-                self.report.notes.append(f"{finding}; the simulations copy that filter")
+                self.report.add(EarlierFilter(str(earlier)))
                 rule = earlier
         if stated or not self.vcf or self.setup.inheritances[0].line:  # one tree has any spectrum
             return rule
         # The simulated errors cover all but a severe loss of rare alleles.
         tolerated = 0.8 if self.setup.options.markers.errors == "none" else 0.4
         if safer := depleted_filter(self.sites[self.mask.kept], self.copies, rule, tolerated):
-            self.report.notes.append(
-                "the rarest alleles are scarcer than commoner ones, as when calling has lost some; "
-                f"data and simulations are both filtered to minor allele {safer} "
-                "(`markers.min_count: 1` keeps all)"
-            )
+            self.report.add(DepletedAlleles(str(safer)))
             self.mask.require_frequency(self.sites, safer)
             rule = safer
         return rule
@@ -168,15 +174,17 @@ class SiteSelection:
         """Which of these SNPs, or of these loci with ends, to keep so that they are unlinked."""
         data, markers = self.setup.options.data, self.setup.options.markers
         if data.unlinked:
-            self.report.notes.append("linkage: the config declares all loci unlinked")
+            self.report.add(Unlinked("the config"))
             return np.arange(len(contigs))
         rule = "one locus per contig" if data.thin == "locus" else f"loci {data.thin:,} bases apart"
         thinning = data.thinning or ("first" if markers.rule == "diyabc" else "even")
         if ends is None and thinning == "even":
-            kept = thin_evenly(contigs, starts, self.distance)
-            rule += ", with the same chance for every SNP"
+            kept, stride = thin_evenly(contigs, starts, self.distance)
         else:
-            kept = thin(contigs, starts, starts if ends is None else ends, self.distance)
+            kept, stride = (
+                thin(contigs, starts, starts if ends is None else ends, self.distance),
+                None,
+            )
         if len(kept) < MIN_AFTER_THINNING and 10 * len(kept) < len(contigs):
             raise InputError(
                 f"{self.path}: {len(kept)} of {len(contigs):,} loci are left after thinning to "
@@ -184,16 +192,14 @@ class SiteSelection:
                 "short distance if linkage is that short in your species, or, if the positions "
                 "are arbitrary and the loci independent, write `data.unlinked: true`"
             )
-        outcome = f"thinned to {rule}"
-        if len(kept) == len(contigs):
-            apart = "on one contig" if data.thin == "locus" else f"within {data.thin:,} bases"
-            outcome = f"none removed, since no two loci are {apart}"
-        self.report.notes.append(f"linkage: {outcome} (`data.thin`)")
+        distance = None if data.thin == "locus" else data.thin
+        self.report.add(Thinned(len(contigs), len(kept), distance, stride))
         is_one_contig = len(contigs) > max(len(kept), _FOR_SPACING) and not np.ptp(contigs)
         if ends is None and is_one_contig and not count_neighbours(contigs, starts):
-            self.report.notes.append(
+            self.report.note(
+                "made-up-positions",
                 "all SNPs are on one contig, and none has a close neighbour; if the positions are "
-                "made up, as TASSEL's are without a reference, `data.unlinked: true` keeps them all"
+                "made up, as TASSEL's are without a reference, `data.unlinked: true` keeps all",
             )
         return kept
 
@@ -259,16 +265,17 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str], opened: Vcf | None) -
     names = [file.individuals[column] for column in columns]
     expected = ploidies if kind.nuclear else np.where(ploidies == 1, HEMIZYGOUS, ploidies)
     vcf = file.read(columns, expected, options.data, options.markers.trusts_imputation)
-    report.notes += vcf.notes
+    report.add(*vcf.findings)
     if vcf.imputed:
         harm = "which can pass for gene flow, and which `markers.errors` rules out"
         if options.marker_type is WINDOWS:
             harm = "which is not simulated in windows, and can strengthen linkage"
         elif not options.markers.trusts_imputation:
             harm = "which blurs the answer, since it resembles gene flow"
-        report.warnings.append(
+        report.doubt(
+            "imputed",
             f"some genotypes seem imputed, {harm}; use the file before imputation or, if it has "
-            "depths, write `data.min_depth: 1`"
+            "depths, write `data.min_depth: 1`",
         )
     genotypes = Genotypes(vcf.calls, vcf.depths, names, samples, options.ploidy)
     if (ploidies != options.ploidy).any():
@@ -288,8 +295,8 @@ def require_single_records(setup: Setup, vcf: VcfSites, mask: SiteMask) -> None:
     mask.require(~vcf.split, "lines of multiallelic sites")
     mask.require(~vcf.repeated, "repeating an earlier line")
     nuclear = setup.inheritances[0].nuclear
-    wanted = f"`ploidy: {setup.options.ploidy}`" if nuclear else "the individual's ploidy"
-    mask.require(~vcf.other_ploidy, f"with calls that are not of {wanted}")
+    option = f"ploidy: {setup.options.ploidy}" if nuclear else "inheritance"
+    mask.require(~vcf.other_ploidy, Reason("with calls of another ploidy", option))
 
 
 def _require_contigs(setup: Setup, path: Path, vcf: VcfSites, mask: SiteMask) -> None:
@@ -299,7 +306,7 @@ def _require_contigs(setup: Setup, path: Path, vcf: VcfSites, mask: SiteMask) ->
         names = listing(setup.options.data.contigs or setup.inheritances[0].contigs)
         cause = f"{path} has no record on {names}, only on {listing(vcf.contig_names, 5)}"
         raise setup.fault("data.contigs", f"{cause}; list these markers' contigs here")
-    mask.require(np.isin(vcf.contigs, wanted), "on other contigs (`data.contigs`)")
+    mask.require(np.isin(vcf.contigs, wanted), Reason("on other contigs", "data.contigs"))
 
 
 def _require_autosomes(setup: Setup, path: Path, vcf: VcfSites, mask: SiteMask) -> None:
@@ -316,7 +323,7 @@ def _require_autosomes(setup: Setup, path: Path, vcf: VcfSites, mask: SiteMask) 
         )
     why = f"on {listing(sorted(excluded), 5)}, taken as sex-linked or an organelle's"
     indices = [index for index, name in enumerate(vcf.contig_names) if name in excluded]
-    mask.require(~np.isin(vcf.contigs, indices), f"{why} (`data.exclude_contigs`)")
+    mask.require(~np.isin(vcf.contigs, indices), Reason(why, "data.exclude_contigs"))
 
 
 def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
@@ -332,9 +339,11 @@ def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> SiteSelection
     marks = [each.mark for each in setup.inheritances] if kind == "snp" else ["A"]
     for letter in sorted(INHERITANCE.keys() - set(marks)):
         mask.require(file.inheritance != letter, other_inheritance(setup, letter))
-    report.notes.append("linkage: a .snp file declares its loci unlinked")
+    report.add(Unlinked("a .snp file"))
     if others := [label for index, label in enumerate(file.labels) if index not in columns]:
-        report.notes.append(f"populations skipped, not in the config: {listing(others)}")
+        report.note(
+            "other-populations", f"populations skipped, not in the config: {listing(others)}"
+        )
     if isinstance(content, Sites):
         assign(setup, path, [], np.zeros(0, int), report)  # refuses any name
         pools = (each[:, columns] for each in (content.counts, content.copies, content.totals))

@@ -8,6 +8,7 @@ import numpy as np
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.filters.genotypes import MISSING, blocks
 from abcrf_local.popgen.filters.sites import SiteMask
+from abcrf_local.popgen.findings import Doubt
 from abcrf_local.popgen.readers.population_map import read_sexes
 from abcrf_local.popgen.readers.vcf_calls import TWO_ALLELES
 from abcrf_local.popgen.sampled import Sampled
@@ -82,8 +83,8 @@ def check_homozygotes(
     alleles: np.ndarray,
     sampled: Sampled,
     unsexed: np.ndarray,
-) -> list[str]:
-    """Warnings for microsatellites (loci, individuals, 2) of a file that shows nobody's sex.
+) -> list[Doubt]:
+    """Doubts for microsatellites (loci, individuals, 2) of a file that shows nobody's sex.
 
     One sex may have its alleles written twice. It is then homozygous at all loci, so the file is
     refused if more of the `unsexed` are than the allele frequencies explain.
@@ -112,4 +113,4 @@ def check_homozygotes(
             f"{remedy}, as a column of F and M"
         )
     taken = f"individuals of unstated sex are taken to have two {chromosome} chromosomes"
-    return [f"{taken}; if single alleles are written twice, {remedy}"]
+    return [Doubt("unsexed", f"{taken}; if single alleles are written twice, {remedy}")]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from abcrf_local.popgen.findings import AlleleFilter, Reason, Skips
 from abcrf_local.popgen.options import Markers
 
 MIN_COPIES = 2  # in each sample; unbiased diversity is undefined below it
@@ -48,8 +49,7 @@ class FrequencyFilter:
         return np.maximum(by_frequency, self.min_count).astype(np.int32)
 
     def __str__(self) -> str:
-        parts = [f"frequency {self.maf:.4g}"] if self.maf else []
-        return " and ".join(parts + [f"count {self.min_count}"] * (self.min_count > 1)) or "none"
+        return AlleleFilter(self.maf, self.min_count).limits() or "none"
 
 
 def stated_filter(markers: Markers) -> FrequencyFilter | None:
@@ -92,15 +92,15 @@ def depleted_filter(
 class SiteMask:
     """Narrows down sites, counting each one under the first rule that it fails."""
 
-    def __init__(self, n_sites: int, skipped: Counter[str]) -> None:
+    def __init__(self, n_sites: int, skipped: Skips) -> None:
         self.kept = np.ones(n_sites, bool)
         self.skipped = skipped.copy()
 
-    def require(self, passed: np.ndarray, otherwise: str) -> None:
+    def require(self, passed: np.ndarray, otherwise: str | Reason) -> None:
         self.skipped += Counter({otherwise: int((self.kept & ~passed).sum())})
         self.kept &= passed
 
-    def choose(self, among_kept: np.ndarray, otherwise: str) -> None:
+    def choose(self, among_kept: np.ndarray, otherwise: str | Reason) -> None:
         """Keep these, given as indices among the sites that are still kept."""
         passed = np.zeros_like(self.kept)
         passed[np.flatnonzero(self.kept)[among_kept]] = True

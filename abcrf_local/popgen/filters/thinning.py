@@ -18,8 +18,10 @@ def thin(contigs: np.ndarray, starts: np.ndarray, ends: np.ndarray, distance: fl
     return np.sort(np.array(kept, np.int64))
 
 
-def thin_evenly(contigs: np.ndarray, positions: np.ndarray, distance: float) -> np.ndarray:
-    """Indices of SNPs that lie `distance` apart, and have the expected spectrum of them all.
+def thin_evenly(
+    contigs: np.ndarray, positions: np.ndarray, distance: float
+) -> tuple[np.ndarray, float]:
+    """Indices of SNPs that lie `distance` apart, and have the expected spectrum of them all; and k.
 
     One SNP from each locus would favour short genealogies, which have more rare alleles. Every
     k-th SNP favours none. Of those n SNPs, the ones still too close are dropped; k is the least
@@ -31,7 +33,7 @@ def thin_evenly(contigs: np.ndarray, positions: np.ndarray, distance: float) -> 
         taken = order[np.arange(0, len(order), stride).astype(np.int64).clip(max=len(order) - 1)]
         apart = thin(contigs[taken], positions[taken], positions[taken], distance)
         if len(taken) - len(apart) <= np.sqrt(len(taken)):
-            return np.sort(taken[apart])
+            return np.sort(taken[apart]), float(stride)
         stride = max(stride * _STRIDE_GROWTH, len(order) / (len(apart) + np.sqrt(len(taken))))
 
 

@@ -3,17 +3,18 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
 
 from abcrf_local.errors import listing
-from abcrf_local.json_values import without_pattern
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.filters.report import FilterReport
+from abcrf_local.popgen.findings import Finding, Kept, MissingCalls, Note, Skipped
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.observation.rates import ErrorRates
 from abcrf_local.popgen.sampled import Sampled
@@ -84,31 +85,40 @@ class MarkerSet(ABC):
                 f"{listing(each.copies)} at {len(each.loci):,} {each.inheritance.name} loci"
                 for each in self.blocks
             )
-        return design | self.loci_design()
+        for key, value in self.loci_design().items():
+            design[key] = str(value) if isinstance(value, Patterned) else value
+        return design
 
-    def report(self) -> list[str]:
-        """What was read, for a person."""
+    def findings(self) -> list[Finding]:
+        """What was read, and what the simulations copy of it."""
         read, design = self.filter_report, self.design()
-        facts = [
-            key for key in ("gene_copies", "minor_allele_filter", "missing_calls") if key in design
-        ]
-        return [
-            f"kept {read.kept}; individuals: {design['samples']}",
-            *(f"skipped {count:,} {why}" for why, count in read.skipped.items()),
-            *(f"{key.replace('_', ' ')}: {without_pattern(design[key])}" for key in facts),
-            *read.notes,
-            f"errors: {self.errors}",
-        ]
+        found: list[Finding] = [Kept(read.kept, design["samples"]), *Skipped.each_of(read.skipped)]
+        if "gene_copies" in design:
+            found.append(Note("gene-copies", f"gene copies: {design['gene_copies']}"))
+        found += [*self.copied(), *read.findings, Note("errors", f"errors: {self.errors}")]
+        return [replace(each, marker_set=self.setup.name) for each in found]
+
+    def copied(self) -> list[Finding]:
+        """The properties of the data that every simulated data set shares."""
+        if (missing := self.loci_design().get("missing_calls")) is None:
+            return []
+        return [MissingCalls(missing.words if isinstance(missing, Patterned) else "")]
 
 
-def digest(rows: np.ndarray) -> str:
-    """A short fingerprint of per-locus rows of integers, whatever the order of the loci."""
-    ordered = rows[np.lexsort(rows.T)].astype("<i4")
-    return hashlib.sha256(ordered.tobytes()).hexdigest()[:8]
+class Patterned(NamedTuple):
+    """A part of a design that differs among loci: in words, and as a row of integers for each."""
+
+    words: str
+    rows: np.ndarray
+
+    def __str__(self) -> str:
+        """With a short fingerprint of the rows, whatever the order of the loci."""
+        ordered = self.rows[np.lexsort(self.rows.T)].astype("<i4")
+        return f"{self.words} (pattern {hashlib.sha256(ordered.tobytes()).hexdigest()[:8]})"
 
 
-def describe_missing(called: np.ndarray, full: np.ndarray) -> str:
+def describe_missing(called: np.ndarray, full: np.ndarray) -> Patterned | str:
     """`called` has a row of gene copies for each locus."""
     if (called == full).all():
         return "none"
-    return f"{1 - called.mean() / full.mean():.2%} (pattern {digest(called)})"
+    return Patterned(f"{1 - called.mean() / full.mean():.2%}", called)

@@ -7,6 +7,7 @@ import numpy as np
 
 from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.sites import MIN_COPIES, FrequencyFilter
+from abcrf_local.popgen.findings import AlleleFilter, Finding
 from abcrf_local.popgen.markers.base import MarkerSet
 from abcrf_local.popgen.observation.calls import Caller
 from abcrf_local.popgen.sampled import Sampled
@@ -49,6 +50,9 @@ class BiallelicMarkers(MarkerSet):
         if genotypes is None:
             return self.sampled.by_sample(single)[self.sampled.kinds[: len(self.totals)]]
         return self.totals - 2 * genotypes.diploid_calls()
+
+    def copied(self) -> list[Finding]:
+        return [AlleleFilter(self.rule.maf, self.rule.min_count), *super().copied()]
 
     def heterozygotes_of(self, genotypes: Genotypes | None) -> Heterozygotes | None:
         return self.caller.heterozygotes(genotypes) if self.caller and genotypes else None

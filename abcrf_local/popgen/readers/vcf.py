@@ -17,6 +17,7 @@ import numpy as np
 
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.filters.options import Data
+from abcrf_local.popgen.findings import Finding, Skips
 from abcrf_local.popgen.readers.vcf_columns import ALT, CHROM, FILTER, ID, QUAL, REF, Columns
 from abcrf_local.popgen.readers.vcf_genotypes import CallReader, malformed
 from abcrf_local.tables.limits import check_limit
@@ -52,8 +53,8 @@ class VcfSites:
     other_ploidy: np.ndarray  # whether someone's call has another number of alleles
     split: np.ndarray  # whether another record gives the site another allele
     repeated: np.ndarray  # whether an earlier record has the same site and alleles
-    skipped: Counter[str]  # records
-    notes: list[str]
+    skipped: Skips  # records
+    findings: list[Finding]
 
 
 def is_vcf(path: Path) -> bool:
@@ -93,7 +94,7 @@ class Vcf:
         self.contig_lengths: dict[str, int] = {}
         self.from_plink = self.imputed = False
         self.contigs: dict[str, int] = {}  # in the order of the records
-        self.skipped: Counter[str] = Counter()
+        self.skipped: Skips = Counter()
         self._text = _text_blocks(path)
         line = ""
         for line in self._header():
@@ -158,7 +159,7 @@ class Vcf:
             records.other_ploidy,
             *_shared_positions(places, records.alleles, records.other_places),
             self.skipped,
-            calls.notes,
+            calls.findings,
         )
 
     def _records(self, options: Data) -> Iterator[Records]:

@@ -7,6 +7,7 @@ import numpy as np
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.filters.genotypes import MAX_DEPTH, MISSING, blocks
 from abcrf_local.popgen.filters.options import Data
+from abcrf_local.popgen.findings import Finding, Note, SetMissing
 from abcrf_local.popgen.readers.vcf_calls import FIELDS, UNKNOWN, parse_calls
 from abcrf_local.popgen.readers.vcf_columns import CALLS, FORMAT, Columns
 
@@ -38,7 +39,7 @@ class CallReader:
         self.stated = np.zeros(2, bool)  # whether any call has a depth, and a quality
         self.counts = np.zeros((2, 2), np.int64)  # supported or not: all calls, and those with ALT
         self.n_filtered, self.imputed = 0, False
-        self.notes: list[str] = []
+        self.findings: list[Finding] = []
 
     def parse(self, lines: Columns, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The calls, depths and `other_ploidy` of some lines, as `Records` has them."""
@@ -89,13 +90,24 @@ class CallReader:
         if options.min_gq and not self.stated[1]:
             raise InputError(f"{path} has no GQ; remove `data.min_gq`")
         if self.n_filtered:
-            self.notes.append(f"{self.n_filtered:,} calls fail the filters on depth or quality")
+            stated = {
+                "least depth": options.min_depth,
+                "most depth": options.max_depth,
+                "least GQ": options.min_gq,
+            }
+            limits = ", ".join(f"{words} {limit:g}" for words, limit in stated.items() if limit)
+            why = f"that fail the filters on depth or quality ({limits})"
+            self.findings.append(SetMissing(int(self.n_filtered), why))
         if n_unsupported := self.counts[1, 0]:
             usual_share, share = self.counts[:, 1] / self.counts[:, 0].clip(1)
             placeholders = not self.counts[0, 0]  # no call at all has reads
             self.imputed = bool(share > usual_share / 4) and (keep_imputed or placeholders)
-            fate = "kept" if self.imputed else "taken as missing (`data.min_depth: 0` keeps them)"
-            self.notes.append(f"{n_unsupported:,} calls that no read supports are {fate}")
+            why = "that no read supports"
+            self.findings.append(
+                Note("unsupported-calls", f"{n_unsupported:,} calls {why} are kept")
+                if self.imputed
+                else SetMissing(int(n_unsupported), why, "data.min_depth")
+            )
 
     def settle(self, calls: np.ndarray, depths: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         for rows in blocks(calls) if self.counts[1, 0] else ():

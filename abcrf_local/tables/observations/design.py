@@ -16,7 +16,7 @@ from abcrf_local.stamps import path_from
 from abcrf_local.tables.atomic import write_text
 from abcrf_local.tables.observations.observations import Observations, Origin
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _FACTS = ("design", "provenance", "origin")
 
 Reader = Callable[[Sequence[str]], Observations]  # given the statistics that are wanted
@@ -42,7 +42,8 @@ def write_design(path: str | Path, observations: Observations) -> None:
 def read_design(path: str | Path, read: Reader) -> tuple[dict[str, Any], list[bool]]:
     """The facts recorded beside a file of observations, and which of its rows they are about.
 
-    The file may have been replaced since. Version 1 has no provenance and no origin.
+    The file may have been replaced since. Version 1 has no provenance and no origin, and the
+    provenance of version 2 has lines in place of findings.
     """
     record_path = _beside(path)
     if not record_path.is_file():

@@ -15,7 +15,7 @@ from abcrf_local.popgen.engines.engine import too_many_mutations
 from abcrf_local.popgen.engines.mutations import MAX_MUTATIONS, DnaLoci, simulate_dna
 from abcrf_local.popgen.filters.named_loci import MAX_LOCI
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.markers.base import MarkerSet, digest
+from abcrf_local.popgen.markers.base import MarkerSet, Patterned
 from abcrf_local.popgen.markers.dna.reading import ObservedDna, read_dna
 from abcrf_local.popgen.markers.dna.statistics import DnaStatistics
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
@@ -171,13 +171,14 @@ class Dna(MarkerSet):
             np.array([np.bincount(samples, row, len(self.copies)) for row in each])
             for each in (self.present, self.n_unknown)
         )
-        lacking, missing = 1 - present.sum() / self.n_expected, "none"
+        missing: Patterned | str = "none"
+        lacking = 1 - present.sum() / self.n_expected
         if lacking or unknown.any():
             share = unknown.sum() / (present.sum(axis=1) @ self.lengths)
-            pattern = digest(np.hstack([present, unknown]))
-            missing = f"{lacking:.2%} of sequences, {share:.2%} of bases (pattern {pattern})"
+            words = f"{lacking:.2%} of sequences, {share:.2%} of bases"
+            missing = Patterned(words, np.hstack([present, unknown]))
         return {
             "loci": len(self.lengths),
-            "lengths": f"mean {self.lengths.mean():.6g} (pattern {digest(self.lengths[:, None])})",
+            "lengths": Patterned(f"mean {self.lengths.mean():.6g}", self.lengths[:, None]),
             "missing_calls": missing,
         }

@@ -14,7 +14,7 @@ from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.engine import StepwiseLoci
 from abcrf_local.popgen.filters.named_loci import MAX_LOCI
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.markers.base import MarkerSet, describe_missing, digest
+from abcrf_local.popgen.markers.base import MarkerSet, Patterned, describe_missing
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
 from abcrf_local.popgen.markers.microsatellite.reading import read_microsatellites
 from abcrf_local.popgen.markers.microsatellite.scoring import score_alleles
@@ -131,11 +131,12 @@ class Microsatellites(MarkerSet):
             found = listing(
                 f"{size} bases at {n} loci" for size, n in zip(sizes, counts, strict=True)
             )
-            self.filter_report.notes.append(f"motifs, by the alleles' spacing: {found}")
+            self.filter_report.note("motifs", f"motifs, by the alleles' spacing: {found}")
         if off_motif:
-            self.filter_report.warnings.append(
+            self.filter_report.doubt(
+                "off-motif",
                 f"many alleles of {listing(off_motif, 5)} do not differ by whole repeats; check "
-                "that they are lengths in bases, and check `markers.motif`"
+                "that they are lengths in bases, and check `markers.motif`",
             )
 
     def check(self, value: Evaluate) -> None:
@@ -167,7 +168,7 @@ class Microsatellites(MarkerSet):
         shapes = np.column_stack([self.motifs, self.ranges])
         return {
             "loci": len(self.motifs),
-            "motifs": f"{listing(np.unique(self.motifs))} (pattern {digest(shapes)})",
+            "motifs": Patterned(listing(np.unique(self.motifs)), shapes),
             "missing_calls": describe_missing(typed, full),
         }
 

@@ -14,9 +14,10 @@ from abcrf_local.popgen.filters.named_loci import (
     genepop_individuals,
     genepop_marks,
 )
-from abcrf_local.popgen.filters.report import FilterReport, SampleQuality
+from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.screening import Panel
 from abcrf_local.popgen.filters.sexes import check_homozygotes
+from abcrf_local.popgen.findings import SampleQuality
 from abcrf_local.popgen.readers.genepop import Genepop, read_genepop
 from abcrf_local.popgen.readers.population_map import read_sexes
 from abcrf_local.popgen.sampled import Sampled
@@ -55,7 +56,7 @@ def read_microsatellites(setup: Setup, path: Path) -> ObservedMicrosatellites:
     for index, kind in enumerate(setup.inheritances):
         if kind.sex_linked and not kind.line and not file.males[used].any():
             own = alleles[chosen.kinds == index]
-            report.warnings += check_homozygotes(setup, path, kind.name, own, sampled, unsexed)
+            report.add(*check_homozygotes(setup, path, kind.name, own, sampled, unsexed))
     report.kept, report.skipped = f"{len(loci):,} microsatellites", chosen.skipped
     carried = sampled.ploidies[chosen.kinds] > 0
     report.describe_samples(

@@ -19,7 +19,7 @@ from abcrf_local.popgen.filters.sites import (
     stated_filter,
 )
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.markers.base import describe_missing, digest
+from abcrf_local.popgen.markers.base import Patterned, describe_missing
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
 from abcrf_local.popgen.markers.sequence.reading import ObservedSequences, read_sequences
@@ -149,7 +149,7 @@ class Sequences(BiallelicMarkers):
     def loci_design(self) -> dict[str, Any]:
         return {
             "loci": len(self.lengths),
-            "lengths": f"mean {self.lengths.mean():.6g} (pattern {digest(self.lengths[:, None])})",
+            "lengths": Patterned(f"mean {self.lengths.mean():.6g}", self.lengths[:, None]),
             "minor_allele_filter": str(self.rule),
             "missing_calls": describe_missing(self.totals, self.copies),
         }

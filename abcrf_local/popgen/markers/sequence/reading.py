@@ -1,5 +1,6 @@
 """The sequence loci of a VCF, and their variable sites."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from abcrf_local.popgen.filters.selection import (
     select_sites,
 )
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
+from abcrf_local.popgen.findings import BEYOND_COUNT, Skipped, Skips
 from abcrf_local.popgen.options import MAX_LOCUS_LENGTH
 from abcrf_local.popgen.readers.regions import Region, read_regions
 from abcrf_local.popgen.readers.text import plain_contig
@@ -113,11 +115,10 @@ def unlinked_regions(selection: SiteSelection, regions: list[Region]) -> list[Re
     starts, ends = (np.array([getattr(r, end) for r in regions]) for end in ("start", "end"))
     apart = selection.unlinked(contigs, starts, ends)
     chosen = [regions[index] for index in apart[selection.chosen(len(apart))]]
-    if len(chosen) < len(regions):
-        selection.report.notes.append(
-            f"loci skipped: {len(regions) - len(apart):,} linked to one kept, "
-            f"{len(apart) - len(chosen):,} beyond `markers.count`"
-        )
+    skips: Skips = Counter()
+    skips["linked to one kept"] = len(regions) - len(apart)
+    skips[BEYOND_COUNT] = len(apart) - len(chosen)
+    selection.report.add(*Skipped.each_of(skips, "loci"))
     return chosen
 
 

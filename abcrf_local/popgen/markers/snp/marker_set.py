@@ -19,7 +19,7 @@ from abcrf_local.popgen.engines.engine import (
 from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites, stated_filter
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.markers.base import describe_missing, digest
+from abcrf_local.popgen.markers.base import Patterned, describe_missing
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
 from abcrf_local.popgen.markers.snp.reading import read_snps
 from abcrf_local.popgen.markers.snp.statistics import SnpStatistics, diversity_per_base
@@ -102,10 +102,11 @@ class Snps(BiallelicMarkers):
         )
         n_cells = sum(name.startswith(_JOINT_SPECTRA) for name in markers.statistic_names)
         if n_cells > max(len(sites), _MANY_CELLS):
-            data.report.warnings.append(
+            data.report.doubt(
+                "large-spectra",
                 f"the joint spectra have {n_cells:,} cells for {len(sites):,} SNPs, which is slow "
                 "and shows little; write `projection: 10` under `options`, or use "
-                "`folded_binned_sfs`"
+                "`folded_binned_sfs`",
             )
         markers.filter_report = data.report
         return markers
@@ -190,4 +191,4 @@ class Snps(BiallelicMarkers):
         if depths is None:
             full = self.copies_by_kind[self.sampled.kinds]
             return design | {"missing_calls": describe_missing(called, full)}
-        return design | {"read_depths": f"mean {depths.mean():.4g} (pattern {digest(depths)})"}
+        return design | {"read_depths": Patterned(f"mean {depths.mean():.4g}", depths)}

@@ -11,6 +11,7 @@ from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.selection import UNKNOWN_ANCESTOR, select_sites
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
 from abcrf_local.popgen.filters.thinning import NEIGHBOURING, seems_thinned
+from abcrf_local.popgen.findings import BEYOND_COUNT
 from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 
@@ -40,18 +41,19 @@ def read_snps(setup: Setup, path: Path) -> ObservedSnps:
     if (vcf := selection.vcf) and not setup.inheritances[0].line:
         contigs, positions = vcf.contigs[mask.kept], vcf.positions[mask.kept]
         if (bases := setup.options.markers.bases) and seems_thinned(contigs, positions, bases):
-            report.warnings.append(
+            report.doubt(
+                "thinned-earlier",
                 f"hardly any two SNPs lie within {NEIGHBOURING} bases, as many would with "
                 f"{n_snps:,} in {bases:,.0f} bases. If the file was thinned by distance, or has "
                 "one SNP per locus, sizes and times come out too small: give a file with all SNPs, "
-                "or remove `markers.bases` and `mutation_rate` and fix one size or date instead"
+                "or remove `markers.bases` and `mutation_rate` and fix one size or date instead",
             )
         mask.choose(selection.unlinked(contigs, positions), "by thinning")
     kinds = selection.kinds[mask.kept]
     by_kind = [np.flatnonzero(kinds == kind) for kind in range(len(setup.inheritances))]
     chosen = np.concatenate([own[selection.chosen(len(own), k)] for k, own in enumerate(by_kind)])
     rows: Any = np.flatnonzero(mask.kept)[chosen]
-    mask.choose(chosen, "beyond `markers.count`")
+    mask.choose(chosen, BEYOND_COUNT)
     if np.array_equal(rows, np.arange(len(mask.kept))):
         rows = slice(None)  # a copy of a large file's calls would double the memory
     sites, genotypes = selection.sites[rows], selection.genotypes

@@ -15,8 +15,9 @@ from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine
 from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.sites import MIN_COPIES, FrequencyFilter, SiteMask, stated_filter
+from abcrf_local.popgen.findings import Skips
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.markers.base import describe_missing, digest
+from abcrf_local.popgen.markers.base import Patterned, describe_missing
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
 from abcrf_local.popgen.markers.sequence.statistics import (
@@ -116,7 +117,7 @@ class Windows(BiallelicMarkers):
     def read(cls, setup: Setup, path: Path) -> Self:
         with TemporaryFile() as spool:
             genome = ObservedGenome(setup, path, spool)
-            data, layout, skipped = genome.sample, genome.tiling.layout, Counter[str]()
+            data, layout, skipped = genome.sample, genome.tiling.layout, Skips()
             windows = cls(
                 setup, data.sampled, layout, data.frequency_filter, data.genotypes, data.loci
             )
@@ -126,12 +127,12 @@ class Windows(BiallelicMarkers):
         n_kept = genome.file.n_snps - (report.skipped - genome.file.skipped).total()
         report.kept = f"{n_kept:,} variable sites in {len(layout.lengths):,} windows"
         bases, n_callable = layout.lengths.sum(), layout.callable_lengths.sum()
-        report.notes.append(f"{n_callable:,} of the windows' {bases:,} bases are callable")
+        report.note("callable", f"{n_callable:,} of the windows' {bases:,} bases are callable")
         if layout.mapped:
             rate = layout.spans.sum() / bases * USUAL_RATE * 1e8
             if not rate:
                 raise setup.fault("data.recombination_map", "no window recombines; check the map")
-            report.notes.append(f"the map gives the windows {rate:.3g} cM/Mb")
+            report.note("map", f"the map gives the windows {rate:.3g} cM/Mb")
             if rate < _LOW_RATE and not setup.options.markers.recombination_rate.mean:
                 cause = f"it gives only {rate:.3g} cM/Mb; if it is in Morgans, convert it to cM, "
                 remedy = "and otherwise make `markers.recombination_rate` a parameter"
@@ -170,7 +171,7 @@ class Windows(BiallelicMarkers):
         copies = carriers.astype(np.int8)
         return copies[:, ::2] + copies[:, 1::2] if self.ploidy == 2 else copies
 
-    def add_up(self, batches: Iterable[Batch], skipped: Counter[str]) -> dict[str, Sums]:
+    def add_up(self, batches: Iterable[Batch], skipped: Skips) -> dict[str, Sums]:
         """Data and simulations both come this way. Sites that fail a filter go to `skipped`."""
         totals: dict[str, Sums] = {}
         for batch in batches:
@@ -180,7 +181,7 @@ class Windows(BiallelicMarkers):
                 totals[name] = list(map(np.add, totals[name], sums)) if name in totals else sums
         return totals
 
-    def _filtered(self, batch: Batch, skipped: Counter[str]) -> Called:
+    def _filtered(self, batch: Batch, skipped: Skips) -> Called:
         layout, windows = self.layout, batch.windows
         genotypes = Genotypes(batch.calls, None, [], self.sampled.samples, self.ploidy)
         sites, mask = genotypes.sites(), SiteMask(len(genotypes), Counter())
@@ -206,8 +207,8 @@ class Windows(BiallelicMarkers):
         stretches = np.hstack(np.divmod(layout.callable, 2**30))
         design = {
             "windows": f"{len(windows)} on {numbers.max() + 1} contigs",
-            "lengths": f"mean {layout.lengths.mean():.6g} (pattern {digest(windows)})",
-            "callable": "all" if share == 1 else f"{share:.2%} (pattern {digest(stretches)})",
+            "lengths": Patterned(f"mean {layout.lengths.mean():.6g}", windows),
+            "callable": "all" if share == 1 else Patterned(f"{share:.2%}", stretches),
             "recombination_map": "none",
             "minor_allele_filter": str(self.rule),
             "missing_calls": describe_missing(self.totals, self.copies),
@@ -215,7 +216,7 @@ class Windows(BiallelicMarkers):
         if layout.mapped:
             steps = np.c_[np.diff(layout.knots), np.rint(np.diff(layout.distances)) % 2**30]
             centimorgans = layout.spans.sum() * USUAL_RATE * 100
-            design["recombination_map"] = f"{centimorgans:.4g} cM (pattern {digest(steps)})"
+            design["recombination_map"] = Patterned(f"{centimorgans:.4g} cM", steps)
         return design
 
 

@@ -12,6 +12,7 @@ from abcrf_local.popgen.filters.genotypes import Genotypes
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.selection import require_single_records, select_sites
 from abcrf_local.popgen.filters.sites import SiteMask
+from abcrf_local.popgen.findings import Reason, Skips
 from abcrf_local.popgen.markers.sequence.reading import observed_sequences
 from abcrf_local.popgen.markers.windows.layout import Batch
 from abcrf_local.popgen.markers.windows.spool import SpooledVcf
@@ -20,7 +21,7 @@ from abcrf_local.popgen.markers.windows.voids import Voids
 from abcrf_local.popgen.readers.vcf import VcfSites, is_vcf
 from abcrf_local.popgen.setup import Setup
 
-MASKED, OUTSIDE = "that are not callable (`data.mask`)", "outside the windows"
+MASKED, OUTSIDE = Reason("that are not callable", "data.mask"), "outside the windows"
 MAX_VOID = 0.02  # share of the callable bases
 
 
@@ -53,7 +54,7 @@ class ObservedGenome:
         places, layout = self.tiling.places(selection.vcf), self.tiling.layout
         selection.mask.require(places >= 0, OUTSIDE)
         self.sample = observed_sequences(selection, places, layout.lengths)  # `loci` are places
-        self.skipped: Counter[str] = self.file.skipped.copy()  # complete after `batches`
+        self.skipped: Skips = self.file.skipped.copy()  # complete after `batches`
 
     def batches(self) -> Iterator[Batch]:
         starts, layout = self.tiling.starts + 1, self.tiling.layout  # POS counts from 1

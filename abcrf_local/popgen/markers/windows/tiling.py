@@ -7,6 +7,7 @@ import numpy as np
 
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.filters.selection import SiteSelection, excluded_contigs
+from abcrf_local.popgen.findings import Skipped
 from abcrf_local.popgen.markers.sequence.reading import (
     check_regions,
     surveyed_regions,
@@ -105,7 +106,7 @@ class Genome:
             cause = f"all {len(cut):,} windows are left {few}"
             raise self.setup.fault("markers.length", f"{cause}; shorten them, or check the mask")
         if len(windows) < len(cut):
-            report.notes.append(f"windows skipped: {len(cut) - len(windows):,} {few}")
+            report.add(Skipped(len(cut) - len(windows), few, unit="windows"))
         windows = unlinked_regions(self.selection, windows)
         for each in windows:  # a contig without records comes after those that have some
             self.numbers.setdefault(each.contig, len(self.numbers))
@@ -143,8 +144,8 @@ class Genome:
 
     def _without(self, regions: list[Region], contigs: set[str], why: str) -> list[Region]:
         if contigs:
-            names = f"{len(contigs):,} ({listing(sorted(contigs), 5)})"
-            self.selection.report.notes.append(f"contigs skipped, {why}: {names}")
+            names = listing(sorted(contigs), 5)
+            self.selection.report.add(Skipped(len(contigs), f"{why} ({names})", unit="contigs"))
         return [each for each in regions if each.contig not in contigs]
 
     def _cut(self, regions: list[Region]) -> list[Region]:
