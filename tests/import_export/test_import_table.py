@@ -20,7 +20,7 @@ from abcrf_local import (
 )
 from abcrf_local.cli import main
 
-DATA = Path(__file__).with_name("data")
+DATA = Path(__file__).parents[1] / "tables/data"
 
 
 def simulations(n=600, **columns):

@@ -91,7 +91,7 @@ def test_a_column_of_numbers_may_name_the_observations():
 
 
 def test_a_named_vector_saved_by_r():
-    path = Path(__file__).with_name("data") / "observed.rds"
+    path = Path(__file__).parents[1] / "data/observed.rds"
     assert read_observations(path, ["pi", "fst"]).values.tolist() == [[0.125, 0.25]]
 
 
