@@ -16,7 +16,7 @@ from abcrf_local.tables.limits import MAX_MODELS
 from abcrf_local.tables.sources import Block, Labels, Source
 from abcrf_local.tables.store import BLOCK_BYTES
 from abcrf_local.tables.text.cells import SPACES
-from abcrf_local.tables.text.layout import Layout
+from abcrf_local.tables.text.layout import TextLayout
 
 HEADER_NAMES = ("headerRF.txt", "header.txt")
 _STATISTIC = re.compile(r"[A-Z][A-Z0-9]{1,3}[mvp]?_\d[\d_.&]*")
@@ -43,7 +43,7 @@ def binary_source(stream: BinaryIO, path: Path, header_path: Path | None) -> Sou
     return _described(Source(str(path), names, read), header)
 
 
-def is_text_table(layout: Layout) -> bool:
+def is_text_table(layout: TextLayout) -> bool:
     """Whether the fields have DIYABC's fixed positions, so that an absent value is blank."""
     end = len(layout.sample_text.partition("\n")[0].rstrip())
     in_place = _field_at(end) == len(layout.names) - 1

@@ -56,16 +56,14 @@ def _json_object(lines: list[str]) -> _Pairs:
 
 
 def _header_and_values(lines: list[str]) -> _Pairs:
-    for separator in "\t;, " if len(lines) > 1 else ():
-        header, values = (cells.split_line(line, separator) for line in lines[-2:])
-        fits = len(header) == len(values) and all(map(_is_value, values))
-        if (
-            fits
-            and not any(map(_is_value, header))
-            and (separator in lines[-2] or separator == " ")
-        ):
-            return list(zip(header, values, strict=True))
-    return []
+    if len(lines) < 2:
+        return []
+    separator = cells.choose_separator(lines[-2:])
+    header, values = (cells.split_line(line, separator) for line in lines[-2:])
+    fits = len(header) == len(values) and all(map(_is_value, values))
+    return (
+        list(zip(header, values, strict=True)) if fits and not any(map(_is_value, header)) else []
+    )
 
 
 def _name_value_lines(lines: list[str], names: list[str] | None) -> _Pairs:
@@ -92,8 +90,8 @@ def _is_name_and_value(match: re.Match[str] | None) -> bool:
 
 
 def _cells(line: str, width: int) -> list[str]:
-    rows = (cells.split_line(line, separator) for separator in "\t;, ")
-    return next((row for row in rows if len(row) == width and all(map(_is_value, row))), [])
+    row = cells.split_line(line, cells.choose_separator([line]))
+    return row if len(row) == width and all(map(_is_value, row)) else []
 
 
 def _is_value(cell: str) -> bool:

@@ -54,6 +54,7 @@ def take_rows(table: Table, rows: np.ndarray | slice) -> Table:
         statistics=table.statistics[rows],
         parameters=table.parameters[rows],
         indices=None if table.indices is None else table.indices[rows],
+        clusters=None if table.clusters is None else table.clusters[rows],
     )
 
 

@@ -43,6 +43,7 @@ class TableWriter:
     def __init__(self, file: h5py.Group, header: TableHeader | Table) -> None:
         self.metadata = dict(header.metadata)
         self.counts = np.zeros(len(header.models), np.int64)
+        self.clusters = header.clusters if isinstance(header, Table) else None  # of all the rows
         self._file = file
         self._header = header
         self._datasets = {
@@ -80,6 +81,8 @@ class TableWriter:
             hdf5.write_names(self._file, name, getattr(self._header, name))
         if self._header.model_prior is not None:
             hdf5.write_array(self._file, "model_prior", np.array(self._header.model_prior, float))
+        if self.clusters is not None:
+            hdf5.write_array(self._file, "clusters", self.clusters)
         hdf5.write_json(self._file, "metadata", self.metadata)
         hdf5.write_array(self._file, "counts", self.counts)
 
@@ -192,6 +195,8 @@ def _read_header(file: h5py.Group) -> TableHeader:
         tuple(file["counts"][:].tolist()),
     )
     _check_size(header, file.file.filename)
+    if "clusters" in file and file["clusters"].shape != (header.n_rows,):
+        raise hdf5.damaged(file.file.filename, "clusters does not match the rows")
     for name, shape in _shapes(header, header.n_rows).items():
         dataset = file[name]
         if dataset.shape != shape or dataset.dtype != _DTYPES[name]:
@@ -204,7 +209,7 @@ def _read_header(file: h5py.Group) -> TableHeader:
 
 
 def _read_rows(file: h5py.Group, header: TableHeader, rows: slice) -> Table:
-    arrays = {name: file[name][rows] for name in _DTYPES}
+    arrays = {name: file[name][rows] for name in (*_DTYPES, "clusters") if name in file}
     if ((arrays["labels"] < 0) | (arrays["labels"] >= len(header.models))).any():
         raise hdf5.damaged(file.file.filename, "a label names no model")
     return Table(

@@ -53,6 +53,7 @@ class Table:
     indices: np.ndarray | None = None  # int64 (rows,): which simulation of its run each row is
     path: Path | None = None  # the file that it was read from, absolute
     focus: "Focus | None" = None  # kept apart: the rows above always follow the user's priors
+    clusters: np.ndarray | None = None  # int64 (rows,): equal among replicates; `import` sets it
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -13,7 +13,7 @@ from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.text import cells
 from abcrf_local.tables.text.blocks import read_rows
 from abcrf_local.tables.text.cells import Row
-from abcrf_local.tables.text.layout import Head, Layout, layout_from, read_head
+from abcrf_local.tables.text.layout import Head, TextLayout, layout_from, read_head
 from abcrf_local.tables.text.names import clean, match_names
 
 _TITLE_ROWS = 50  # how far down a line of names is sought
@@ -56,7 +56,7 @@ def text_observations(
     return _names_in_line(handle, layout_from(head, header + 1, True), wanted)
 
 
-def _names_in_line(handle: TextIO, layout: Layout, wanted: Sequence[str]) -> Observations:
+def _names_in_line(handle: TextIO, layout: TextLayout, wanted: Sequence[str]) -> Observations:
     columns = matching.locate(wanted, layout.names, layout.place)
     for column, heading in enumerate(layout.names):
         if column and not heading and any(map(cells.is_number, layout.sample_column(column))):
@@ -70,13 +70,13 @@ def _names_in_line(handle: TextIO, layout: Layout, wanted: Sequence[str]) -> Obs
     return matching.named(names, wanted, np.vstack([b.values for b in blocks]), layout.place)
 
 
-def _bare(handle: TextIO, layout: Layout, wanted: Sequence[str]) -> Observations:
+def _bare(handle: TextIO, layout: TextLayout, wanted: Sequence[str]) -> Observations:
     width = max(len(layout.names), min(len(wanted), len(layout.sample[0].cells)))  # last ones empty
     layout = replace(layout, names=[""] * width)
     return matching.unnamed(_values(handle, layout, range(width)), wanted, layout.place)
 
 
-def _values(handle: TextIO, layout: Layout, columns: Sequence[int]) -> np.ndarray:
+def _values(handle: TextIO, layout: TextLayout, columns: Sequence[int]) -> np.ndarray:
     return np.vstack([block.values for block in read_rows(handle, layout, None, columns)])
 
 

@@ -10,7 +10,7 @@ from abcrf_local.parallel.threads import ordered_map
 from abcrf_local.tables.sources import Block, Labels, encode_labels
 from abcrf_local.tables.text import cells
 from abcrf_local.tables.text.input_files import read_line
-from abcrf_local.tables.text.layout import Layout
+from abcrf_local.tables.text.layout import TextLayout
 
 BLOCK_CHARACTERS = 4 << 20
 MAX_THREADS = 8  # beyond this, reading and writing set the pace
@@ -22,7 +22,7 @@ _NULLS = [word for word in cells.MISSING if word != "-NaN"]
 
 def read_rows(
     handle: TextIO,
-    layout: Layout,
+    layout: TextLayout,
     label_column: int | None,
     columns: Sequence[int],
     jobs: int = 1,
@@ -44,7 +44,7 @@ def read_rows(
     return ordered_map(parse, _whole_lines(handle, layout), min(jobs, MAX_THREADS))
 
 
-def _whole_lines(handle: TextIO, layout: Layout) -> Iterator[tuple[int, bytes]]:
+def _whole_lines(handle: TextIO, layout: TextLayout) -> Iterator[tuple[int, bytes]]:
     """Lots of lines, each with the number of its first."""
     # Once it has freed a block this large, glibc reuses memory instead of mapping it afresh for
     # each lot, which would take a fifth of the time.
@@ -62,7 +62,7 @@ def _count(data: bytes, character: str) -> int:
 
 
 def _parse_regular(
-    data: bytes, layout: Layout, decimal: str, label_column: int | None, columns: Sequence[int]
+    data: bytes, layout: TextLayout, decimal: str, label_column: int | None, columns: Sequence[int]
 ) -> Block | None:
     has_comments = b"#" in data and re.search(rb'(?m)^[ \t"]*#', data)
     if len(data) < _ARROW_FROM_BYTES or has_comments or (b'"' in data and _count(data, '"') % 2):
@@ -108,7 +108,7 @@ def _parse_regular(
 def _parse_any(
     data: bytes,
     first_line: int,
-    layout: Layout,
+    layout: TextLayout,
     decimal: str,
     label_column: int | None,
     columns: Sequence[int],

@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from abcrf_local.errors import InputError
@@ -15,7 +15,6 @@ _WORDS = {word.lower(): math.nan for word in MISSING} | {"true": 1.0, "false": 0
 _NUMBER = re.compile(r"[+\-−]?((\d+(\.\d*|,\d+)?|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,\s]\d{3})+([.,]\d+)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_SAMPLE_CHARACTERS = 20_000
 
 
 class Row(NamedTuple):
@@ -72,33 +71,24 @@ def split_rows(lines: Iterable[str], separator: str, place: str, first_line: int
     return rows
 
 
-def choose_separator(lines: Sequence[str]) -> str:
-    """The first of tab, semicolon, comma and spaces that sets the numbers apart."""
-    sample: list[str] = []
-    size = 0
-    for line in reversed(lines):  # titles stand at the top
-        if size >= _SAMPLE_CHARACTERS:
-            break
-        if line.strip() and not is_comment([line.strip()]):
-            sample.append(line[:_SAMPLE_CHARACTERS].strip("\n"))
-            size += len(line)
-    separators = ["\t", ";", ",", SPACES]
-    with_commas = [line.strip() for line in sample if "," in line]
-    if len(with_commas) < len(sample) and all(map(is_number, with_commas)):
-        separators.remove(",")  # it is the decimal mark of a single column
-    scores = {mark: sum(_score(split_line(line, mark)) for line in sample) for mark in separators}
+def choose_separator(
+    lines: Sequence[str], is_known: Callable[[str], bool] = is_value, marks: str = "\t;, "
+) -> str:
+    """The first of `marks` that sets apart the cells that are expected: by default, numbers."""
+    with_commas = [line.strip() for line in lines if "," in line]
+    if len(with_commas) < len(lines) and all(map(is_number, with_commas)):
+        marks = marks.replace(",", "")  # it is the decimal mark of a single column
+
+    def score(cells: list[str]) -> int:
+        glued = sum(" " in cell and all(map(is_number, cell.split())) for cell in cells)
+        return sum(map(is_known, cells)) - 2 * glued if len(cells) > 1 else 0
+
+    scores = {mark: sum(score(split_line(line, mark)) for line in lines) for mark in marks}
     # Splitting at spaces finds extra numbers in names such as "model 1".
     enough = max(1, max(scores.values()) / 3)
-    plausible = [mark for mark in separators if scores[mark] >= enough]
-    present = [mark for mark in separators if any(mark in line for line in sample)]
+    plausible = [mark for mark in marks if scores[mark] >= enough]
+    present = [mark for mark in marks if any(mark in line for line in lines)]
     return (plausible or present or [SPACES])[0]
-
-
-def _score(cells: list[str]) -> int:
-    if len(cells) < 2:
-        return 0
-    glued = sum(" " in cell and all(map(is_number, cell.split())) for cell in cells)
-    return sum(map(is_value, cells)) - 2 * glued
 
 
 def choose_decimal(rows: Sequence[Row], separator: str, place: str) -> str:

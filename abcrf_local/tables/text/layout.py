@@ -16,6 +16,7 @@ from abcrf_local.tables.text.names import casefolded, clean, numbered_names
 
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 60_000
+_SAMPLE_CHARACTERS = 20_000  # from which the separator is told
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Head:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     place: str
     separator: str
     names: list[str]
@@ -43,23 +44,26 @@ class Layout:
 
 def read_head(handle: TextIO, place: str) -> Head:
     lines: list[str] = []
-    size = n_filled = 0
+    filled: list[str] = []
+    size = 0
     # A few lines are enough of a wide table.
-    while n_filled < _HEAD_LINES and (size < _HEAD_CHARACTERS or n_filled < 10):
+    while len(filled) < _HEAD_LINES and (size < _HEAD_CHARACTERS or len(filled) < 10):
         if not (line := read_line(handle, place)):
             break
         lines.append(line)
         size += len(line)
-        n_filled += not (line.isspace() or cells.is_comment([line.strip()]))
+        if not (line.isspace() or cells.is_comment([line.strip()])):
+            filled.append(line[:_SAMPLE_CHARACTERS].strip("\n"))
         check_limit(size, 16 * MAX_LINE_BYTES, "characters before the tenth row", place)
         check_limit(len(lines), 100_000, "blank or comment lines at the top", place)
-    separator = cells.choose_separator(lines)
+    n_sampled = 1 + _SAMPLE_CHARACTERS * len(filled) // (size + 1)
+    separator = cells.choose_separator(filled[-n_sampled:])  # titles stand at the top
     if not (rows := cells.split_rows(lines, separator, place)):
         raise InputError(f"{place} is empty; it needs a line of names, then lines of values")
     return Head(place, lines, separator, rows)
 
 
-def layout_from(head: Head, start: int, has_header: bool) -> Layout:
+def layout_from(head: Head, start: int, has_header: bool) -> TextLayout:
     """The layout of a table whose values begin at `head.rows[start]`."""
     header = head.rows[start - 1].cells if has_header else None
     body = [r for r in head.rows[start:] if r.cells != header and not cells.is_comment(r.cells)]
@@ -71,10 +75,10 @@ def layout_from(head: Head, start: int, has_header: bool) -> Layout:
         unpadded = body[:1] if head.separator == SPACES else body
         names = numbered_names(max(len(cells.without_padding(row.cells)) for row in unpadded))
     text = "".join(head.lines[body[0].line - 1 :])
-    return Layout(head.place, head.separator, names, header, body, text)
+    return TextLayout(head.place, head.separator, names, header, body, text)
 
 
-def find_layout(head: Head, known: Collection[str]) -> Layout:
+def find_layout(head: Head, known: Collection[str]) -> TextLayout:
     """Find the header, if any, among the titles. One with a `known` name, in lower case, wins."""
     rows = head.rows
     counts = [0 if cells.is_comment(r.cells) else sum(map(cells.is_value, r.cells)) for r in rows]
