@@ -126,6 +126,11 @@ def _flatten(value: Any, arrays: list[np.ndarray]) -> Any:
     return {"plain": value} if isinstance(value, dict) else value
 
 
+def _classes(annotation: Any) -> list[type]:
+    """Those that an annotation names, within lists and unions too."""
+    return [kind for part in get_args(annotation) for kind in _classes(part)] or [annotation]
+
+
 def _restore(value: Any, annotation: Any, cache: h5py.Group) -> Any:
     """The classes come from our annotations, never from the file."""
     if isinstance(value, list):
@@ -136,6 +141,6 @@ def _restore(value: Any, annotation: Any, cache: h5py.Group) -> Any:
         return {name: _restore(each, None, cache) for name, each in value["named"].items()}
     if "class" not in value:
         return cache[str(value["array"])][...] if "array" in value else value["plain"]
-    known = {each.__name__: each for each in get_args(annotation) or [annotation]}
+    known = {each.__name__: each for each in _classes(annotation)}
     kind, parts = known[value["class"]], value["fields"]
     return kind(**{f.name: _restore(parts[f.name], f.type, cache) for f in fields(kind)})

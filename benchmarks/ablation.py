@@ -7,8 +7,8 @@ from unittest.mock import patch
 import numpy as np
 
 import abcrf_local
-from abcrf_local.inference import standardizer
-from abcrf_local.inference.choice import axes, fitting, posterior
+from abcrf_local.inference import standardizer, targets
+from abcrf_local.inference.choice import fitting, posterior
 from abcrf_local.inference.learners import stacking, two_stage
 from tests.truth.problems import PROBLEMS, cross_validation, draw, growth
 
@@ -33,7 +33,7 @@ def without(stacking_call, omitted):
 
 def ablate(table):
     with (
-        patch.object(axes, "cross_stack", wraps=stacking.cross_stack) as first,
+        patch.object(targets, "cross_stack", wraps=stacking.cross_stack) as first,
         patch.object(fitting, "cross_stack", wraps=stacking.cross_stack) as second,
     ):
         whole = log_loss(table)

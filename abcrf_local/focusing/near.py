@@ -8,14 +8,15 @@ import numpy as np
 from abcrf_local.focusing.emulator import emulated_evidences
 from abcrf_local.focusing.likelihood import SyntheticLikelihood
 from abcrf_local.focusing.summaries import N_SUMMARIES
-from abcrf_local.inference.choice.axes import NOISY_INFLATION, Likelihoods
 from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.fitting import Fit, learn
 from abcrf_local.inference.choice.prediction import axes_at, predict
 from abcrf_local.inference.dependence.clusters import find_clusters
 from abcrf_local.inference.diagnostics import Diagnostic
 from abcrf_local.inference.goodness_of_fit import LEVEL, Placement, fit_test
+from abcrf_local.inference.learners.interface import NOISY_INFLATION
 from abcrf_local.inference.learners.probabilities import log_softmax
+from abcrf_local.inference.targets import Likelihoods
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.selection import joined, select
 from abcrf_local.tables.table import Focus, Table

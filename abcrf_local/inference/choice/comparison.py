@@ -12,12 +12,11 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.errors import InputError, listing, unknown
+from abcrf_local.inference.targets import MIN_ROWS, Target
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.model_prior import parse_model_prior
 from abcrf_local.tables.selection import listed_names, select, split_patterns
 from abcrf_local.tables.table import Table
-
-MIN_ROWS = 10  # per model
 
 Groups = dict[str, list[str]]
 
@@ -52,6 +51,13 @@ class ModelComparison:
     @property
     def prior(self) -> np.ndarray:
         return self.model_prior @ self.membership
+
+    def model_target(self, labels: np.ndarray) -> Target:
+        return Target("models", self.models, labels, self.model_prior)
+
+    def group_target(self, labels: np.ndarray) -> Target:
+        """`labels` are the rows' models."""
+        return Target("groups", self.names, self.group_of[labels].astype(np.int32), self.prior)
 
     def posterior(self, shares: np.ndarray) -> np.ndarray:
         """From shares of the table's rows (…, models) to probabilities (…, groups)."""

@@ -11,7 +11,7 @@ from abcrf_local.forest.trees import ForestSpec, Queries
 from abcrf_local.inference.choice.comparison import MIN_ROWS
 from abcrf_local.inference.choice.fitting import Fit, learn, rows_by_prior
 from abcrf_local.inference.choice.verdicts import Choice, choose_models
-from abcrf_local.inference.learners.cross_fitting import Learner
+from abcrf_local.inference.learners.cross_fitting import Mapper
 from abcrf_local.inference.learners.linear import fit_discriminant, principal_axes
 from abcrf_local.inference.learners.probabilities import centred, one_hot
 from abcrf_local.inference.ranks import among_simulations
@@ -104,14 +104,15 @@ def _standing(choice: Choice, i: int, sample: np.ndarray) -> Standing:
 def _views(choice: Choice, sample: np.ndarray) -> dict[str, View]:
     """By LDA and by PCA. The rows shown are not those that set the axes, which would flatter."""
     fit, observed = choice.fit, choice.prediction.placement.standardized
-    groups, n_groups = fit.comparison.group_of[fit.table.labels[sample]], len(fit.comparison.names)
+    target = fit.comparison.group_target(fit.table.labels[sample])
+    groups, n_groups = target.labels, len(target.classes)
     n_shown = min(_SHOWN_ROWS, len(sample) // 3)
     shown, rest = np.split(
         fit.standardizer(fit.features.columns(fit.table.statistics[sample])), [n_shown]
     )
     discriminant = fit_discriminant(rest, one_hot(groups[n_shown:], n_groups))
     canonical = principal_axes(centred(discriminant(rest)), min(2, n_groups - 1, rest.shape[1]))
-    projections: dict[str, Learner] = {
+    projections: dict[str, Mapper] = {
         "LDA": lambda points: canonical(centred(discriminant(points))),
         "PCA": principal_axes(rest, 2),
     }
@@ -127,8 +128,8 @@ def _plain_forest(fit: Fit, n_noise: int) -> ForestSpec:
     if n_noise:
         noise = np.random.default_rng(seed).random((n_noise, len(rows)))
         codes = np.vstack([codes, bin_columns(list(noise)).codes])
-    groups = fit.comparison.group_of[fit.table.labels[rows]].astype(np.int32)
-    return ForestSpec(codes, seed, groups, len(fit.comparison.names), min_split=10)
+    target = fit.comparison.group_target(fit.table.labels[rows])
+    return ForestSpec(codes, seed, target.labels, len(target.classes), min_split=10)
 
 
 def _draws(table: Table, sample: np.ndarray) -> dict[str, dict[str, np.ndarray]]:

@@ -10,13 +10,7 @@ from abcrf_local.errors import listing
 from abcrf_local.forest.binning import bin_columns
 from abcrf_local.forest.trees import Queries
 from abcrf_local.inference.choice import posterior
-from abcrf_local.inference.choice.axes import (
-    DiscriminantAxes,
-    LearnedAxes,
-    Likelihoods,
-    fit_discriminant_axes,
-    fit_learned_axes,
-)
+from abcrf_local.inference.choice.axes import DiscriminantAxes, fit_discriminant_axes
 from abcrf_local.inference.choice.comparison import MIN_ROWS, ModelComparison, subset
 from abcrf_local.inference.choice.methods import METHODS
 from abcrf_local.inference.choice.training_set import Forests, TrainingSet
@@ -28,11 +22,11 @@ from abcrf_local.inference.dependence.clusters import (
 from abcrf_local.inference.features import Features, find_features
 from abcrf_local.inference.goodness_of_fit import GoodnessOfFitTest, fit_test
 from abcrf_local.inference.learners.cross_fitting import stratified_folds
-from abcrf_local.inference.learners.probabilities import one_hot
+from abcrf_local.inference.learners.interface import Points, Task
 from abcrf_local.inference.learners.stacking import BasePredictions, Stacking, cross_stack
-from abcrf_local.inference.prior_scale import PriorScale
 from abcrf_local.inference.scores import Scores, inseparable_pairs, prior_weights, score, vote_error
 from abcrf_local.inference.standardizer import Standardizer, fit_standardizer
+from abcrf_local.inference.targets import Likelihoods, Predictor, learn_target
 from abcrf_local.inference.versions import versions
 from abcrf_local.parallel.threads import side_by_side
 from abcrf_local.settings import FitSettings
@@ -66,7 +60,7 @@ class Fit:
     provenance: dict[str, Any]  # the table's metadata and the versions that fitted it
     features: Features
     standardizer: Standardizer
-    axes: LearnedAxes | DiscriminantAxes | None
+    axes: Predictor | DiscriminantAxes | None
     training: TrainingSet
     stacking: Stacking
     held_out: HeldOut
@@ -126,29 +120,25 @@ def learn(
         examine_rows, examine_statistics, jobs
     )
     binned = bin_columns(columns, jobs)
-    rng, onehot = np.random.default_rng(settings.seed), one_hot(table.labels, len(table.models))
+    rng = np.random.default_rng(settings.seed)
 
-    axes: LearnedAxes | DiscriminantAxes | None = None
+    axes: Predictor | DiscriminantAxes | None = None
     expected = np.tile(np.log(comparison.frequencies, dtype=np.float32), (len(table), 1))
     favoured = np.empty(0, int)
-    if settings.axes != "none":
-        folds = stratified_folds(table.labels, leaders, rng)
-        if settings.axes == "lda":
-            axes, values = fit_discriminant_axes(standardized, onehot, folds, jobs)
-        else:
-            scores = _parameter_scores(table, rng)
-            axes, values = fit_learned_axes(
-                standardized,
-                binned.codes,
-                onehot,
-                scores,
-                likelihoods or {},
-                leaders,
-                folds,
-                rng,
-                jobs,
-            )
-            expected, favoured = values, axes.selected
+    if settings.axes == "learned":
+        target, rows = (
+            comparison.model_target(table.labels),
+            Points(standardized, binned.codes, binned.codes),
+        )
+        axes, values = learn_target(
+            target, rows, leaders, rng, jobs, parameters=table.parameters, likelihoods=likelihoods
+        )
+        expected, favoured = values, axes.selected
+    elif settings.axes == "lda":
+        folds, every = stratified_folds(table.labels, leaders, rng), np.arange(len(table))
+        task = Task(every, standardized, table.labels, table.parameters, folds, rng, jobs)
+        axes, values = fit_discriminant_axes(task)
+    if axes is not None:
         favoured = np.append(favoured, len(columns) + np.arange(values.shape[1]))
         binned = binned.joined(bin_columns(list(values.T), jobs))
     training = TrainingSet(settings, binned, table.labels, leaders, expected, favoured)
@@ -170,18 +160,6 @@ def learn(
         held_out,
         goodness_of_fit,
     )
-
-
-def _parameter_scores(table: Table, rng: np.random.Generator) -> np.ndarray:
-    """Each parameter's normal scores, under the models in which it varies."""
-    scores = np.full(table.parameters.shape, np.nan, np.float32)
-    model_rows = [np.flatnonzero(table.labels == label) for label in range(len(table.models))]
-    for column, values in zip(scores.T, table.parameters.T, strict=True):
-        varying = [rows for rows in model_rows if 0 < np.ptp(values[rows]) < np.inf]
-        if varying:
-            rows = np.concatenate(varying)
-            column[rows] = PriorScale(values[rows]).forward(values[rows], rng)
-    return scores
 
 
 def rows_by_prior(
@@ -232,7 +210,10 @@ def _calibrate(
         )
         for each in [*map(stacking, earlier), scores]
     ]
-    truth, weights = comparison.group_of[labels], prior_weights(labels, comparison.model_prior)
+    truth, weights = (
+        comparison.group_target(labels).labels,
+        prior_weights(labels, comparison.model_prior),
+    )
     votes = [around.votes @ comparison.membership for around in by_count if around.votes.size]
     return stacking, HeldOut(
         rows=rows,

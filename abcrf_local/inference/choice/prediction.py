@@ -7,12 +7,12 @@ import numpy as np
 from abcrf_local.forest.tally import tally
 from abcrf_local.forest.trees import Queries
 from abcrf_local.inference.choice import posterior
-from abcrf_local.inference.choice.axes import AxisValues, LearnedAxes, Likelihoods
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.methods import METHODS, local_logit, standard_votes
 from abcrf_local.inference.choice.training_set import N_SIGNS, SIZES, Forests, Neighbourhoods
 from abcrf_local.inference.goodness_of_fit import Placement
-from abcrf_local.inference.learners.forest import ask_forests
+from abcrf_local.inference.learners.interface import Points
+from abcrf_local.inference.targets import Likelihoods, Predicted, Predictor
 from abcrf_local.parallel.threads import ordered_map
 
 _BATCH = 10_000  # observations that share one growing of the forest
@@ -45,10 +45,7 @@ def predict(
     n_rows = fit.training.n_effective_rows
     columns = fit.features.columns(statistics)
     placement = fit.goodness_of_fit.place(statistics, jobs)
-    axes, learned = (
-        axes_at(fit, columns, likelihoods or {}, jobs),
-        isinstance(fit.axes, LearnedAxes),
-    )
+    axes, learned = axes_at(fit, columns, likelihoods or {}, jobs), isinstance(fit.axes, Predictor)
     queries = Queries.new(fit.training.binned.encode([*columns, *axes.values.T], jobs))
     forests = Forests.on(fit.training, jobs, N_SIGNS)
     around = _neighbourhoods(forests, queries, fit.is_local)
@@ -89,16 +86,15 @@ def predict(
     )
 
 
-def axes_at(fit: Fit, columns: list[np.ndarray], likelihoods: Likelihoods, jobs: int) -> AxisValues:
+def axes_at(fit: Fit, columns: list[np.ndarray], likelihoods: Likelihoods, jobs: int) -> Predicted:
     n_points, standardized = len(columns[0]), fit.standardizer(columns)
     if fit.axes is None:
-        return AxisValues(np.empty((n_points, 0)), np.zeros((1, n_points, len(fit.table.models))))
-    if not isinstance(fit.axes, LearnedAxes):
+        return Predicted(np.empty((n_points, 0)), np.zeros((1, n_points, len(fit.table.models))))
+    if not isinstance(fit.axes, Predictor):
         return fit.axes(standardized)
     binned = fit.training.binned.head(len(columns))
-    points = [binned.encode(columns, jobs)] * len(fit.axes.forests)
-    ratios = ask_forests(fit.axes.forests, binned.codes, fit.table.labels, points, jobs)
-    return fit.axes(standardized, np.array(ratios), likelihoods)
+    points = Points(standardized, binned.encode(columns, jobs), binned.codes)
+    return fit.axes(points, jobs, likelihoods)
 
 
 def _neighbourhoods(forests: Forests, queries: Queries, is_local: bool) -> Neighbourhoods:

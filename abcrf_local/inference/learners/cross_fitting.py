@@ -10,8 +10,8 @@ from abcrf_local.parallel.threads import ordered_map
 N_FOLDS = 5
 _BLOCK = 1000  # rows, so that they stay in the cache from one step to the next
 
-#: A fitted learner: standardized features (points, features) to predictions (points, …).
-Learner = Callable[[np.ndarray], np.ndarray]
+#: A fitted function: standardized features (points, features) to predictions (points, …).
+Mapper = Callable[[np.ndarray], np.ndarray]
 
 
 class Fold(NamedTuple):
@@ -32,7 +32,7 @@ def stratified_folds(
 
 
 def in_blocks(
-    learner: Learner, features: np.ndarray, rows: np.ndarray | None = None, jobs: int = 1
+    learner: Mapper, features: np.ndarray, rows: np.ndarray | None = None, jobs: int = 1
 ) -> np.ndarray:
     """Apply a learner to `rows`, by default all, a few at a time."""
     rows = np.arange(len(features)) if rows is None else rows
@@ -41,7 +41,7 @@ def in_blocks(
 
 
 def cross_predict(
-    learners: Sequence[Learner], features: np.ndarray, folds: Sequence[Fold]
+    learners: Sequence[Mapper], features: np.ndarray, folds: Sequence[Fold]
 ) -> np.ndarray:
     """Each row's prediction by the learner of the fold that held it out."""
     parts = [

@@ -10,7 +10,7 @@ from abcrf_local.inference.learners.cross_fitting import Fold, in_blocks
 from abcrf_local.inference.learners.linear import Linear, fit_ridge
 from abcrf_local.inference.learners.logit import SparseLogit, fit_sparse_logit
 from abcrf_local.inference.learners.network import Network, fit_networks
-from abcrf_local.inference.learners.probabilities import centred, log_softmax, one_hot
+from abcrf_local.inference.learners.probabilities import centred, log_softmax
 from abcrf_local.inference.learners.screening import informative, with_interacting
 from abcrf_local.parallel.threads import ordered_map
 
@@ -96,6 +96,7 @@ def fit_classifiers(
     standardized: np.ndarray,
     labels: np.ndarray,
     parameter_scores: np.ndarray,
+    stages: Sequence[FirstStage],
     folds: Sequence[Fold],
     rng: np.random.Generator,
     jobs: int,
@@ -105,7 +106,6 @@ def fit_classifiers(
     Those are normal scores, or NaN under a model that lacks the parameter.
     """
     k = int(labels.max()) + 1
-    stages = fit_first_stages(standardized, one_hot(labels, k), True, folds, jobs)
     scores = parameter_scores[:, _predictable(standardized, parameter_scores, folds[0].training)]
     has = np.array([np.isfinite(scores[labels == label]).all(axis=0) for label in range(k)])
     heads = np.where(has, np.arange(scores.shape[1]), -1).astype(np.int32)

@@ -11,7 +11,9 @@ from scipy.stats import multivariate_normal, norm
 
 from abcrf_local.inference.learners import mixture, network, two_stage
 from abcrf_local.inference.learners.backpropagation import Objective, Optimizer, train
+from abcrf_local.inference.learners.classifiers import NetworkLearner
 from abcrf_local.inference.learners.cross_fitting import cross_predict, stratified_folds
+from abcrf_local.inference.learners.interface import Task
 
 RNG = np.random.default_rng(0)
 INPUTS, TARGETS = RNG.normal(size=(2, 12, 3)).astype(np.float32)
@@ -92,9 +94,9 @@ def test_parameters_help_and_useless_ones_change_nothing():
     x, labels, hidden, folds = noisy_labels(1500)
 
     def gap(parameters, jobs=1):
-        found = two_stage.fit_classifiers(
-            x, labels, parameters, folds, np.random.default_rng(2), jobs
-        )
+        stages = two_stage.fit_first_stages(x, np.eye(2, dtype=np.float32)[labels], True, folds, 1)
+        rng = np.random.default_rng(2)
+        found = two_stage.fit_classifiers(x, labels, parameters, stages, folds, rng, jobs)
         return abs(np.exp(cross_predict(found, x, folds)[:, 1]) - 1 / (1 + np.exp(-hidden))).mean()
 
     alone = gap(x[:, :0])
@@ -115,5 +117,7 @@ def test_ctrl_c_stops_the_training(monkeypatch, jobs):
 
     monkeypatch.setattr(network, "train", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        two_stage.fit_classifiers(x, labels, x[:, :0], folds, np.random.default_rng(3), jobs)
+        NetworkLearner.fit(
+            Task(np.arange(len(x)), x, labels, x[:, :0], folds, np.random.default_rng(3), jobs)
+        )
     assert len(calls) < 12  # of over 50

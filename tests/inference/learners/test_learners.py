@@ -15,12 +15,13 @@ from sklearn.preprocessing import StandardScaler
 from abcrf_local.forest.binning import bin_columns
 from abcrf_local.inference import goodness_of_fit
 from abcrf_local.inference.learners import linear, screening
+from abcrf_local.inference.learners.classifiers import LogitLearner, NetworkLearner
 from abcrf_local.inference.learners.cross_fitting import cross_predict, stratified_folds
 from abcrf_local.inference.learners.forest import ForestLearner
+from abcrf_local.inference.learners.interface import Points, Task
 from abcrf_local.inference.learners.logit import fit_sparse_logit
 from abcrf_local.inference.learners.probabilities import one_hot
 from abcrf_local.inference.learners.stacking import cross_stack
-from abcrf_local.inference.learners.two_stage import fit_classifiers
 from abcrf_local.inference.standardizer import fit_standardizer
 
 N = 3000
@@ -72,17 +73,18 @@ def test_screening_keeps_means_spreads_and_products_but_not_noise():
 
 def test_the_network_learns_what_the_logit_cannot_and_keeps_what_it_can():
     scores = SCORES + np.outer(X[:, 3] * X[:, 4], [2, 0, -2])
-    pairs = fit_classifiers(X, drawn(scores), X[:, :0], FOLDS, np.random.default_rng(4), 1)
+    task = Task(np.arange(N), X, drawn(scores), X[:, :0], FOLDS, np.random.default_rng(4), 1)
 
     def gap(learners):
         return abs(np.exp(cross_predict(learners, X, FOLDS)) - softmax(scores, axis=1)).mean()
 
-    assert gap(pairs) < 0.06 < 0.1 < gap([pair.first.linear for pair in pairs])
+    assert gap(NetworkLearner.fit(task).folds) < 0.06 < 0.1 < gap(LogitLearner.fit(task).folds)
 
 
 def test_the_forest():
     (training, held_out), codes = FOLDS[0], bin_columns(X.T).codes
-    ratios = ForestLearner(training, np.empty(0, int), 1, 200)(codes, LABELS, codes[:, held_out])
+    forest = ForestLearner(np.arange(N), LABELS, [training], [np.empty(0, int)], [1], 200)
+    ratios = forest.log_ratios(0, Points(X, codes, codes), held_out, np.zeros(3))
     shares = (np.exp(ratios) - 0.03) * np.bincount(LABELS) / N
     oracle = RandomForestClassifier(200, min_samples_split=6, random_state=1)
     oracle.fit(X[training], LABELS[training])
