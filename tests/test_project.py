@@ -38,22 +38,38 @@ LAYERS = [
 ]
 
 
-def imported_layers(file):
+def imported_modules(file):
+    """Imports within functions count, and so do those for type checking."""
     for node in ast.walk(ast.parse(file.read_text())):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names:
-                package, layer, *_ = [*f"{prefix}{alias.name}".split("."), None]
-                if package == "abcrf_local":
-                    yield layer
+                name = f"{prefix}{alias.name}"
+                yield from [each for each in (name, prefix[:-1]) if each in MODULES][:1]
+
+
+MODULES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in PACKAGE.rglob("*.py")
+}
+IMPORTS = {name: {*imported_modules(file)} for name, file in MODULES.items()}
+
+
+def imports_of(layer, others):
+    """The imports of any of the `others` by a module of this layer."""
+    layers = {name: name.partition(".")[2].partition(".")[0] for name in MODULES}
+    own = [name for name in MODULES if layers[name] == layer]
+    assert own
+    return [(name, each) for name in own for each in IMPORTS[name] if layers[each] in others]
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_down(layer):
-    files = [*PACKAGE.glob(f"{layer}/**/*.py"), *PACKAGE.glob(f"{layer}.py")]
-    above = set(LAYERS[: LAYERS.index(layer)])
-    assert files
-    assert not [(file.name, name) for file in files for name in above & {*imported_layers(file)}]
+    assert not imports_of(layer, LAYERS[: LAYERS.index(layer)])
+
+
+def test_inference_knows_neither_focus_nor_genetics():
+    assert not imports_of("inference", ["focusing", "popgen"])
 
 
 def test_the_command_starts_without_heavy_libraries():
