@@ -34,8 +34,8 @@ def plan_round(
     size: int,
     rng: np.random.Generator,
     jobs: int,
-) -> tuple[Focus, Table]:
-    """The focus with one more round, whose rows it still lacks; and their parameters."""
+) -> Focus:
+    """The focus with one more round, whose parameters, yet to be simulated, end its draws."""
     models, evidences = focus.in_doubt, _provisional(focus, jobs)
     # `fit` may well be given a uniform prior in place of this one.
     log_priors = np.outer([0, 1], np.log([model_prior[model] for model in models]))
@@ -79,16 +79,16 @@ def plan_round(
     drawn = list(ordered_map(draw, [*doubts], jobs))
     planned = joined([take_rows(each, slice(n_draws, None)) for each in drawn])
     of_others = take_rows(focus.draws, ~np.isin(focus.draws.labels, planned.labels))
-    draws = joined([*(take_rows(each, slice(n_draws)) for each in drawn), of_others])
+    kept = (take_rows(each, slice(n_draws)) for each in drawn)
+    draws = joined([*kept, of_others, take_rows(planned, rng.permutation(size))])
     assert focus.near.indices is not None
     left = take_rows(focus.near, ~inside & (focus.near.indices >= 0))
-    focus = replace(
+    return replace(
         focus,
         near=take_rows(focus.near, inside),
         outside=joined([focus.outside, left]),
         draws=draws,
     )
-    return focus, take_rows(planned, rng.permutation(size))
 
 
 def _provisional(focus: Focus, jobs: int) -> np.ndarray:

@@ -1,9 +1,10 @@
 """`focus`: starting, resuming or extending a focused table."""
 
 import logging
+import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from math import ceil
 from pathlib import Path
 from typing import Any, Literal
@@ -12,14 +13,15 @@ import numpy as np
 
 from abcrf_local.errors import InputError, check_keywords
 from abcrf_local.focusing.planning import LEAST_ROWS, plan_round
-from abcrf_local.focusing.rounds import RoundFolder
+from abcrf_local.focusing.rounds import OpenRound, plan_file, replace_table
 from abcrf_local.focusing.start import FIT_OPTIONS, Request, beside
 from abcrf_local.parallel.threads import threads
 from abcrf_local.settings import DEFAULT_FOCUSED, DEFAULT_OBSERVATIONS, DEFAULT_TABLE, N_ROUNDS
+from abcrf_local.simulation.journal import locked
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, Shard, parse_shard
 from abcrf_local.tables.outputs import check_output, kind_of
-from abcrf_local.tables.store import read_header, write_table
+from abcrf_local.tables.store import read_header
 from abcrf_local.tables.table import Focus, Table
 
 log = logging.getLogger(__name__)
@@ -82,17 +84,34 @@ def focus(
     check_keywords(options, FIT_OPTIONS, "focus")
     request = Request.read(observations, table, model, options, seed, allow_stale)
     total = n_simulations or 2 * len(request.table)
-    run = _Run(request, request.plan(timeout, on_failure), out, total, force, jobs, scheduler)
-    if part is not None:
-        run.simulate_shard(part)
-        return run.outcome()
-    while run.finish_round(simulate=not plan) and run.plan_round(n_rounds):
-        pass
-    return run.outcome()
+    _require_memory(request.table, total)
+    simulation = request.plan(timeout, on_failure)
+    check_output(out, request.inputs.files, force=True, kind="table")
+    if kind_of(out) == "table" and "focus" not in read_header(out).metadata:
+        raise InputError(f"{out} is a reference table, which would be lost; give another --out")
+    target = out.resolve() if out.is_symlink() else out
+    with nullcontext() if part else locked(target):
+        run = _Run(request, simulation, target, total, force, jobs, scheduler)
+        if part:
+            run.simulate_shard(part)
+        else:
+            while run.finish_round(simulate=not plan) and run.plan_round(n_rounds):
+                pass
+    return run.outcome(out)
+
+
+def _require_memory(table: Table, total: int) -> None:
+    """Unlike `simulate`, `focus` holds its rows in memory, and copies them to join a round."""
+    needed = 2 * 8 * total * (len(table.statistic_names) + len(table.parameter_names) + 2)
+    if needed > (there := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
+        raise InputError(
+            f"-n {total} needs at least {needed / 1e9:,.1f} GB of memory, and this machine has "
+            f"{there / 1e9:,.1f}; give a smaller -n"
+        )
 
 
 class _Run:
-    """The finished rounds, which are in `focused`, and the one that is `planned`, if any."""
+    """The `table` with its finished rounds, or else the `open_round`, which includes them."""
 
     def __init__(
         self,
@@ -106,90 +125,69 @@ class _Run:
     ) -> None:
         self.request, self.simulation, self.total = request, simulation, total
         self.out, self.jobs, self.scheduler = out, jobs, scheduler
-        self.folder = RoundFolder(out.resolve() if out.is_symlink() else out)
-        check_output(out, request.inputs.files, force=True, kind="table")
-        if kind_of(out) == "table" and "focus" not in read_header(out).metadata:
-            raise InputError(f"{out} is a reference table, which would be lost; give another --out")
+        self.table = beside(request.table, out)
+        self.open_round: OpenRound | None = None
+        self.is_saved = False  # whether `out` holds `table`
         try:
-            self._resume()
-            # `force` starts afresh, except that the same run, if it was cut short, carries on.
-            latest = (self.planned or self.focused).focus
-            afresh = force and not (latest and self.n_done < latest.n_wanted == total)
+            self._resume(force)
         except InputError:
-            if not (afresh := force):
+            if not force:
                 raise
-        if afresh:
-            self.first = request.start(jobs)  # it may refuse, so it comes before any loss
-            self.folder.clear()
-            self.folder.table.unlink(missing_ok=True)
-            self._resume()
 
-    def _resume(self) -> None:
-        request, folder = self.request, self.folder
-        self.focused = (
-            request.resumed(self.out) if self.out.exists() else beside(request.table, self.out)
-        )
-        self.planned = folder.planned()
-        if self.planned is None:
-            return
-        request.require_same(self.planned, folder.path)
-        if self.n_done >= self.planned.metadata["focus"]["n_simulations"]:
-            folder.clear()  # a kill came between the writing of the table and this
-            self.planned = None
-        elif self.n_done + len(self.planned) > self.total:
-            raise InputError(
-                f"{folder.path} holds a round that ends at {self.n_done + len(self.planned):,} "
-                "simulations; give at least that -n, or delete that folder"
-            )
-
-    @cached_property
-    def first(self) -> Focus:
-        return self.request.start(self.jobs)
-
-    @property
-    def n_done(self) -> int:
-        return self.focused.focus.n_simulations if self.focused.focus else 0
+    def _resume(self, force: bool) -> None:
+        """`force` starts afresh, except that the same run, if it was cut short, carries on."""
+        if plan_file(self.out).is_file():
+            found = OpenRound(self.out, self.request.resumed(plan_file(self.out)))
+            if found.focus.n_simulations > self.total:
+                raise InputError(
+                    f"{plan_file(self.out)} holds a round that ends at "
+                    f"{found.focus.n_simulations:,} simulations; give at least that -n, or start "
+                    "afresh with --force"
+                )
+            if not force or found.focus.n_wanted == self.total:
+                self.open_round = found
+        elif self.out.exists() and not force:
+            self.table, self.is_saved = self.request.resumed(self.out), True
 
     def simulate_shard(self, shard: Shard) -> None:
-        if self.planned is not None:
-            plan = self.simulation.with_rows(self.planned)
-            self.folder.simulate(plan, shard, self.jobs, self.scheduler)
-        elif self.n_done < self.total:
+        if self.open_round:
+            self.open_round.simulate(self.simulation, shard, self.jobs, self.scheduler)
+        elif not self.table.focus or self.table.focus.n_simulations < self.total:
             raise InputError(
                 f"{self.out}: no round is planned; run this once with --plan, not --shard"
             )
 
     def finish_round(self, simulate: bool) -> bool:
-        """Whether no round is left open."""
-        if self.planned is None:
+        """Return whether no round is left open."""
+        if self.open_round is None:
             return True
-        if lacking := self.folder.merge_shards():
+        if lacking := self.open_round.merge_shards():
             if simulate:
                 raise InputError(lacking)
             log.warning(f"warning: {lacking}")
-        if not self.folder.is_simulated:
+        if not self.open_round.is_simulated:
             if not simulate:
                 return False
             self.simulate_shard(WHOLE)
-        assert self.planned.focus
-        self.focused, self.planned = self.folder.finish(self.focused, self.planned.focus), None
+        self.table, self.open_round, self.is_saved = self.open_round.finished(), None, False
         return True
 
     def plan_round(self, n_rounds: int) -> bool:
-        """Whether one was still needed."""
-        if len(self.request.table) > len(self.focused):
-            self.focused = self.request.with_new_prior_rows(self.focused, self.out)
-            write_table(self.folder.table, self.focused)
-        so_far = replace(self.focused.focus or self.first, n_wanted=self.total)
+        """Return whether another round was needed. If not, the table is written."""
+        if len(self.request.table) > len(self.table):
+            self.table = self.request.with_new_prior_rows(self.table, self.out)
+            self.is_saved = False
+        so_far = replace(self.table.focus or self.request.start(self.jobs), n_wanted=self.total)
         if not (size := _next_size(so_far, self.total, n_rounds)):
+            if not self.is_saved:
+                replace_table(self.out, self.table)
             return False
         rng = np.random.default_rng([so_far.seed, len(so_far.rounds)])
         with threads(self.jobs) as count:
             weights = self.request.rows.model_prior or ()
             named = dict(zip(self.request.rows.models, weights, strict=True))
-            focus, rows = plan_round(so_far, self.simulation, named, size, rng, count)
-        self.folder.save(focus, rows, self.focused.metadata)
-        self.planned = self.folder.planned()
+            focus = plan_round(so_far, self.simulation, named, size, rng, count)
+        self.open_round = OpenRound.save(self.out, replace(self.table, focus=focus))
         told = (
             f"{n:,} of {model}, from {100 * np.exp(focus.log_mass(model)):.2g}% of its prior"
             for model, n in focus.rounds[-1].n_simulations.items()
@@ -197,15 +195,16 @@ class _Run:
         log.info("round %d simulates %s", len(focus.rounds), "; ".join(told))
         return True
 
-    def outcome(self) -> FocusOutcome:
-        latest = (self.planned or self.focused).focus
+    def outcome(self, path: Path) -> FocusOutcome:
+        latest = (self.open_round or self.table).focus
         assert latest
+        n_planned = self.open_round.size if self.open_round else 0
         return FocusOutcome(
-            path=self.out,
+            path=path,
             observation=latest.observation,
-            n_simulations=self.n_done,
-            n_rounds=len(latest.rounds) - bool(self.planned),
-            n_planned=len(self.planned or ()),
+            n_simulations=latest.n_simulations - n_planned,
+            n_rounds=len(latest.rounds) - bool(n_planned),
+            n_planned=n_planned,
             masses={model: float(np.exp(latest.log_mass(model))) for model in latest.models},
             in_doubt=latest.in_doubt,
         )

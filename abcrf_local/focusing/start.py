@@ -25,7 +25,7 @@ from abcrf_local.staleness.inputs import COMMAND, Inputs
 from abcrf_local.stamps import path_beside, path_from
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.selection import joined, listed_names, select, take_rows
-from abcrf_local.tables.store import read_table
+from abcrf_local.tables.store import read_rows
 from abcrf_local.tables.table import Focus, Table
 
 FIT_OPTIONS = ("keep", "drop", "models", "groups", "model_prior")  # those that bear on a focus
@@ -140,20 +140,17 @@ class Request:
     def resumed(self, out: Path) -> Table:
         """The focused table at `out`, if it is an earlier stage of this request."""
         try:
-            focused = read_table(out)
+            focused = read_rows(out)
         except InputError as error:
             raise InputError(f"{error}; or {_REMEDY}") from None
-        self.require_same(focused, out)
+        if changes := self._differences(focused):
+            raise InputError(f"{out} {changes}; {_REMEDY}")
         shared = slice(min(len(focused), len(self.table)))
         if not np.array_equal(
             focused.statistics[shared], self.table.statistics[shared], equal_nan=True
         ):
             raise InputError(f"{out} was started from other prior rows; {_REMEDY}")
         return focused
-
-    def require_same(self, earlier: Table, path: Path) -> None:
-        if changes := self._differences(earlier):
-            raise InputError(f"{path} {changes}; {_REMEDY}")
 
     def _differences(self, earlier: Table) -> str | None:
         focus = earlier.focus

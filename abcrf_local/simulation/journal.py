@@ -13,7 +13,7 @@ import time
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -153,6 +153,16 @@ class Journal:
         self._lock.close()
         with suppress(OSError):  # on NFS the open lock file kept the folder from going
             self.folder.rmdir()
+
+
+@contextmanager
+def locked(table: Path) -> Iterator[None]:
+    """Keep other jobs from writing this table, which is made without a journal of its own."""
+    journal = Journal(table, {})
+    try:
+        yield
+    finally:
+        journal.close(0)
 
 
 def _has_rows(path: Path) -> bool:

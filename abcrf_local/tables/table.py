@@ -32,7 +32,7 @@ TableMetadata = TypedDict(
         "shard": list[int],
         "import": dict[str, Any],
         "focus": dict[str, Any],
-        "focus_round": int,
+        "focus_round": str,  # the name of a round's plan, on that plan and on its rows
     },
     total=False,
 )

@@ -1,9 +1,14 @@
 """Lines and parabolas with Gaussian priors and noise, whose posteriors are known exactly."""
 
+import json
+
 import numpy as np
 from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
+from tests.cli.study import run
+
+FOCUS = "focus obs.txt -n 2400 -j 1"
 CONFIG = """
 n_simulations: 1500
 simulator: model.py:Curve
@@ -16,6 +21,8 @@ fit: {n_trees: 30}
 """
 PLUGIN = """
 import os
+import json
+
 import numpy as np
 from abcrf_local import Simulator
 
@@ -32,6 +39,10 @@ class Curve(Simulator):
 OBSERVED = np.array([-0.85, 0.02, 0.98, 2.08, 3.15])
 DESIGN = np.linspace(-1, 1, 5)[:, None] ** np.arange(3)
 PRIOR_SD = {"line": np.array([3, 3, 1e-9]), "bent": np.array([3, 3, 0.3])}
+
+
+def result_of(line):
+    return json.loads(run(f"{line} --json -q").stdout)
 
 
 def write_study(folder, observed=OBSERVED):

@@ -1,4 +1,4 @@
-"""The `focus` command: its answers against exact ones, its guards, and its rounds on disk."""
+"""The `focus` command: its answers against exact ones, and its guards."""
 
 import json
 import re
@@ -15,20 +15,16 @@ from abcrf_local.focusing.region import regions_of
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import select
 from tests.cli.study import edit, run
-from tests.focusing.lines import OBSERVED, exact_bent, exact_parameters, write_study
+from tests.focusing.lines import (
+    FOCUS,
+    OBSERVED,
+    exact_bent,
+    exact_parameters,
+    result_of,
+    write_study,
+)
 
 pytestmark = pytest.mark.usefixtures("study")
-FOCUS = "focus obs.txt -n 2400 -j 1"
-
-
-def result_of(line):
-    return json.loads(run(f"{line} --json -q").stdout)
-
-
-def assert_same_rows(path):
-    one, other = (abcrf_local.read_table(each).focus for each in (path, "focused.h5"))
-    assert one.rounds == other.rounds
-    np.testing.assert_array_equal(one.near.statistics, other.near.statistics)
 
 
 def test_the_posterior_is_that_under_the_whole_priors():
@@ -103,6 +99,8 @@ def test_a_mass_is_the_share_of_plain_prior_draws_inside():
         ("focus obs.txt --out reference.h5 --force", "is an input"),
         ("focus obs.txt --out copy.h5 --force", "would be lost"),
         ("focus obs.txt --out new.h5 -n 100", "give at least 600"),
+        ("focus obs.txt -n 100 --force", "give at least 600"),
+        ("focus obs.txt -n 100000000000", "memory.*smaller -n"),
         ("focus obs.txt --out new.h5 --shard 1/2", "no round is planned"),
         ("focus far.txt --force", "nothing to focus on.*unlike every model"),
         ("fit focused.h5 --drop y1", "other statistics"),
@@ -146,16 +144,6 @@ def test_an_edited_config_makes_it_stale():
         assert "--out focused.h5" not in message  # `simulate` would replace it
 
 
-def test_rows_of_a_simulator_that_has_changed_unseen_are_not_kept(monkeypatch):
-    monkeypatch.setenv("CURVE_NOISE", "0.2")
-    run("simulate --force -n 1600")
-    assert "started from other prior rows" in run(FOCUS, 2).stderr
-
-
-def test_force_with_another_size_starts_afresh():
-    assert result_of("focus obs.txt -n 2500 --n-rounds 1 --force -j 1")["n_rounds"] == 1
-
-
 def test_a_misfit_that_only_the_focused_rows_show(tmp_path, monkeypatch):
     """One model wins, but its third statistic is 20 SD from the observed one."""
     monkeypatch.chdir(tmp_path)
@@ -192,56 +180,6 @@ def test_a_parameter_that_the_data_fix_exactly(prior, noise, tmp_path, monkeypat
     assert table.masses["m"] > 1e-5
     draws = abcrf_local.estimate([12], table, out=None, jobs=1).draws["a"]
     assert np.median(draws) == pytest.approx(12, abs=0.01)
-
-
-def test_further_prior_rows_are_taken_up():
-    before = abcrf_local.read_table("focused.h5").focus
-    assert result_of("run -n 3000 --focus 2400 --no-report")["n_rows"] == 3000
-    after = abcrf_local.read_table("focused.h5").focus
-    assert after.rounds == before.rounds
-    assert len(after.near) > len(before.near)
-    assert all(r.holds(select(after.near, models="bent")).all() for r in regions_of(after, "bent"))
-
-
-def test_shards_give_the_same_table_and_a_missing_one_is_named():
-    line = f"{FOCUS} --out parts.h5"
-    assert result_of(f"{line} --plan")["n_planned"] == 800
-    assert "give at least that -n" in run(line.replace("2400", "700"), 2).stderr
-    run(f"{line} --shard 1/2")
-    part = "parts.h5.round/shard-1-of-2.h5"
-    assert "part of a round" in run(f"fit {part}", 2).stderr
-    assert "mismatched" in run(f"merge reference.h5 {part} --out new.h5", 2).stderr
-    assert "missing: shards 2 of 2" in run(line, 2).stderr
-    while result_of(f"{line} --plan")["n_planned"]:
-        for shard in ("1/2", "2/2"):
-            run(f"{line} --shard {shard}")
-    run(f"{line} --shard 1/2")  # a job that was submitted once too often
-    assert_same_rows("parts.h5")
-    assert not Path("parts.h5.round").exists()
-
-
-def test_an_interrupted_run_carries_on_and_a_larger_one_extends_it(monkeypatch):
-    Path("away").mkdir()
-    line = f"{FOCUS} --out away/cut.h5"
-    monkeypatch.setenv("CURVE_FAILS_AT", "1100")
-    assert "rows are kept" in run(line, 1).stderr
-    monkeypatch.delenv("CURVE_FAILS_AT")
-    assert "carrying on from" in run(f"{line} --force").stderr
-    assert_same_rows("away/cut.h5")
-    run(line.replace("2400", "3000"))
-    longer, first = (abcrf_local.read_table(each).focus for each in ("away/cut.h5", "focused.h5"))
-    assert longer.rounds[:3] == first.rounds
-    numbers = np.concatenate([longer.near.indices, longer.outside.indices])
-    np.testing.assert_array_equal(np.sort(numbers[numbers >= 0]), np.arange(3000))
-    edit("abclocal.yaml", "[0, 0.3]", "[0, 0.6]")
-    assert "has changed" in run("fit away/cut.h5", 2).stderr
-
-
-def test_force_replaces_the_focus_on_another_observation():
-    write_study(Path(), OBSERVED + 1)
-    run("focus obs.txt -n 400 --model line --force -j 1")
-    assert abcrf_local.read_table("focused.h5").focus.values.tolist() == [*(OBSERVED + 1)]
-    assert "has been replaced" in run("choose obs.txt", 2).stderr
 
 
 def test_one_model_alone_leaves_the_choice_as_it_was():
