@@ -41,9 +41,7 @@ def haplotypes(
     genome = msprime.RateMap(position=layout.knots, rate=recombination)
     samples = _samples(recent, older, copies)
     if any(isinstance(each, Sampling) for each in recent):
-        tables = _ancestry(
-            "the recent generations",
-            "if migrants would replace a whole population in a generation, lower their rates",
+        tables = msprime.sim_ancestry(
             samples=samples,
             demography=in_steps(demography, recent, engine.ploidy, n_steps),
             recombination_rate=genome,
@@ -59,10 +57,7 @@ def haplotypes(
         _keep_window(tables, edges, offset, length)
         first, last = layout.knots.searchsorted([offset, offset + length])
         knots, rates = layout.knots[first : last + 1] - offset, recombination[first:last]
-        trees = _ancestry(
-            "the older generations",
-            "if a population shrinks to a tiny fraction of an individual, raise its size or lower "
-            "its growth rate",
+        trees = _older_generations(
             initial_state=tables,
             demography=shared or engine.converted(of_one_locus(older, rng)),
             recombination_rate=msprime.RateMap(position=knots, rate=rates),
@@ -96,12 +91,15 @@ def _only_samples(samples: list[msprime.SampleSet], n_populations: int) -> tskit
     return tables
 
 
-def _ancestry(period: str, remedy: str, **arguments: Any) -> tskit.TreeSequence:
+def _older_generations(**arguments: Any) -> tskit.TreeSequence:
     try:
         return msprime.sim_ancestry(**arguments)
     except msprime._msprime.LibraryError as error:
         cause = str(error).partition(". ")[0]
-        raise InputError(f"{period} cannot be simulated (msprime: {cause}); {remedy}") from None
+        raise InputError(
+            f"the older generations cannot be simulated (msprime: {cause}); if a population "
+            "shrinks to a tiny fraction of an individual, raise its size or lower its growth rate"
+        ) from None
 
 
 def _keep_window(tables: tskit.TableCollection, edges: dict, offset: int, length: int) -> None:

@@ -1,16 +1,18 @@
 """A demography's most recent events, moved to whole generations for the Wright-Fisher model.
 
-Step g leads from the individuals of time g - 1 to their parents. msprime applies an event of time
-g - 1/2 just before that step.
+Step g leads from the individuals of time g to their parents. In it msprime first migrates the
+lineages, then applies the events of time g + 1/2, and then draws the parents. So a step's sizes are
+set within it, and its migration in the step before.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import msprime
 import numpy as np
 
+from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography.events import (
     Demography,
     Event,
@@ -22,6 +24,7 @@ from abcrf_local.popgen.demography.events import (
 
 MAX_SIZE = 1e6  # a step takes time in proportion to the size, and such a population hardly drifts
 _LATER = 1e-6  # generations, so that an event finds the lineages that the recent steps have left
+_GRAIN = 2.0**-40  # of chances, so that they add up exactly: msprime refuses any sum over 1
 
 
 def divide(demography: Demography, n_steps: int) -> tuple[list[Event], Demography]:
@@ -51,24 +54,43 @@ def in_steps(
     """Of diploids. `ploidy` converts the demography's sizes to gene copies."""
     drift = [_drift(demography, each, n_steps) for each in range(len(demography.names))]
     sizes = np.rint(np.clip(ploidy / 2 / np.array(drift), 1, MAX_SIZE))
+    moves = _moves(demography.names, recent, n_steps)
     converted = msprime.Demography.isolated_model(sizes[:, 0])
+    converted.migration_matrix = moves[0]
     for population, step in np.argwhere(np.diff(sizes)).tolist():
         size = sizes[population, step + 1]
         converted.add_population_parameters_change(
             step + 1.5, initial_size=size, population=population
         )
+    for step, population, source in np.argwhere(np.diff(moves, axis=0)).tolist():
+        rate = moves[step + 1, population, source]
+        converted.add_migration_rate_change(step + 0.5, rate=rate, source=population, dest=source)
+    converted.sort_events()
+    return converted
+
+
+def _moves(names: Sequence[str], recent: list[Event], n_steps: int) -> np.ndarray:
+    """A lineage's chance of going elsewhere: (steps, populations, sources).
+
+    A step's splits and pulses come before its migration. msprime would put them after, so both
+    are given to it as migration.
+    """
+    same = np.eye(len(names))
+    moved, rates = np.tile(same, (n_steps, 1, 1)), np.zeros((n_steps, *same.shape))
     for event in recent:
         match event:
             case MassMigration(time, population, source, proportion):
-                converted.add_mass_migration(
-                    time + 0.5, source=population, dest=source, proportion=proportion
-                )
+                leaving = proportion * moved[int(time), :, population]
+                moved[int(time), :, population] -= leaving
+                moved[int(time), :, source] += leaving
             case MigrationRateChange(time, population, source, rate):
-                converted.add_migration_rate_change(
-                    time + 0.5, rate=rate, source=population, dest=source
-                )
-    converted.sort_events()
-    return converted
+                rates[int(time) :, population, source] = rate
+    staying = 1 - rates.sum(axis=2, keepdims=True)
+    if staying.min() < -_GRAIN:
+        name = names[staying.min(axis=0).argmin()]
+        raise InputError(f"migrants would replace more than all of {name}; lower their rates")
+    reached = (moved @ (rates + same * staying.clip(0))).cumsum(axis=2)
+    return np.diff(np.rint(reached / _GRAIN) * _GRAIN, axis=2, prepend=0) * (1 - same)
 
 
 def _drift(demography: Demography, population: int, n_steps: int) -> np.ndarray:
