@@ -45,6 +45,10 @@ class Model:
         """Whether no code of the user's makes its data."""
         return self.definition["simulator"].lower() in BUILT_IN_SIMULATORS.keys() - {"external"}
 
+    @property
+    def is_plugin(self) -> bool:
+        return self.definition["simulator"].lower() not in BUILT_IN_SIMULATORS
+
 
 def build_simulators(config: ConfigSource) -> dict[str, Simulator]:
     """Each model's simulator, by name."""

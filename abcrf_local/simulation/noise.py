@@ -6,18 +6,15 @@ at the same parameters but with other seeds. Honest noise tells them apart at th
 """
 
 import logging
-import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from abcrf_local.config.models import Model
 from abcrf_local.errors import InputError
 from abcrf_local.simulation.execution.batches import Batch, Task
-from abcrf_local.simulation.execution.generators import fixed_seeds
 from abcrf_local.simulation.execution.worker import Recipe, Worker
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import take_rows
@@ -25,14 +22,6 @@ from abcrf_local.tables.selection import take_rows
 log = logging.getLogger(__name__)
 
 _CONTINUOUS_TRIALS, _DISCRETE_TRIALS = 8, 64  # whole numbers often agree by chance
-# From outside, a fixed seed looks just like no noise at all. Only the code tells them apart.
-_GENERATOR = re.compile(
-    rb"(?i:seed|default_rng|random_?state|prng)|Random\(|(?<![.\w])rand\(|"
-    rb"MT19937|PCG64|Philox|SFC64|subprocess|ctypes"
-)
-_HARMLESS = re.compile(rb"(?m)(^|\s)#.*|(^|;)[^;\n]*\brng\.[^;\n]*")  # comments, and uses of `rng`
-_PLAIN_PROGRAM = re.compile(r"python[\d.]*|Rscript|julia|perl|g?awk|(ba)?sh|echo|printf|cat")
-_SCRIPT_BYTES = 1_000_000
 
 
 def check_noise(plan: SimulationPlan, label: int, seconds: float) -> None:
@@ -49,13 +38,11 @@ def check_noise(plan: SimulationPlan, label: int, seconds: float) -> None:
                 if (n_failed := n_failed + 1) > len(agreed) + 2:
                     return
                 continue
-            if one.generator_states & other.generator_states:
+            if one.global_states & other.global_states:
                 raise _shared_noise(model, "draws on a generator with a fixed seed")
             if not _same(one, other):
-                _check_own_seeds(model, first, task)
-                unseeded = not takes_seed(model) if is_external(model) else one.ignored_rng
-                if unseeded and not _same(one, first.run(task)):
-                    log.warning(f"warning: the rows of model {model.name} cannot be repeated")
+                if not takes_seed(model) and not _same(one, first.run(task)):
+                    _check_own_generator(model, first.recipe, task, _variety([one, other])[1])
                 return
             agreed.append((task, one))
             n_distinct, whole = _variety([batch for _, batch in agreed])
@@ -66,18 +53,17 @@ def check_noise(plan: SimulationPlan, label: int, seconds: float) -> None:
         task, before = agreed[0]
         if not (again := first.run(task)).failure and not _same(before, again):
             raise _shared_noise(model, "repeats the same noise in different processes")
-    if _may_be_random(model):
-        raise _shared_noise(model, "gives the same statistics whatever the seed")
+    # From outside, a fixed seed looks just like no noise at all.
+    raise _shared_noise(model, "gives the same statistics whatever the seed")
 
 
-def _check_own_seeds(model: Model, worker: Worker, task: Task) -> None:
-    """A fixed seed may serve part of the noise, such as the genealogy and not the mutations.
-
-    The worker has run before, so whatever the plugin prepares only once is not reached again.
-    """
-    if watched := frozenset(fixed_seeds(model.files)):
-        for file, line in worker.run(replace(task, watched=watched)).reached:
-            raise _shared_noise(model, f"has a fixed seed ({Path(file).name}, line {line})")
+def _check_own_generator(model: Model, recipe: Recipe, task: Task, is_discrete: bool) -> None:
+    """The row's seed leaves some noise open. It must not run the same course in each process."""
+    with closing(Worker(recipe)) as first, closing(Worker(recipe)) as second:
+        n_trials = _DISCRETE_TRIALS if is_discrete else 1
+        if all(_same(first.run(task), second.run(task)) for _ in range(n_trials)):
+            raise _shared_noise(model, "repeats the same noise in different processes")
+    log.warning(f"warning: the rows of model {model.name} cannot be repeated")
 
 
 def _trials(plan: SimulationPlan, label: int, timeout: float) -> list[Task]:
@@ -95,10 +81,6 @@ def _variety(batches: list[Batch]) -> tuple[int, bool]:
     return len(np.unique(results, axis=0)), not (results % 1).any()
 
 
-def is_external(model: Model) -> bool:
-    return model.definition["simulator"].lower() == "external"
-
-
 def takes_seed(model: Model) -> bool:
     return "seed" in getattr(model.simulator, "placeholders", ())
 
@@ -109,23 +91,10 @@ def _same(one: Batch, other: Batch) -> bool:
     return np.array_equal(one.rows.statistics, other.rows.statistics, equal_nan=True)
 
 
-def _may_be_random(model: Model) -> bool:
-    """False only if all of the model's code can be read, and none of it names a generator."""
-    code = [file.read_bytes() for file in model.files if file.stat().st_size < _SCRIPT_BYTES]
-    code = [_HARMLESS.sub(b"", text) for text in code]
-    if is_external(model):
-        options = model.definition["options"]
-        commands = [options["command"], *options.get("then", ())]
-        if not all(_PLAIN_PROGRAM.fullmatch(Path(str(words[0])).name) for words in commands):
-            return True
-        code += [str(word).encode() for words in commands for word in words[1:]]
-    return any(map(_GENERATOR.search, code))
-
-
 def _shared_noise(model: Model, finding: str) -> InputError:
     remedy = (
         "Pass {seed} to the program, and have it seed its generator with that"
-        if is_external(model)
+        if not model.is_plugin
         else "Draw on `rng`, or seed the generator from it in each call, as in "
         "seed=int(rng.integers(1, 2**32))"
     )

@@ -2,19 +2,11 @@
 
 import os
 import platform
-from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from abcrf_local.config.first_release import with_first_options
 from abcrf_local.config.lookup import files_named_in
-from abcrf_local.config.second_release import (
-    draws_batches,
-    simulates_imputation,
-    without_batches,
-    without_zero_imputation,
-)
 from abcrf_local.errors import listing
 from abcrf_local.json_values import differences
 from abcrf_local.settings import DEFAULT_OBSERVATIONS
@@ -56,24 +48,6 @@ def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> TableMetadata:
 
 def definition_changes(then: dict[str, Any], now: dict[str, Any]) -> str:
     """How two definitions differ; empty if their rows may be mixed."""
-    models = then["models"], now["models"]
-    plain = (
-        each | {"models": {name: without_batches(model) for name, model in each["models"].items()}}
-        for each in (then, now)
-    )
-    changes = [_changes(*plain)]
-    if any(
-        draws_batches(models[0][name]) != draws_batches(models[1][name])
-        for name in models[0].keys() & models[1].keys()
-    ):
-        changes.append(
-            "SNPs are drawn in batches by default, but were not up to release 0.2; for rows drawn "
-            "as then, write `batches: false` under `options`"
-        )
-    return "; and ".join(filter(None, changes))
-
-
-def _changes(then: dict[str, Any], now: dict[str, Any]) -> str:
     # A file that only one of them names comes with another change, or was not watched then.
     digests = now["content of"]
     edited = [
@@ -81,69 +55,8 @@ def _changes(then: dict[str, Any], now: dict[str, Any]) -> str:
         for name, recorded in then["content of"].items()
         if digests.get(name, recorded) != recorded
     ]
-    if first := next(filter(_predates_errors, (then, now)), None):
-        if _simulates_errors(then) or _simulates_errors(now):
-            return _how_to_continue(first)
-        then, now = (_with_options(each, with_first_options) for each in (then, now))
-    if _predates_imputation(then, now) or _predates_imputation(now, then):
-        return (
-            "the earlier rows date from before imputed calls were simulated by default; for more "
-            "of their kind, give the SNP or sequence markers `errors: {imputed_share: 0}`"
-        )
-    then, now = (_with_options(each, without_zero_imputation) for each in (then, now))
     others = differences(then | {"content of": None}, now | {"content of": None})
-    changes = listing([*others, *edited], 3)
-    if first and first["content of"] and then["design"] != now["design"]:
-        return f"{changes}; {_how_to_continue(first)}"
-    return changes
-
-
-def _simulates_errors(definition: dict[str, Any]) -> bool:
-    return any("miscall_rate" in model["priors"] for model in definition["models"].values())
-
-
-def _predates_errors(definition: dict[str, Any]) -> bool:
-    """Coalescent rows without errors, from a config that does not say so."""
-    return not _simulates_errors(definition) and any(
-        str(model["simulator"]).lower() == "coalescent"
-        and "errors" not in model["options"].get("markers", {})
-        and model["options"].get("markers", {}).get("type") != "dna"
-        and "marker_sets" not in model["options"]
-        for model in definition["models"].values()
-    )
-
-
-def _predates_imputation(definition: dict[str, Any], other: dict[str, Any]) -> bool:
-    """Whether the same options gave imputed calls to the `other` rows alone."""
-    ours, theirs = ([m["options"] for m in each["models"].values()] for each in (definition, other))
-    return ours == theirs and simulates_imputation(other) and not simulates_imputation(definition)
-
-
-def _with_options(
-    definition: dict[str, Any], change: Callable[[dict[str, Any]], dict[str, Any]]
-) -> dict[str, Any]:
-    models = {
-        name: model | {"options": change(model["options"])}
-        for name, model in definition["models"].items()
-    }
-    return definition | {"models": models}
-
-
-def _how_to_continue(first: dict[str, Any]) -> str:
-    options = next(iter(first["models"].values()))["options"]
-    markers, settings = options.get("markers", {}), "`errors: none`"
-    if options.get("data") and markers.get("type") == "microsatellite" and "motif" not in markers:
-        settings += " and `motif: 2`"
-    settings += " under `options.markers`"
-    if options.get("data"):
-        settings += (
-            ", and `thinning: first`, `min_depth: 0` and `individuals: {screen: false}` under "
-            "`options.data`"
-        )
-    return (
-        "the earlier rows date from before genotyping errors were simulated by default; for more "
-        f"of their kind, write {settings}"
-    )
+    return listing([*others, *edited], 3)
 
 
 def _undeclared_files(plan: SimulationPlan) -> list[Path]:

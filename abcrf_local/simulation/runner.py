@@ -1,6 +1,7 @@
 """`simulate`: writing, resuming or extending a reference table."""
 
 import logging
+import math
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
@@ -11,12 +12,16 @@ from abcrf_local.config.document import DEFAULT_CONFIG, ConfigSource, load_confi
 from abcrf_local.config.models import check_models
 from abcrf_local.errors import AbclocalError, InputError
 from abcrf_local.simulation.checkpoint import Checkpoint
-from abcrf_local.simulation.execution.batches import Batch, differing_statistics, unlike_other_rows
+from abcrf_local.simulation.execution.batches import (
+    Batch,
+    differing_statistics,
+    quick_row_seconds,
+    unlike_other_rows,
+)
 from abcrf_local.simulation.execution.dispatch import Dispatcher
 from abcrf_local.simulation.execution.executors import open_executor
-from abcrf_local.simulation.execution.generators import fixed_seeds
 from abcrf_local.simulation.execution.progress import Progress
-from abcrf_local.simulation.noise import check_noise, is_external, takes_seed
+from abcrf_local.simulation.noise import check_noise, takes_seed
 from abcrf_local.simulation.outcome import TableOutcome
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, Shard, default_output, parse_shard
@@ -108,7 +113,6 @@ class _Run:
             for label, model in enumerate(self.plan.models)
             if self.settings.check_noise and not model.is_built_in and self.plan.planned is None
         }
-        self.seeded = {i for i in self.unchecked if any(fixed_seeds(self.plan.models[i].files))}
 
     def fill(self, jobs: int | None, scheduler: str | None) -> None:
         checkpoint, total = self.checkpoint, len(self.checkpoint.rows)
@@ -144,12 +148,16 @@ class _Run:
     def check_noise(self, batch: Batch, labels: np.ndarray) -> None:
         """Test each suspect model once, before any of its rows is kept."""
         is_first_shard = self.checkpoint.rows.start == 0
+        quick_seconds = quick_row_seconds(self.settings.timeout or math.inf)
         for label in self.unchecked & {*np.unique(labels).tolist()}:
             model = self.plan.models[label]
-            # Whether a program heeds its {seed} shows only by trial, for which one shard is enough.
-            opaque = is_external(model) and (is_first_shard or not takes_seed(model))
-            strays = batch.generator_states or label in batch.ignored_rng or label in self.seeded
-            if opaque or strays:
+            if model.is_plugin:
+                is_suspect = bool(batch.global_states) or label in batch.suspects
+            else:
+                is_suspect = not takes_seed(model)
+            # Programs and slow plugins show their faults only by trial: one shard is enough.
+            is_opaque = not model.is_plugin or batch.longest >= quick_seconds
+            if is_suspect or (is_opaque and is_first_shard):
                 self.unchecked.remove(label)
                 check_noise(self.plan, label, batch.longest)
 

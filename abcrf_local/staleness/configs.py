@@ -7,12 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from abcrf_local.config.first_release import with_first_options
-from abcrf_local.config.second_release import (
-    simulates_imputation,
-    without_batches,
-    without_zero_imputation,
-)
 from abcrf_local.errors import InputError, listing
 from abcrf_local.json_values import differences, merged
 from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_TABLE
@@ -138,10 +132,6 @@ def _models(config: dict[str, Any], metadata: TableMetadata) -> dict[str, Any]:
             continue
         simulator = own["simulator"] or config["simulator"]
         options = merged(config["options"], own["options"])
-        if "inputs" not in metadata:
-            options = _as_first_released(str(simulator).lower(), options)
-        if not simulates_imputation(definition):
-            options = without_zero_imputation(options)
         used = definition["models"].get(name, {}).get("priors", {})
         unused = metadata["config"]["priors"].keys() - used.keys()
         shared = {key: prior for key, prior in config["priors"].items() if key not in unused}
@@ -152,24 +142,7 @@ def _models(config: dict[str, Any], metadata: TableMetadata) -> dict[str, Any]:
             "derived": config["derived"] | own["derived"],
             "conditions": sorted(config["conditions"] + own["conditions"]),
         }
-    return {name: without_batches(model) for name, model in models.items()}
-
-
-def _as_first_released(simulator: str, options: dict[str, Any]) -> dict[str, Any]:
-    """Options as the release whose tables record no `inputs` understood them."""
-    if simulator == "coalescent":
-        return with_first_options(options)
-    if simulator == "external":
-        return options | {key: _as_numbers(options.get(key)) for key in ("command", "then")}
-    return options
-
-
-def _as_numbers(words: Any) -> Any:
-    if isinstance(words, list):
-        return [*map(_as_numbers, words)]
-    with suppress(TypeError, ValueError):
-        return float({"true": 1, "false": 0}.get(words, words))
-    return words
+    return models
 
 
 def _simulate_command(metadata: TableMetadata, table: Path, config: Path) -> str:

@@ -61,7 +61,7 @@ def located(table: Path, fit: Path) -> FitOrigin:
 
 def relocated(provenance: dict[str, Any], path: Path) -> dict[str, Any]:
     """The provenance of a fit that was read from `path`: its table is sought from there."""
-    origin = provenance.get("origin") or _assumed_origin(provenance["table"], path)
+    origin = provenance.get("origin", {})
     if "table_from_fit" in origin:
         table = str(path_beside(path, origin["table_from_fit"]))
         moved = {"first_table": origin["table"]} if table != origin["table"] else {}
@@ -105,18 +105,6 @@ def _configured(config: dict[str, Any], models: Iterable[str]) -> dict[str, Any]
     weights = weights_of(config, models) or {}
     rounded = {name: float(f"{weight:.12g}") for name, weight in weights.items()}
     return {"weights": rounded, "fit": config.get("fit", {})}
-
-
-def _assumed_origin(metadata: TableMetadata, path: Path) -> dict[str, Any]:
-    """A version 1 fit does not name its table, but it holds the table's config."""
-    if "config_path" not in metadata:
-        return {}
-    table, models = path_beside(path, DEFAULT_TABLE), metadata["definition"]["models"]
-    origin = {"fit": str(path.resolve()), "table": str(table), "header": {"models": list(models)}}
-    config = path_beside(table, metadata["config_path"])
-    if config.is_file() and config.stat().st_mtime > path.stat().st_mtime:  # else `fit` saw it
-        return origin | {"configured": _configured(metadata["config"], models)}
-    return origin
 
 
 def _as_imported_now(table: Path | None, origin: FitOrigin) -> TableMetadata:

@@ -21,7 +21,7 @@ def check_observations(
     """Why the observations that were read from `source` are out of date."""
     if not isinstance(source, str | os.PathLike):
         return []
-    path, origin = Path(source), observed.origin or _assumed_origin(observed)
+    path, origin = Path(source), observed.origin or Origin()
     named = data_files(config) if config else []
     summarized = origin.get("files", [])
 
@@ -37,8 +37,8 @@ def check_observations(
         return stale(f"{example} {shown(named[0])}", named[0]) if named else []
     # Summaries under other names may be of further data sets, which the config need not name.
     if config and named and origin and _is_main(path, origin, config):
-        for file in filter(Path.is_file, named if observed.origin else named[:1]):
-            if not _was_summarized(file, observed):
+        for file in filter(Path.is_file, named):
+            if not any(has_content(file, recorded) for recorded in summarized):
                 reason = f"{path} was not made from {shown(file)} as it is now"
                 return stale(f"{reason}, which {config.name} names", named[0])
     for file in changed_files(summarized):
@@ -54,13 +54,6 @@ def check_observations(
     return []
 
 
-def _assumed_origin(observed: Observations) -> Origin:
-    """A version 1 record has no origin, but its observation is named after the genotypes."""
-    if observed.design is None or len(observed) > 1 or observed.names == ("obs1",):
-        return {}
-    return {"example": observed.names == ("example",)}
-
-
 def _is_main(path: Path, origin: Origin, config: "Config") -> bool:
     """Whether the file stands for the data that the config names."""
     main = config.observed or config.folder / DEFAULT_OBSERVATIONS
@@ -69,9 +62,3 @@ def _is_main(path: Path, origin: Origin, config: "Config") -> bool:
         return path.resolve() == main.resolve()
     was_named = (config.folder / named_then).resolve() == Path(origin["files"][0]["path"]).resolve()
     return was_named and data_options(config).get("file") != named_then
-
-
-def _was_summarized(file: Path, observed: Observations) -> bool:
-    if observed.origin is None:
-        return observed.names == (file.name,)
-    return any(has_content(file, recorded) for recorded in observed.origin["files"])

@@ -1,9 +1,11 @@
 """Simulating a run of rows in this process."""
 
+import pickle
 import random
 import time
 from collections.abc import Mapping, MutableSequence, Sequence
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,6 @@ import numpy as np
 from abcrf_local.config.lookup import describe_exception
 from abcrf_local.config.simulator import Parameters, Simulator
 from abcrf_local.errors import AbclocalError, listing
-from abcrf_local.simulation.execution.generators import (
-    GLOBAL_GENERATORS,
-    Line,
-    lines_run,
-    other_generators,
-    states,
-)
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Table
@@ -33,7 +28,6 @@ class Task:
     drawn: Table | None = None  # models and parameters, in place of the prior's
     timeout: float = float("inf")  # seconds for one row
     patience: float = float("inf")  # seconds for one row before a warning
-    watched: frozenset[Line] = frozenset()  # of a plugin's code
 
 
 @dataclass(frozen=True)
@@ -50,9 +44,8 @@ class Batch:
     seconds: float = 0.0
     longest: float = 0.0  # seconds of the slowest row
     failure: Failure | None = None
-    ignored_rng: frozenset[int] = frozenset()  # the models whose first row drew nothing from it
-    generator_states: frozenset[bytes] = frozenset()  # where it left other generators that it used
-    reached: tuple[Line, ...] = ()  # the watched lines that were run
+    suspects: frozenset[int] = frozenset()  # models whose noise may not all come from `rng`
+    global_states: frozenset[bytes] = frozenset()  # where it left the global generators it used
 
 
 class BatchSimulator:
@@ -64,21 +57,19 @@ class BatchSimulator:
         self.plan = plan
         self.marker: MutableSequence[int] = [0] if marker is None else marker
         self.seeds_globals = seeds_globals
-        self.generators: list[Any] = []
+        self.unexamined = {i for i, model in enumerate(plan.models) if model.is_plugin}
+        self.suspects: set[int] = set()
 
     def run(self, task: Task) -> Batch:
         if all(model.is_built_in for model in self.plan.models):
             return self._run(task)
-        self.generators = self.generators or other_generators(self.plan.row_streams.at(0))
-        before, global_before = states(self.generators), states(GLOBAL_GENERATORS)
-        with lines_run(task.watched) as reached:
-            batch = self._run(task)
+        before = _global_states()
+        batch = self._run(task)
         # A plugin that draws on `random` or `np.random` is made repeatable, at a cost per row.
-        if not self.seeds_globals and states(GLOBAL_GENERATORS) != global_before:
+        if not self.seeds_globals and _global_states() != before:
             self.seeds_globals = True
             batch = self._run(task)
-        used = states(self.generators) - before
-        return replace(batch, generator_states=used, reached=tuple(reached[:1]))
+        return replace(batch, global_states=_global_states() - before)
 
     def _run(self, task: Task) -> Batch:
         start = time.perf_counter()
@@ -86,7 +77,7 @@ class BatchSimulator:
         drawn = plan.draw(task.rows) if task.drawn is None else task.drawn
         sheet = _Sheet(len(drawn))
         failure, longest, last = None, 0.0, time.perf_counter()
-        ignored: dict[int, bool] = {}
+        quick_seconds = quick_row_seconds(task.timeout)
         for offset, (label, parameters) in enumerate(plan.unpack(drawn)):
             self.marker[0] = offset
             simulator = plan.models[label].simulator
@@ -96,16 +87,34 @@ class BatchSimulator:
                 explained = isinstance(error, AbclocalError)
                 failure = Failure(offset, str(error) if explained else describe_exception(error))
                 break
-            if label not in ignored:
-                ignored[label] = plan.row_streams.is_untouched(task.rows[offset])
             now = time.perf_counter()
-            longest, last = max(longest, now - last), now
+            longest, is_quick = max(longest, now - last), now - last < quick_seconds
+            if label in self.unexamined:
+                self.unexamined.remove(label)
+                row = task.rows[offset]
+                if plan.row_streams.is_untouched(row) or (
+                    is_quick and not self._repeats(simulator, parameters, row, sheet)
+                ):
+                    self.suspects.add(label)
+                now = time.perf_counter()
+            last = now
             if now - start > MAX_SECONDS:
                 break
         simulated = replace(drawn, statistic_names=sheet.names, statistics=sheet.values)
         rows = take_rows(simulated, slice(sheet.filled)) if sheet.filled else None
-        ignoring = frozenset(filter(ignored.get, ignored))
-        return Batch(rows, time.perf_counter() - start, longest, failure, ignoring)
+        return Batch(rows, time.perf_counter() - start, longest, failure, frozenset(self.suspects))
+
+    def _repeats(
+        self, simulator: Simulator, parameters: Parameters, row: int, sheet: "_Sheet"
+    ) -> bool:
+        """Whether the same seed gives the sheet's last row again."""
+        again = _Sheet(1)
+        try:
+            again.add(simulator, self.simulate(simulator, parameters, row))
+        except (Exception, SystemExit):
+            return False
+        first = sheet.values[sheet.filled - 1]
+        return np.array_equal(np.sort(again.values[0]), np.sort(first), equal_nan=True)
 
     def simulate(self, simulator: Simulator, parameters: Parameters, row: int) -> Any:
         if self.seeds_globals:
@@ -113,6 +122,16 @@ class BatchSimulator:
             np.random.seed(seeds[:4])
             random.seed(seeds[4:].tobytes())
         return simulator.simulate(parameters, self.plan.row_streams.at(row))
+
+
+def quick_row_seconds(timeout: float) -> float:
+    """A row that takes less can be simulated twice without harm."""
+    return min(1.0, timeout / 4)
+
+
+def _global_states() -> frozenset[bytes]:
+    states = random.getstate(), np.random.get_state(legacy=False)
+    return frozenset(blake2b(pickle.dumps(state), digest_size=16).digest() for state in states)
 
 
 def simulate_row(plan: SimulationPlan, row: int) -> dict[str, Any]:
