@@ -129,7 +129,7 @@ def cost(given):
         "two populations of 25 individuals": fifty,
     }.items():
         model, rng, seconds = model_of(scenario), np.random.default_rng(given.seed), np.zeros(2)
-        windows, demography = model.study.sets[0], model.scenario.demography(float)
+        windows, demography = model.study.sets[0], model.scenario.history(float).demography()
         for repeat in range(11):
             start = time.process_time()
             ancestry = Ancestry(demography, model.engine, model.study.lines, rng)

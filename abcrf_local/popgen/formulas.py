@@ -1,5 +1,6 @@
 """Numbers of a scenario that may be written as parameters or formulas."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Annotated, Any
@@ -39,6 +40,21 @@ class Formulas:
                     raise InputError(f"{where}: {cause}; give it an entry under `priors`")
             self.used.update(expression.names)
 
+    def difference(self, first: Quantity, second: Quantity) -> Quantity:
+        """A formula of two quantities that have been added. A name may be such as `t-split`."""
+        if not isinstance(first, str) and not isinstance(second, str):
+            return first - second
+        text = " - ".join(
+            each
+            if re.fullmatch(r"[\w.]+", each)
+            else f"`{each}`"
+            if each in self.known
+            else f"({each})"
+            for each in map(as_text, (first, second))
+        )
+        self.expressions[text] = parse_expression(text)
+        return text
+
     def names_in(self, text: str) -> tuple[str, ...]:
         return tuple(self.expressions[text].names) if text in self.expressions else (str(text),)
 
@@ -53,7 +69,7 @@ class Formulas:
 
 
 def as_text(quantity: Quantity) -> str:
-    return str(quantity) if isinstance(quantity, str) else f"{quantity:.10g}"
+    return str(quantity) if isinstance(quantity, str) else f"{quantity:.15g}"
 
 
 def _formulas_within(node: Any, place: str) -> Iterator[tuple[Formula, str]]:

@@ -129,8 +129,8 @@ class Coalescent(Simulator):
         try:
             for marker_set in sets:
                 marker_set.check(value)
-            demography, among_loci = self.scenario.demography(value), self.settings.among_loci
-            if among_loci:
+            demography = self.scenario.history(value).demography()
+            if among_loci := self.settings.among_loci:
                 return with_differing_loci(demography, *among_loci.factors(value))
             return demography
         except InputError as error:

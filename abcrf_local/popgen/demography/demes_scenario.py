@@ -1,7 +1,9 @@
 """Scenarios in a Demes file, where a parameter or formula may stand for any number."""
 
 import math
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable
+from functools import cached_property
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -10,10 +12,10 @@ import demes
 
 from abcrf_local.config.yaml_reader import read_yaml
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.demography import events as past
+from abcrf_local.popgen.demography.history import History, Kind, Step
 from abcrf_local.popgen.demography.options import MAX_POPULATIONS, ScenarioOptions
-from abcrf_local.popgen.demography.scenario import DrawnEvent, Scenario
-from abcrf_local.popgen.formulas import Evaluate, Formula, Formulas
+from abcrf_local.popgen.demography.scenario import Scenario
+from abcrf_local.popgen.formulas import Evaluate, Formula, Formulas, Quantity
 
 _NUMERIC_KEYS = {
     *("time", "start_time", "end_time", "generation_time"),
@@ -41,66 +43,65 @@ class DemesScenario(Scenario):
             formulas.add(part, f"{path}: {key}")
         super().__init__(options, [str(deme["name"]) for deme in listed], place)
         self.time_unit = str(content.get("time_units", "generations"))
-        if self.time_unit == "years" and isinstance(content.get("generation_time"), int | float):
-            self.generation_time = content["generation_time"]
+        if self.time_unit != "generations":
+            self.per_generation = self.written.get("generation_time", 1)
+        if self.time_unit == "years" and not isinstance(self.per_generation, str):
+            self.generation_time = self.per_generation
 
-    def demography(self, value: Evaluate) -> past.Demography:
+    def history(self, value: Evaluate) -> History:
+        self._check(value)
+        return super().history(value)
+
+    def _check(self, value: Evaluate) -> None:
         try:
-            given = demes.Graph.fromdict(_with_numbers(self.written, value))
+            with warnings.catch_warnings(action="ignore"):  # of tied pulses, whose order we keep
+                graph = demes.Graph.fromdict(_with_numbers(self.written, value))
         except (KeyError, TypeError, ValueError) as error:
             cause = f" ({error.__cause__})" if error.__cause__ else ""
             raise InputError(f"{self.path} is no valid Demes model: {error}{cause}") from None
-        graph, index = given.in_generations(), self.names.index
-        events: list[past.Event] = []
-        for deme in graph.demes:
-            events += _epochs(deme, index(deme.name))
-        for number, (name, sample) in enumerate(zip(self.sampled, self.samples, strict=True)):
-            time = graph[name].end_time
-            if sample.time is not None:
-                time = value(sample.time) / (given.generation_time or 1)
-            events.append(past.Sampling(time, index(name), number))
-        for pulse in reversed(graph.pulses):
-            sources = [*map(index, pulse.sources)]
-            events += past.ancestry(pulse.time, index(pulse.dest), sources, pulse.proportions)
-        for deme in graph.demes:
-            sources, shares = [*map(index, deme.ancestors)], deme.proportions[:-1]
-            events += past.ancestry(deme.start_time, index(deme.name), sources, shares)
-        migrations = [
-            past.MigrationPeriod(index(m.dest), index(m.source), m.rate, m.end_time, m.start_time)
-            for m in graph.migrations
-        ]
-        return past.arrange(self.names, events, migrations, [d.end_time for d in graph.demes])
+        for name, epoch in [(deme.name, epoch) for deme in graph.demes for epoch in deme.epochs]:
+            if epoch.selfing_rate or epoch.cloning_rate:
+                raise InputError(f"deme {name}: selfing and cloning are not simulated")
+            if epoch.start_size != epoch.end_size and epoch.size_function != "exponential":
+                raise InputError(f"deme {name}: {epoch.size_function} growth is not simulated")
 
-    def drawn_events(self) -> Iterator[DrawnEvent]:
-        """Drawn from the file as written, so that times remain formulas."""
-        defaults = self.written.get("defaults", {})
-        listed = {each["name"]: defaults.get("deme", {}) | each for each in self.written["demes"]}
-        epochs = {
-            name: [defaults.get("epoch", {}) | each for each in deme.get("epochs", [{}])]
-            for name, deme in listed.items()
-        }
-        for name, deme in listed.items():
-            if sources := deme.get("ancestors"):
-                time = deme.get("start_time", epochs[sources[0]][-1].get("end_time", 0))
-                kind = "admixture" if len(sources) > 1 else "split"
-                yield DrawnEvent(kind, time, name, sources, deme.get("proportions", [])[:-1])
+    @cached_property
+    def steps(self) -> list[Step]:  # type: ignore[override]
+        """From the file as written, so that times remain formulas."""
+        foundings, sizes = [], []
+        ends: dict[str, Quantity] = {}
+        for deme in self._entries("demes", "deme"):
+            name, sources = deme["name"], deme.get("ancestors")
+            since = deme.get("start_time", ends[sources[0]]) if sources else None
+            if sources:
+                kind: Kind = "admixture" if len(sources) > 1 else "split"
+                foundings.append(Step(kind, since, name, sources, deme.get("proportions", [])[:-1]))
+            shared = self._defaults(self.written, "epoch") | self._defaults(deme, "epoch")
             size = None
-            for epoch in epochs[name]:
+            for epoch in (shared | each for each in deme.get("epochs", [{}])):
                 start = epoch.get("start_size", size or epoch.get("end_size"))
-                size = epoch.get("end_size", start)
-                sizes = list(dict.fromkeys([size, start]))
-                yield DrawnEvent("size", epoch.get("end_time", 0), name, values=sizes)
-            yield DrawnEvent("end", epochs[name][-1].get("end_time", 0), name)
-        for written in self.written.get("pulses", []):
-            each = defaults.get("pulse", {}) | written
-            sources, shares = each["sources"], each["proportions"]
-            yield DrawnEvent("pulse", each["time"], each["dest"], sources, shares)
-        for written in self.written.get("migrations", []):
-            each = defaults.get("migration", {}) | written
-            pairs = list(permutations(each.get("demes") or [], 2))
-            until, since = each.get("end_time", 0), each.get("start_time")
-            for source, to in pairs or [(each["source"], each["dest"])]:
-                yield DrawnEvent("migration", until, to, [source], [each["rate"]], since)
+                size, ends[name] = epoch.get("end_size", start), epoch.get("end_time", 0)
+                values = [size] if size == start else [size, start]
+                sizes.append(Step("size", ends[name], name, (), values, since))
+                since = ends[name]
+        pulses = [
+            Step("pulse", each["time"], each["dest"], each["sources"], each["proportions"])
+            for each in reversed(self._entries("pulses", "pulse"))
+        ]
+        flows = [
+            Step("migration", m.get("end_time", 0), to, [source], [m["rate"]], m.get("start_time"))
+            for m in self._entries("migrations", "migration")
+            for source, to in [*permutations(m.get("demes") or [], 2)] or [(m["source"], m["dest"])]
+        ]
+        lifetimes = [Step("end", time, name) for name, time in ends.items()]
+        return [*sizes, *self.sample_steps(), *pulses, *foundings, *flows, *lifetimes]
+
+    def _entries(self, key: str, kind: str) -> list[dict[str, Any]]:
+        return [self._defaults(self.written, kind) | each for each in self.written.get(key, [])]
+
+    @staticmethod
+    def _defaults(section: dict[str, Any], kind: str) -> dict[str, Any]:
+        return section.get("defaults", {}).get(kind, {})
 
 
 def _with_numbers(node: Any, convert: Callable[[str], Any], numeric: bool = False) -> Any:
@@ -110,13 +111,3 @@ def _with_numbers(node: Any, convert: Callable[[str], Any], numeric: bool = Fals
     if isinstance(node, list):
         return [_with_numbers(item, convert, numeric) for item in node]
     return convert(node) if numeric and isinstance(node, str) else node
-
-
-def _epochs(deme: demes.Deme, population: int) -> Iterator[past.SizeChange]:
-    for epoch in deme.epochs:
-        growth = math.log(epoch.end_size / epoch.start_size) / epoch.time_span
-        if epoch.selfing_rate or epoch.cloning_rate:
-            raise InputError(f"deme {deme.name}: selfing and cloning are not simulated")
-        if growth and epoch.size_function != "exponential":
-            raise InputError(f"deme {deme.name}: {epoch.size_function} growth is not simulated")
-        yield past.SizeChange(epoch.end_time, population, epoch.end_size, growth)

@@ -1,13 +1,15 @@
 """A scenario as a config writes it. Each kind of event is defined here, as steps."""
 
-from typing import Annotated, Self
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Self, cast
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from abcrf_local.config.validation import Options
 from abcrf_local.errors import listing
 from abcrf_local.popgen.demography.among_loci import AmongLoci
-from abcrf_local.popgen.formulas import Quantity
+from abcrf_local.popgen.demography.history import Kind, Step
+from abcrf_local.popgen.formulas import Formulas, Quantity
 from abcrf_local.popgen.shorthands import Name, Names, listed, short_for
 
 MAX_POPULATIONS = 100
@@ -19,6 +21,14 @@ Quantities = Annotated[
 ]
 
 
+def _resized(
+    time: Quantity | None, name: str, size: Quantity | None, growth: Quantity
+) -> Iterator[Step]:
+    yield Step("size", time, name, values=[] if size is None else [size])
+    if growth:
+        yield Step("growth", time, name, values=[growth])
+
+
 class Population(Options):
     size: Quantity
     """Individuals, at the population's most recent time."""
@@ -26,6 +36,11 @@ class Population(Options):
     """The exponential rate of growth per generation that led to this size."""
     until: Quantity | None = None
     """When the population ceased to exist. An unsampled ancestor does so when it splits."""
+
+    def steps(self, name: str) -> Iterator[Step]:
+        yield from _resized(None, name, self.size, self.growth)
+        if self.until is not None:
+            yield Step("end", self.until, name)
 
 
 class SampleSize(Options):
@@ -88,6 +103,17 @@ class Event(Options):
     def populations(self) -> list[str]:
         return listed(getattr(self, self.kind))
 
+    def steps(self, populations: Mapping[str, Population], formulas: Formulas) -> Iterator[Step]:
+        for name in self.populations:
+            if self.resize:
+                yield from _resized(self.time, name, self.size, self.growth)
+            elif self.bottleneck and self.size is not None:
+                end = formulas.difference(self.time, self.duration)
+                yield Step("size", end, name, values=[self.size], since=self.time)
+                yield Step("size", self.time, name, values=[populations[name].size])
+            else:
+                yield Step(cast(Kind, self.kind), self.time, name, self.sources, self.rate)
+
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
         if sum(bool(getattr(self, kind)) for kind in _EVENT_KEYS) != 1:
@@ -128,6 +154,10 @@ class Migration(Options):
         if self.source and self.to:
             return [(self.source, self.to)]
         return [(a, b) for a in self.between for b in self.between if a != b]
+
+    def steps(self) -> Iterator[Step]:
+        for source, to in self.pairs:
+            yield Step("migration", self.until, to, [source], [self.rate], self.since)
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:

@@ -13,8 +13,8 @@ from matplotlib.patches import FancyArrowPatch, Polygon
 
 from abcrf_local.errors import listing
 from abcrf_local.report.charts import GREY, ORANGE, Chart, sample_look, short
-from abcrf_local.report.scenarios.history import Draws, History, Link, Population
-from abcrf_local.report.scenarios.layout import LINE, Layout, text_width
+from abcrf_local.report.scenarios.history import Arrow, Draws, LabelledHistory, Population
+from abcrf_local.report.scenarios.layout import LINE, Placement, text_width
 
 _INK, _FLOW = "#1c2128", "#00664B"
 _BOTTOM, _TOP, _RIGHT = 0.36, 0.08, 0.12  # margins, in inches
@@ -23,8 +23,8 @@ _FIELDS = ["kind", "time", "since", "population", "sources", "values"]
 
 def scenario_chart(model: str, scenario: Mapping[str, Any], draws: Draws) -> Chart:
     """`scenario` is what the simulator describes."""
-    history = History(scenario, draws)
-    layout = Layout(history)
+    history = LabelledHistory(scenario, draws)
+    layout = Placement(history)
     ticks = {time: _tick(time, written) for time, written in history.times.items()}
     left = 0.5 + text_width(*ticks.values())
     top, notes = layout.y[math.inf], scenario.get("notes", [])
@@ -73,7 +73,7 @@ def _write(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
     axes.text(x, y, short(_pretty(text)), **defaults | style)
 
 
-def _draw_times(axes: Axes, layout: Layout, ticks: Mapping[float, str], left: float) -> None:
+def _draw_times(axes: Axes, layout: Placement, ticks: Mapping[float, str], left: float) -> None:
     top, line = layout.y[math.inf], partial(Line2D, lw=0.6, zorder=0)
     axes.add_artist(line([-0.15, -0.15], [0, top], color=_INK))
     for time, text in ticks.items():
@@ -84,7 +84,7 @@ def _draw_times(axes: Axes, layout: Layout, ticks: Mapping[float, str], left: fl
     axes.text(0.12 - left, top / 2, title, size=9, rotation=90, ha="center", va="center")
 
 
-def _draw_population(axes: Axes, layout: Layout, population: Population, colour: str) -> None:
+def _draw_population(axes: Axes, layout: Placement, population: Population, colour: str) -> None:
     x, outline = layout.x[population.name], list[tuple[float, float]]()
     for epoch in population.epochs:
         halves = [*map(layout.half_width, epoch.sizes)]
@@ -111,7 +111,7 @@ def _draw_population(axes: Axes, layout: Layout, population: Population, colour:
             _write(axes, beside, y + 0.08, ", ".join(names), ha="left", weight="bold", size=8)
 
 
-def _draw_flows(axes: Axes, layout: Layout) -> None:
+def _draw_flows(axes: Axes, layout: Placement) -> None:
     bands = {(*layout.span(flow), flow.until, flow.since) for flow in layout.history.flows}
     for left, right, until, since in sorted(bands):
         low, high = layout.y[until], layout.y[since]
@@ -122,7 +122,7 @@ def _draw_flows(axes: Axes, layout: Layout) -> None:
 
 
 def _draw_arrow(
-    axes: Axes, layout: Layout, link: Link, y: float, colour: str, arch: float = 0
+    axes: Axes, layout: Placement, link: Arrow, y: float, colour: str, arch: float = 0
 ) -> None:
     way = math.copysign(1, layout.x[link.target] - layout.x[link.source])
     start = layout.x[link.source] + way * layout.edge(link.source, y)

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from abcrf_local.report.charts import short
-from abcrf_local.report.scenarios.history import Epoch, History, Link, Population
+from abcrf_local.report.scenarios.history import Arrow, Epoch, LabelledHistory, Population
 
 LINE = 0.17  # of text
 _FLOW_ROW, _ABOVE_EVENT, _BELOW_EVENT = 0.27, 0.2, 0.1
@@ -21,8 +21,8 @@ def text_width(*lines: str) -> float:
     return 0.078 * max((len(short(line)) for line in lines), default=0)
 
 
-class Layout:
-    def __init__(self, history: History) -> None:
+class Placement:
+    def __init__(self, history: LabelledHistory) -> None:
         self.history, self.populations = history, history.populations
         self.times = [*history.times, math.inf]
         self.flows = history.flows if len(history.flows) <= MAX_FLOWS else []
@@ -123,12 +123,12 @@ class Layout:
         self.width = max(centre + extents[name][1] for name, centre in zip(order, x, strict=True))
         return dict(zip(order, x.tolist(), strict=True))
 
-    def span(self, link: Link) -> list[float]:
+    def span(self, link: Arrow) -> list[float]:
         return sorted([self.x[link.source], self.x[link.target]])
 
-    def _arches(self) -> dict[Link, float]:
+    def _arches(self) -> dict[Arrow, float]:
         """An arrow that would run along a shorter one bends: a split's down, any other up."""
-        arches: dict[Link, float] = {}
+        arches: dict[Arrow, float] = {}
         for move in sorted(self.history.moves, key=lambda move: np.ptp(self.span(move))):
             span = self.span(move)
             shorter = sum(o.until == move.until and overlap(span, self.span(o)) for o in arches)
@@ -139,7 +139,7 @@ class Layout:
         """Between two times come the arrows of migration, and above them the sizes."""
         n_intervals = len(self.times) - 1
 
-        def intervals(period: Epoch | Link) -> range:
+        def intervals(period: Epoch | Arrow) -> range:
             first = self.times.index(period.until)
             return range(first, max(self.times.index(period.since), first + 1))
 
@@ -148,7 +148,7 @@ class Layout:
             for epoch in each.epochs:
                 interval = labelled[name, epoch.until] = intervals(epoch)[0]
                 n_lines[interval] = max(n_lines[interval], len(self.lines(each, epoch)))
-        rows: list[list[list[Link]]] = [[] for _ in range(n_intervals)]
+        rows: list[list[list[Arrow]]] = [[] for _ in range(n_intervals)]
         for flow in self.flows:
             own = min((rows[interval] for interval in intervals(flow)), key=len)
             free = (r for r in own if not any(overlap(self.span(flow), self.span(o)) for o in r))
@@ -177,7 +177,7 @@ class Layout:
         }
 
 
-def _stands_in_the_way(population: Population, link: Link) -> bool:
+def _stands_in_the_way(population: Population, link: Arrow) -> bool:
     if link.kind == "migration":
         return overlap([population.until, population.since], [link.until, link.since])
     return population.until <= link.until < population.since

@@ -17,7 +17,7 @@ from abcrf_local.cli import main
 from abcrf_local.config.models import build_models, trial_draws
 from abcrf_local.report.scenarios.drawing import scenario_chart
 
-CONFIGS = Path(__file__).parents[2] / "configs"
+CONFIGS = Path(__file__).parents[3] / "configs"
 
 
 class Drawing:
