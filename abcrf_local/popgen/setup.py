@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,10 @@ from abcrf_local.config.data_files import matching_files
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.findings import LeftOut
 from abcrf_local.popgen.inheritance import INHERITANCES, Inheritance
+from abcrf_local.popgen.markers.options import Markers
 from abcrf_local.popgen.options import CoalescentOptions, NamedMarkers
+
+Kind = TypeVar("Kind", bound=Markers)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,11 @@ class Setup:
     def _with_ploidy_of_calls(self) -> "Setup":
         ploidy = max(each.ploidy for each in self.inheritances)
         return replace(self, options=self.options.model_copy(update={"ploidy": ploidy}))
+
+    def markers(self, kind: type[Kind]) -> Kind:
+        """The marker set's options, for the code of that type."""
+        assert isinstance(self.options.markers, kind)
+        return self.options.markers
 
     def data_files(self) -> list[Path]:
         """Of all sets, from the config's folder."""

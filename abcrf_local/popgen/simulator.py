@@ -18,9 +18,10 @@ from abcrf_local.popgen.engines.engine import Engine
 from abcrf_local.popgen.formulas import Formulas
 from abcrf_local.popgen.inheritance import Inheritance
 from abcrf_local.popgen.markers.base import MarkerSet
+from abcrf_local.popgen.markers.snp.options import SnpOptions
 from abcrf_local.popgen.markers.windows.requirements import check_windows
 from abcrf_local.popgen.observation.rates import ErrorRates
-from abcrf_local.popgen.options import WINDOWS, CoalescentOptions
+from abcrf_local.popgen.options import CoalescentOptions
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.study import Study
 from abcrf_local.popgen.units import fixed_values, has_mutation_rate, parameter_units
@@ -64,16 +65,16 @@ class Coalescent(Simulator):
             self.scenario = WrittenScenario(settings, self.formulas, place)
         self.formulas.add(settings.among_loci, f"{place}.among_loci")
         check_windows(self.setup)
-        self.has_windows = any(each.options.marker_type is WINDOWS for each in self.setups)
+        self.has_windows = any(each.options.in_windows for each in self.setups)
         self.engine_name = self._choose_engine()
-        has_snps = any(each.options.markers.type in ("snp", "pooled") for each in self.setups)
+        has_snps = any(isinstance(each.options.markers, SnpOptions) for each in self.setups)
         if has_snps and self.engine_name == "numba" and settings.batches:
             self.stream_version = BATCHES
         self._engines: dict[str, Engine] = {}
 
     def _choose_engine(self) -> str:
         settings = self.settings
-        recombines = any(each.options.markers.recombination_rate.mean for each in self.setups)
+        recombines = any(each.options.markers.recombines for each in self.setups)
         recombines |= self.has_windows
         if settings.engine == "numba" and recombines:
             raise self.setup.fault("engine", "numba has no recombination; write auto or msprime")
@@ -165,7 +166,7 @@ class Coalescent(Simulator):
     def describe(self) -> dict[str, Any]:
         markers, is_numba = [e.options.markers for e in self.setups], self.engine_name == "numba"
         discrete = is_numba or self.has_windows
-        rules = dict.fromkeys(each.rule for each in markers if each.type in ("snp", "pooled"))
+        rules = dict.fromkeys(each.rule for each in markers if isinstance(each, SnpOptions))
         return {
             "engine": self.engine_name,
             "generations": self.settings.generations if discrete else "continuous",

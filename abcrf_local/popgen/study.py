@@ -108,12 +108,12 @@ class Study:
 
 
 def marker_set_class(options: CoalescentOptions) -> type[MarkerSet]:
-    return resolve_name(f"{__package__}.markers.{options.marker_type.marker_set}")
+    return resolve_name(f"{__package__}.markers.{options.simulation.marker_set}")
 
 
 def _is_screened(setup: Setup) -> bool:
     """Only many unlinked loci show who is a duplicate, a relative or mislabelled."""
-    return setup.options.markers.type != "dna" and any(each.nuclear for each in setup.inheritances)
+    return setup.options.markers.SCREENS and any(each.nuclear for each in setup.inheritances)
 
 
 def _require_distinct_loci(sets: Iterable[MarkerSet]) -> None:

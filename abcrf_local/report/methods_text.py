@@ -6,6 +6,7 @@ from typing import Any
 from abcrf_local.inference.estimation.units import RATE, SIZE
 from abcrf_local.json_values import with_plain_keys
 from abcrf_local.popgen.findings import KINDS, Finding
+from abcrf_local.popgen.options import MARKER_TYPES
 from abcrf_local.report.prior_words import prior_in_words
 from abcrf_local.tables.table import TableMetadata
 
@@ -90,7 +91,7 @@ def assumptions(table: TableMetadata) -> list[str]:
     for model, sets in _coalescent_models(table):
         priors = model["priors"]
         for markers in sets:
-            unit = "locus" if str(markers.get("type")).lower() == "microsatellite" else "base"
+            unit = MARKER_TYPES[markers.get("type", "snp")].RATE_UNIT
             if rate := _mutation_rate(markers):
                 words = rate if isinstance(rate, str) else f"{rate:.4g}"
                 prior = f" ({prior_in_words(priors[rate])})" if rate in priors else ""

@@ -11,7 +11,6 @@ from abcrf_local.popgen.filters import screening
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.screening import Finding, Panel
 from abcrf_local.popgen.findings import Doubt, LeftOut, Note, Relabelled, Screened
-from abcrf_local.popgen.options import WINDOWS
 from abcrf_local.popgen.readers.population_map import Membership
 from abcrf_local.popgen.setup import Setup
 
@@ -115,7 +114,7 @@ def screen(setup: Setup, panel: Panel, report: FilterReport) -> np.ndarray:
         decide(test(panel.of_individuals(present)), present)
     present = np.flatnonzero(stays)
     if len(present) <= screening.MAX_FOR_KINSHIP:
-        remaining, in_pedigree = panel.of_individuals(present), setup.options.marker_type is WINDOWS
+        remaining, in_pedigree = panel.of_individuals(present), setup.options.in_windows
         decide(screening.related(remaining, spared[present], in_pedigree), present)
     else:
         limit = f"{screening.MAX_FOR_KINSHIP:,} individuals"

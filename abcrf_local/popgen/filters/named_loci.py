@@ -11,6 +11,7 @@ from abcrf_local.errors import InputError, listing, unknown
 from abcrf_local.popgen.filters.individuals import assign, renumber
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.findings import BEYOND_COUNT, Reason, Skips
+from abcrf_local.popgen.markers.options import NamedLociOptions
 from abcrf_local.popgen.readers.genepop import Genepop
 from abcrf_local.popgen.readers.text import INHERITANCE
 from abcrf_local.popgen.setup import Setup
@@ -58,18 +59,18 @@ def _pops(setup: Setup, file: Genepop, path: Path) -> list[int]:
     return [numbers.index(str(label)) for label in labels]
 
 
-def genepop_marks(setup: Setup, file: Genepop) -> list[str | None]:
+def genepop_marks(setup: Setup, file: Genepop, dna: bool = False) -> list[str | None]:
     """Each locus's mark of inheritance, or None if it is of the other type.
 
     An unmarked haploid locus is of the set's inheritance, unless the file marks others.
     """
-    first, markers = setup.inheritances[0], setup.options.markers
+    first, markers = setup.inheritances[0], setup.markers(NamedLociOptions)
     marks: list[str | None] = []
     for locus, (name, mark) in enumerate(zip(file.loci, file.marks, strict=True)):
         if mark in ("", "A") and file.copies[locus].max() == 1:
             free = not mark and (name in markers.only or not any(file.marks))
             mark = first.mark if free and setup.options.ploidy == 1 else "H"
-        marks.append(mark or "A" if (locus in file.sequences) == (markers.type == "dna") else None)
+        marks.append(mark or "A" if (locus in file.sequences) == dna else None)
     return marks
 
 
@@ -77,13 +78,13 @@ def choose_loci(
     setup: Setup, path: Path, names: Sequence[str], marks: Sequence[str | None], copies: np.ndarray
 ) -> ChosenLoci:
     """`copies` (loci, individuals) are those typed in whoever is used."""
-    markers, kinds = setup.options.markers, [each.mark for each in setup.inheritances]
+    markers, kinds = setup.markers(NamedLociOptions), [each.mark for each in setup.inheritances]
     for key in setup.options.data.call_filters:
         raise setup.fault(f"data.{key}", f"only a VCF has this, and {path} is none; remove it")
-    for key in ("loci", "only"):
-        for name in sorted(set(getattr(markers, key)) - set(names)):
+    for key, named in markers.named_loci.items():
+        for name in sorted(set(named) - set(names)):
             raise setup.fault(f"markers.{key}", unknown(f"locus of {path}", name, names))
-    room = [count or markers.count or MAX_LOCI for count in markers.inheritance.values()]
+    wanted = [count or markers.count or MAX_LOCI for count in markers.inheritance.values()]
     kept: dict[int, int] = {}
     left_out: dict[Reason, list[str]] = {}
     for locus, (name, mark) in enumerate(zip(names, marks, strict=True)):
@@ -96,10 +97,10 @@ def choose_loci(
                 raise setup.fault("markers.only", f"{name} of {path} is {why}; {remedy}")
         elif not copies[locus].any():
             why = Reason("typed in nobody")
-        elif not room[kind := kinds.index(mark)]:
+        elif not wanted[kind := kinds.index(mark)]:
             why = BEYOND_COUNT
         else:
-            kept[locus], room[kind] = kind, room[kind] - 1
+            kept[locus], wanted[kind] = kind, wanted[kind] - 1
             continue
         left_out.setdefault(why, []).append(name)
     skipped: Skips = Counter()

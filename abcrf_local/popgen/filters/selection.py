@@ -31,7 +31,7 @@ from abcrf_local.popgen.findings import (
     Thinned,
     Unlinked,
 )
-from abcrf_local.popgen.options import WINDOWS
+from abcrf_local.popgen.markers.options import BiallelicOptions
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
 from abcrf_local.popgen.readers.text import INHERITANCE, find_labels, plain_contig
@@ -141,7 +141,7 @@ class SiteSelection:
 
     def require_frequency(self) -> FrequencyFilter:
         """Drop rare alleles. Returns the filter that simulations must copy."""
-        stated = stated_filter(self.setup.options.markers)
+        stated = stated_filter(self.setup.markers(BiallelicOptions))
         rule = stated or self.frequency_filter or FrequencyFilter()
         as_diyabc = self.setup.options.data.monomorphic == "diyabc" and rule == FrequencyFilter()
         if as_diyabc and self.variable_to_diyabc is not None:
@@ -172,12 +172,12 @@ class SiteSelection:
         self, contigs: np.ndarray, starts: np.ndarray, ends: np.ndarray | None = None
     ) -> np.ndarray:
         """Which of these SNPs, or of these loci with ends, to keep so that they are unlinked."""
-        data, markers = self.setup.options.data, self.setup.options.markers
+        data, markers = self.setup.options.data, self.setup.markers(BiallelicOptions)
         if data.unlinked:
             self.report.add(Unlinked("the config"))
             return np.arange(len(contigs))
         rule = "one locus per contig" if data.thin == "locus" else f"loci {data.thin:,} bases apart"
-        thinning = data.thinning or ("first" if markers.rule == "diyabc" else "even")
+        thinning = data.thinning or markers.default_thinning
         if ends is None and thinning == "even":
             kept, stride = thin_evenly(contigs, starts, self.distance)
         else:
@@ -268,7 +268,7 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str], opened: Vcf | None) -
     report.add(*vcf.findings)
     if vcf.imputed:
         harm = "which can pass for gene flow, and which `markers.errors` rules out"
-        if options.marker_type is WINDOWS:
+        if options.in_windows:
             harm = "which is not simulated in windows, and can strengthen linkage"
         elif not options.markers.trusts_imputation:
             harm = "which blurs the answer, since it resembles gene flow"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from abcrf_local.popgen.findings import AlleleFilter, Reason, Skips
-from abcrf_local.popgen.options import Markers
+from abcrf_local.popgen.markers.options import BiallelicOptions
 
 MIN_COPIES = 2  # in each sample; unbiased diversity is undefined below it
 
@@ -52,7 +52,7 @@ class FrequencyFilter:
         return AlleleFilter(self.maf, self.min_count).limits() or "none"
 
 
-def stated_filter(markers: Markers) -> FrequencyFilter | None:
+def stated_filter(markers: BiallelicOptions) -> FrequencyFilter | None:
     if markers.maf is None and markers.min_count is None:
         return None
     return FrequencyFilter(markers.maf or 0.0, markers.min_count or 1)

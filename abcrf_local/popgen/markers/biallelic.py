@@ -29,14 +29,14 @@ class BiallelicMarkers(MarkerSet):
         totals: np.ndarray,
         genotypes: Genotypes | None,
         rule: FrequencyFilter,
+        pooled: bool = False,
     ) -> None:
         super().__init__(setup, sampled)
         for block in self.blocks:
             for name in np.array(setup.sample_names)[block.copies < MIN_COPIES]:
                 cause = f"a sample needs {MIN_COPIES} gene copies or more"
                 raise setup.fault(f"samples.{name}", f"{cause} at {block.inheritance.name} loci")
-        self.totals, self.rule = totals, rule
-        self.pooled = setup.options.markers.type == "pooled"
+        self.totals, self.rule, self.pooled = totals, rule, pooled
         self.ploidy = 0 if self.pooled else setup.options.ploidy
         self.caller = None
         if self.errors:

@@ -8,7 +8,7 @@ from scipy.special import gammainc, gammaincc, gammainccinv, gammaincinv
 
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.formulas import Evaluate
-from abcrf_local.popgen.options import LocusRate
+from abcrf_local.popgen.markers.options import LocusRate
 
 
 def check_rate(key: str, rate: LocusRate | None, value: Evaluate, most: float = 1) -> None:

@@ -36,7 +36,7 @@ class ErrorRates:
         self.priors: dict[str, Any] = {}  # by parameter
         if stated == "none":
             return
-        names = [*options.marker_type.errors, "error_spread"]
+        names = [*options.simulation.errors, "error_spread"]
         for name in stated.keys() - set(names):
             raise setup.fault("markers.errors", unknown("error of these markers", name, names))
         absent = set(_OF_DIPLOIDS) if options.ploidy == 1 else set()
@@ -44,7 +44,7 @@ class ErrorRates:
             absent.add("paralog_share")  # the hemizygous sex shows them, and they are skipped
         if self.n_samples == 1:
             absent |= {"error_spread", "imputed_share"}
-        if options.markers.trusts_imputation:  # the rows are then those of release 0.2
+        if options.markers.trusts_imputation:
             absent.add("imputed_share")
         for name in names:
             if name not in absent:

@@ -16,10 +16,11 @@ from abcrf_local.popgen.engines.mutations import MAX_MUTATIONS, DnaLoci, simulat
 from abcrf_local.popgen.filters.named_loci import MAX_LOCI
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.base import MarkerSet, Patterned
+from abcrf_local.popgen.markers.dna.options import DnaOptions
 from abcrf_local.popgen.markers.dna.reading import ObservedDna, read_dna
 from abcrf_local.popgen.markers.dna.statistics import DnaStatistics
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
-from abcrf_local.popgen.options import LocusRate
+from abcrf_local.popgen.markers.options import LocusRate
 from abcrf_local.popgen.readers.bases import UNKNOWN
 from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
@@ -41,7 +42,7 @@ class Dna(MarkerSet):
         self, setup: Setup, sampled: Sampled, lengths: np.ndarray, data: ObservedDna | None = None
     ) -> None:
         super().__init__(setup, sampled)
-        markers, most = setup.options.markers, sampled.ploidies.max(axis=0)
+        markers, most = setup.markers(DnaOptions), sampled.ploidies.max(axis=0)
         if lengths.sum() * most.sum() > MAX_BASES:
             cause = f"the sequences hold over {MAX_BASES:,} bases; use fewer, or `type: sequence`"
             raise setup.fault("markers", cause)
@@ -97,7 +98,7 @@ class Dna(MarkerSet):
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:
-        markers = setup.options.markers
+        markers = setup.markers(DnaOptions)
         sampled = Sampled.stated(setup, markers.count or 1)
         if len(sampled.kinds) > MAX_LOCI:
             raise setup.fault("markers.count", f"give at most {MAX_LOCI:,} loci")
@@ -111,7 +112,7 @@ class Dna(MarkerSet):
 
     def check(self, value: Evaluate) -> None:
         super().check(value)
-        markers = self.setup.options.markers
+        markers = self.setup.markers(DnaOptions)
         check_rate("mutation_rate", markers.mutation_rate, value)
         for key in ("kappa", "kappa2"):
             check_rate(key, getattr(markers, key), value, math.inf)
@@ -121,7 +122,7 @@ class Dna(MarkerSet):
             raise InputError("markers.gamma_shape must be above 0; omit it for equal rates")
 
     def simulate(self, ancestry: Ancestry, value: Evaluate, rng: Generator) -> Haplotypes:
-        markers, rates = self.setup.options.markers, np.empty((3, len(self.lengths)))
+        markers, rates = self.setup.markers(DnaOptions), np.empty((3, len(self.lengths)))
         for row, (rate, most) in enumerate(zip(self.rates, (1, math.inf, math.inf), strict=False)):
             rates[row:] = locus_values(rate, value, len(self.lengths), rng, most)
         sites = value(markers.invariant_sites), value(markers.gamma_shape or 0.0), self.as_diyabc

@@ -42,7 +42,7 @@ def read_dna(setup: Setup, path: Path) -> ObservedDna:
     else:
         file = read_genepop(paths[0])
         used, samples, report = genepop_individuals(setup, file, path)
-        marks = genepop_marks(setup, file)
+        marks = genepop_marks(setup, file, dna=True)
     copies = file.copies[:, used]
     chosen = choose_loci(setup, path, file.loci, marks, copies)
     chosen.require_some(path)

@@ -16,10 +16,14 @@ from abcrf_local.popgen.filters.named_loci import MAX_LOCI
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.base import MarkerSet, Patterned, describe_missing
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
+from abcrf_local.popgen.markers.microsatellite.options import (
+    Locus,
+    MicrosatelliteOptions,
+    MutationModel,
+)
 from abcrf_local.popgen.markers.microsatellite.reading import read_microsatellites
 from abcrf_local.popgen.markers.microsatellite.scoring import score_alleles
 from abcrf_local.popgen.markers.microsatellite.statistics import MicrosatelliteStatistics
-from abcrf_local.popgen.options import Locus, MutationModel
 from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.errors import microsatellite_fis
@@ -36,7 +40,7 @@ class Microsatellites(MarkerSet):
         self, setup: Setup, sampled: Sampled, names: list[str], observed: np.ndarray | None
     ) -> None:
         super().__init__(setup, sampled)
-        markers = setup.options.markers
+        markers = setup.markers(MicrosatelliteOptions)
         self.individuals, ploidy = np.bincount(sampled.samples), setup.options.ploidy
         self.cells = [  # of each block's gene copies, in a data set that is laid flat
             block.loci[:, None] * len(sampled.samples) * ploidy + sampled.places(kind, ploidy)
@@ -94,7 +98,7 @@ class Microsatellites(MarkerSet):
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:
-        markers = setup.options.markers
+        markers = setup.markers(MicrosatelliteOptions)
         sampled = Sampled.stated(setup, markers.count or len(markers.loci) or None)
         count = len(sampled.kinds)
         if not len(markers.loci) <= count <= MAX_LOCI:
@@ -126,7 +130,7 @@ class Microsatellites(MarkerSet):
                 )
             if np.bincount(lengths % motif).max() < 0.75 * len(lengths):
                 off_motif.append(name)
-        if "motif" not in self.setup.options.markers.model_fields_set:
+        if "motif" not in self.setup.markers(MicrosatelliteOptions).model_fields_set:
             sizes, counts = np.unique(self.motifs, return_counts=True)
             found = listing(
                 f"{size} bases at {n} loci" for size, n in zip(sizes, counts, strict=True)

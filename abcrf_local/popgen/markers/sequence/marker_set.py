@@ -22,6 +22,7 @@ from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.base import Patterned, describe_missing
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
+from abcrf_local.popgen.markers.sequence.options import SequenceOptions
 from abcrf_local.popgen.markers.sequence.reading import ObservedSequences, read_sequences
 from abcrf_local.popgen.markers.sequence.statistics import SequenceStatistics, SharedSites, Spread
 from abcrf_local.popgen.observation.calls import Calling
@@ -56,8 +57,7 @@ class Sequences(BiallelicMarkers):
             own = np.cumsum(counts) - [counts, 0 * counts]
             self.spans = np.where(counts > 0, own, [[0], [len(totals)]])
         super().__init__(setup, sampled, totals.astype(np.int32), genotypes, rule)
-        markers = setup.options.markers
-        assert markers.mutation_rate
+        markers = setup.markers(SequenceOptions)
         self.mutation, self.recombination = markers.mutation_rate, markers.recombination_rate.mean
         self.lengths, self.ends = lengths, np.cumsum(lengths)
         offered: dict[str, Callable[[], Statistics]] = {
@@ -82,7 +82,7 @@ class Sequences(BiallelicMarkers):
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:
-        markers = setup.options.markers
+        markers = setup.markers(SequenceOptions)
         sampled = Sampled.stated(setup, markers.count)
         lengths = np.full(len(sampled.kinds), setup.stated("markers.length", markers.length))
         return cls(setup, sampled, lengths, stated_filter(markers) or FrequencyFilter())

@@ -17,7 +17,8 @@ from abcrf_local.popgen.filters.selection import (
 )
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
 from abcrf_local.popgen.findings import BEYOND_COUNT, Skipped, Skips
-from abcrf_local.popgen.options import MAX_LOCUS_LENGTH
+from abcrf_local.popgen.markers.options import MAX_LOCUS_LENGTH
+from abcrf_local.popgen.markers.sequence.options import SequenceOptions
 from abcrf_local.popgen.readers.regions import Region, read_regions
 from abcrf_local.popgen.readers.text import plain_contig
 from abcrf_local.popgen.readers.vcf import MAX_POSITION, VcfSites
@@ -136,7 +137,7 @@ def _header_fault(vcf: VcfSites) -> str | None:
 
 
 def _declared_contigs(setup: Setup, vcf: VcfSites, path: Path) -> list[Region]:
-    length = setup.options.markers.length or 0
+    length = setup.markers(SequenceOptions).length or 0
     regions = [Region(name, 0, declared or length) for name, declared in vcf.contig_lengths.items()]
     cause = _header_fault(vcf)
     if cause or not all(region.end for region in regions):

@@ -21,6 +21,7 @@ from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites, stated_filt
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.base import Patterned, describe_missing
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
+from abcrf_local.popgen.markers.snp.options import PoolOptions, SnpOptions
 from abcrf_local.popgen.markers.snp.reading import read_snps
 from abcrf_local.popgen.markers.snp.statistics import SnpStatistics, diversity_per_base
 from abcrf_local.popgen.observation.calls import Calling
@@ -49,8 +50,9 @@ class Snps(BiallelicMarkers):
         rule: FrequencyFilter,
         genotypes: Genotypes | None = None,
     ) -> None:
-        super().__init__(setup, sampled, called if depths is None else depths, genotypes, rule)
-        markers, least = setup.options.markers, rule.least(self.totals)
+        totals = called if depths is None else depths
+        super().__init__(setup, sampled, totals, genotypes, rule, pooled=depths is not None)
+        markers, least = setup.markers(SnpOptions), rule.least(self.totals)
         if (2 * least > self.totals.sum(axis=1)).any():
             raise setup.fault("markers", f"no SNP can have minor allele {rule}; lower it")
         reads = called[:, :0] if depths is None else depths
@@ -76,18 +78,18 @@ class Snps(BiallelicMarkers):
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:
-        markers = setup.options.markers
+        markers = setup.markers(SnpOptions)
         sampled = Sampled.stated(setup, markers.count)
         called = sampled.by_sample(sampled.ploidies)[sampled.kinds]
         depths = None
-        if markers.type == "pooled":
+        if isinstance(markers, PoolOptions):
             depths = np.full_like(called, setup.stated("markers.depth", markers.depth))
         return cls(setup, sampled, called, depths, stated_filter(markers) or FrequencyFilter())
 
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
         data = read_snps(setup, path)
-        sites, genotypes, bases = data.sites, data.genotypes, setup.options.markers.bases
+        sites, genotypes, bases = data.sites, data.genotypes, setup.markers(SnpOptions).bases
         rule = data.frequency_filter
         markers = cls(setup, data.sampled, sites.copies, sites.depths, rule, genotypes)
         if markers.pooled:
@@ -174,7 +176,7 @@ class Snps(BiallelicMarkers):
 
     def _density(self, survey: Any, n_used: int, value: Evaluate, rng: Generator) -> float | None:
         """SNPs per base, before thinning. The loci took `n_used` of the engine's SNPs."""
-        bases, n_loci = self.setup.options.markers.bases, len(self.called)
+        bases, n_loci = self.setup.markers(SnpOptions).bases, len(self.called)
         if bases is None or self.mutation_rate is None:
             return None
         if not survey["snps"]:  # a few loci, and all of them false

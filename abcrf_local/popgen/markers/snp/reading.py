@@ -12,6 +12,7 @@ from abcrf_local.popgen.filters.selection import UNKNOWN_ANCESTOR, select_sites
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
 from abcrf_local.popgen.filters.thinning import NEIGHBOURING, seems_thinned
 from abcrf_local.popgen.findings import BEYOND_COUNT
+from abcrf_local.popgen.markers.snp.options import SnpOptions
 from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 
@@ -40,7 +41,7 @@ def read_snps(setup: Setup, path: Path) -> ObservedSnps:
     n_snps = int(mask.kept.sum())
     if (vcf := selection.vcf) and not setup.inheritances[0].line:
         contigs, positions = vcf.contigs[mask.kept], vcf.positions[mask.kept]
-        if (bases := setup.options.markers.bases) and seems_thinned(contigs, positions, bases):
+        if (bases := setup.markers(SnpOptions).bases) and seems_thinned(contigs, positions, bases):
             report.doubt(
                 "thinned-earlier",
                 f"hardly any two SNPs lie within {NEIGHBOURING} bases, as many would with "

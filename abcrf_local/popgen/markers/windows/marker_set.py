@@ -20,6 +20,7 @@ from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.markers.base import Patterned, describe_missing
 from abcrf_local.popgen.markers.biallelic import BiallelicMarkers
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
+from abcrf_local.popgen.markers.sequence.options import SequenceOptions
 from abcrf_local.popgen.markers.sequence.statistics import (
     OverLoci,
     SequenceStatistics,
@@ -103,7 +104,7 @@ class Windows(BiallelicMarkers):
 
     @classmethod
     def planned(cls, setup: Setup) -> Self:
-        markers, data = setup.options.markers, setup.options.data
+        markers, data = setup.markers(SequenceOptions), setup.options.data
         for key in (key for key in ("mask", "recombination_map") if getattr(data, key)):
             raise setup.fault(f"data.{key}", "it needs the VCF too; name that under `data.file`")
         sampled = Sampled.stated(setup, markers.count)
@@ -133,7 +134,7 @@ class Windows(BiallelicMarkers):
             if not rate:
                 raise setup.fault("data.recombination_map", "no window recombines; check the map")
             report.note("map", f"the map gives the windows {rate:.3g} cM/Mb")
-            if rate < _LOW_RATE and not setup.options.markers.recombination_rate.mean:
+            if rate < _LOW_RATE and not setup.markers(SequenceOptions).recombination_rate.mean:
                 cause = f"it gives only {rate:.3g} cM/Mb; if it is in Morgans, convert it to cM, "
                 remedy = "and otherwise make `markers.recombination_rate` a parameter"
                 raise setup.fault("data.recombination_map", cause + remedy)
@@ -141,7 +142,7 @@ class Windows(BiallelicMarkers):
 
     def check(self, value: Evaluate) -> None:
         super().check(value)
-        markers = self.setup.options.markers
+        markers = self.setup.markers(SequenceOptions)
         check_rate("mutation_rate", markers.mutation_rate, value)
         check_rate("recombination_rate", markers.recombination_rate, value)
 
@@ -153,9 +154,9 @@ class Windows(BiallelicMarkers):
     def true_genotypes(
         self, ancestry: Ancestry, value: Evaluate, rng: Generator
     ) -> Iterator[Batch]:
-        markers, count = self.setup.options.markers, len(self.layout.lengths)
+        markers, count = self.setup.markers(SequenceOptions), len(self.layout.lengths)
         engine, rate = ancestry.engine(self.blocks[0].inheritance), markers.recombination_rate
-        assert markers.mutation_rate and isinstance(engine, MsprimeEngine)
+        assert isinstance(engine, MsprimeEngine)
         mean = value(rate.mean) if rate.mean else None
         recombination = self.layout.rates(mean, locus_values(rate, value, count, rng))
         mutation = np.broadcast_to(locus_values(markers.mutation_rate, value, count, rng), count)

@@ -1,15 +1,15 @@
 """What windows of a genome need of a config, and what they cannot be combined with."""
 
-from abcrf_local.popgen.options import WINDOWS
+from abcrf_local.popgen.markers.sequence.options import SequenceOptions
 from abcrf_local.popgen.setup import Setup
 
 
 def check_windows(study: Setup) -> None:
     setups = study.of_sets()
-    windows = [each for each in setups if each.options.marker_type is WINDOWS]
+    windows = [each for each in setups if each.options.in_windows]
     for setup in windows:
         _check_set(setup)
-    for setup in (each for each in setups if each.options.marker_type is not WINDOWS):
+    for setup in (each for each in setups if not each.options.in_windows):
         for key in ("mask", "recombination_map"):
             if getattr(setup.options.data, key):
                 cause = "only `sequence` markers use it; remove it, or move it into their set"
@@ -24,7 +24,7 @@ def check_windows(study: Setup) -> None:
 
 
 def _check_set(setup: Setup) -> None:
-    rate, key = setup.options.markers.recombination_rate, "markers.recombination_rate"
+    rate, key = setup.markers(SequenceOptions).recombination_rate, "markers.recombination_rate"
     if not setup.inheritances[0].nuclear:
         raise setup.fault("markers.inheritance", "windows of a genome are autosomal; remove this")
     if not setup.options.data.recombination_map:

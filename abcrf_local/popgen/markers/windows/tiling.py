@@ -8,6 +8,7 @@ import numpy as np
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.filters.selection import SiteSelection, excluded_contigs
 from abcrf_local.popgen.findings import Skipped
+from abcrf_local.popgen.markers.sequence.options import SequenceOptions
 from abcrf_local.popgen.markers.sequence.reading import (
     check_regions,
     surveyed_regions,
@@ -94,7 +95,7 @@ class Genome:
         return sum(map(self._n_callable, regions)) / max(last.sum(), 1)
 
     def tiling(self) -> Tiling:
-        report, length = self.selection.report, self.setup.options.markers.length
+        report, length = self.selection.report, self.setup.markers(SequenceOptions).length
         cut = self._cut(self._within_maps(self._called(self.regions)))
         windows = [
             each
@@ -149,7 +150,7 @@ class Genome:
         return [each for each in regions if each.contig not in contigs]
 
     def _cut(self, regions: list[Region]) -> list[Region]:
-        if not (length := self.setup.options.markers.length):
+        if not (length := self.setup.markers(SequenceOptions).length):
             return regions
         apart = 0 if self.setup.options.data.unlinked else self.selection.distance
         starts = [range(each.start, each.end, int(min(length + apart, 2**40))) for each in regions]

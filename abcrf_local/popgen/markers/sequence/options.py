@@ -1,0 +1,48 @@
+"""The keys of `sequence` markers, which may be short loci or the windows of a genome."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from abcrf_local.popgen.filters.options import Data
+from abcrf_local.popgen.markers.options import (
+    CALL_ERRORS,
+    MAX_LOCUS_LENGTH,
+    BiallelicOptions,
+    LocusRate,
+    Rate,
+    Simulation,
+)
+
+WINDOWS = Simulation("windows.marker_set:Windows", CALL_ERRORS)
+
+
+class SequenceOptions(BiallelicOptions):
+    SIMULATION = Simulation("sequence.marker_set:Sequences", (*CALL_ERRORS, "imputed_share"))
+
+    type: Literal["sequence"] = "sequence"
+    mutation_rate: Rate
+    """Per base and generation."""
+    length: int | None = Field(default=None, ge=1, le=MAX_LOCUS_LENGTH)
+    """Bases per sequence locus, unless the data say."""
+    recombination_rate: Rate = LocusRate(mean=0.0)
+    """Per base and generation. With a map, a parameter here rescales it to this mean."""
+
+    @property
+    def recombines(self) -> bool:
+        return bool(self.recombination_rate.mean)
+
+    def simulation(self, data: Data, statistics: list[str]) -> Simulation:
+        """Windows, if the statistics need more than each site's counts, or with a mask or a map."""
+        in_windows = (
+            {"ld", "ibs"}.intersection(statistics)
+            or self.recombination_rate.shape is not None
+            or data.mask is not None
+            or data.recombination_map
+        )
+        return WINDOWS if in_windows else self.SIMULATION
+
+    @model_validator(mode="after")
+    def _check_unlinked(self) -> Self:
+        self.require_unlinked_bases()
+        return self

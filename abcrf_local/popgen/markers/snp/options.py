@@ -1,0 +1,62 @@
+"""The keys of `snp` and `pooled` markers."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from abcrf_local.popgen.markers.options import CALL_ERRORS, BiallelicOptions, Rate, Simulation
+
+
+class SnpOptions(BiallelicOptions):
+    SIMULATION = Simulation("snp.marker_set:Snps", (*CALL_ERRORS, "imputed_share", "paralog_share"))
+
+    type: Literal["snp"] = "snp"
+    mutation_rate: Rate | None = None
+    """Per base and generation."""
+    bases: float | None = Field(default=None, ge=1)
+    """How many were surveyed for SNPs. With a `mutation_rate`, their number gives the scale."""
+    rule: Literal["segregating", "diyabc"] = "segregating"
+    """`diyabc` copies its simulation, with one mutation on each SNP's genealogy."""
+
+    @property
+    def default_thinning(self) -> str:
+        return "first" if self.rule == "diyabc" else "even"
+
+    @field_validator("bases", mode="before")
+    @classmethod
+    def _no_parameter(cls, bases: Any) -> Any:
+        if isinstance(bases, str) and bases[:1].isalpha():
+            raise ValueError(
+                "write a number; if it is uncertain, give `mutation_rate` a wider prior, since "
+                "only their product counts"
+            )
+        return bases
+
+    @model_validator(mode="after")
+    def _check_scale(self) -> Self:
+        if self.bases:
+            self.require_unlinked_bases()
+        if (self.bases is None) != (self.mutation_rate is None):
+            raise ValueError("give the `mutation_rate` and the `bases` surveyed, or neither")
+        if self.bases and self.rule == "diyabc":
+            raise ValueError(
+                "`rule: diyabc` gives no number of SNPs; remove it if the file has all SNPs of "
+                "each locus, or else remove `bases` and `mutation_rate`, and fix one size or date"
+            )
+        if self.mutation_rate and self.mutation_rate.shape is not None:
+            raise ValueError("these loci share one `mutation_rate`; remove its `shape`")
+        return self
+
+
+class PoolOptions(SnpOptions):
+    SIMULATION = Simulation("snp.marker_set:Snps", ("miscall_rate", "false_snp_share"))
+
+    type: Literal["pooled"] = "pooled"  # type: ignore[assignment]
+    depth: int | None = Field(default=None, ge=2, le=100_000)
+    """Reads per pool and SNP, without a data file."""
+
+    @model_validator(mode="after")
+    def _check_nuclear(self) -> Self:
+        if not (kind := self.require_one_inheritance()).nuclear:
+            raise ValueError(f"pools cannot have {kind.name} inheritance; leave such loci out")
+        return self
