@@ -14,6 +14,7 @@ from abcrf_local.diyabc.comparison import compare_statistics
 from abcrf_local.diyabc.header import Header, read_diyabc_header
 from abcrf_local.diyabc.layout import OneLine, config_text
 from abcrf_local.errors import InputError
+from abcrf_local.popgen.findings import warnings_of
 from abcrf_local.popgen.options import CoalescentOptions
 from abcrf_local.popgen.readers.genepop import read_genepop
 from abcrf_local.popgen.setup import Setup
@@ -119,7 +120,7 @@ def _read_data(project: Header, options: dict[str, Any], data: Path, notes: list
         group = f", group {each.setup.name}" if each.setup.name else ""
         lines = (finding.line() for finding in each.findings() if not finding.warns)
         notes.append(f"{data.name}{group}: {'; '.join(lines)}.")
-    notes += [f"Warning: {warning}." for warning in study.warnings]
+    notes += [f"Warning: {warning}." for warning in warnings_of(study.findings)]
     if project.snp_loci:
         entry, usable = options["markers"], np.bincount(study.sets[0].sampled.kinds).tolist()
         counts, keys = (entry, ["count"]) if "count" in entry else (entry["inheritance"],) * 2
