@@ -3,7 +3,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from abcrf_local import Table, import_table, read_table
-from abcrf_local.tables.text import blocks
 
 settings.register_profile(
     "seeded",
@@ -14,13 +13,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-
-
-@pytest.fixture(params=["python", "arrow"])
-def either_parser(request, monkeypatch):
-    """Arrow otherwise reads only large files."""
-    if request.param == "arrow":
-        monkeypatch.setattr(blocks, "_ARROW_FROM_BYTES", 0)
 
 
 @pytest.fixture

@@ -22,9 +22,10 @@ from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import columns_by_name
 from abcrf_local.tables.store import TableHeader, read_blocks, read_header, require_prior_rows
 from abcrf_local.tables.table import Table
-from abcrf_local.tables.text.blocks import MAX_THREADS
 from abcrf_local.tables.text.delimited import format_numbers, format_rows, protect
 
+_BLOCK_CELLS = 1 << 17
+_MAX_THREADS = 8  # they serve gzip
 log = logging.getLogger(__name__)
 
 
@@ -59,17 +60,18 @@ def export_table(
     others = ["model"] if statistics_only else ["model", *header.parameter_names]
     model, *parameters = _distinct(others, statistics)
     columns = [model, *parameters, *statistics]
-    n_threads = min(resolve_jobs(jobs), MAX_THREADS)
+    n_threads = min(resolve_jobs(jobs), _MAX_THREADS)
     pack = partial(gzip.compress, compresslevel=1, mtime=0) if name.endswith(".gz") else bytes
 
     def encode(block: Table) -> bytes:
         kept = columns_by_name(block.statistics, header.statistic_names, statistics)
-        values = np.vstack([block.parameters.T[: len(parameters)], kept.T])
+        values = np.hstack([block.parameters[:, : len(parameters)], kept])
         return pack(_format(block, values, separator))
 
+    blocks = read_blocks(table, 1 + _BLOCK_CELLS // len(columns))
     with _output(out, force) as stream:
         stream.write(pack(format_rows([columns], separator).encode()))
-        stream.writelines(ordered_map(encode, read_blocks(table), n_threads))
+        stream.writelines(ordered_map(encode, blocks, n_threads))
     command = None if statistics_only else _import_command(header, model, parameters, out)
     return Exported(str(out), header.n_rows, columns, command)
 
@@ -115,11 +117,10 @@ def _distinct(names: Sequence[str], statistics: Sequence[str]) -> list[str]:
 
 def _format(block: Table, values: np.ndarray, separator: str) -> bytes:
     quoted = [protect(model).replace('"', '""') for model in block.models]
-    starts = [f'"{model}"{separator}'.encode() for model in quoted]
-    lines = format_numbers(values, separator, missing=True).splitlines(keepends=True)
-    return b"".join(
-        [starts[label] + line for label, line in zip(block.labels.tolist(), lines, strict=True)]
-    )
+    starts = np.array([f'"{model}"{separator}'.encode() for model in quoted], object)
+    parts = [b"\n"] * (3 * len(block))
+    parts[::3], parts[1::3] = starts[block.labels], format_numbers(values, separator, missing=b"")
+    return b"".join(parts)
 
 
 def _import_command(header: TableHeader, model: str, parameters: list[str], out: str | Path) -> str:

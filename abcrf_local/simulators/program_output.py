@@ -34,7 +34,8 @@ def read_statistics(output: str, names: list[str] | None = None) -> dict[str, fl
         raise AbclocalError(f"the output must end with {expected}, not {output.strip()[-200:]!r}")
     row = cells.Row(len(lines), [value for _, value in pairs])
     decimal = cells.choose_decimal([row], cells.SPACES, "the output")
-    return {name: cells.parse_number(v, f"the output's {name}", decimal) for name, v in pairs}
+    values = cells.parse_numbers(row.cells, decimal, lambda i: f"the output's {pairs[i][0]}")
+    return dict(zip(dict(pairs), values, strict=True))
 
 
 def _bare_numbers(lines: list[str], names: list[str]) -> _Pairs:

@@ -1,14 +1,18 @@
 """What readers of other tools' tables hand over: a stream of rows, or columns in memory."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import count
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from abcrf_local.tables.store import BLOCK_BYTES
 from abcrf_local.tables.text import cells
+
+Text = TypeVar("Text", str, bytes)
 
 
 class Labels(NamedTuple):
@@ -40,10 +44,15 @@ class Source:
     metadata: dict[str, Any] = field(default_factory=dict)
 
 
+def number_distinct(items: Iterable[Text]) -> tuple[list[Text], np.ndarray]:
+    """The distinct items in the order of their first use, and each item's place among them."""
+    codes: dict[Text, int] = defaultdict(count().__next__)
+    coded = np.fromiter(map(codes.__getitem__, items), np.int32)
+    return list(codes), coded
+
+
 def encode_labels(texts: Iterable[str]) -> Labels:
-    codes: dict[str, int] = {}
-    coded = np.fromiter((codes.setdefault(text, len(codes)) for text in texts), np.int32)
-    return Labels(list(codes), coded)
+    return Labels(*number_distinct(texts))
 
 
 @dataclass(frozen=True)
@@ -71,7 +80,7 @@ class Frame:
             if self.columns[column].dtype.kind in "biuf":
                 return self.columns[column][rows]
             texts = self.texts(column, rows)
-            return cells.parse_numbers(texts, [self.names[column]] * len(texts), ".", place)
+            return cells.parse_numbers(texts, ".", lambda _: f"{place}, {self.names[column]}")
 
         return np.array([convert(column) for column in columns], float).T
 

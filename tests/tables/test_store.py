@@ -150,6 +150,6 @@ def test_reading_loads_no_heavy_library(path):
     script = (
         "import sys, abcrf_local as abc\n"
         "abc.read_table('t.h5'), abc.describe('t.h5'), abc.read_observations('obs.txt', ['s0'])\n"
-        "print({'pandas', 'pyarrow', 'numba', 'scipy'} & set(sys.modules))"
+        "print({'pandas', 'numba', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=path.parent) == b"set()\n"

@@ -106,11 +106,15 @@ def _names_in_column(
             "or one with a decimal comma; use decimal points, or name the two columns"
         )
     decimal = cells.choose_decimal(chosen, head.separator, head.place)
-    values = [
-        cells.parse_numbers(line, [name] * len(line), decimal, f"{head.place}, line {number}")
-        for (number, line, _), name in zip(chosen, wanted, strict=True)
+    places_of = [
+        f"{head.place}, line {row.line}, {name}"
+        for row, name in zip(chosen, wanted, strict=True)
+        for _ in numeric
     ]
-    return matching.named(names, wanted, np.array(values).T, head.place)
+    values = cells.parse_numbers(
+        [cell for row in chosen for cell in row.cells], decimal, places_of.__getitem__
+    )
+    return matching.named(names, wanted, np.reshape(values, (len(wanted), -1)).T, head.place)
 
 
 def _column(rows: list[Row], column: int) -> list[str]:

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from abcrf_local.errors import InputError
@@ -105,30 +106,23 @@ def choose_decimal(rows: Sequence[Row], separator: str, place: str) -> str:
     )
 
 
-def parse_numbers(
-    cells: Sequence[str], names: Sequence[str], decimal: str, place: str
-) -> list[float]:
-    """The values of some cells, which `names` and `place` locate for a message."""
+def parse_numbers(cells: Sequence[str], decimal: str, place: Callable[[int], str]) -> list[float]:
+    """The cells' values, with NaN for missing ones. `place` locates a cell that is unclear."""
     if decimal == "." and "_" not in "".join(cells):  # Python would read 1_2 as 12
-        try:
+        with suppress(ValueError):
             return list(map(float, cells))
-        except ValueError:
-            pass
-    return [parse_number(c, f"{place}, {n}", decimal) for c, n in zip(cells, names, strict=True)]
-
-
-def parse_number(cell: str, place: str, decimal: str = ".") -> float:
-    """A cell's value: NaN for a missing one, and an error at `place` for anything unclear."""
-    if cell.lower() in _WORDS:
-        return _WORDS[cell.lower()]
-    grouped = _GROUPED.fullmatch(cell)
-    if is_number(cell) and (decimal in cell or not grouped):
-        return float(cell.replace(",", ".").replace("−", "-"))
-    if grouped:
-        remedy = "save the file with one decimal mark and no thousands separators"
-    else:
-        remedy = "correct it, or write NA for a missing value"
-    raise InputError(f"{place}: cannot read {cell[:40]!r} as a number; {remedy}")
+    values = []
+    for index, cell in enumerate(cells):
+        if cell.lower() in _WORDS:
+            values.append(_WORDS[cell.lower()])
+        elif is_number(cell) and (decimal in cell or not _GROUPED.fullmatch(cell)):
+            values.append(float(cell.replace(",", ".").replace("−", "-")))
+        else:
+            remedy = "correct it, or write NA for a missing value"
+            if _GROUPED.fullmatch(cell):
+                remedy = "save the file with one decimal mark and no thousands separators"
+            raise InputError(f"{place(index)}: cannot read {cell[:40]!r} as a number; {remedy}")
+    return values
 
 
 def without_padding(cells: list[str], width: int = 0) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+import orjson
 
 from abcrf_local.tables.atomic import replacing, write_text
 
@@ -45,31 +46,23 @@ def write_number_blocks(
     with replacing(path) as draft, draft.open("wb") as file:
         file.write(format_rows([header]).encode())
         for names, values in blocks:
-            text = format_numbers(values.T, "\t", missing=False)
-            if b"n" in text:
-                for special in ("nan", "inf"):
-                    text = text.replace(special.encode(), _SPECIAL_NUMBERS[special].encode())
             start = format_rows([[*names, ""]]).encode().removesuffix(b"\n")
-            file.write((start + text.replace(b"\n", b"\n" + start)).removesuffix(start))
+            if lines := format_numbers(values, "\t", missing=b"NaN"):
+                file.write(start + (b"\n" + start).join(lines) + b"\n")
 
 
-def format_numbers(columns: np.ndarray, separator: str, missing: bool) -> bytes:
-    """Each number in the fewest digits that read back exactly. If `missing`, NaN is left empty."""
-    import pyarrow as pa
-    import pyarrow.csv
-
-    def as_arrow(column: np.ndarray) -> pa.Array:  # pa.array would load pandas
-        known = pa.py_buffer(np.packbits(~np.isnan(column), bitorder="little")) if missing else None
-        return pa.Array.from_buffers(pa.float64(), len(column), [known, pa.py_buffer(column)])
-
-    arrays = [*map(as_arrow, np.ascontiguousarray(columns, float))]
-    sink = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(
-        pa.RecordBatch.from_arrays(arrays, names=[""] * len(arrays)),
-        sink,
-        pyarrow.csv.WriteOptions(include_header=False, delimiter=separator),
-    )
-    return sink.getvalue().to_pybytes()
+def format_numbers(rows: np.ndarray, separator: str, missing: bytes) -> list[bytes]:
+    """A line per row, with each number in the fewest digits that read back exactly."""
+    rows = np.ascontiguousarray(rows, float)
+    text = orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)
+    if len(odd := rows[~np.isfinite(rows)]):  # JSON has one word for them all
+        words = np.array([missing, b"Inf", b"-Inf"], object)[np.select([odd > 0, odd < 0], [1, 2])]
+        text = text.replace(b"null", b"%b") % tuple(words)
+    if (rows == np.trunc(rows)).any():
+        text = text.replace(b".0,", b",").replace(b".0]", b"]")
+    if separator != ",":
+        text = text.replace(b",", separator.encode())
+    return text[2:-2].split(f"]{separator}[".encode()) if len(rows) else []
 
 
 def _cell(value: object) -> object:

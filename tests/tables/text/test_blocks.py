@@ -12,8 +12,6 @@ from numpy.testing import assert_array_equal
 from abcrf_local import InputError, read_observations
 from abcrf_local.tables.text import blocks, layout
 
-pytestmark = pytest.mark.usefixtures("either_parser")
-
 CLEAN = "model,pi,fst\nb,0.5,-2\na,1.25,3e-05\nb,NA,7\n"
 VALUES = [[0.5, -2], [1.25, 3e-5], [np.nan, 7]]
 FORMS = {
