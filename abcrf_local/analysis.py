@@ -16,7 +16,7 @@ from abcrf_local.focusing.answer import (
     focused_statistics,
     require_own_observation,
 )
-from abcrf_local.inference.choice.doubts import SIMULATE_MORE
+from abcrf_local.inference.choice.checks import SIMULATE_MORE
 from abcrf_local.inference.choice.fitting import Fit, fit_table
 from abcrf_local.inference.choice.verdicts import Choice, choose_models
 from abcrf_local.parallel.threads import threads
@@ -104,13 +104,17 @@ def estimate(
     jobs: int | None = None,
 ) -> "Estimates":
     from abcrf_local.focusing.estimation import within_region
+    from abcrf_local.inference.estimation.checks import check_estimates
     from abcrf_local.inference.estimation.estimator import estimate_parameters
+    from abcrf_local.report.methods_text import uncertain_rates
 
     narrow = None
     if rows.focus:
         require_own_observation(rows.focus, observed)
         narrow = partial(within_region, rows.focus, settings.seed)
     with threads(jobs) as count:
-        return estimate_parameters(
+        found = estimate_parameters(
             rows, observed, weights, parameters, settings, replay, count, narrow
         )
+    found.checks.extend(check_estimates(found, uncertain_rates(rows.metadata)))
+    return found

@@ -15,11 +15,12 @@ import numpy as np
 from abcrf_local import analysis, fit_file
 from abcrf_local.errors import InputError
 from abcrf_local.focusing.answer import focused_statistics
+from abcrf_local.inference.choice.checks import SIMULATE_MORE
 from abcrf_local.inference.choice.comparison import models_named, subset
-from abcrf_local.inference.choice.doubts import SIMULATE_MORE
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.verdicts import Choice
 from abcrf_local.parallel.threads import threads
+from abcrf_local.popgen.checks import SoundGenotypes
 from abcrf_local.report import files
 from abcrf_local.settings import (
     DEFAULT_FIT,
@@ -125,6 +126,7 @@ def choose(
     check_choice_folder(out, report, full_report, inputs.files, force)
     choice = analysis.choose(fitted, observed, jobs, _remedy(fitted, observations, len(observed)))
     choice.provenance.update(inputs.record)
+    choice.add(SoundGenotypes().run(inputs.record.get("data") or {}))
     if out is not None:
         result = choice.to_json()
         files.write_choice(Path(out), result)
@@ -239,6 +241,7 @@ def estimate(
         rows, observed, weights, _as_list(parameters), settings, replay, jobs
     )
     estimates.provenance.update(inputs.record)
+    estimates.add(SoundGenotypes().run(inputs.record.get("data") or {}))
     if out is not None:
         result = estimates.to_json()
         files.write_estimates(Path(out), estimates, result)

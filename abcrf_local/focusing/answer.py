@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.focusing.near import NearFit, fit_near, near_rows, outside_focus, p_value_within
+from abcrf_local.focusing.checks import WithinFocus
+from abcrf_local.focusing.near import NearFit, fit_near, near_rows, p_value_within
 from abcrf_local.forest.binning import some_rows
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.prediction import Prediction, predict
-from abcrf_local.inference.choice.verdicts import Choice, verdicts_of
+from abcrf_local.inference.choice.verdicts import Choice, checked_choice
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.scores import score
 from abcrf_local.settings import FitSettings
@@ -130,11 +131,11 @@ def choose_focused(fit: FocusedFit, observed: Observations, jobs: int, remedy: s
     first = predict(fit, fit.focus.values[None], jobs)
     stages, p_value = _stages(fit, first, jobs)
     predictions = [_with_evidences(fit, first, each) for each in stages]
-    (verdict,) = verdicts_of(fit, predictions[-1], observed, remedy)
-    if verdict.supported:
-        verdict.warnings.extend(outside_focus(p_value))
+    choice = checked_choice(fit, predictions[-1], observed, remedy)
+    if choice.observations[0].supported:
+        choice.add(WithinFocus().run(p_value))
     facts = _describe(fit, predictions) | _error_nearby(fit, stages[-1][0])
-    return Choice(fit, predictions[-1], [verdict], {"focus": facts | {"p_value": p_value}})
+    return replace(choice, provenance={"focus": facts | {"p_value": p_value}})
 
 
 def _with_evidences(fit: Fit, first: Prediction, evidences: np.ndarray) -> Prediction:

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from abcrf_local.checks import Outcome
+from abcrf_local.focusing.checks import WithinFocus
 from abcrf_local.focusing.coordinates import coordinates_of
 from abcrf_local.focusing.likelihood import SyntheticLikelihood
-from abcrf_local.focusing.near import near_rows, outside_focus, p_value_within
-from abcrf_local.inference.diagnostics import Diagnostic
+from abcrf_local.focusing.near import near_rows, p_value_within
 from abcrf_local.inference.estimation.estimator import ModelRows
 from abcrf_local.inference.estimation.posterior import Posterior
 from abcrf_local.inference.estimation.sources import first_share
@@ -20,14 +21,15 @@ from abcrf_local.tables.table import Focus, Table
 _ENOUGH = 400  # effective draws, below which the same few would be repeated too often
 
 
-def within_region(focus: Focus, seed: int, model: ModelRows) -> tuple[ModelRows, list[Diagnostic]]:
+def within_region(focus: Focus, seed: int, model: ModelRows) -> tuple[ModelRows, Outcome | None]:
     """The model's focused rows, unless the observation is unlike them: the region may miss."""
     if model.name not in focus.models:
-        return model, []
+        return model, None
     p_value = p_value_within(focus, model.name, seed)
-    if warnings := outside_focus(p_value, "These estimates use the prior rows alone. "):
-        return model, warnings
-    return _FocusedRows(near_rows(focus, [model.name]), model.observations, focus), []
+    outcome = WithinFocus("These estimates use the prior rows alone.").run(p_value)
+    if outcome and not outcome.passed:
+        return model, outcome
+    return _FocusedRows(near_rows(focus, [model.name]), model.observations, focus), outcome
 
 
 class _FocusedRows(ModelRows):

@@ -12,8 +12,7 @@ from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.fitting import Fit, learn
 from abcrf_local.inference.choice.prediction import axes_at, predict
 from abcrf_local.inference.dependence.clusters import find_clusters
-from abcrf_local.inference.diagnostics import Diagnostic
-from abcrf_local.inference.goodness_of_fit import LEVEL, Placement, fit_test
+from abcrf_local.inference.goodness_of_fit import Placement, fit_test
 from abcrf_local.inference.learners.interface import NOISY_INFLATION
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.targets import Likelihoods
@@ -59,19 +58,6 @@ def p_value_within(focus: Focus, model: str, seed: int) -> float | None:
         return None
     test = fit_test(near_rows(focus, [model]), np.random.default_rng(seed))
     return float(test.place(focus.values[None]).p_values[0])
-
-
-def outside_focus(p_value: float | None, consequence: str = "") -> list[Diagnostic]:
-    """The warning, if one is due, for this p-value among the focused rows."""
-    if p_value is None or p_value > LEVEL:
-        return []
-    message = (
-        f"The observation is unusual among the simulations near it (p = {p_value:.2g}). "
-        f"{consequence}Either the models lack something too fine for the prior rows to show, or "
-        "the region has missed. Simulate more from the prior, and focus again with --force; if "
-        "this warning stays, take the answer with care."
-    )
-    return [Diagnostic("outside-focus", message)]
 
 
 def fit_near(

@@ -1,13 +1,15 @@
 """Warnings, and what the goodness-of-fit test has to say of an observation."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from abcrf_local.checks import Check, Outcome
 from abcrf_local.errors import listing
 from abcrf_local.forest.binning import some_rows
 from abcrf_local.inference.features import Features
-from abcrf_local.inference.goodness_of_fit import GoodnessOfFitTest, Placement
+from abcrf_local.inference.goodness_of_fit import LEVEL, GoodnessOfFitTest, Placement
 from abcrf_local.inference.readings import readings
 from abcrf_local.tables.table import Table
 
@@ -19,6 +21,16 @@ _MAX_NAMED = 30  # in a message; the results hold all
 class Diagnostic:
     code: str
     message: str
+
+
+def keep_outcome(
+    outcome: Outcome | None, checks: list[Outcome], warnings: Sequence[list[Diagnostic]]
+) -> None:
+    """Add an outcome to a result's `checks`, and its warnings to each observation's."""
+    if outcome:
+        checks.append(outcome)
+        for i, message in outcome.warnings.items():
+            warnings[i].append(Diagnostic(outcome.code, message))
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,31 @@ class GoodnessOfFit:
 
 
 Judgement = tuple[GoodnessOfFit, list[Diagnostic]]
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """Observations, with what `judge` said of each."""
+
+    names: Sequence[str]
+    goodness: Sequence[GoodnessOfFit]
+    misfits: Mapping[int, str]  # the warnings, by observation
+
+
+class WithinSimulations(Check[Judged]):
+    code, question = "outside-simulations", "Do the simulations reach the data?"
+
+    def run(self, judged: Judged) -> Outcome:
+        names, misfits = judged.names, judged.misfits
+        least = min(each.p_value for each in judged.goodness)
+        passed = f"The observation lies among the simulations (goodness of fit: p = {least:.2g})."
+        failed = "The simulations are unlike {}."
+        if (n := len(names)) > 1:
+            passed = f"Each of the {n:,} observations lies among the simulations."
+        if n * LEVEL >= 0.5:
+            failed += f" By chance alone that would happen to about {max(round(n * LEVEL), 1):,}."
+        faulty = [names[i] for i in misfits]
+        return self.for_each(names, faulty, passed, failed, warnings=misfits, unsupported=misfits)
 
 
 def judge(
@@ -90,7 +127,7 @@ def judge(
             "models."
         )
         found = f"(p = {p_value:.2g}). {advice} {how}: {listing(faults, _MAX_NAMED)}."
-        warning = Diagnostic("outside-simulations", f"The observation is unlike {unlike} {found}")
+        warning = Diagnostic(WithinSimulations.code, f"The observation is unlike {unlike} {found}")
         judgements.append((GoodnessOfFit(p_value, by_model, blamed, faults, meanings), [warning]))
     return judgements
 

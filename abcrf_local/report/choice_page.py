@@ -8,13 +8,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+from abcrf_local.inference.choice.checks import Stable
 from abcrf_local.inference.choice.explanation import Explanation, Standing
 from abcrf_local.inference.choice.verdicts import Choice
 from abcrf_local.report import choice_charts, files
 from abcrf_local.report.background import background
 from abcrf_local.report.beside import Beside
 from abcrf_local.report.charts import Chart, look
-from abcrf_local.report.checks import choice_checks
 from abcrf_local.report.pages import write_page
 from abcrf_local.report.wording import codes, tally_sentence
 from abcrf_local.settings import FitSettings
@@ -44,7 +44,6 @@ def write_choice_report(
         charts["importance"] = _importance_charts(choice, explanation)
         if "focus" in result:
             charts["settling"] = [choice_charts.settling_chart(result["focus"]["rounds"])]
-        content["checks"] = choice_checks(result, fit)
     details = [
         (observation, standing.model, _beside(statistics, standing))
         for observation, standing in zip(observations, explanation.standings, strict=False)
@@ -65,12 +64,13 @@ def write_choice_report(
         charts,
         result=result,
         details=details,
+        checks=choice.checks,
         colours={name: look(rank)["color"] for rank, name in enumerate(fit.comparison.names)},
         unsupported=[each for each in observations if not each["supported"]],
         unstable=[
             (each, stability)
             for each, stability in zip(observations, choice.prediction.stability, strict=True)
-            if "unstable" in codes(each)
+            if Stable.code in codes(each)
         ],
         tally=tally_sentence(result),
         standard=explanation.standard and explanation.standard.to_json(),

@@ -10,9 +10,7 @@ from abcrf_local.inference.estimation.estimates import Estimates
 from abcrf_local.inference.versions import versions
 from abcrf_local.report.background import background
 from abcrf_local.report.beside import Beside
-from abcrf_local.report.checks import estimate_checks
 from abcrf_local.report.estimate_charts import Range, density_chart, pairs_chart
-from abcrf_local.report.methods_text import uncertain_rates
 from abcrf_local.report.pages import write_page
 from abcrf_local.report.wording import codes, remark
 from abcrf_local.tables.table import TableMetadata
@@ -51,9 +49,7 @@ def write_estimate_report(folder: Path, estimates: Estimates, result: dict[str, 
         charts,
         result=result,
         n_detailed=N_DETAILED,
-        checks=estimate_checks(
-            result, estimates.uninformative, uncertain_rates(estimates.metadata)
-        ),
+        checks=estimates.checks,
         supported=any("outside-simulations" not in codes(o) for o in result["observations"]),
         ranges=ranges,
         predictive=[*map(Beside.of, estimates.predictive_rows()[:N_DETAILED])],

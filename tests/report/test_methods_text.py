@@ -7,7 +7,6 @@ import numpy as np
 import abcrf_local as abc
 from abcrf_local.popgen.findings import AlleleFilter, Kept, findings_of
 from abcrf_local.popgen.observation.rates import DEFAULT_PRIORS
-from abcrf_local.report.checks import _sound_data, estimate_checks
 from abcrf_local.report.methods_text import (
     assumptions,
     preparation,
@@ -78,12 +77,7 @@ def test_an_uncertain_mutation_rate_is_stated_with_its_prior_and_fails_no_check(
         "a mutation rate of mu per base and generation (log-uniform from 1e-08 to 4e-08)",
         "100,000 bases surveyed for SNPs",
     ]
-    observation = {"name": "x", "at_prior_bound": {}, "warnings": []}
-    observation["goodness_of_fit"] = {"p_value": 0.5}
-    result = {"observations": [observation], "set_by_prior": [], "held_out": {}}
-    for vague, passed in ((["mu"], True), (["mu", "t"], False)):
-        checks = estimate_checks(result, vague, uncertain_rates(table))
-        assert all(check.passed for check in checks) == passed
+    assert uncertain_rates(table) == {"mu"}
 
 
 def test_without_a_mutation_rate_the_known_sizes_and_dates_are_stated(tmp_path):
@@ -103,16 +97,3 @@ def test_without_a_mutation_rate_the_known_sizes_and_dates_are_stated(tmp_path):
 def test_every_kind_of_error_has_words():
     unsaid = [name for name in DEFAULT_PRIORS if not simulated_errors([f"{name}_nuclear"])]
     assert unsaid == ["error_spread"]
-
-
-def test_a_doubt_about_the_genotypes_fails_a_check_and_a_settled_one_does_not(tmp_path):
-    rng, names = np.random.default_rng(1), [f"{sample}{i}" for sample in "ab" for i in range(8)]
-    for heterozygous, passed in ((0.5, True), (0.2, False)):
-        shares = [0.5 - heterozygous / 2, heterozygous, 0.5 - heterozygous / 2]
-        calls = rng.choice(["0/0", "0/1", "1/1"], (200, 16), p=shares)
-        calls[:, 1] = calls[:, 0]
-        records = [f"{i} 1 A C . . {' '.join(row)}" for i, row in enumerate(calls)]
-        data = abc.summarize(None, config_with(data=write_vcf(tmp_path, records, names))).as_dict()
-        (check,) = _sound_data({"data": data})
-        assert len(data["left_out"]) == 1
-        assert check.passed == passed != ("Heterozygotes are scarce" in check.answer)

@@ -1,12 +1,13 @@
 """The answer for each observation, with the reasons to doubt it."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from abcrf_local.checks import Outcome
 from abcrf_local.inference import diagnostics
-from abcrf_local.inference.choice import doubts
+from abcrf_local.inference.choice.checks import SIMULATE_MORE, Answers, check_answers, check_fit
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.posterior import floor
 from abcrf_local.inference.choice.prediction import Prediction, predict
@@ -45,13 +46,20 @@ class Choice:
     fit: Fit
     prediction: Prediction
     observations: list[Verdict]
+    checks: list[Outcome] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)  # further keys of `result.json`
+
+    def add(self, outcome: Outcome | None) -> None:
+        diagnostics.keep_outcome(
+            outcome, self.checks, [each.warnings for each in self.observations]
+        )
 
     def to_json(self) -> dict[str, Any]:
         """The content of `result.json`."""
         return {
             "format_version": FORMAT_VERSION,
             **describe_fit(self.fit),
+            "checks": [outcome.to_json() for outcome in self.checks],
             **self.provenance,
             "observations": [verdict.to_json() for verdict in self.observations],
         }
@@ -88,40 +96,46 @@ def describe_fit(fit: Fit) -> dict[str, Any]:
         "held_out_trees": held_out.tree_counts[-1],
         "confusion": scores.confusion.tolist(),
         "warnings": [
-            asdict(diagnostic)
-            for diagnostic in doubts.indistinguishable(comparison, held_out.inseparable)
-            + doubts.miscalibrated(fit)
+            {"code": each.code, "message": each.warning} for each in check_fit(fit) if each.warning
         ],
     }
 
 
 def choose_models(
-    fit: Fit, observations: Observations, jobs: int, remedy: str = doubts.SIMULATE_MORE
+    fit: Fit, observations: Observations, jobs: int, remedy: str = SIMULATE_MORE
 ) -> Choice:
     """`remedy` is what to do about an unstable choice."""
     fit.features.check(observations)
-    prediction = predict(fit, observations.values, jobs)
-    return Choice(fit, prediction, verdicts_of(fit, prediction, observations, remedy))
+    return checked_choice(fit, predict(fit, observations.values, jobs), observations, remedy)
 
 
-def verdicts_of(
+def checked_choice(
     fit: Fit, prediction: Prediction, observations: Observations, remedy: str
-) -> list[Verdict]:
-    comparison = fit.comparison
-    names, prior, least = (
-        comparison.names,
-        comparison.prior,
-        floor(comparison, fit.training.n_effective_rows),
+) -> Choice:
+    test, placement = fit.goodness_of_fit, prediction.placement
+    judged = diagnostics.judge(test, fit.table, observations.values, placement=placement)
+    goodness, everyone = [each for each, _ in judged], [*range(len(observations))]
+    misfits = {i: each.message for i, (_, warnings) in enumerate(judged) for each in warnings}
+    answers = Answers(observations.names, goodness, misfits, fit, prediction, remedy, everyone)
+    outcomes = [*check_answers(answers), *check_fit(fit)]
+    choice = Choice(
+        fit, prediction, _verdicts(answers, {i for o in outcomes for i in o.unsupported})
     )
+    for outcome in outcomes:
+        choice.add(outcome)
+    return choice
+
+
+def _verdicts(answers: Answers, unsupported: set[int]) -> list[Verdict]:
+    fit, prediction = answers.fit, answers.prediction
+    names, prior = fit.comparison.names, fit.comparison.prior
+    least = floor(fit.comparison, fit.training.n_effective_rows)
 
     def named(values: np.ndarray) -> dict[str, Any]:
         return dict(zip(names, values.tolist(), strict=True))
 
     verdicts = []
-    fits = diagnostics.judge(
-        fit.goodness_of_fit, fit.table, observations.values, placement=prediction.placement
-    )
-    for i, (name, (goodness, outside)) in enumerate(zip(observations.names, fits, strict=True)):
+    for i, (name, goodness) in enumerate(zip(answers.names, answers.goodness, strict=True)):
         p, votes = prediction.posterior[i], prediction.votes[i].round(2)
         best = int(p.argmax())
         factors = named(p[best] / prior[best] / (p / prior))
@@ -131,14 +145,14 @@ def verdicts_of(
             Verdict(
                 name=name,
                 model=names[best],
-                supported=not outside,
+                supported=i not in unsupported,
                 posterior=named(p),
                 interval=named(np.column_stack([prediction.low[i], prediction.high[i]])),
                 bayes_factors=factors,
                 lower_bounds=[names[j] for j in np.flatnonzero(p < 2 * least)],
                 votes=named(votes.astype(int) if (votes % 1 == 0).all() else votes),
                 goodness_of_fit=goodness,
-                warnings=outside or doubts.unstable(prediction, i, names, remedy),
+                warnings=[],
                 abcrf_probability=None if pudlo is None else float(pudlo[i]),
             )
         )

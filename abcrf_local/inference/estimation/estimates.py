@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from abcrf_local.checks import Outcome
 from abcrf_local.errors import listing
-from abcrf_local.inference.diagnostics import Diagnostic, GoodnessOfFit
+from abcrf_local.inference.diagnostics import Diagnostic, GoodnessOfFit, keep_outcome
 from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample
 from abcrf_local.inference.ranks import among_simulations
 from abcrf_local.settings import EstimateSettings
@@ -72,7 +73,11 @@ class Estimates:
     warnings: list[list[Diagnostic]]  # per observation
     predictive: list[Predictive]  # per observation, if asked for
     metadata: TableMetadata
+    checks: list[Outcome] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)  # further keys of `result.json`
+
+    def add(self, outcome: Outcome | None) -> None:
+        keep_outcome(outcome, self.checks, self.warnings)
 
     def summary(self, sample: WeightedSample) -> dict[str, float]:
         levels = sorted({0.05, 0.95, *self.settings.quantiles})
@@ -120,6 +125,7 @@ class Estimates:
                 key: asdict(m.accuracy) for key, m in self.marginals.items() if m.accuracy
             },
             "warnings": [asdict(diagnostic) for diagnostic in self._general_warnings()],
+            "checks": [outcome.to_json() for outcome in self.checks],
             **self.provenance,
             "observations": observations,
         }

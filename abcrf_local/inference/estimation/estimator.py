@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from abcrf_local.checks import Outcome
 from abcrf_local.errors import InputError, listing
 from abcrf_local.inference import diagnostics
 from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
@@ -62,8 +63,8 @@ class ModelRows:
         return diagnostics.judge(test, cloud, values, fault)
 
 
-#: From a model's prior rows, the rows to estimate from, and any warnings about them.
-Narrowing = Callable[[ModelRows], tuple[ModelRows, list[diagnostics.Diagnostic]]]
+#: From a model's prior rows, the rows to estimate from, and the outcome of any check on them.
+Narrowing = Callable[[ModelRows], tuple[ModelRows, Outcome | None]]
 
 
 def estimate_parameters(
@@ -83,10 +84,10 @@ def estimate_parameters(
     models = priors = [
         ModelRows(select(table, models=[name]), observations) for name in table.models
     ]
-    unusual: list[list[diagnostics.Diagnostic]] = [[] for _ in priors]
+    outcomes: list[Outcome | None] = [None] * len(priors)
     if narrow:  # the prior rows still tell the prior, and the goodness of fit
         pairs = [*map(narrow, priors)]
-        models, unusual = [model for model, _ in pairs], [warnings for _, warnings in pairs]
+        models, outcomes = [model for model, _ in pairs], [outcome for _, outcome in pairs]
     seen = np.any([model.features.seen for model in priors], axis=0)
     replace(models[0].features, seen=seen).check(observations)
     shared = [n for n in models[0].space.simulated if all(n in m.space.simulated for m in models)]
@@ -124,7 +125,7 @@ def estimate_parameters(
         for number, (name, quantity) in enumerate(quantities.items())
     }
     goodness, warnings = _goodness(priors, weights, rng)
-    warnings[0] = warnings[0] or unusual[weights[0].argmax()]
+    narrowed = None if warnings[0] else outcomes[weights[0].argmax()]
     predictive = []
     for i in range(len(observations) if replay else 0):
         assert replay
@@ -138,7 +139,7 @@ def estimate_parameters(
         own += bounds.warnings(reached, units.nuisance)
     named = {n: units.of_parameters[n] for n in quantities if n in units.of_parameters}
     named |= dict.fromkeys(years, "years")
-    return Estimates(
+    estimates = Estimates(
         model="+".join(table.models),
         model_weights=dict(zip(table.models, weights.T.tolist(), strict=True)),
         settings=settings,
@@ -160,6 +161,8 @@ def estimate_parameters(
         predictive=predictive,
         metadata=table.metadata,
     )
+    estimates.add(narrowed)
+    return estimates
 
 
 def _marginal(

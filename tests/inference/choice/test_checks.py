@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import kstest
 
 import abcrf_local
-from abcrf_local.inference.choice import doubts
+from abcrf_local.inference.choice import checks
 from tests.truth.problems import as_table
 
 
@@ -70,7 +70,7 @@ def test_unstable(choice, votes, stability, expected):
         reweighted_votes=np.array([votes]),
         stability=[stability],
     )
-    messages = [diagnostic.message for diagnostic in doubts.unstable(prediction, 0, ["a", "b"])]
+    messages = checks.Stable().reasons(prediction, 0, ["a", "b"])
     assert [expected in message for message in messages] == [True] * bool(expected)
 
 
@@ -109,9 +109,9 @@ def test_a_misfit_is_read_in_a_geneticists_words(tmp_path):
     assert "<th>FIS_b<small>FIS, the deficit of heterozygotes</small></th><td>0.3</td>" in page
 
 
-@pytest.mark.parametrize(("gap", "codes"), [(0.015, []), (0.08, ["miscalibrated"])])
-def test_a_failed_calibration_is_a_warning(choice, gap, codes):
+@pytest.mark.parametrize(("gap", "passed"), [(0.015, True), (0.08, False)])
+def test_a_failed_calibration_is_a_warning(choice, gap, passed):
     held_out = choice.fit.held_out
     held_out = replace(held_out, scores=replace(held_out.scores, calibration_error=gap))
-    found = doubts.miscalibrated(replace(choice.fit, held_out=held_out))
-    assert [each.code for each in found] == codes
+    found = checks.Calibrated().run(replace(choice.fit, held_out=held_out))
+    assert (found.passed, bool(found.warning)) == (passed, not passed)

@@ -1,0 +1,189 @@
+"""The checks of a choice between models. A new one is a class here, and a place in a list below."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from abcrf_local.checks import MAX_NAMED, Check, Outcome
+from abcrf_local.errors import listing
+from abcrf_local.inference.choice.fitting import Fit
+from abcrf_local.inference.choice.prediction import Prediction
+from abcrf_local.inference.diagnostics import Judged, WithinSimulations
+from abcrf_local.inference.goodness_of_fit import LEVEL
+
+SIMULATE_MORE = "Simulate more, or use more trees, before relying on it."
+
+
+@dataclass(frozen=True, eq=False)
+class Answers(Judged):
+    """The observations' answers, as the checks see them."""
+
+    fit: Fit
+    prediction: Prediction
+    remedy: str  # what to do about an unstable choice
+    supported: list[int]  # the observations that no earlier check has ruled out
+
+
+class ChosenModelFits(Check[Answers]):
+    code, question = "chosen-model-misfit", "Does the chosen model itself fit?"
+
+    def run(self, answers: Answers) -> Outcome | None:
+        if not 0 < len(answers.supported) <= MAX_NAMED:  # among many, some would fail by chance
+            return None
+        chosen = answers.prediction.posterior.argmax(axis=1)
+        members = answers.fit.comparison.membership.T.astype(bool)
+        p_values = {
+            answers.names[i]: answers.prediction.placement.model_p_values[
+                i, members[chosen[i]]
+            ].max()
+            for i in answers.supported
+        }
+        shown = listing(f"p = {p:.2g}" for p in p_values.values())
+        return self.for_each(
+            [*p_values],
+            [name for name, p in p_values.items() if p <= LEVEL],
+            f"Its own simulations resemble the data ({shown}).",
+            "Its own simulations are unlike {}, though another model's are not. Widen its priors.",
+        )
+
+
+class Stable(Check[Answers]):
+    code, question = "unstable", "Is the choice stable?"
+    AGREEMENT = 0.9  # the share of other tables that must make the same choice
+    WIDTH = 0.4  # an interval wider than this says little
+    GAP = 0.35  # between the winner's probability and its share of the votes
+
+    def run(self, answers: Answers) -> Outcome | None:
+        if not answers.supported:
+            return None
+        models, warnings = answers.fit.comparison.names, {}
+        for i in answers.supported:
+            if reasons := "; ".join(self.reasons(answers.prediction, i, models)):
+                best = models[answers.prediction.posterior[i].argmax()]
+                warnings[i] = f"The choice of {best} is unstable: {reasons}. {answers.remedy}"
+        return self.for_each(
+            [answers.names[i] for i in answers.supported],
+            [answers.names[i] for i in warnings],
+            "New simulations and trees would very probably give the same choice.",
+            "New simulations and trees could give another answer for {}.",
+            warnings=warnings,
+        )
+
+    def reasons(self, prediction: Prediction, i: int, models: list[str]) -> list[str]:
+        p, shares = prediction.posterior[i], prediction.reweighted_votes[i]
+        best = p.argmax()
+        low, high = prediction.low[i, best], prediction.high[i, best]
+        reasons = []
+        if prediction.stability[i] < self.AGREEMENT:
+            reasons.append(
+                f"about {1 - prediction.stability[i]:.0%} of reruns with new simulations and trees "
+                "would choose another model"
+            )
+        if high - low > self.WIDTH:
+            reasons.append(f"its probability could be anywhere from {low:.2f} to {high:.2f}")
+        # Head to head with the votes' best other model: among many, any share of votes is low.
+        rival = int(np.where(np.arange(len(p)) == best, -1, shares).argmax())
+        odds, duel = (x[best] / (x[best] + x[rival]) for x in (p, shares))
+        if odds - duel > self.GAP:
+            reasons.append(
+                f"against {models[rival]} it has probability {odds:.2f} but {duel:.0%} of the votes"
+            )
+        return reasons
+
+
+class Separable(Check[Fit]):
+    code, question = "indistinguishable", "Can the models be told apart?"
+
+    def run(self, fit: Fit) -> Outcome:
+        scores, guess = fit.held_out.scores, 1 - fit.comparison.prior.max()
+        answer = (
+            f"The choice is wrong for {scores.error:.1%} of held-out simulations; a guess would be "
+            f"for {guess:.1%}."
+        )
+        if not fit.held_out.inseparable:
+            return self.outcome(True, answer)
+        beats_chance = scores.error + 2 * scores.error_se <= guess
+        return self.outcome(False, answer, partly=beats_chance, warning=self._warning(fit))
+
+    def _warning(self, fit: Fit) -> str:
+        names, pairs = fit.comparison.names, fit.held_out.inseparable
+        cluster = np.arange(len(names))
+        for a, b in pairs:
+            cluster[cluster == cluster[b]] = cluster[a]
+        clusters = [np.flatnonzero(cluster == each) for each in dict.fromkeys(cluster)]
+        subject = "The models"
+        if len(pairs) < len(names) * (len(names) - 1) // 2:
+            subject = f"Models {listing((f'{names[a]} and {names[b]}' for a, b in pairs), 6)}"
+        advice = "Add statistics or data that tell them apart, or simulate more"
+        if len(clusters) > 1:
+            groups = ";".join(
+                ",".join(model for i in members for model in fit.comparison.groups[names[i]])
+                for members in clusters
+            )
+            advice += f'; or compare groups with --groups "{groups}"'
+        return f"{subject} are separated no better than chance. {advice}."
+
+
+class Calibrated(Check[Fit]):
+    code, question = "miscalibrated", "Are the probabilities calibrated?"
+    GAP = 0.02  # the mean gap that is tolerated, or twice what chance alone would give
+
+    def run(self, fit: Fit) -> Outcome:
+        scores = fit.held_out.scores
+        weight, claimed, _ = scores.calibration.T
+        n_rows = scores.n_rows * fit.training.n_effective_rows / len(fit.table)
+        by_chance = np.sqrt(2 / np.pi * weight * claimed * (1 - claimed) / n_rows).sum()
+        gap = scores.calibration_error
+        found = (
+            "On held-out simulations from the prior, the probabilities differ from the share of "
+            f"right choices by {gap:.3f} on average"
+        )
+        if gap <= self.GAP:
+            return self.outcome(True, f"{found}.")
+        if gap <= 2 * by_chance:
+            return self.outcome(True, f"{found}, which chance explains in a test this small.")
+        return self.outcome(
+            False,
+            f"They are off by {gap:.3f} on average; see the warning.",
+            warning=f"{found}, which is more than chance explains. If your conclusion turns on a "
+            "gap of that size, simulate several times more.",
+        )
+
+
+class EnoughTrees(Check[Fit]):
+    code, question = "too-few-trees", "Are there enough trees?"
+
+    def run(self, fit: Fit) -> Outcome | None:
+        held_out, n_trees = fit.held_out, fit.settings.n_trees
+        counts, errors = held_out.tree_counts, held_out.errors
+        if not fit.is_local:
+            answer = "More would not change the probabilities: here the trees only cast the votes."
+            return self.outcome(True, answer)
+        if len(counts) < 2:
+            return self.outcome(False, f"{n_trees} are too few to tell. Raise `--n-trees`.")
+        answer = (
+            f"The error is {errors[-2]:.1%} with {counts[-2]:,} trees and {errors[-1]:.1%} with "
+            f"{counts[-1]:,}; the answer has {n_trees:,}."
+        )
+        if errors[-2] - errors[-1] <= held_out.scores.error_se or n_trees >= 2 * counts[-1]:
+            return self.outcome(True, answer)
+        return self.outcome(False, f"{answer} Raise `--n-trees`.")
+
+
+#: Those that can rule an observation out come first.
+OF_ANSWERS: list[Check[Answers]] = [WithinSimulations(), ChosenModelFits(), Stable()]
+OF_FIT: list[Check[Fit]] = [Separable(), Calibrated(), EnoughTrees()]
+
+
+def check_answers(answers: Answers) -> list[Outcome]:
+    outcomes = []
+    for check in OF_ANSWERS:
+        if outcome := check.run(answers):
+            outcomes.append(outcome)
+            left = [i for i in answers.supported if i not in outcome.unsupported]
+            answers = replace(answers, supported=left)
+    return outcomes
+
+
+def check_fit(fit: Fit) -> list[Outcome]:
+    return [outcome for check in OF_FIT if (outcome := check.run(fit))]

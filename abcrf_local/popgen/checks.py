@@ -1,0 +1,20 @@
+"""The check of the genotypes behind an observation."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from abcrf_local.checks import Check, Outcome
+from abcrf_local.popgen.findings import Doubt, findings_of
+
+
+class SoundGenotypes(Check[Mapping[str, Any]]):
+    """It reads an observation's provenance. An individual that was left out is dealt with."""
+
+    code, question = "doubtful-genotypes", "Do the genotypes look sound?"
+
+    def run(self, data: Mapping[str, Any]) -> Outcome | None:
+        if not (findings := findings_of(data)):
+            return None
+        doubts = [str(each) for each in findings if isinstance(each, Doubt)]
+        answer = " ".join(f"{line[0].upper()}{line[1:]}." for line in doubts)
+        return self.outcome(not doubts, answer or "No doubt was left.")
