@@ -143,6 +143,29 @@ def cost(given):
         yield compare("their ratio", seconds[1] / seconds[0], at_most=0.25)
 
 
+def forecast(given):
+    """The cost that `simulate` states, over that of a data set."""
+    split = [{"time": 50_000, "split": "east", "from": "west"}]
+    large = {"populations": {"west": 30_000, "east": 30_000}}
+    rng = np.random.default_rng(given.seed)
+    rows_of(one(50, 50), 1, rng)  # loads the kernels
+    for name, (scenario, count, length) in {
+        "the template": (one(1000, 1000), 10, 10**7),
+        "a constant 100,000": (one(10**5, 10**5), 1, 3 * 10**6),
+        "a decline from 100,000 to 30": (one(30, 10**5), 1, 3 * 10**6),
+        "growth from 5,000 to 200,000": (one(2 * 10**5, 5000), 4, 10**7),
+        "two of 30,000, with migration": (TWO | large, 1, 5 * 10**6),
+        "two small ones, long apart": (TWO | {"events": split, "migration": []}, 10, 10**7),
+        "600 scaffolds": (one(3000, 3000), 600, 2 * 10**5),
+    }.items():
+        markers = {"count": count, "length": length, "errors": "none"}
+        model, start = model_of(scenario, markers=markers), time.process_time()
+        model.simulate({}, rng)
+        seconds = time.process_time() - start
+        ratio = model.cost([{}] * 12).seconds / seconds
+        yield compare(f"{name}, {seconds:.1f} s", ratio, at_least=1 / 3, at_most=3)
+
+
 def reading(given):
     options = TEMPLATE.document.options | TWO | {"samples": ["west", "east"], "data": FILES}
     options["markers"] = options["markers"] | {"count": None, "length": 4_900_000}
@@ -207,7 +230,8 @@ def smc(given):
 
 
 def main():
-    parts = {each.__name__: each for each in (reading, cost, template, apart, approximations, smc)}
+    parts = reading, cost, forecast, template, apart, approximations, smc
+    parts = {each.__name__: each for each in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--cache", type=Path, help="keeps the VCFs and tables")

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,6 +46,13 @@ def _depth(options: Any, keys: Sequence[str]) -> float:
         return math.inf
     inner = (v for k, v in options.items() if keys and plain_key(k) == plain_key(keys[0]))
     return max((1 + _depth(each, keys[1:]) for each in inner), default=0.5 * bool(options))
+
+
+class Cost(NamedTuple):
+    """Of one simulation, roughly."""
+
+    seconds: float  # of a processor
+    remedy: str = ""  # a cheaper design
 
 
 class Simulator(ABC):
@@ -96,6 +103,10 @@ class Simulator(ABC):
     def announce(self) -> None:
         """Log what data files contribute. Called before a table is simulated from the priors."""
         return
+
+    def cost(self, draws: Sequence[Parameters]) -> Cost | None:
+        """The mean over these prior draws, where simulating them would take too long to tell."""
+        return None
 
     def design(self) -> dict[str, Any] | None:
         """The sampling design that observed data must share, as JSON values."""

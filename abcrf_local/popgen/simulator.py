@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.config.second_release import BATCHES
-from abcrf_local.config.simulator import Context, Parameters, Simulator
+from abcrf_local.config.simulator import Context, Cost, Parameters, Simulator
 from abcrf_local.config.validation import parse_options
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.demography.events import Demography, with_differing_loci
@@ -195,6 +195,16 @@ class Coalescent(Simulator):
 
     def announce(self) -> None:
         self.study.announce()
+
+    def cost(self, draws: Sequence[Parameters]) -> Cost | None:
+        if not self.has_windows:
+            return None
+        rng, lines = np.random.default_rng(0), self.study.lines
+        pasts = [
+            (Ancestry(self.demography(each), self.engine, lines, rng), self.formulas.at(each))
+            for each in draws
+        ]
+        return max(each.cost(pasts) for each in self.study.sets)
 
     def design(self) -> dict[str, Any]:
         return self.study.design()

@@ -20,7 +20,7 @@ from abcrf_local.simulation.execution.batches import (
 )
 from abcrf_local.simulation.execution.dispatch import Dispatcher
 from abcrf_local.simulation.execution.executors import open_executor
-from abcrf_local.simulation.execution.progress import Progress
+from abcrf_local.simulation.execution.progress import Progress, state_cost
 from abcrf_local.simulation.noise import check_noise, takes_seed
 from abcrf_local.simulation.outcome import TableOutcome
 from abcrf_local.simulation.plan import SimulationPlan
@@ -124,11 +124,12 @@ class _Run:
         # When a job or a node ends, its simulators die first, which is no fault of their rows.
         retry = scheduler is not None or self.settings.on_failure == "missing"
         n_rows = total - self.n_earlier
+        state_cost(self.plan.models, n_rows)
         executor = open_executor(self.plan, n_rows, jobs, scheduler)
         with closing(executor), closing(Progress(self.n_earlier, total)) as progress:
             drawn = self.plan.planned and self.plan.draw(checkpoint.rows)
             dispatcher = Dispatcher(executor, checkpoint.rows, self.pending, timeout, drawn, retry)
-            for start, batch in dispatcher.batches(checkpoint.journal.sync_if_due):
+            for start, batch in dispatcher.batches(checkpoint.journal.sync_if_due, progress.wait):
                 if batch.rows:
                     self.check_names(start, batch.rows.statistic_names)
                     self.check_noise(batch, batch.rows.labels)

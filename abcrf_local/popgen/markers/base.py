@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.random import Generator
 
+from abcrf_local.config.simulator import Cost
 from abcrf_local.errors import listing
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.filters.report import FilterReport
@@ -69,6 +70,10 @@ class MarkerSet(ABC):
     def check(self, value: Evaluate) -> None:
         """Raise `InputError` if the markers' rates cannot be simulated."""
         self.errors.check(value)
+
+    def cost(self, draws: Sequence[tuple[Ancestry, Evaluate]]) -> Cost:
+        """Of a data set, on average over some draws of the parameters. Most cost too little."""
+        return Cost(0)
 
     def design(self) -> dict[str, Any]:
         options, kinds = self.setup.options, self.setup.inheritances

@@ -46,7 +46,7 @@ class Dispatcher:
         self._size = 1
         self._longest = 0.0
 
-    def batches(self, on_idle: Callable[[], None] = lambda: None) -> Iterator[tuple[int, Batch]]:
+    def batches(self, *on_idle: Callable[[], None]) -> Iterator[tuple[int, Batch]]:
         """Each batch with its first position, as they finish."""
         capacity, asked = 0, -math.inf
         while self._pending or self._running:
@@ -61,7 +61,8 @@ class Dispatcher:
                 self._requeue(positions, batch)
                 self._learn(batch)
                 yield positions.start, batch
-            on_idle()
+            for call in on_idle:
+                call()
 
     def _submit(self, capacity: int) -> None:
         size = min(self._size, -(-self._n_pending // capacity))  # so that all workers end together

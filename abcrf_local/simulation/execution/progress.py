@@ -1,14 +1,39 @@
-"""A progress bar on a terminal, and ever sparser log lines elsewhere."""
+"""How long a run will take: a progress bar on a terminal, and ever sparser log lines elsewhere."""
 
 import logging
 import sys
 import time
+from collections.abc import Sequence
 from datetime import timedelta
+
+from abcrf_local.config.models import Model, trial_draws
 
 log = logging.getLogger(__name__)
 
 _FIRST_LINE_SECONDS = 10
 _LONGEST_SILENCE_SECONDS = 4 * 3600
+_COMPILING_SECONDS = 30
+_LONG_RUN_SECONDS = 60
+_COSTED_DRAWS = 12
+
+
+def state_cost(models: Sequence[Model], n_rows: int) -> None:
+    """Before a long run whose simulators know their cost."""
+    costs = []
+    for model in models:
+        rows = trial_draws(model)[:_COSTED_DRAWS].tolist()
+        draws = [dict(zip(model.prior.names, row, strict=True)) for row in rows]
+        costs += filter(None, [model.simulator.cost(draws)])
+    seconds = sum(each.seconds for each in costs) / len(models)
+    if n_rows * seconds > _LONG_RUN_SECONDS:
+        total = f"{n_rows:,} rows will take roughly {_roughly(n_rows * seconds)} of processor time"
+        log.info(f"{total}, {_roughly(seconds)} each; {max(costs).remedy}".removesuffix("; "))
+
+
+def _roughly(seconds: float) -> str:
+    units = {"days": 86_400, "hours": 3600, "minutes": 60}
+    unit = next((name for name, size in units.items() if seconds >= 2 * size), "s")
+    return f"{float(f'{seconds / units.get(unit, 1):.2g}'):,g} {unit}"
 
 
 class Progress:
@@ -16,6 +41,7 @@ class Progress:
         self.done, self._total, self._initial = done, total, done
         self._start = time.monotonic()
         self._next_line: float = _FIRST_LINE_SECONDS
+        self._next_excuse: float = _COMPILING_SECONDS
         self._bar, self._is_warm = None, False
         if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
             from tqdm import tqdm
@@ -34,6 +60,17 @@ class Progress:
             left = elapsed * (self._total - self.done) / (self.done - self._initial)
             log.info(
                 f"{self.done:,} of {self._total:,} rows; {timedelta(seconds=round(left))} left"
+            )
+
+    def wait(self) -> None:
+        """Call it now and then. Until a row has finished, only a least time can be stated."""
+        elapsed = time.monotonic() - self._start
+        if self.done == self._initial and not self._is_warm and elapsed > self._next_excuse:
+            self._next_excuse = elapsed + min(elapsed, _LONGEST_SILENCE_SECONDS)
+            left = self._total - self.done
+            log.info(
+                f"no row has finished in {_roughly(elapsed)}; unless this first run is still "
+                f"compiling, {left:,} rows need over {_roughly(left * elapsed)} of processor time"
             )
 
     def close(self) -> None:

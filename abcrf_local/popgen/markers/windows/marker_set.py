@@ -1,7 +1,7 @@
 """Long windows of sequence, whose statistics follow each individual along its genome."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
+from abcrf_local.config.simulator import Cost
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine
 from abcrf_local.popgen.filters.genotypes import Genotypes
@@ -28,6 +29,7 @@ from abcrf_local.popgen.markers.sequence.statistics import (
     Spread,
 )
 from abcrf_local.popgen.markers.windows.calling import GenomeCaller, Patterns
+from abcrf_local.popgen.markers.windows.cost import cost_of_windows, recombination_cost
 from abcrf_local.popgen.markers.windows.genealogies import haplotypes
 from abcrf_local.popgen.markers.windows.ibs import ibs
 from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, Batch, Layout
@@ -167,6 +169,14 @@ class Windows(BiallelicMarkers):
         for windows in self.layout.batches(len(self.sampled.samples)):
             places, calls = zip(*islice(paired, len(windows)), strict=True)
             yield Batch(windows, np.concatenate(places), np.concatenate(calls))
+
+    def cost(self, draws: Sequence[tuple[Ancestry, Evaluate]]) -> Cost:
+        layout, rate = self.layout, self.setup.markers(SequenceOptions).recombination_rate
+        by_map = USUAL_RATE * layout.spans.sum() / layout.lengths.sum()
+        rates = [(past, value(rate.mean) if rate.mean else by_map) for past, value in draws]
+        linear, square = np.mean([recombination_cost(p, self.blocks[0], r) for p, r in rates], 0)
+        in_pedigree = self.copies.sum() if self.setup.options.generations == "auto" else 0
+        return cost_of_windows(linear, square, layout.lengths, in_pedigree)
 
     def _paired(self, carriers: np.ndarray) -> np.ndarray:
         copies = carriers.astype(np.int8)
