@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION, _PLAIN_VERSION = 3, 2  # only a focused fit is kept from older releases
 _NAMES, _ROWS = (
     ("models", "statistic_names", "parameter_names"),
-    ("labels", "statistics", "parameters"),
+    ("labels", "statistics", "parameters", "clusters"),
 )
 
 
@@ -58,7 +58,8 @@ def write_fit(path: str | Path, fit: Fit) -> None:
         write_json(file, "summary", summary)
         write_json(file, "inputs", inputs)
         for name in _ROWS:
-            write_array(file, name, getattr(fit.table, name))
+            if (values := getattr(fit.table, name)) is not None:
+                write_array(file, name, values)
         cache = file.create_group("cache")
         write_json(cache, "stamp", learners_stamp())
         write_json(cache, "learned", learned)
@@ -73,7 +74,8 @@ def read_fit(path: str | Path, jobs: int | None = None) -> Fit:
         if file.attrs["format_version"] == 1:
             rows, inputs = read_rows_and_inputs(file)
         else:
-            rows, inputs = {name: file[name][...] for name in _ROWS}, read_json(file, "inputs")
+            rows = {name: file[name][...] for name in _ROWS if name in file}
+            inputs = read_json(file, "inputs")
         provenance, counts = inputs["provenance"], np.bincount(rows["labels"])
         names: dict[str, Any] = {name: tuple(inputs[name]) for name in (*_NAMES, "model_prior")}
         metadata = provenance["table"]

@@ -11,12 +11,12 @@ from abcrf_local.focusing.summaries import N_SUMMARIES
 from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.fitting import Fit, learn
 from abcrf_local.inference.choice.prediction import axes_at, predict
-from abcrf_local.inference.dependence.clusters import find_clusters
 from abcrf_local.inference.goodness_of_fit import Placement, fit_test
 from abcrf_local.inference.learners.interface import NOISY_INFLATION
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.targets import Likelihoods
 from abcrf_local.settings import FitSettings
+from abcrf_local.tables.dependence.clusters import find_clusters
 from abcrf_local.tables.selection import joined, select
 from abcrf_local.tables.table import Focus, Table
 

@@ -9,11 +9,11 @@ from abcrf_local.focusing.near import fit_near, near_rows
 from abcrf_local.focusing.region import Region, learn_region, regions_of
 from abcrf_local.focusing.sampling import TruncatedPrior
 from abcrf_local.forest.binning import some_rows
-from abcrf_local.inference.dependence.clusters import find_clusters
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.parallel.threads import ordered_map
 from abcrf_local.settings import FitSettings
 from abcrf_local.simulation.plan import SimulationPlan
+from abcrf_local.tables.dependence.clusters import find_clusters
 from abcrf_local.tables.selection import joined, take_rows
 from abcrf_local.tables.table import Focus, Round, Table
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
 from abcrf_local.inference.features import Features, find_features
 from abcrf_local.inference.learners.cross_fitting import in_blocks
 from abcrf_local.inference.learners.linear import inverse_root
 from abcrf_local.inference.standardizer import Standardizer, fit_standardizer
 from abcrf_local.parallel.threads import ordered_map
+from abcrf_local.tables.dependence.clusters import find_clusters, require_independent_rows
 from abcrf_local.tables.table import Table
 
 LEVEL = 0.01

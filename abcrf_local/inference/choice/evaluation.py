@@ -13,11 +13,11 @@ from abcrf_local.errors import InputError, listing
 from abcrf_local.inference.choice.comparison import ModelComparison, subset
 from abcrf_local.inference.choice.fitting import fit_table
 from abcrf_local.inference.choice.prediction import predict
-from abcrf_local.inference.dependence.clusters import find_clusters, independent_rows
 from abcrf_local.inference.learners.cross_fitting import stratified_folds
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.scores import prior_weights, score, vote_error
 from abcrf_local.settings import FitSettings
+from abcrf_local.tables.dependence.clusters import find_clusters, independent_rows
 from abcrf_local.tables.selection import columns_by_name, take_rows
 from abcrf_local.tables.table import Table
 

@@ -14,11 +14,6 @@ from abcrf_local.inference.choice.axes import DiscriminantAxes, fit_discriminant
 from abcrf_local.inference.choice.comparison import MIN_ROWS, ModelComparison, subset
 from abcrf_local.inference.choice.methods import METHODS
 from abcrf_local.inference.choice.training_set import Forests, TrainingSet
-from abcrf_local.inference.dependence.clusters import (
-    find_clusters,
-    leaders_among,
-    require_independent_rows,
-)
 from abcrf_local.inference.features import Features, find_features
 from abcrf_local.inference.goodness_of_fit import GoodnessOfFitTest, fit_test
 from abcrf_local.inference.learners.cross_fitting import stratified_folds
@@ -30,6 +25,11 @@ from abcrf_local.inference.targets import Likelihoods, Predictor, learn_target
 from abcrf_local.inference.versions import versions
 from abcrf_local.parallel.threads import side_by_side
 from abcrf_local.settings import FitSettings
+from abcrf_local.tables.dependence.clusters import (
+    find_clusters,
+    leaders_among,
+    require_independent_rows,
+)
 from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ import numpy as np
 from abcrf_local.forest.binning import Binned, some_rows
 from abcrf_local.forest.tally import Tally, tally
 from abcrf_local.forest.trees import MAX_DRAWS, ForestSpec, Queries
-from abcrf_local.inference.dependence.clusters import independent_rows, leaders_among
 from abcrf_local.inference.learners.probabilities import one_hot
 from abcrf_local.parallel.threads import ordered_map
 from abcrf_local.settings import FitSettings
+from abcrf_local.tables.dependence.clusters import independent_rows, leaders_among
 
 SIZES = (1, 10, 50)  # a neighbourhood is the last node on the path that holds this many rows
 N_SIGNS = 16

@@ -10,7 +10,6 @@ import numpy as np
 from abcrf_local.checks import Outcome
 from abcrf_local.errors import InputError, listing
 from abcrf_local.inference import diagnostics
-from abcrf_local.inference.dependence.clusters import find_clusters, require_independent_rows
 from abcrf_local.inference.estimation import bounds
 from abcrf_local.inference.estimation.estimates import Estimates, Marginal, Predictive
 from abcrf_local.inference.estimation.posterior import Posterior, Rows, fit_posterior
@@ -21,6 +20,7 @@ from abcrf_local.inference.features import find_features
 from abcrf_local.inference.goodness_of_fit import fit_test
 from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.settings import EstimateSettings
+from abcrf_local.tables.dependence.clusters import find_clusters, require_independent_rows
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.selection import select
 from abcrf_local.tables.table import Table

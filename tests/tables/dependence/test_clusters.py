@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import abcrf_local
-from abcrf_local.inference.dependence.clusters import find_clusters
 from abcrf_local.settings import METHODS
+from abcrf_local.tables.dependence.clusters import find_clusters
 from abcrf_local.tables.selection import take_rows
 from benchmarks.dependence import TABLES, hierarchical, reported_and_fresh
 from tests.truth.problems import as_observations, as_table

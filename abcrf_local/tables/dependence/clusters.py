@@ -5,8 +5,8 @@ import logging
 import numpy as np
 
 from abcrf_local.errors import InputError
-from abcrf_local.inference.dependence.likeness import MIN_CLUSTERS, clumps, runs
-from abcrf_local.inference.dependence.ties import (
+from abcrf_local.tables.dependence.likeness import MIN_CLUSTERS, clumps, runs
+from abcrf_local.tables.dependence.ties import (
     equal_rows,
     first_equal,
     repeated_statistics,

@@ -3,7 +3,6 @@
 import numpy as np
 
 from abcrf_local.forest.binning import some_rows
-from abcrf_local.inference.learners.cross_fitting import in_blocks
 from abcrf_local.tables.table import Table
 
 MIN_CLUSTERS = 10  # per model; fewer distinct values are a discrete prior, not repeated draws
@@ -67,7 +66,7 @@ def clumps(statistics: np.ndarray, among: np.ndarray) -> np.ndarray:
             values = (statistics[rows].take(smooth, axis=1) / 2 - low) / (high - low + 1e-300)
         return np.fmax(values.clip(max=3), -2).astype(np.float32)  # NaN counts as low
 
-    points = in_blocks(scaled, among)
+    points = scaled(among)
     probes, lengths = points[some_rows(len(points), _PROBES)], np.einsum("ij,ij->i", points, points)
     nearest = [
         np.argpartition(lengths - 2 * products, _NEIGHBOURS)[: _NEIGHBOURS + 1].copy()
