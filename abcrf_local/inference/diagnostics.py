@@ -10,7 +10,7 @@ from abcrf_local.errors import listing
 from abcrf_local.forest.binning import some_rows
 from abcrf_local.inference.features import Features
 from abcrf_local.inference.goodness_of_fit import LEVEL, GoodnessOfFitTest, Placement
-from abcrf_local.inference.readings import readings
+from abcrf_local.meanings import readings
 from abcrf_local.tables.table import Table
 
 _TELLING_Z = 2.5  # if no statistic is extreme, those this far out may still show a pattern

@@ -9,8 +9,8 @@ import yaml
 from matplotlib.axes import Axes
 
 from abcrf_local.errors import listing
+from abcrf_local.meanings import Meanings
 from abcrf_local.popgen.findings import LeftOut, SampleQuality, findings_of
-from abcrf_local.popgen.statistics.meanings import Meanings
 from abcrf_local.report.charts import Chart, Legend, sample_look
 from abcrf_local.report.methods_text import (
     assumptions,

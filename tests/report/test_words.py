@@ -10,7 +10,7 @@ from markupsafe import escape
 import abcrf_local
 from abcrf_local.config.models import build_models
 from abcrf_local.config.priors.distributions import BUILT_IN_PRIORS
-from abcrf_local.popgen.statistics.meanings import Meanings
+from abcrf_local.meanings import Meanings
 from abcrf_local.report import pages, prior_words, wording
 
 CONFIGS = Path(__file__).parents[2] / "configs"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from abcrf_local import summarize
-from abcrf_local.inference.readings import readings
+from abcrf_local.meanings import readings
 from tests.popgen.builders import coalescent, replicates
 from tests.truth import genotype_generator as generator
 
@@ -95,5 +95,5 @@ def test_an_unclear_pattern_gets_no_reading(z_scores):
 
 
 def test_readings_need_no_heavy_library():
-    code = "import sys, abcrf_local.inference.readings; print('numpy' in sys.modules)"
+    code = "import sys, abcrf_local.meanings; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
