@@ -1,7 +1,9 @@
 """A figure with the numbers behind it."""
 
 import io
+import logging
 import re
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +11,10 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from abcrf_local.errors import listing
+
+log = logging.getLogger(__name__)
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8A8F98"
@@ -26,6 +32,7 @@ _STYLE = {
     "axes.spines.right": False,
     "legend.frameon": False,
 }
+_NO_GLYPH = r"Glyph (\d+) .* missing from"  # Matplotlib's warning
 CREATOR = "abclocal, with Matplotlib"
 _METADATA: dict[str, dict[str, Any]] = {
     "svg": {"Creator": CREATOR, "Date": None},
@@ -48,7 +55,8 @@ class Chart:
 
     def render(self, kind: str = "svg") -> bytes:
         content = io.BytesIO()
-        with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+        with mpl.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:  # type: ignore[arg-type]
+            warnings.filterwarnings("always", _NO_GLYPH)
             figure = Figure((self.width, self.height), layout=None if self.bare else "constrained")
             axes = figure.add_axes((0, 0, 1, 1)) if self.bare else figure.subplots()
             if self.bare:
@@ -56,6 +64,17 @@ class Chart:
             self.draw(axes)
             dpi = 300 if kind == "png" else 170
             figure.savefig(content, format=kind, dpi=dpi, metadata=_METADATA[kind])
+        lacking = set()
+        for each in caught:
+            if glyph := re.match(_NO_GLYPH, str(each.message)):
+                lacking.add(chr(int(glyph[1])))
+            else:
+                warnings.warn(each.message, stacklevel=2)
+        if lacking and kind != "svg":  # an SVG's text is drawn with its viewer's fonts
+            log.warning(
+                f"warning: {self.name}: the font lacks {listing(sorted(lacking))}, so the "
+                f"{kind.upper()} shows boxes; draw an SVG, and export that from your editor"
+            )
         return content.getvalue()
 
 
