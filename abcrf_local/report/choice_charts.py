@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
+from abcrf_local.checks import MAX_NAMED
 from abcrf_local.inference.choice.explanation import Standing, View
 from abcrf_local.inference.choice.fitting import HeldOut
 from abcrf_local.inference.choice.verdicts import Verdict
@@ -40,15 +41,59 @@ def _observation_marks(verdicts: Sequence[Verdict]) -> dict[str, tuple[list[int]
     return marks
 
 
+def _frame(view: View) -> np.ndarray:
+    """(2, axes): the bulk of every model's simulations, and the observations that lie near it."""
+    clouds = [view.simulations[view.groups == group] for group in np.unique(view.groups)]
+    bulk = np.vstack([np.quantile(cloud, [0.025, 0.975], axis=0) for cloud in clouds])
+    low, high = bulk.min(axis=0), bulk.max(axis=0)
+    span = np.where(high > low, high - low, 1)
+    points = np.vstack([
+        view.simulations.clip(low - span / 4, high + span / 4),
+        view.observations.clip(low - span / 2, high + span / 2),
+    ])  # fmt: skip
+    return np.array([points.min(axis=0), points.max(axis=0)])
+
+
+def _in_cloud(simulations: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Whether each point is as near to a simulation as 99% of them are to another."""
+    from scipy.spatial import KDTree
+
+    tree = KDTree(simulations)
+    return tree.query(points)[0] <= np.quantile(tree.query(simulations, k=[2])[0], 0.99)
+
+
+def _view_remarks(view: View, frame: np.ndarray, verdicts: Sequence[Verdict]) -> list[str]:
+    """What the picture alone would hide."""
+
+    def named(chosen: np.ndarray) -> str:
+        names = [f"“{verdicts[i].name}”" for i in np.flatnonzero(chosen)]
+        return ", ".join(names) if len(names) <= MAX_NAMED else f"{len(names):,} observations"
+
+    cut, far = ((x != x.clip(*frame)).any(axis=1) for x in (view.simulations, view.observations))
+    remarks = [f"Outliers are cut off ({cut.sum():,})."] if cut.any() else []
+    if far.any():
+        remarks.append(f"Drawn at the edge, but far beyond it: {named(far)}.")
+    if (misfits := np.array([not verdict.supported for verdict in verdicts]) & ~far).any():
+        scale = np.where(frame[1] > frame[0], frame[1] - frame[0], 1)
+        missed = misfits & _in_cloud(view.simulations[~cut] / scale, view.observations / scale)
+        if missed.any():
+            remarks.append(
+                f"This view misses the misfit of {named(missed)}, which is in other directions."
+            )
+    return remarks
+
+
 def view_chart(kind: str, view: View, names: Sequence[str], verdicts: Sequence[Verdict]) -> Chart:
     is_line, marks = view.simulations.shape[1] == 1, _observation_marks(verdicts)
-    legend = Legend([*names, *marks])
+    legend, frame = Legend([*names, *marks]), _frame(view)
+    observed = view.observations.clip(*frame)
+    framed = (view.simulations == view.simulations.clip(*frame)).all(axis=1)
 
     def draw(axes: Axes) -> None:
         handles = []
-        edges = np.histogram_bin_edges(view.simulations[:, 0], 35)
+        edges = np.histogram_bin_edges(view.simulations[framed, 0], 35)
         for group in range(len(names)):
-            points, style = view.simulations[view.groups == group].T, look(group)
+            points, style = view.simulations[framed & (view.groups == group)].T, look(group)
             if is_line:
                 counts = np.histogram(points[0], edges)[0]
                 axes.stairs(counts, edges, color=style["color"], fill=True, alpha=0.3)
@@ -58,11 +103,11 @@ def view_chart(kind: str, view: View, names: Sequence[str], verdicts: Sequence[V
                 axes.plot(*points[:, layer::_LAYERS], ls="", zorder=layer / _LAYERS, **style | dots)
             bar: dict[str, Any] = {"marker": "s"} if is_line else {}
             handles += axes.plot([], [], ls="", **style | bar)
-        heights = view.observations[:, -1]
+        heights = observed[:, -1]
         if is_line:
             heights = np.full(len(verdicts), axes.get_ylim()[1] / 20)
         for rows, style in marks.values():
-            handles += axes.plot(view.observations[rows, 0], heights[rows], ls="", **style)
+            handles += axes.plot(observed[rows, 0], heights[rows], ls="", **style)
         axes.set(xlabel=f"{kind} axis 1", ylabel="simulations" if is_line else f"{kind} axis 2")
         axes.locator_params(nbins=5)
         axes.ticklabel_format(scilimits=(-3, 4))
@@ -91,7 +136,7 @@ def view_chart(kind: str, view: View, names: Sequence[str], verdicts: Sequence[V
     header = ["kind", "name", *(f"axis_{i + 1}" for i in range(view.simulations.shape[1]))]
     title = f"Among the simulations: {kind}"
     shown = f"It shows {len(view.simulations):,} simulations; others set the axes."
-    caption = f"{captions[kind]} {shown}"
+    caption = " ".join([captions[kind], shown, *_view_remarks(view, frame, verdicts)])
     return Chart(kind.lower(), title, caption, header, rows, draw, 3.4 + legend.height)
 
 
