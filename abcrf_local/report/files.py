@@ -85,6 +85,11 @@ def _codes(codes: Iterable[str]) -> str:
     return ",".join(codes) or "none"
 
 
+def _answer(verdict: dict[str, Any]) -> list[str | float]:
+    ends = (interval[end] for end in (0, 1) for interval in verdict["interval"].values())
+    return [verdict["model"], *verdict["posterior"].values(), *ends, *verdict["votes"].values()]
+
+
 def write_choice(folder: Path, result: dict[str, Any]) -> None:
     _start(folder, result)
     names = result["models"]
@@ -93,10 +98,7 @@ def write_choice(folder: Path, result: dict[str, Any]) -> None:
     rows = (
         [
             verdict["name"],
-            verdict["model"] if verdict["supported"] else "NA",
-            *verdict["posterior"].values(),
-            *(interval[end] for end in (0, 1) for interval in verdict["interval"].values()),
-            *verdict["votes"].values(),
+            *(_answer(verdict) if verdict["supported"] else ["NA"] * (len(header) - 1)),
             verdict["goodness_of_fit"]["p_value"],
             _codes(warning["code"] for warning in verdict["warnings"]),
         ]
