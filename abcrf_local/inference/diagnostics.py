@@ -1,7 +1,9 @@
 """Warnings, and what the goodness-of-fit test has to say of an observation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -98,49 +100,77 @@ def judge(
     `test` was fitted to `table`. A `placement` of the observations saves finding it again.
     """
     placement = placement or test.place(observed)
-    features, models, standardized = test.features, table.models, placement.standardized
-    names, outside = features.names, placement.outside
+    outside, ranges = placement.outside, cache(lambda: _ranges(table.statistics, test.features))
     judgements: list[Judgement] = []
-    ranges: dict[str, list[float]] = {}
     for i, values in enumerate(observed):
-        p_value = float(placement.p_values[i])
-        by_model = dict(zip(models, placement.model_p_values[i].tolist(), strict=True))
-        blamed, z_scores = features.contradictions(values), {}
-        if blamed:
-            p_value, by_model, how = 0.0, dict.fromkeys(models, 0.0), "Unlike any simulation"
+        by_model = dict(zip(table.models, placement.model_p_values[i].tolist(), strict=True))
+        goodness = GoodnessOfFit(float(placement.p_values[i]), by_model)
+        if broken := test.features.contradictions(values):
+            goodness = GoodnessOfFit(0.0, dict.fromkeys(table.models, 0.0))
+            blamed, meanings, how = broken, [], "Unlike any simulation"
         elif outside[i]:
-            cloud = test.clouds[placement.nearest[i]]
-            worst, is_extreme = cloud.outlying_statistics(standardized[i])
-            blamed, z = [names[j] for j in worst], cloud.z_scores(standardized[i])
-            telling = worst if is_extreme else np.flatnonzero(abs(z) > _TELLING_Z)
-            z_scores = {names[j]: float(z[j]) for j in telling}
-            how = "Extreme" if is_extreme else "At odds with the other statistics"
+            blamed, meanings, how = _blame(test, placement, i)
         else:
-            judgements.append((GoodnessOfFit(p_value, by_model), []))
+            judgements.append((goodness, []))
             continue
-        ranges = ranges or _ranges(table.statistics, features)
-        own = _by_name(values[None], features)
-        faults = [Fault(name, float(own[name][0]), *ranges[name]) for name in blamed]
-        meanings = [str(reading) for reading in readings(z_scores)]
+        own = {name: float(x[0]) for name, x in _by_name(values[None], test.features).items()}
+        # A bounded statistic can lie beyond every simulation at a small z-score.
+        excesses = {name: ranges()[name].excess(own[name]) for name in test.features.names}
+        beyond = sorted(filter(excesses.get, excesses), key=lambda name: -excesses[name])
+        blamed = [*dict.fromkeys([*blamed, *beyond])]
+        faults = [
+            Fault(name, own[name], ranges()[name].low, ranges()[name].high) for name in blamed
+        ]
         advice = " ".join(f"{each[0].upper()}{each[1:]}." for each in meanings) or (
             "Check that data and simulations were summarised alike, then widen the priors or add "
             "models."
         )
-        found = f"(p = {p_value:.2g}). {advice} {how}: {listing(faults, _MAX_NAMED)}."
+        found = f"(p = {goodness.p_value:.2g}). {advice} {how}: {listing(faults, _MAX_NAMED)}."
         warning = Diagnostic(WithinSimulations.code, f"The observation is unlike {unlike} {found}")
-        judgements.append((GoodnessOfFit(p_value, by_model, blamed, faults, meanings), [warning]))
+        goodness = replace(goodness, statistics=blamed, faults=faults, readings=meanings)
+        judgements.append((goodness, [warning]))
     return judgements
+
+
+def _blame(
+    test: GoodnessOfFitTest, placement: Placement, i: int
+) -> tuple[list[str], list[str], str]:
+    """The outlying statistics under the nearest model, what they may mean, and how they lie."""
+    names, cloud, point = (
+        test.features.names,
+        test.clouds[placement.nearest[i]],
+        placement.standardized[i],
+    )
+    (worst, is_extreme), z = cloud.outlying_statistics(point), cloud.z_scores(point)
+    telling = worst if is_extreme else np.flatnonzero(abs(z) > _TELLING_Z)
+    meanings = readings({names[j]: float(z[j]) for j in telling})
+    how = "Extreme" if is_extreme else "Extreme, or at odds with the other statistics"
+    return [names[j] for j in worst], [*map(str, meanings)], how
+
+
+class _Range(NamedTuple):
+    least: float
+    low: float  # the central 99%
+    high: float
+    most: float
+
+    def excess(self, value: float) -> float:
+        """How far beyond every simulation, as a share of their range."""
+        return max(self.least - value, value - self.most, 0) / (self.most - self.least or 1)
 
 
 def _by_name(statistics: np.ndarray, features: Features) -> dict[str, np.ndarray]:
     """The features, and the statistics that were left out."""
-    left_out = zip(features.statistic_names, np.nan_to_num(statistics).T, strict=True)
-    return dict(left_out) | dict(zip(features.names, features.columns(statistics), strict=True))
+    used = dict(zip(features.names, features.columns(statistics), strict=True))
+    every = zip(features.statistic_names, statistics.T, strict=True)
+    return {name: np.nan_to_num(x) for name, x in every if name not in used} | used
 
 
-def _ranges(simulated: np.ndarray, features: Features) -> dict[str, list[float]]:
-    columns = _by_name(simulated[some_rows(len(simulated), 20_000)], features)
+def _ranges(simulated: np.ndarray, features: Features) -> dict[str, _Range]:
+    some = some_rows(len(simulated), 20_000)
     return {
-        name: np.quantile(x, [0.005, 0.995], method="nearest").tolist()
-        for name, x in columns.items()
+        name: _Range(
+            x.min(), *np.quantile(x[some], [0.005, 0.995], method="nearest").tolist(), x.max()
+        )
+        for name, x in _by_name(simulated, features).items()
     }
