@@ -9,6 +9,7 @@ from abcrf_local.errors import listing
 
 Subject_contra = TypeVar("Subject_contra", contravariant=True)
 MAX_NAMED = 4  # observations; of more, only a count is given
+_WEAK = 0.5  # a test with less power more often misses a fault than finds it
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,21 @@ class Outcome:
     passed: bool
     answer: str
     partly: bool = False  # it failed, but not for every observation or pair of models
+    power: float | None = None  # how often it found a fault in simulations that had one
     warning: str = ""  # about the whole analysis
     warnings: Mapping[int, str] = field(default_factory=dict)  # by observation
     unsupported: Collection[int] = ()  # the observations for which it rules out an answer
 
+    @property
+    def is_weak(self) -> bool:
+        """Whether it passed, but would probably have passed anyway."""
+        return self.passed and self.power is not None and self.power < _WEAK
+
     def to_json(self) -> dict[str, Any]:
         """The warnings have places of their own in a result."""
-        return {key: getattr(self, key) for key in ("code", "question", "passed", "answer")}
+        return {
+            key: getattr(self, key) for key in ("code", "question", "passed", "answer", "power")
+        }
 
 
 class Check(ABC, Generic[Subject_contra]):
@@ -35,7 +44,7 @@ class Check(ABC, Generic[Subject_contra]):
 
     @abstractmethod
     def run(self, subject: Subject_contra, /) -> Outcome | None:
-        """None where the check does not apply."""
+        """None where the check does not apply, or could not fail."""
 
     def outcome(self, passed: bool, answer: str, **details: Any) -> Outcome:
         return Outcome(self.code, self.question, bool(passed), answer, **details)

@@ -70,6 +70,7 @@ class Judged:
     names: Sequence[str]
     goodness: Sequence[GoodnessOfFit]
     misfits: Mapping[int, str]  # the warnings, by observation
+    power: float | None  # had one of several models been left out
 
 
 class WithinSimulations(Check[Judged]):
@@ -78,14 +79,23 @@ class WithinSimulations(Check[Judged]):
     def run(self, judged: Judged) -> Outcome:
         names, misfits = judged.names, judged.misfits
         least = min(each.p_value for each in judged.goodness)
-        passed = f"The observation lies among the simulations (goodness of fit: p = {least:.2g})."
+        passed = f"The observation is no outlier among them (p = {least:.2g})."
         failed = "The simulations are unlike {}."
         if (n := len(names)) > 1:
-            passed = f"Each of the {n:,} observations lies among the simulations."
+            passed = f"None of the {n:,} observations is an outlier among them."
+        if judged.power is None:
+            passed += " This test finds only gross misfit."
+        else:
+            passed += (
+                " Had the true model been one of yours but left out, this test would notice "
+                f"{judged.power:.0%} of the time."
+            )
         if n * LEVEL >= 0.5:
             failed += f" By chance alone that would happen to about {max(round(n * LEVEL), 1):,}."
         faulty = [names[i] for i in misfits]
-        return self.for_each(names, faulty, passed, failed, warnings=misfits, unsupported=misfits)
+        return self.for_each(
+            names, faulty, passed, failed, power=judged.power, warnings=misfits, unsupported=misfits
+        )
 
 
 def judge(
@@ -115,7 +125,8 @@ def judge(
             continue
         own = {name: float(x[0]) for name, x in _by_name(values[None], test.features).items()}
         # A bounded statistic can lie beyond every simulation at a small z-score.
-        excesses = {name: ranges()[name].excess(own[name]) for name in test.features.names}
+        varying = [*test.features.names, *test.features.duplicates]
+        excesses = {name: ranges()[name].excess(own[name]) for name in varying}
         beyond = sorted(filter(excesses.get, excesses), key=lambda name: -excesses[name])
         blamed = [*dict.fromkeys([*blamed, *beyond])]
         faults = [

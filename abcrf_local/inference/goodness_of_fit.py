@@ -12,6 +12,7 @@ import numpy as np
 from abcrf_local.inference.features import Features, find_features
 from abcrf_local.inference.learners.cross_fitting import in_blocks
 from abcrf_local.inference.learners.linear import inverse_root
+from abcrf_local.inference.scores import prior_weights
 from abcrf_local.inference.standardizer import Standardizer, fit_standardizer
 from abcrf_local.parallel.threads import ordered_map
 from abcrf_local.tables.dependence.clusters import find_clusters, require_independent_rows
@@ -19,6 +20,7 @@ from abcrf_local.tables.table import Table
 
 LEVEL = 0.01
 _EXTREME_Z = 4.0
+_TIE = 1e-3  # outlier scores this close are equal
 _LEAST_ROWS = 10  # per model
 _HELD_OUT = 4000  # about so many rows are scored under every model, however many the models are
 
@@ -126,8 +128,13 @@ class GoodnessOfFitTest:
     typical: np.ndarray  # (models, 1, 2): median scores of the model's held-out simulations
     spread: np.ndarray
     own: list[np.ndarray]  # per model, ascending: its held-out simulations' outlier scores under it
-    least: list[np.ndarray]  # and for some of them, under the model that suits each best
+    crossed: list[np.ndarray]  # per model, (models, some of those simulations): under every model
     prior: np.ndarray
+
+    @property
+    def _owners(self) -> np.ndarray:
+        """The model of each simulation in `crossed`."""
+        return np.repeat(np.arange(len(self.prior)), [each.shape[1] for each in self.crossed])
 
     def place(self, statistics: np.ndarray, jobs: int = 1) -> Placement:
         standardized = self.standardizer(self.features.columns(statistics), clamp=False)
@@ -135,20 +142,46 @@ class GoodnessOfFitTest:
             _scores(self.clouds, standardized, jobs), self.typical, self.spread
         )
         least = outlier_score.min(axis=0)
-        beyond = np.array([_share_beyond(scores, least) for scores in self.least])
-        n_effective = 1 / sum(w**2 / len(s) for w, s in zip(self.prior, self.least, strict=True))
+        usual = np.concatenate([scores.min(axis=0) for scores in self.crossed])
         by_model = [
             _p_value(_share_beyond(own, scores), len(own))
             for own, scores in zip(self.own, outlier_score, strict=True)
         ]
-        excess = (least - max(scores[-1] for scores in self.least)).clip(0)
+        excess = (least - usual.max()).clip(0)
         return Placement(
-            _p_value(self.prior @ beyond, n_effective),
+            _weighted_p_value(usual, prior_weights(self._owners, self.prior), least),
             np.transpose(by_model),
             outlier_score.argmin(axis=0),
             (1 + excess) ** -2.0,
             standardized,
         )
+
+    def power_of(self, models: np.ndarray) -> float | None:
+        """The share of the other models' simulations that the own tests of these all reject.
+
+        `models` is a mask. None if one of them has too few rows ever to reject.
+        """
+        owns = {m: self.own[m] for m in np.flatnonzero(models)}
+        if _p_value(np.zeros(1), min(map(len, owns.values()))) > LEVEL:
+            return None
+        rejected = []
+        for other in np.flatnonzero(~models):
+            scores = self.crossed[other]
+            p_values = [_p_value(_share_beyond(x, scores[m]), len(x)) for m, x in owns.items()]
+            rejected.append(np.mean(np.max(p_values, axis=0) <= LEVEL))
+        return float(np.average(rejected, weights=self.prior[~models]))
+
+    def power_without_one(self) -> float:
+        """The share of a model's simulations that the test would reject without that model."""
+        scores, owners = np.hstack(self.crossed), self._owners
+        weights = prior_weights(owners, self.prior)
+        nearest, (best, second) = scores.argmin(axis=0), np.partition(scores, 1, axis=0)[:2]
+        rejected = []
+        for m in range(len(self.prior)):
+            least, left = np.where(nearest == m, second, best), owners != m
+            p_values = _weighted_p_value(least[left], weights[left], least[~left])
+            rejected.append(np.mean(p_values <= LEVEL))
+        return float(self.prior @ rejected)
 
 
 def fit_test(
@@ -183,8 +216,8 @@ def fit_test(
     quotas = np.ceil(_HELD_OUT * np.maximum(prior, 1 / len(prior))).astype(int)
     tested = [rows[:quota] for rows, quota in zip(tested, quotas, strict=True)]
     under_all = _outlier_score(_scores(clouds, np.concatenate(tested), jobs), typical, spread)
-    least = [*map(np.sort, _split(under_all.min(axis=0), tested))]
-    return GoodnessOfFitTest(features, standardizer, clouds, typical, spread, own, least, prior)
+    crossed = [each.T for each in _split(under_all.T, tested)]
+    return GoodnessOfFitTest(features, standardizer, clouds, typical, spread, own, crossed, prior)
 
 
 def _split(joined: np.ndarray, parts: list[np.ndarray]) -> list[np.ndarray]:
@@ -207,7 +240,14 @@ def _outlier_score(scores: np.ndarray, typical: np.ndarray, spread: np.ndarray) 
 
 def _share_beyond(ascending: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Ties count, rounding aside, so that discrete statistics raise no false alarm."""
-    return 1 - np.searchsorted(ascending, scores - 1e-3) / len(ascending)
+    return 1 - np.searchsorted(ascending, scores - _TIE) / len(ascending)
+
+
+def _weighted_p_value(usual: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Of `scores` among the `usual` ones, with ties as above."""
+    order, weights = np.argsort(usual), weights / weights.sum()
+    beyond = np.append(weights[order][::-1].cumsum()[::-1], 0)
+    return _p_value(beyond[np.searchsorted(usual[order], scores - _TIE)], 1 / (weights @ weights))
 
 
 def _p_value(share: np.ndarray, n_rows: float) -> np.ndarray:

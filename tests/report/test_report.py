@@ -148,7 +148,7 @@ def test_passed_checks_are_said_and_statistics_are_placed(fit, tmp_path):
     observed = np.zeros(40)
     observed[:2] = 3, 1
     _, page = report_of(observed, fit, tmp_path)
-    assert "All 6 checks passed" in page
+    assert "No fault was found by 6 checks, but 2 of them have little power" in page
     assert "What the statistics' codes mean" not in page  # s1 and s2 are nobody's codes
     with (tmp_path / "observed-and-simulated.tsv").open() as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
@@ -165,7 +165,7 @@ def test_failed_checks_are_said(tmp_path):
     fit = abcrf_local.fit(table, out=None, axes="none", n_trees=20, jobs=1)
     _, page = report_of(np.zeros(2), fit, tmp_path)
     assert "Can the models be told apart? No." in page
-    assert "checks did not pass" in page and "checks passed" not in page
+    assert "checks did not pass" in page and "No fault was found" not in page
 
 
 @pytest.mark.parametrize("n_observations", [1, 6])
@@ -252,3 +252,14 @@ def test_a_phone_needs_no_sideways_scrolling_and_breaks_no_word(fit, tmp_path, c
         f'<iframe width="360" srcdoc="{escape(page)}" onload="{escape(MEASURE)}"></iframe>'
     )
     assert "<p>too wide: 0; broken: </p>" in chromium(tmp_path / "phone.html", "--dump-dom")
+
+
+def test_an_unsupported_observation_has_no_probabilities_for_scripts_to_average(fit, tmp_path):
+    values = np.array([[0.0] * 40, [15.0] * 40])
+    choice = abcrf_local.choose(values, fit, out=tmp_path, report=False, jobs=1)
+    with (tmp_path / "posterior.tsv").open() as file:
+        sound, unsupported = csv.DictReader(file, delimiter="\t")
+    assert "NA" not in sound.values()
+    given = {key for key, value in unsupported.items() if value != "NA"}
+    assert given == {"observation", "goodness_of_fit", "warnings"}
+    assert {"model", "posterior", "votes"} <= choice.to_json()["observations"][1].keys()

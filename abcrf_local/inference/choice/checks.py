@@ -11,7 +11,7 @@ from abcrf_local.inference.choice.prediction import Prediction
 from abcrf_local.inference.diagnostics import Judged, WithinSimulations
 from abcrf_local.inference.goodness_of_fit import LEVEL
 
-SIMULATE_MORE = "Simulate more, or use more trees, before relying on it."
+SIMULATE_MORE = "Simulate more before relying on it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,25 +25,28 @@ class Answers(Judged):
 
 
 class ChosenModelFits(Check[Answers]):
-    code, question = "chosen-model-misfit", "Does the chosen model itself fit?"
+    code, question = "chosen-model-misfit", "Do the chosen model's own simulations reach them?"
 
     def run(self, answers: Answers) -> Outcome | None:
         if not 0 < len(answers.supported) <= MAX_NAMED:  # among many, some would fail by chance
             return None
         chosen = answers.prediction.posterior.argmax(axis=1)
-        members = answers.fit.comparison.membership.T.astype(bool)
-        p_values = {
-            answers.names[i]: answers.prediction.placement.model_p_values[
-                i, members[chosen[i]]
-            ].max()
-            for i in answers.supported
-        }
-        shown = listing(f"p = {p:.2g}" for p in p_values.values())
+        members = answers.fit.comparison.membership.T.astype(bool)[chosen[answers.supported]]
+        powers = [*map(answers.fit.goodness_of_fit.power_of, members)]
+        if None in powers:
+            return None
+        power = min(each for each in powers if each is not None)
+        p_values = (answers.prediction.placement.model_p_values[answers.supported]).max(
+            axis=1, where=members, initial=0
+        )
+        names = [answers.names[i] for i in answers.supported]
         return self.for_each(
-            [*p_values],
-            [name for name, p in p_values.items() if p <= LEVEL],
-            f"Its own simulations resemble the data ({shown}).",
+            names,
+            [name for name, p in zip(names, p_values, strict=True) if p <= LEVEL],
+            f"It is not rejected ({listing(f'p = {p:.2g}' for p in p_values)}). The same test "
+            f"rejects {power:.0%} of the other models' simulations.",
             "Its own simulations are unlike {}, though another model's are not. Widen its priors.",
+            power=power,
         )
 
 
@@ -125,7 +128,7 @@ class Separable(Check[Fit]):
 
 
 class Calibrated(Check[Fit]):
-    code, question = "miscalibrated", "Are the probabilities calibrated?"
+    code, question = "miscalibrated", "Are the probabilities calibrated on simulations?"
     GAP = 0.02  # the mean gap that is tolerated, or twice what chance alone would give
 
     def run(self, fit: Fit) -> Outcome:
@@ -138,10 +141,8 @@ class Calibrated(Check[Fit]):
             "On held-out simulations from the prior, the probabilities differ from the share of "
             f"right choices by {gap:.3f} on average"
         )
-        if gap <= self.GAP:
-            return self.outcome(True, f"{found}.")
-        if gap <= 2 * by_chance:
-            return self.outcome(True, f"{found}, which chance explains in a test this small.")
+        if gap <= (tolerated := max(self.GAP, 2 * by_chance)):
+            return self.outcome(True, f"{found}; any gap up to {tolerated:.3f} would pass.")
         return self.outcome(
             False,
             f"They are off by {gap:.3f} on average; see the warning.",
@@ -156,9 +157,8 @@ class EnoughTrees(Check[Fit]):
     def run(self, fit: Fit) -> Outcome | None:
         held_out, n_trees = fit.held_out, fit.settings.n_trees
         counts, errors = held_out.tree_counts, held_out.errors
-        if not fit.is_local:
-            answer = "More would not change the probabilities: here the trees only cast the votes."
-            return self.outcome(True, answer)
+        if not fit.is_local:  # the trees then only cast the votes
+            return None
         if len(counts) < 2:
             return self.outcome(False, f"{n_trees} are too few to tell. Raise `--n-trees`.")
         answer = (

@@ -116,7 +116,16 @@ def checked_choice(
     judged = diagnostics.judge(test, fit.table, observations.values, placement=placement)
     goodness, everyone = [each for each, _ in judged], [*range(len(observations))]
     misfits = {i: each.message for i, (_, warnings) in enumerate(judged) for each in warnings}
-    answers = Answers(observations.names, goodness, misfits, fit, prediction, remedy, everyone)
+    answers = Answers(
+        observations.names,
+        goodness,
+        misfits,
+        test.power_without_one(),
+        fit,
+        prediction,
+        remedy,
+        everyone,
+    )
     outcomes = [*check_answers(answers), *check_fit(fit)]
     choice = Choice(
         fit, prediction, _verdicts(answers, {i for o in outcomes for i in o.unsupported})

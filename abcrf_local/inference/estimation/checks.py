@@ -37,7 +37,7 @@ class Informative(Check[Estimates]):
 
 
 class Covering(Check[Estimates]):
-    code, question = "poor-coverage", "Do the intervals hold the truth?"
+    code, question = "poor-coverage", "Do the intervals hold the truth in simulations?"
     SHORTFALL = 0.05  # of 90% intervals, that is tolerated; or three standard errors
 
     def run(self, estimates: Estimates) -> Outcome:
@@ -55,7 +55,7 @@ class Covering(Check[Estimates]):
 
 
 class Reproducing(Check[Estimates]):
-    code, question = "predictive-misfit", "Does the fitted model reproduce the data?"
+    code, question = "predictive-misfit", "Do the fitted model's simulations reach the data?"
 
     def run(self, estimates: Estimates) -> Outcome | None:
         if not estimates.predictive:
@@ -64,7 +64,7 @@ class Reproducing(Check[Estimates]):
         return self.for_each(
             names,
             [names[i] for i in warned(estimates, self.code)],
-            "Data simulated from the posterior resemble those observed.",
+            "The data are no outlier among those simulated from the posterior.",
             "Data simulated from the posterior are unlike {}.",
         )
 
@@ -77,6 +77,8 @@ def warned(estimates: Estimates, code: str) -> dict[int, str]:
 
 def check_estimates(estimates: Estimates, rates: Container[str]) -> list[Outcome]:
     misfits = warned(estimates, WithinSimulations.code)
-    judged = Judged(estimates.observations.names, estimates.goodness, misfits)
+    judged = Judged(estimates.observations.names, estimates.goodness, misfits, None)
     checks = [WidePriors(), Informative(rates), Covering(), Reproducing()]
+    if not any(each.accuracy for each in estimates.marginals.values()):  # nothing varies
+        checks = [Reproducing()]
     return [WithinSimulations().run(judged), *filter(None, (c.run(estimates) for c in checks))]

@@ -37,7 +37,10 @@ def test_broken_correlations_and_extremes_are_flagged_and_blamed(choice):
     assert np.mean([not verdict.supported for verdict in choice.observations[1000:1100]]) >= 0.95
     for verdict in choice.observations[1100:]:
         assert [diagnostic.code for diagnostic in verdict.warnings] == ["outside-simulations"]
-        (fault,) = verdict.goodness_of_fit.faults
+        fault, *others = verdict.goodness_of_fit.faults
+        for other in others:  # by chance
+            simulated = choice.fit.table.statistics[:, int(other.statistic[1:]) - 1]
+            assert not simulated.min() <= other.observed <= simulated.max()
         assert (fault.statistic, fault.observed > 8, -1.2 < fault.low < fault.high < 1.2) == (
             "s5",
             True,
@@ -115,3 +118,29 @@ def test_a_failed_calibration_is_a_warning(choice, gap, passed):
     held_out = replace(held_out, scores=replace(held_out.scores, calibration_error=gap))
     found = checks.Calibrated().run(replace(choice.fit, held_out=held_out))
     assert (found.passed, bool(found.warning)) == (passed, not passed)
+
+
+def outcomes(choice):
+    return {each.code: each for each in choice.checks}
+
+
+@pytest.mark.parametrize(("gap", "is_weak"), [(1, True), (12, False)])
+def test_a_passed_test_of_fit_states_its_power(answer, gap, is_weak):
+    labels = np.arange(1000) % 2
+    x = np.random.default_rng(5).normal(np.outer(labels, [gap, 0]))
+    choice = answer(labels, x, np.zeros((1, 2)), axes="lda")
+    stated = {each["code"]: each["power"] for each in choice.to_json()["checks"]}
+    for code in ("outside-simulations", "chosen-model-misfit"):
+        outcome = outcomes(choice)[code]
+        assert outcome.passed and outcome.is_weak == is_weak
+        assert f"{stated[code]:.0%}" in outcome.answer
+
+
+def test_checks_that_cannot_fail_are_left_out_and_idle_trees_are_not_advised(answer):
+    labels = np.arange(300) % 2  # 75 held-out rows of a model allow no p-value of 0.01
+    x = np.random.default_rng(6).normal(np.outer(labels, [2, 0]))
+    choice = answer(labels, x, np.outer(np.linspace(0.85, 1.15, 4), [1, 0]))
+    assert not choice.fit.is_local
+    assert not {"chosen-model-misfit", "too-few-trees"} & outcomes(choice).keys()
+    messages = outcomes(choice)["unstable"].warnings.values()
+    assert messages and not any("more trees" in each.lower() for each in messages)
