@@ -127,15 +127,16 @@ def choose(
     choice = analysis.choose(fitted, observed, jobs, _remedy(fitted, observations, len(observed)))
     choice.provenance.update(inputs.record)
     choice.add(SoundGenotypes().run(inputs.record.get("data") or {}))
-    if out is not None:
-        result = choice.to_json()
-        files.write_choice(Path(out), result)
+    if out is None:
+        return choice
+    with files.replacing_results(Path(out)) as folder:
+        files.write_choice(folder, result := choice.to_json())
         if report:
             from abcrf_local.inference.choice.explanation import explain
             from abcrf_local.report.choice_page import write_choice_report
 
             with threads(jobs) as count:
-                write_choice_report(Path(out), choice, result, explain(choice, full_report, count))
+                write_choice_report(folder, choice, result, explain(choice, full_report, count))
     return choice
 
 
@@ -242,13 +243,14 @@ def estimate(
     )
     estimates.provenance.update(inputs.record)
     estimates.add(SoundGenotypes().run(inputs.record.get("data") or {}))
-    if out is not None:
-        result = estimates.to_json()
-        files.write_estimates(Path(out), estimates, result)
+    if out is None:
+        return estimates
+    with files.replacing_results(Path(out)) as folder:
+        files.write_estimates(folder, estimates, result := estimates.to_json())
         if report:
             from abcrf_local.report.estimate_page import write_estimate_report
 
-            write_estimate_report(Path(out), estimates, result)
+            write_estimate_report(folder, estimates, result)
     return estimates
 
 

@@ -3,14 +3,16 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from abcrf_local.errors import InputError
 from abcrf_local.json_values import json_text
-from abcrf_local.tables.atomic import write_text
+from abcrf_local.tables.atomic import replacing, write_text
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.text.delimited import write_number_blocks, write_tsv
 
@@ -67,18 +69,29 @@ def _begins(path: Path, pattern: bytes) -> bool:
         return bool(re.match(pattern, file.read(20_000)))
 
 
-def _start(folder: Path, result: dict[str, Any]) -> None:
-    """Write the result, and remove our report of an earlier one, which might contradict it."""
+@contextmanager
+def replacing_results(folder: Path) -> Iterator[Path]:
+    """Yield a folder to write in. Only when all is written are the earlier results replaced."""
+    with TemporaryDirectory() as scratch, ExitStack() as replacements:
+        yield Path(scratch)
+        outdated = {*_earlier_report(folder)}
+        for file in filter(Path.is_file, sorted(Path(scratch).rglob("*"))):
+            target = folder / file.relative_to(scratch)
+            outdated.discard(target)
+            replacements.enter_context(replacing(target)).write_bytes(file.read_bytes())
+    for file in outdated:  # it might contradict the new result
+        file.unlink()
+
+
+def _earlier_report(folder: Path) -> Iterator[Path]:
+    """Our own files that not every run writes."""
+    yield from filter(_is_ours, (folder / name for name in (REPORT, STANDINGS, _PREDICTIVE)))
     if _is_ours(folder / REPORT):
         page = (folder / REPORT).read_bytes()
         for figure in folder.glob(f"{FIGURES}/{FIGURE_PREFIX}*.svg"):
             numbers = figure.with_suffix(".tsv")
             if numbers.exists() and b'base64,%b"' % b64encode(figure.read_bytes()) in page:
-                figure.unlink()
-                numbers.unlink()
-    for earlier in filter(_is_ours, (folder / name for name in (REPORT, STANDINGS, _PREDICTIVE))):
-        earlier.unlink()
-    write_text(folder / RESULT, json_text(result) + "\n")
+                yield from (figure, numbers)
 
 
 def _codes(codes: Iterable[str]) -> str:
@@ -91,7 +104,7 @@ def _answer(verdict: dict[str, Any]) -> list[str | float]:
 
 
 def write_choice(folder: Path, result: dict[str, Any]) -> None:
-    _start(folder, result)
+    write_text(folder / RESULT, json_text(result) + "\n")
     names = result["models"]
     header = ["observation", "model"]
     header += [f"{part}_{name}" for part in ("posterior", "low", "high", "votes") for name in names]
@@ -108,7 +121,7 @@ def write_choice(folder: Path, result: dict[str, Any]) -> None:
 
 
 def write_estimates(folder: Path, estimates: "Estimates", result: dict[str, Any]) -> None:
-    _start(folder, result)
+    write_text(folder / RESULT, json_text(result) + "\n")
     summaries = [
         {
             "observation": observation["name"],

@@ -105,7 +105,7 @@ class Checkpoint:
         """`--force` starts afresh, except that a forced run which was cut short carries on."""
         for file, header in read_headers(self.journal.folder).items():
             if self.force and (not header["forced"] or _changes(header, self.metadata)):
-                file.unlink()
+                self.journal.superseded.append(file)
                 continue
             self._require_same_run(header, self.journal.folder)
             self.journal.load(file)

@@ -76,6 +76,7 @@ class Journal:
     def __init__(self, table: Path, header: dict[str, Any]) -> None:
         self.folder = journal_folder(table)
         self.records: list[Record] = []
+        self.superseded: list[Path] = []  # files that go once this run has rows of its own
         self._header = header | {"format_version": FORMAT_VERSION}
         self._names: dict[tuple[str, ...], tuple[str, ...]] = {}  # one copy for all records
         self._file: BinaryIO | None = None
@@ -98,6 +99,8 @@ class Journal:
 
     def append(self, start: int, rows: Table) -> None:
         if self._file is None:
+            for path in self.superseded:
+                path.unlink(missing_ok=True)
             self._file = self._path.open("xb")
             _write_frame(self._file, self._header, b"")
         facts = {"start": start, "stop": start + len(rows), "statistics": rows.statistic_names}

@@ -64,6 +64,20 @@ def test_only_our_own_report_is_removed():
     assert [path.read_text() for path in mine] == ["mine"] * 3
 
 
+@pytest.mark.parametrize(
+    "line", ["choose obs.txt", "estimate obs.txt --model wide --method forest"]
+)
+def test_results_stay_until_the_new_ones_are_whole(line, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    run(line)
+    before = contents()
+    monkeypatch.setattr("abcrf_local.report.charts.Chart.render", interrupt)
+    run(f"{line} --seed 2", 1)
+    assert contents() == before
+
+
 def test_run_force_keeps_the_simulations():
     table = Path("reference.h5").read_bytes()
     assert "`abclocal simulate --force`" in run("run --force --seed 2", 2).stderr

@@ -131,6 +131,14 @@ def test_a_damaged_journal_is_simulated_again(project, instant, monkeypatch, see
     project.assert_same(simulate(instant, n_simulations=500, out="whole.h5"), "reference.h5")
 
 
+def test_force_keeps_unfinished_rows_until_it_has_rows_of_its_own(project, instant, monkeypatch):
+    for stage, options in (("write_table", {}), ("statistic_names", {"seed": 2, "force": True})):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Checkpoint, stage, lambda _: signal.default_int_handler(2, None))
+            simulate(instant, **options)
+    assert simulate(instant).n_simulated == 0
+
+
 def test_a_second_job_on_one_output_is_turned_away(project):
     run = start_and_await_rows(project, "-j", 1, "-n", 100_000)
     try:
