@@ -12,6 +12,21 @@ class InputError(AbclocalError, ValueError):
     """The input is at fault: the message names place, cause and remedy. Exit status 2."""
 
 
+class OptionError(InputError):
+    """A fault at a place in the config, such as "abclocal.yaml: models.a.options.events[0]"."""
+
+    def __init__(self, place: str, cause: str, unknown_keys: tuple[str, ...] = ()) -> None:
+        super().__init__(place, cause, unknown_keys)  # so that it can cross between processes
+        self.place, self.cause, self.unknown_keys = place, cause, unknown_keys
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}"
+
+
+class UndefinedNameError(OptionError):
+    """An option names a parameter or a population that its model lacks."""
+
+
 def listing(names: Iterable[object], limit: int = 12) -> str:
     """Join names for a message, counting those beyond `limit`."""
     words = [str(name) for name in names]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from abcrf_local.errors import InputError, unknown
+from abcrf_local.errors import InputError, OptionError, unknown
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 100
@@ -175,7 +175,7 @@ class _Parser:
         )
 
     def fault(self, cause: str) -> InputError:
-        return InputError(f"{self.place}: cannot read {self.text[:80]!r}: {cause}")
+        return OptionError(self.place, f"cannot read {self.text[:80]!r}: {cause}")
 
 
 def _apply(function: np.ufunc, operands: list[_Evaluator]) -> _Evaluator:

@@ -18,7 +18,7 @@ from abcrf_local.config.lookup import PluginFinder, blaming
 from abcrf_local.config.priors.joint import JointPrior
 from abcrf_local.config.priors.marginals import Marginal, parse_marginal
 from abcrf_local.config.simulator import Context, Parameters, Simulator
-from abcrf_local.errors import InputError, listing, unknown
+from abcrf_local.errors import InputError, OptionError, listing, unknown
 
 log = logging.getLogger(__name__)
 
@@ -149,11 +149,8 @@ def _build_model(config: Config, name: str, shared: _Entries, finder: PluginFind
     try:
         with blaming(place):
             simulator = build(options, context)
-    except InputError as error:
-        message = context.located(str(error))
-        if message != str(error) and re.search("unknown (parameter|population)", message):
-            message += f" (in model {name})"  # another model may well define it
-        raise InputError(message) from error.__cause__
+    except OptionError as error:
+        raise context.located(error) from error.__cause__
 
     defaults = {n: v for n, v in simulator.default_priors().items() if n not in marginals | derived}
     marginals |= {n: parse_marginal(v, f"{place}: {n}", finder) for n, v in defaults.items()}

@@ -50,6 +50,8 @@ def settings_within(
             yield from settings_within(getattr(node, name), key, own, written)
     elif isinstance(node, Mapping) and node:
         for key, item in node.items():
+            if isinstance(item, BaseModel):  # a sample may be no more than its name
+                yield Setting(_joined(place, key), True, shapes, is_written)
             yield from settings_within(item, _joined(place, key), shapes, is_written)
     elif isinstance(node, list | tuple) and node:
         for index, item in enumerate(node):

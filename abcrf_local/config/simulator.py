@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from abcrf_local.errors import OptionError, UndefinedNameError
 from abcrf_local.json_values import plain_key
 
 Parameters = Mapping[str, float]
@@ -30,14 +31,17 @@ class Context:
     def place_of_options(self) -> str:
         return f"{self.place}.options"
 
-    def located(self, message: str) -> str:
-        """Point a message at the config's shared `options`, if its key was written there."""
-        start = re.escape(self.place_of_options)
-        if found := re.match(rf"{start}((?:[.\[].*?)?): (?:unknown key '(.*?)')?", message):
-            keys = re.findall(r"[^.\[\]]+", f"{found[1]}.{found[2] or ''}")
-            if _depth(self.shared_options, keys) > _depth(self.own_options, keys):
-                return message.replace(f"models.{self.model}.options", "options", 1)
-        return message
+    def located(self, error: OptionError) -> OptionError:
+        """Point an error at the config's shared `options`, if its key was written there."""
+        within = error.place.removeprefix(self.place_of_options)
+        keys = [*re.findall(r"[^.\[\]]+", within), *error.unknown_keys]
+        is_shared = _depth(self.shared_options, keys) > _depth(self.own_options, keys)
+        if within == error.place or not is_shared:
+            return error
+        place = self.place.removesuffix(f"models.{self.model}") + f"options{within}"
+        # Another model may well define the name.
+        model = f" (in model {self.model})" if isinstance(error, UndefinedNameError) else ""
+        return OptionError(place, error.cause + model)
 
 
 def _depth(options: Any, keys: Sequence[str]) -> float:
@@ -111,6 +115,14 @@ class Simulator(ABC):
     def design(self) -> dict[str, Any] | None:
         """The sampling design that observed data must share, as JSON values."""
         return None
+
+    def design_digest(self) -> str | None:
+        """A fingerprint of all that the rows take from the files that `options_model` marks."""
+        return None
+
+    def file_contents(self) -> dict[str, Any]:
+        """What the rows take from such files that are no data, as flat JSON values."""
+        return {}
 
     def observed(self) -> Mapping[str, float] | None:
         """The statistics of the data file that the options name, if they name one."""

@@ -5,12 +5,14 @@ from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from abcrf_local.errors import InputError, unknown
+from abcrf_local.errors import OptionError, unknown
 from abcrf_local.json_values import plain_key
 
 
 class _UnknownKeyError(ValueError):
-    pass
+    def __init__(self, key: object, message: str) -> None:
+        super().__init__(message)
+        self.key = str(key)
 
 
 class Options(BaseModel):
@@ -36,9 +38,10 @@ class Options(BaseModel):
             plain = plain_key(key)
             name = key if key in valid or plain in given or plain in renamed else plain
             if name in cls.retired_keys:
-                raise _UnknownKeyError(f"`{key}` is no longer an option; {cls.retired_keys[name]}")
+                remedy = cls.retired_keys[name]
+                raise _UnknownKeyError(key, f"`{key}` is no longer an option; {remedy}")
             if name not in valid:
-                raise _UnknownKeyError(unknown("key", key, valid))
+                raise _UnknownKeyError(key, unknown("key", key, valid))
             renamed[name] = value
         return renamed
 
@@ -70,7 +73,7 @@ def parse_options(shape: type[Shape], given: Any, place: str) -> Shape:
         cause = f"{error['msg'].replace('Input should', 'should')}, found {error['input']!r:.60}"
     keys = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
     where = f"{place} {keys[1:]}".rstrip(": ") if place.endswith(":") else place + keys
-    raise InputError(f"{where}: {cause}")
+    raise OptionError(where, cause, (error["ctx"]["error"].key,) if misspelt else ())
 
 
 def _keys_within(given: Any, location: Sequence[str | int]) -> list[str | int]:

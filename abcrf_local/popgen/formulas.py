@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel
 
 from abcrf_local.config.expressions import Expression, parse_expression
 from abcrf_local.config.simulator import Context, Parameters
-from abcrf_local.errors import InputError, unknown
+from abcrf_local.errors import UndefinedNameError, unknown
 
 
 class Formula(str):
@@ -37,7 +37,7 @@ class Formulas:
             for name in expression.names:
                 if name not in self.known:
                     cause = unknown("parameter", name, self.known)
-                    raise InputError(f"{where}: {cause}; give it an entry under `priors`")
+                    raise UndefinedNameError(where, f"{cause}; give it an entry under `priors`")
             self.used.update(expression.names)
 
     def difference(self, first: Quantity, second: Quantity) -> Quantity:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import reduce
 from operator import or_
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from abcrf_local.config.roles import Shapes
 from abcrf_local.errors import unknown
 from abcrf_local.json_values import plain_key
 from abcrf_local.popgen.demography.options import SampleSize, ScenarioOptions
@@ -75,12 +76,16 @@ _NamedMarkers = Annotated[SerializeAsAny[NamedMarkers], _by_type(_NAMED_TYPES)]
 
 
 class CoalescentOptions(ScenarioOptions):
+    retired_keys: ClassVar = {
+        "batches": "remove it. Tables that were drawn without batches still serve"
+    }
+
     ploidy: Literal[1, 2] = 2
     males_per_female: float | None = Field(default=None, gt=0)
     """An uneven sex ratio lowers the effective size. A DIYABC data file supplies it."""
     hermaphrodite: bool = False
     """Whether every individual passes on its organelles."""
-    generation_time: float | None = Field(default=None, gt=0)
+    generation_time: Annotated[float | None, Shapes.PRESENTATION] = Field(default=None, gt=0)
     """Years per generation, with which `estimate` also gives times in years."""
     markers: _Markers = Field(default_factory=SnpOptions)
     marker_sets: dict[Name, _NamedMarkers] = Field(default={}, max_length=MAX_MARKER_SETS)
@@ -92,11 +97,9 @@ class CoalescentOptions(ScenarioOptions):
     """Gene copies that the spectra are projected to, for all samples or for each."""
     bins: _Bins | None = None
     """Classes of frequency in each sample, for the binned spectra; by default as many as fit."""
-    engine: Literal["auto", "numba", "msprime"] = "auto"
-    generations: Literal["auto", "continuous", "diyabc"] = "auto"
+    engine: Annotated[Literal["auto", "numba", "msprime"], Shapes.ROWS] = "auto"
+    generations: Annotated[Literal["auto", "continuous", "diyabc"], Shapes.ROWS] = "auto"
     """Discrete in bottlenecks and the recent past of a genome's windows, never, or as DIYABC."""
-    batches: bool = True
-    """False has the Numba engine draw SNPs singly and more slowly, for the rows of release 0.2."""
 
     @property
     def simulation(self) -> Simulation:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from abcrf_local.config.data_files import matching_files
-from abcrf_local.errors import InputError
+from abcrf_local.errors import InputError, OptionError
 from abcrf_local.popgen.findings import LeftOut
 from abcrf_local.popgen.inheritance import INHERITANCES, Inheritance
 from abcrf_local.popgen.markers.options import Markers
@@ -23,7 +23,7 @@ class Setup:
     options: CoalescentOptions
     folder: Path
     place: str
-    located: Callable[[str], str] = str  # as `Context.located`
+    located: Callable[[OptionError], OptionError] = lambda error: error  # as `Context.located`
     name: str = ""  # of one of several marker sets
     left_out: tuple[LeftOut, ...] = ()  # by the screening of the other sets
 
@@ -87,7 +87,7 @@ class Setup:
             key = f"marker_sets.{self.name}{f'.{key}'.removeprefix('.markers')}"
         elif self.name:
             cause = f"for the marker set {self.name}, {cause}"
-        return InputError(self.located(f"{self.place}.{key}: {cause}"))
+        return self.located(OptionError(f"{self.place}.{key}", cause))
 
     def stated(self, key: str, value: int | None) -> int:
         if value is None:

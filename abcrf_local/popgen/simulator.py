@@ -1,5 +1,6 @@
 """Joins a scenario, a marker set and an engine into a simulator."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -7,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from abcrf_local.config.second_release import BATCHES
+from abcrf_local.config.roles import Shapes, settings_within
 from abcrf_local.config.simulator import Context, Cost, Parameters, Simulator
 from abcrf_local.config.validation import parse_options
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.demography.events import Demography, with_differing_loci
 from abcrf_local.popgen.demography.scenario import Scenario, WrittenScenario
+from abcrf_local.popgen.design_digest import design_digest
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.engines.engine import Engine
 from abcrf_local.popgen.formulas import Formulas
@@ -26,10 +28,6 @@ from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.study import Study
 from abcrf_local.popgen.units import fixed_values, has_mutation_rate, parameter_units
 
-_SCENARIO_KEYS = {
-    *("populations", "events", "migration", "demes", "among_loci"),
-    *("engine", "generations", "batches"),
-}
 _MARKER_KEYS = ("samples", "markers", "marker_sets")
 # So that a config's models read their data once.
 _latest_read: dict[tuple[Any, ...], Study] = {}
@@ -68,8 +66,8 @@ class Coalescent(Simulator):
         self.has_windows = any(each.options.in_windows for each in self.setups)
         self.engine_name = self._choose_engine()
         has_snps = any(isinstance(each.options.markers, SnpOptions) for each in self.setups)
-        if has_snps and self.engine_name == "numba" and settings.batches:
-            self.stream_version = BATCHES
+        if has_snps and self.engine_name == "numba":
+            self.stream_version = 2  # SNPs are drawn in batches
         self._engines: dict[str, Engine] = {}
 
     def _choose_engine(self) -> str:
@@ -100,7 +98,7 @@ class Coalescent(Simulator):
             return MsprimeEngine(1, self.settings.generations)
         from abcrf_local.popgen.engines.numba_engine import NumbaEngine
 
-        return NumbaEngine(1, self.settings.generations, self.settings.batches)
+        return NumbaEngine(1, self.settings.generations)
 
     @cached_property
     def study(self) -> Study:
@@ -108,7 +106,8 @@ class Coalescent(Simulator):
         if not (files := [self.context.folder / file for file in self.setup.data_files()]):
             return Study.of(self.setup)
         stamps = [(file, file.stat().st_mtime_ns) for file in files if file.exists()]
-        key = (repr(self.settings.model_dump(exclude=_SCENARIO_KEYS)), *stamps)
+        reading = [s for s in settings_within(self.settings) if Shapes.OBSERVATION in s.shapes]
+        key = (repr(reading), *stamps)
         if key not in _latest_read:
             study = Study.of(self.setup)
             for marker_set in study.sets:
@@ -208,6 +207,17 @@ class Coalescent(Simulator):
 
     def design(self) -> dict[str, Any]:
         return self.study.design()
+
+    def design_digest(self) -> str | None:
+        return design_digest(self.study) if self.study.has_data else None
+
+    def file_contents(self) -> dict[str, Any]:
+        written = settings_within(self.scenario.written, "demes") if self.settings.demes else ()
+        return {
+            place: str(value) if value == math.inf else value
+            for place, value, *_ in written
+            if not place.endswith(".description") and not place.startswith("demes.doi")
+        }
 
     def observed_provenance(self) -> dict[str, Any]:
         return self.study.provenance()

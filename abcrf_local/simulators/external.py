@@ -15,7 +15,7 @@ from pydantic import Field
 
 from abcrf_local.config.simulator import Context, Parameters, Simulator
 from abcrf_local.config.validation import Options, parse_options
-from abcrf_local.errors import AbclocalError, InputError, unknown
+from abcrf_local.errors import AbclocalError, OptionError, unknown
 from abcrf_local.simulators.program_output import read_statistics
 
 _PLACEHOLDER = re.compile(r"\{(\{[^\W\d][\w.]*\})\}|\{([^\W\d][\w.]*)\}")  # {{text}} or {name}
@@ -70,16 +70,16 @@ class External(Simulator):
         self.max_seed = self.parsed.max_seed or (10**6 if calls_fastsimcoal else 2**31 - 1)
         known = [*context.parameter_names, *_OWN_NAMES]
         for name in sorted(self.placeholders - set(known)):
-            raise InputError(
-                f"{self.place}: {unknown('placeholder', name, known)}; "
-                "double the braces to keep them as text"
+            raise OptionError(
+                self.place,
+                f"{unknown('placeholder', name, known)}; double the braces to keep them as text",
             )
         for name in sorted(set(context.parameter_names) & set(_OWN_NAMES)):
-            raise InputError(f"{self.place}: {{{name}}} has its own meaning; rename the parameter")
+            raise OptionError(self.place, f"{{{name}}} has its own meaning; rename the parameter")
 
     def _existing(self, name: str) -> Path:
         if not (path := self.context.folder / name).is_file():
-            raise InputError(f"{self.place}: {path} does not exist; paths start at the config")
+            raise OptionError(self.place, f"{path} does not exist; paths start at the config")
         return path
 
     def _prepare(self, command: list[str | int | float]) -> list[str]:
@@ -108,9 +108,10 @@ class External(Simulator):
         for command in self.commands:
             program = command[0].replace("{folder}", str(self.context.folder))
             if "{" not in program and not shutil.which(program):
-                raise InputError(
-                    f"{self.place}: cannot run {program!r}; install it, load its module, or make "
-                    "it executable. Write each argument as its own item of the list"
+                raise OptionError(
+                    self.place,
+                    f"cannot run {program!r}; install it, load its module, or make "
+                    "it executable. Write each argument as its own item of the list",
                 )
 
     def used_parameters(self) -> set[str]:

@@ -10,7 +10,7 @@ from pydantic import Field
 from abcrf_local.config.expressions import parse_expression
 from abcrf_local.config.simulator import Context, Parameters, Simulator
 from abcrf_local.config.validation import Options, parse_options
-from abcrf_local.errors import InputError, unknown
+from abcrf_local.errors import OptionError, UndefinedNameError, unknown
 from abcrf_local.tables.limits import MAX_COLUMNS
 
 
@@ -49,11 +49,11 @@ class Gaussian(Simulator):
         self.size = len(parsed.means)
         variances = parsed.variances or [1.0] * self.size
         if len(variances) != self.size:
-            raise InputError(
-                f"{self.place}: {self.size} means but {len(variances)} variances; give one of each"
+            raise OptionError(
+                self.place, f"{self.size} means but {len(variances)} variances; give one of each"
             )
         if self.noise.low >= self.noise.high:
-            raise InputError(f"{self.place}.noise: low must be below high")
+            raise OptionError(f"{self.place}.noise", "low must be below high")
         entries = [*parsed.means, *variances]
         self.numbers = np.array([1.0 if isinstance(each, str) else each for each in entries])
         self.formulas = {
@@ -62,7 +62,9 @@ class Gaussian(Simulator):
             if isinstance(each, str)
         }
         for name in sorted(self.used_parameters() - set(context.parameter_names)):
-            raise InputError(f"{self.place}: {unknown('parameter', name, context.parameter_names)}")
+            raise UndefinedNameError(
+                self.place, unknown("parameter", name, context.parameter_names)
+            )
         self.fixed = None if self.formulas else self._means_and_sds({})
         self.statistic_names = _names(self.size, self.noise.count)
 
@@ -97,5 +99,5 @@ class Gaussian(Simulator):
             values[index] = formula(parameters)
         variances = values[self.size :]
         if not variances.min() > 0:
-            raise InputError(f"{self.place}.variances: {variances.min():g} must be above 0")
+            raise OptionError(f"{self.place}.variances", f"{variances.min():g} must be above 0")
         return values[: self.size], np.sqrt(variances)

@@ -5,6 +5,7 @@ from typing import Annotated, Self, cast
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from abcrf_local.config.roles import Shapes
 from abcrf_local.config.validation import Options
 from abcrf_local.errors import listing
 from abcrf_local.popgen.demography.among_loci import AmongLoci
@@ -61,7 +62,7 @@ class Sample(SampleSize):
     """By default the population with the sample's name."""
     time: Quantity | None = None
     """When it was taken; by default the present."""
-    label: Name | None = None
+    label: Annotated[Name | None, Shapes.OBSERVATION] = None
     """Its name in the data, or its number in a Genepop file."""
 
 
@@ -171,14 +172,16 @@ class ScenarioOptions(Options):
     samples: dict[str, Annotated[Sample, short_for("size")]] = Field(
         min_length=1, max_length=MAX_SAMPLES
     )
-    populations: dict[str, Annotated[Population, short_for("size")]] = Field(
-        default={}, max_length=MAX_POPULATIONS
+    populations: Annotated[dict[str, Annotated[Population, short_for("size")]], Shapes.ROWS] = (
+        Field(default={}, max_length=MAX_POPULATIONS)
     )
-    events: list[Event] = Field(default=[], max_length=10 * MAX_POPULATIONS)
-    migration: list[Migration] = Field(default=[], max_length=10 * MAX_POPULATIONS)
-    demes: str | None = None
+    events: Annotated[list[Event], Shapes.ROWS] = Field(default=[], max_length=10 * MAX_POPULATIONS)
+    migration: Annotated[list[Migration], Shapes.ROWS] = Field(
+        default=[], max_length=10 * MAX_POPULATIONS
+    )
+    demes: Annotated[str | None, Shapes.ROWS | Shapes.FILE] = None
     """A Demes file, in place of populations, events and migration."""
-    among_loci: AmongLoci | None = None
+    among_loci: Annotated[AmongLoci | None, Shapes.ROWS] = None
     """How effective size and gene flow differ among loci; by default they do not."""
 
     @model_validator(mode="after")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from abcrf_local.errors import InputError, unknown
+from abcrf_local.errors import UndefinedNameError, unknown
 from abcrf_local.popgen.demography.history import History, Step
 from abcrf_local.popgen.demography.options import Event, ScenarioOptions
 from abcrf_local.popgen.formulas import Evaluate, Formulas, Quantity, as_text
@@ -25,7 +25,7 @@ class Scenario:
         for name, population in zip(options.samples, self.sampled, strict=True):
             if population not in names:
                 cause = unknown("population", population, names)
-                raise InputError(f"{place}.samples.{name}: {cause}")
+                raise UndefinedNameError(f"{place}.samples.{name}", cause)
 
     def history(self, value: Evaluate) -> History:
         """At one draw of the parameters, in generations."""
@@ -68,7 +68,7 @@ class WrittenScenario(Scenario):
         for key, names in mentions.items():
             for name in names:
                 if name not in known:
-                    raise InputError(f"{place}.{key}: {unknown('population', name, known)}")
+                    raise UndefinedNameError(f"{place}.{key}", unknown("population", name, known))
         # Populations that only other models use are left out, and their priors with them.
         used = set(self.sampled).union(*mentions.values())
         self.populations = {name: options.populations[name] for name in known if name in used}

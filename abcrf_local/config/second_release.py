@@ -1,1 +1,0 @@
-BATCHES = 2
