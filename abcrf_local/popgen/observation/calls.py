@@ -7,7 +7,13 @@ from abcrf_local.popgen.engines.draws import new_seed
 from abcrf_local.popgen.filters.genotypes import MAX_DEPTH, MISSING, Genotypes, blocks
 from abcrf_local.popgen.formulas import Evaluate
 from abcrf_local.popgen.observation.imputation import NO_IMPUTATION, draw_imputation
-from abcrf_local.popgen.observation.kernels import Calls, Chances, Layout, call_sites, tabulate
+from abcrf_local.popgen.observation.kernels import (
+    CallPatterns,
+    Calls,
+    Chances,
+    call_sites,
+    tabulate,
+)
 from abcrf_local.popgen.observation.rates import ErrorRates
 from abcrf_local.popgen.variants import Heterozygotes
 
@@ -50,7 +56,7 @@ class Caller:
         for sample in np.split(levels, starts[1:], axis=1):
             sample[:, ::-1].sort(axis=1)
         single = np.ascontiguousarray(totals[:0] if hemizygous is None else hemizygous, np.int32)
-        self.layout = Layout(totals, single, starts, levels, last_shallow, ploidy)
+        self.made = CallPatterns(totals, single, starts, levels, last_shallow, ploidy)
         self.sample_shares = totals.sum(axis=0) / totals.sum()
 
     def heterozygotes(self, genotypes: Genotypes) -> Heterozygotes:
@@ -76,7 +82,7 @@ class Caller:
         hazard = np.empty(at_most.shape[:2])
         losses = dropout, _MAX_STEEPNESS * for_dropout
         flips = np.minimum(miscall / prone, 0.5), _MAX_STEEPNESS * for_miscalls**2 / 2
-        tabulate(at_most, hazard, self.deeper, *losses, *flips, self.layout.ploidy)
+        tabulate(at_most, hazard, self.deeper, *losses, *flips, self.made.ploidy)
         imputation = NO_IMPUTATION
         if "imputed_share" in rates.parameters:
             imputation = draw_imputation(rates.by_sample("imputed_share", value, rng), rng)
@@ -107,7 +113,7 @@ class Calling:
         rng: Generator,
     ) -> None:
         self.caller, self.chances, self.patterns = caller, chances, patterns
-        self.layout = caller.layout._replace(levels=caller.layout.levels.copy())  # to be shuffled
+        self.made = caller.made._replace(levels=caller.made.levels.copy())  # to be shuffled
         tallies = np.empty((3, len(patterns), len(caller.sample_shares)), np.int32)
         clock = rng.exponential(size=1)
         self.calls = Calls._make([*tallies, least.astype(np.int32), new_seed(rng), clock])
@@ -116,7 +122,7 @@ class Calling:
     def call(self, sites: np.ndarray, derived: np.ndarray, false: np.ndarray) -> None:
         """Call sites from true counts, or as `false` SNPs. A site that has passed is kept."""
         self.n_true_sites += call_sites(
-            self.layout, self.chances, self.calls, self.patterns, sites, derived, false
+            self.made, self.chances, self.calls, self.patterns, sites, derived, false
         )
 
     def heterozygotes(self) -> Heterozygotes:
