@@ -25,11 +25,11 @@ def departures(header: Header, file: Genepop | None, observed: Mapping[str, floa
         return Departures([], [])
     loci = zip(header.loci, file.marks, strict=True)
     groups = {str(locus.group) for locus, mark in loci if mark == "Y"}
-    with_females = np.repeat(np.arange(len(file.sizes)), file.sizes)[~file.males] + 1
+    with_females = file.populations[~file.males] + 1
     found = Departures([], [])
     for name, value in observed.items():
         family, group, samples = name.split("_")
-        last = len(file.sizes) if family in _OF_ALL_SAMPLES else max(map(int, samples.split(".")))
+        last = len(file.pops) if family in _OF_ALL_SAMPLES else max(map(int, samples.split(".")))
         if group in groups and (with_females <= last).any():
             found.y_linked.append(name)
         elif family in ("AML", "SML") and value == 0.5:

@@ -84,7 +84,7 @@ def genepop_options(
             entry |= _motifs_and_ranges(header, file, places, notes)
         entry |= _rates(group, len(places)) | _observation(entry["type"], own, exact)
         sets[str(index)] = entry
-    samples = _samples(header, path, list(range(1, len(file.sizes) + 1)))
+    samples = _samples(header, path, list(range(1, len(file.pops) + 1)))
     return _options({"file": path.name}, samples, list(letters.values()), sets)
 
 

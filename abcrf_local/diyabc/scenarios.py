@@ -15,10 +15,11 @@ from abcrf_local.diyabc.layout import OneLine, number
 from abcrf_local.errors import InputError, listing
 
 _TERM = re.compile(r"([+-]?)([^+-]+)")
+_ROUNDED = ("N", "T")  # sizes and times are whole numbers
 
 
 def prior_entry(prior: Prior) -> Any:
-    rounded = prior.kind in ("N", "T")
+    rounded = prior.kind in _ROUNDED
     if prior.constant:
         return math.floor(prior.low + 0.5) if rounded else number(prior.low)
     low, high, u, v = number(prior.low), number(prior.high), prior.u, prior.v
@@ -167,11 +168,14 @@ def _missing_conditions(header: Header, scenario: Scenario) -> Iterator[tuple[st
         values = np.broadcast_to(values, len(names) + 1)
         return values[:-1] - values[-1], values[-1]
 
-    holding = [(np.zeros(len(names)), 0.0)] + [
-        difference(*((c.left, c.right) if ">" in c.operator else (c.right, c.left)))
-        for c in header.conditions
-        if c.left in names and c.right in names
-    ]
+    holding = [(np.zeros(len(names)), 0.0)]
+    for each in header.conditions:
+        sides = [each.left, each.right]
+        if set(sides) <= set(names):
+            slopes, constant = difference(*(sides if ">" in each.operator else sides[::-1]))
+            whole = all(header.priors[name].kind in _ROUNDED for name in sides)
+            gap = 1 if whole and "=" not in each.operator else 0
+            holding.append((slopes, constant - gap))
     bounds = [(header.priors[name].low, header.priors[name].high) for name in names]
     for greater, lesser, reason in _requirements(scenario):
         slopes, constant = difference(greater, lesser)

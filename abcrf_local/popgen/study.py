@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,14 +11,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from abcrf_local.errors import listing
+from abcrf_local.config.data_files import matching_files
+from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.engines.ancestry import LinesOfDescent
 from abcrf_local.popgen.filters.components import principal_components
 from abcrf_local.popgen.findings import Finding, LeftOut, lines_of, provenance_of, warnings_of
 from abcrf_local.popgen.markers.base import MarkerSet
-from abcrf_local.popgen.options import CoalescentOptions
-from abcrf_local.popgen.readers.fasta import is_fasta
-from abcrf_local.popgen.readers.vcf import is_vcf
+from abcrf_local.popgen.options import MARKER_TYPES, CoalescentOptions
+from abcrf_local.popgen.readers.formats import CONVERSIONS, format_of
 from abcrf_local.popgen.setup import Setup
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,6 @@ class Study:
     def __init__(self, sets: Sequence[MarkerSet]) -> None:
         self.sets = sets
         self.lines = LinesOfDescent(block for each in sets for block in each.blocks)
-        self.announced = False
         ratios = {each.filter_report.males_per_female for each in sets} - {None}
         stated = sets[0].setup.options.males_per_female
         if len(ratios) > 1 and not stated:
@@ -50,8 +49,7 @@ class Study:
             if not (data or each.options.data.file):
                 raise each.fault("data", "name this set's data file too, or none for any set")
             path = data or each.folder / str(each.options.data.file)
-            if each.options.markers.type != "dna" and not is_vcf(path) and is_fasta(path):
-                raise each.fault("markers.type", f"{path} is a FASTA file; write `dna` here")
+            _require_format(each, path)
             read = marker_set_class(each.options).read(replace(each, left_out=left_out), path)
             sets[each.name] = read
             left_out += tuple(read.filter_report.left_out)
@@ -97,18 +95,35 @@ class Study:
         }
 
     def announce(self) -> None:
-        """Log, once, what the config's data files contributed."""
-        for each in self.sets if self.has_data and not self.announced else ():
-            file = f"{each.setup.name}: {each.setup.options.data.file}".removeprefix(": ")
+        """Log what the config's data files contributed."""
+        for each in self.sets if self.has_data else ():
+            name, file = each.setup.name, str(each.setup.options.data.file)
+            path, place = (each.setup.folder / file).resolve(), f"{name}: {file}" if name else file
             own = [replace(finding, marker_set="") for finding in each.findings()]
-            log.info("\n  ".join([f"{file}:", *lines_of(own)]))
+            _log_once(logging.INFO, "\n  ".join([f"{place}:", *lines_of(own)]), path)
             for warning in warnings_of(own):
-                log.warning(f"warning: {file}: {warning}")
-        self.announced = True
+                _log_once(logging.WARNING, f"warning: {place}: {warning}", path)
+
+
+@cache
+def _log_once(level: int, text: str, _file: Path) -> None:
+    """Each step of a run, and each model with options of its own, reads the data anew."""
+    log.log(level, text)
 
 
 def marker_set_class(options: CoalescentOptions) -> type[MarkerSet]:
     return resolve_name(f"{__package__}.markers.{options.simulation.marker_set}")
+
+
+def _require_format(setup: Setup, path: Path) -> None:
+    path = path.parent / matching_files(path.parent, path.name)[0]
+    found, markers = format_of(path), setup.options.markers
+    if found in CONVERSIONS:
+        raise InputError(f"{path} is in {found} format, which is not read; {CONVERSIONS[found]}")
+    if found and found not in markers.FORMATS:
+        types = " or ".join(f"`{n}`" for n, kind in MARKER_TYPES.items() if found in kind.FORMATS)
+        cause = f"{path} is a {found} file, from which {markers.type} markers are not read"
+        raise setup.fault("markers.type", f"{cause}; write {types} here")
 
 
 def _is_screened(setup: Setup) -> bool:

@@ -134,7 +134,11 @@ def test_ambiguous_sets_are_refused(tmp_path, sets, message):
 
 
 def test_pops_in_another_order_than_the_samples_are_refused(tmp_path):
-    options = study(tmp_path, coi=MT, str=STR) | {"samples": ["b", "a"]}
+    coi = MT | {"data": {"file": "coi.fasta", "population_map": "map.txt"}}
+    options = study(tmp_path, coi=coi, str=STR) | {"data": {}}
+    options["samples"] = {"b": {"label": "south"}, "a": {"label": "north"}}
+    lines = (f"{name} {'north' if name < 'b' else 'south'}\n" for name in NAMES)
+    (tmp_path / "map.txt").write_text("".join(lines))
     with pytest.raises(InputError, match="a1 is in a, but the set str has a1"):
         coalescent(tmp_path, **options).design()
 
@@ -164,7 +168,7 @@ def test_wrong_sexes_are_refused(tmp_path, sexes, message):
 def test_an_unmarked_y_locus_is_simulated_in_whoever_is_typed(tmp_path, engine):
     options = study(tmp_path, y=STR | {"inheritance": "Y", "only": "Y1"}) | {"data": {}}
     (tmp_path / "str.gen").write_text(
-        "t\nL1 <A>\nY1\nPOP\na, 100102 300\nb, 100100 302\nPOP\nc, 100102 000\n"
+        "t\nL1 <A>\nY1\nPOP\na1, 100102 300\na2, 100100 302\nPOP\nb1, 100102 000\n"
     )
     model = coalescent(tmp_path, engine=engine, **options)
     alleles = model.data_sets({}, np.random.default_rng(0))[0]

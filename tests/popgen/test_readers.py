@@ -97,7 +97,7 @@ def test_genepop_file(tmp_path, seed):
         lines.append(f"pop {individual} , " + rng.choice([" ", "\t", "\n"]).join(words))
     path = save(tmp_path / "x.gen", lines, rng)
     file = read_genepop(path)
-    assert (file.loci, file.sizes) == (["L1", "L 2", "popA"], [2, 3])
+    assert (file.loci, file.populations.tolist()) == (["L1", "L 2", "popA"], [0, 0, 1, 1, 1])
     assert np.array_equal(file.genotypes, genotypes)
 
     def individuals(path):

@@ -1,4 +1,4 @@
-"""Which samples and loci of a Genepop file, or of alignments, belong to a marker set."""
+"""Which loci of a Genepop file, or of alignments, belong to a marker set."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from abcrf_local.errors import InputError, listing, unknown
-from abcrf_local.popgen.filters.individuals import assign, renumber
 from abcrf_local.popgen.filters.report import FilterReport
-from abcrf_local.popgen.findings import BEYOND_COUNT, Reason, Skips
+from abcrf_local.popgen.findings import BEYOND_COUNT, Reason, SetMissing, Skips
 from abcrf_local.popgen.markers.options import NamedLociOptions
 from abcrf_local.popgen.readers.genepop import Genepop
 from abcrf_local.popgen.readers.text import INHERITANCE
@@ -33,42 +32,22 @@ class ChosenLoci(NamedTuple):
             )
 
 
-def genepop_individuals(
-    setup: Setup, file: Genepop, path: Path
-) -> tuple[np.ndarray, np.ndarray, FilterReport]:
-    """Who is used, by sample, and their samples."""
-    report, numbers = FilterReport(males_per_female=file.males_per_female), _pops(setup, file, path)
-    numbered = zip(setup.sample_names, numbers, strict=True)
-    report.note("pops", listing(f"{name} is POP {n + 1}" for name, n in numbered))
-    populations = np.repeat(np.arange(len(file.sizes)), file.sizes)
-    return *assign(setup, path, file.individuals, renumber(populations, numbers), report), report
-
-
-def _pops(setup: Setup, file: Genepop, path: Path) -> list[int]:
-    """Genepop's samples have no names, so they are matched by number, or else in order."""
-    labels = [sample.label for sample in setup.options.samples.values()]
-    numbers = [str(number + 1) for number in range(len(file.sizes))]
-    if len(labels) == len(numbers) and not any(label and label.isdecimal() for label in labels):
-        return list(range(len(numbers)))
-    if len(set(labels).intersection(numbers)) < len(labels):
-        raise setup.fault(
-            "samples",
-            f"{path} has {len(numbers)} samples; list as many here, in its order, or give each a "
-            "different `label` with the number of its POP",
-        )
-    return [numbers.index(str(label)) for label in labels]
-
-
 def genepop_marks(setup: Setup, file: Genepop, dna: bool = False) -> list[str | None]:
     """Each locus's mark of inheritance, or None if it is of the other type.
 
     An unmarked haploid locus is of the set's inheritance, unless the file marks others.
     """
-    first, markers = setup.inheritances[0], setup.markers(NamedLociOptions)
+    first, markers = setup.inheritances[0], setup.options.markers
+    only = markers.only if isinstance(markers, NamedLociOptions) else []
+    is_unmarked = not any(file.marks)
+    one, other = file.genotypes.T
+    # Programs that know only diploids write a haploid's allele twice.
+    doubled = setup.options.ploidy == 1 and not file.sequences and is_unmarked
+    doubled = doubled and bool(((one == other) | (other == 0)).all())
     marks: list[str | None] = []
     for locus, (name, mark) in enumerate(zip(file.loci, file.marks, strict=True)):
-        if mark in ("", "A") and file.copies[locus].max() == 1:
-            free = not mark and (name in markers.only or not any(file.marks))
+        if mark in ("", "A") and (doubled or file.copies[locus].max() == 1):
+            free = not mark and (name in only or is_unmarked)
             mark = first.mark if free and setup.options.ploidy == 1 else "H"
         marks.append(mark or "A" if (locus in file.sequences) == dna else None)
     return marks
@@ -89,8 +68,8 @@ def choose_loci(
     left_out: dict[Reason, list[str]] = {}
     for locus, (name, mark) in enumerate(zip(names, marks, strict=True)):
         if markers.only and name not in markers.only:
-            continue
-        if mark is None or mark not in kinds:
+            why = Reason("not among those chosen", "markers.only")
+        elif mark is None or mark not in kinds:
             why = other_inheritance(setup, mark) if mark else Reason("of another type", "type")
             if markers.only:
                 remedy = "correct the set, or mark the locus in the file, as in `name <X>`"
@@ -107,6 +86,11 @@ def choose_loci(
     for (words, option), each in left_out.items():
         skipped[Reason(f"{words} ({listing(each, 5)})", option)] = len(each)
     return ChosenLoci(list(kept), np.array(list(kept.values()), int), skipped)
+
+
+def report_halves(report: FilterReport, halves: np.ndarray) -> None:
+    if count := int(halves.sum()):
+        report.add(SetMissing(count, "that lack one of their two alleles"))
 
 
 def other_inheritance(setup: Setup, mark: str) -> Reason:

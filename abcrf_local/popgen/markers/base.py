@@ -78,7 +78,7 @@ class MarkerSet(ABC):
     def design(self) -> dict[str, Any]:
         options, kinds = self.setup.options, self.setup.inheritances
         sizes = zip(options.samples, self.sizes, strict=True)
-        design = {
+        design: dict[str, Any] = {
             "markers": options.markers.type,
             "ploidy": options.ploidy,
             "samples": ", ".join(f"{name} {size:g}" for name, size in sizes),

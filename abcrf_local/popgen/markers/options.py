@@ -39,6 +39,7 @@ class Markers(Options):
     """A type of marker subclasses this, and is listed in `popgen.options.MARKER_TYPES`."""
 
     SIMULATION: ClassVar[Simulation]
+    FORMATS: ClassVar[tuple[str, ...]]  # of its data files, as `format_of` names them
     SCREENS: ClassVar[bool] = True  # whether its loci show duplicates, relatives and wrong labels
     RATE_UNIT: ClassVar[str] = "base"  # what the mutation rate is per
 

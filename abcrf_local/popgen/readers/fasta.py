@@ -1,6 +1,7 @@
 """FASTA alignments, with the population map that says whose the sequences are."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -16,6 +17,7 @@ from abcrf_local.popgen.readers.population_map import Membership, read_populatio
 from abcrf_local.popgen.readers.text import numbered_lines
 
 _STACKS = re.compile(r"(CLocus_\d+)_Sample_\d+_Locus_\d+_Allele_\d+ \[([^;\]]+).*")
+_DILS = re.compile(r"([^|]+)\|[^|]+\|[^|]+\|allele_?\d", re.I)
 _PHASE = re.compile(r"[_./|-][012ab]$|[ab]$", re.I)
 
 
@@ -26,6 +28,7 @@ class Alignments:
     sequences: list[np.ndarray]  # for each locus, codes of bases (individuals, 2, sites)
     copies: np.ndarray  # (loci, individuals): how many of the two sequences are there
     membership: Membership
+    n_completed: int  # diploid genotypes of Stacks that list one allele
 
 
 class _Record(NamedTuple):
@@ -39,10 +42,6 @@ class _Record(NamedTuple):
             return [stacks[2]]
         whole = [self.title, self.title.split()[0]]
         return [*whole, *(_PHASE.sub("", name) or name for name in whole)]
-
-
-def is_fasta(path: Path) -> bool:
-    return next(_lines(path), "").startswith(">")
 
 
 def read_alignments(
@@ -66,14 +65,21 @@ def read_alignments(
                 "names or add them there, under an unused population if they are to be left out"
             )
         owners.append([places.setdefault(name, len(places)) for name in names])
-    individuals = list(places)
+    individuals, n_completed = list(places), 0
     sequences, copies = [], np.zeros((len(loci), len(individuals)), np.int8)
     for (path, locus, records), whose, found in zip(loci, owners, copies, strict=True):
         place = str(path) if locus == path.name else f"{path}, {locus}"
         bases = np.full((len(individuals), 2, _length(records, place)), UNKNOWN, np.uint8)
+        from_stacks, n_listed = bool(_STACKS.fullmatch(records[0].title)), Counter(whose)
         for record, owner in zip(records, whose, strict=True):
             if (record.bases >= UNKNOWN).all():
                 continue
+            if (
+                from_stacks
+                and found[owner] == ploidy == 1
+                and (record.bases == bases[owner, 0]).all()
+            ):
+                continue  # Stacks 2 writes a haploid's allele twice
             if found[owner] == ploidy:
                 raise InputError(
                     f"{place}: {individuals[owner]} has more than {ploidy} sequence"
@@ -81,6 +87,9 @@ def read_alignments(
                 )
             bases[owner, found[owner]] = record.bases
             found[owner] += 1
+            if from_stacks and n_listed[owner] < ploidy:  # Stacks 1 lists the distinct alleles
+                bases[owner, 1], found[owner] = record.bases, 2
+                n_completed += 1
         if ploidy == 2 and found.max() == 1 and np.isin(bases, TWO_BASES).any():
             raise InputError(
                 f"{place} has one sequence for each diploid, with ambiguity codes that would hide "
@@ -88,7 +97,8 @@ def read_alignments(
             )
         sequences.append(bases)
     membership = read_population_map(population_map, individuals, labels)
-    return Alignments([locus for _, locus, _ in loci], individuals, sequences, copies, membership)
+    names = [locus for _, locus, _ in loci]
+    return Alignments(names, individuals, sequences, copies, membership, n_completed)
 
 
 def _mapped(path: Path, names: list[str], labels: Sequence[str]) -> set[str]:
@@ -121,6 +131,11 @@ def _loci(path: Path) -> list[tuple[str, list[_Record]]]:
             loci.setdefault(mark[1], []).append(record)
         return list(loci.items())
     titles = {record.title for record in records}
+    if len({found[1] for found in map(_DILS.fullmatch, titles) if found}) > 1:
+        raise InputError(
+            f"{path} is in the format of DILS, with titles such as {records[0].title}, which is "
+            "not read; give each locus a FASTA file, with titles such as ind1_a and ind1_b"
+        )
     blocks = [records[start : start + len(titles)] for start in range(0, len(records), len(titles))]
     if len(blocks) == 1:
         return [(path.name, records)]

@@ -1,10 +1,12 @@
-"""Genepop files of microsatellites and DNA sequences, with DIYABC's marks for inheritance."""
+"""Genepop files of microsatellites, SNPs and DNA, with DIYABC's marks for inheritance."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mode
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,21 +14,27 @@ from abcrf_local.errors import InputError
 from abcrf_local.popgen.readers.bases import UNKNOWN, encode_bases
 from abcrf_local.popgen.readers.text import INHERITANCE, numbered_lines, tag, unique_names
 
-_POP = re.compile(r"pop(\s+[^,]*)?", re.I)
+POP = re.compile(r"pop(\s+[^,]*?)?[,\s]*", re.I)
 _TYPE = re.compile(r"(.*?)\s*<\s*(\w)\s*>\s*")
 _SEQUENCES = re.compile(r"<\[([^\[\]]*)\](?:\[([^\[\]]*)\])?>")
+
+
+class Pop(NamedTuple):
+    title: str  # what follows the word POP, which is usually nothing
+    members: list[str]  # the individuals' names, as they are written
 
 
 @dataclass(frozen=True, eq=False)
 class Genepop:
     loci: list[str]
-    kinds: list[str]  # a value of INHERITANCE, or "DNA sequence"
     marks: list[str]  # a key of INHERITANCE, or "" for a locus without one
     individuals: list[str]
-    sizes: list[int]  # individuals after each POP
-    genotypes: np.ndarray  # lengths (loci, individuals, 2); 0 if untyped, or a haploid's second
+    pops: list[Pop]
+    populations: np.ndarray  # each individual's place in `pops`
+    genotypes: np.ndarray  # alleles (loci, individuals, 2); 0 if untyped, or a haploid's second
     sequences: dict[int, np.ndarray]  # by locus: codes of bases (individuals, 2, sites)
     copies: np.ndarray  # (loci, individuals): how many are typed, which stand first
+    halves: np.ndarray  # (loci, individuals): whether one allele of two is missing, and so both
     males: np.ndarray  # whether each individual is haploid at an X locus, or typed at a Y locus
     males_per_female: float | None
 
@@ -37,25 +45,24 @@ def read_genepop(path: Path) -> Genepop:
     # After a blank first line, only the number of genotypes tells a title from names of loci.
     first_names = _names(title) if title_number > 1 else []
     names: list[str] = []
-    individuals: list[str] = []
-    sizes: list[int] = []
+    pops: list[Pop] = []
     rows: list[tuple[int, list[str]]] = []
     for number, line in lines:
-        if _POP.fullmatch(line.rstrip(",\t ")):
-            sizes.append(0)
-        elif not sizes:
+        if start := POP.fullmatch(line):
+            pops.append(Pop((start[1] or "").strip(), []))
+        elif not pops:
             names += _names(line)
         elif "," in line:
             individual, _, calls = line.partition(",")
-            individuals.append(individual.strip())
+            pops[-1].members.append(individual.strip())
             rows.append((number, calls.replace(",", " ").split()))
-            sizes[-1] += 1
-        elif sizes[-1] and len(rows[-1][1]) < len(first_names) + len(names):
+        elif pops[-1].members and len(rows[-1][1]) < len(first_names) + len(names):
             rows[-1][1].extend(line.split())  # an individual may run over several lines
         else:
             raise InputError(f"{path}, line {number}: a comma must follow the individual's name")
     if first_names and rows and len(rows[0][1]) == len(first_names) + len(names):
         title_number, title, names = 1, "", first_names + names
+    sizes = [len(pop.members) for pop in pops]
     if not names or not sizes or 0 in sizes:
         raise InputError(
             f"{path}: a Genepop file has a title, the names of the loci, and then for each sample "
@@ -73,34 +80,33 @@ def read_genepop(path: Path) -> Genepop:
         raise InputError(f"{path}: two loci are named {twice!r}; rename one")
     genotypes = np.zeros((len(loci), len(rows), 2), np.int32)
     copies, males = np.zeros((len(loci), len(rows)), np.int8), np.zeros(len(rows), bool)
-    kinds, sequences = [], {}
+    halves, sequences = np.zeros_like(copies, bool), {}
+    numbers, table = zip(*rows, strict=True)
     two_x, blank_x = np.zeros((2, len(rows)), bool)
-    for locus, (name, mark) in enumerate(zip(loci, marks, strict=True)):
-        column, place = [(number, words[locus]) for number, words in rows], f"{path}, locus {name}"
-        if any("[" in word for _, word in column):
-            sequences[locus], copies[locus] = _sequences(column, mark, place)
-            kinds.append("DNA sequence")
-            single = np.array(["][" not in word for _, word in column])
+    for locus, column in enumerate(zip(*table, strict=True)):
+        mark, place = marks[locus], f"{path}, locus {loci[locus]}"
+        if "[" in "".join(column):
+            sequences[locus], copies[locus] = _sequences(column, numbers, mark, place)
         else:
-            genotypes[locus] = _lengths(column, mark, place)
+            genotypes[locus], halves[locus] = _alleles(column, numbers, mark, place)
             copies[locus] = np.count_nonzero(genotypes[locus], axis=1)
-            haploid = mark in ("", "A") and copies[locus].max() == 1
-            kinds.append(INHERITANCE["H" if haploid else mark or "A"])
-            single = np.array([len(word) in (2, 3) for _, word in column])
+        if mark not in ("X", "Y"):
+            continue
+        single = np.array(["][" not in w if "[" in w else len(w) in (2, 3) for w in column])
         if mark == "X":
             two_x |= copies[locus] == 2
             blank_x |= single
-        if mark in ("X", "Y"):
-            males |= (copies[locus] == 1) & (single | (mark == "Y"))
+        males |= (copies[locus] == 1) & (single | (mark == "Y"))
     return Genepop(
         loci=list(loci),
-        kinds=kinds,
         marks=list(marks),
-        individuals=unique_names(individuals, [number for number, _ in rows]),
-        sizes=sizes,
+        individuals=unique_names([name for pop in pops for name in pop.members], numbers),
+        pops=pops,
+        populations=np.repeat(np.arange(len(pops)), sizes),
         genotypes=genotypes,
         sequences=sequences,
         copies=copies,
+        halves=halves,
         males=males | (blank_x & ~two_x),
         males_per_female=tag(title, "NM", path, "NF"),
     )
@@ -117,35 +123,45 @@ def _locus(text: str, path: Path) -> tuple[str, str]:
     return name, letter.upper()
 
 
-def _lengths(column: list[tuple[int, str]], mark: str, place: str) -> np.ndarray:
-    """One locus's genotypes. Haploid ones need no mark, but only an X locus may have both kinds."""
-    lengths = np.zeros((len(column), 2), np.int32)
-    typed = [(row, number, word) for row, (number, word) in enumerate(column) if word.strip("0")]
-    width = len(typed[0][2]) if typed else 0
+def _alleles(
+    column: Sequence[str], lines: Sequence[int], mark: str, place: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """One locus's genotypes, and which are half missing.
+
+    Haploid ones need no mark, but only an X locus may have both kinds.
+    """
+    rows = {word: row for row, word in enumerate(dict.fromkeys(column))}
+    typed = [word for word in rows if word.strip("0")]
+    genotypes, halves = np.zeros((len(rows), 2), np.int32), np.zeros(len(rows), bool)
+    width = len(typed[0]) if typed else 0
     digits = 2 if width in (2, 4) else 3
-    for row, number, word in typed:
+    for word in typed:
+        number = lines[column.index(word)]
         valid = len(word) in (digits, 2 * digits) and (len(word) == width or mark == "X")
         if not (valid and word.isascii() and word.isdigit()):
             raise InputError(
-                f"{place}, line {number}: cannot read {word!r:.20}; every allele has three digits, "
-                "as in 098102, 000 is missing, and only a locus marked <X> may mix ploidies"
+                f"{place}, line {number}: cannot read {word!r:.20}; all alleles have two digits "
+                "or all three, as in 098102, 000 is missing, and only a locus marked <X> may mix "
+                "ploidies"
             )
         alleles = [int(word[start : start + digits]) for start in range(0, len(word), digits)]
         if mark in ("H", "Y", "M"):  # programs that know only diploids write the allele twice
             alleles = list(set(alleles) - {0})
             if len(alleles) > 1:
                 raise _not_haploid(place, number, mark)
-        if all(alleles):  # half a genotype counts as none
-            lengths[row, : len(alleles)] = alleles
-    return lengths
+        if all(alleles):
+            genotypes[rows[word], : len(alleles)] = alleles
+        halves[rows[word]] = not all(alleles)
+    own = np.array([rows[word] for word in column])
+    return genotypes[own], halves[own]
 
 
 def _sequences(
-    column: list[tuple[int, str]], mark: str, place: str
+    column: Sequence[str], lines: Sequence[int], mark: str, place: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """One locus's bases, and each individual's number of sequences."""
     found = []
-    for number, word in column:
+    for number, word in zip(lines, column, strict=True):
         if not (genotype := _SEQUENCES.fullmatch(word)):
             raise InputError(
                 f"{place}, line {number}: cannot read {word!r:.20}; write <[ACGT]> for a haploid, "
@@ -156,7 +172,7 @@ def _sequences(
             raise _not_haploid(place, number, mark)
     length = mode([len(text) for texts in found for text in texts] or [0])
     bases = np.full((len(column), 2, length), UNKNOWN, np.uint8)
-    for (number, _), texts, row in zip(column, found, bases, strict=True):
+    for number, texts, row in zip(lines, found, bases, strict=True):
         for copy, text in enumerate(texts):
             if len(text) != length:
                 raise InputError(

@@ -19,6 +19,7 @@ from abcrf_local.popgen.markers.base import MarkerSet, Patterned
 from abcrf_local.popgen.markers.dna.options import DnaOptions
 from abcrf_local.popgen.markers.dna.reading import ObservedDna, read_dna
 from abcrf_local.popgen.markers.dna.statistics import DnaStatistics
+from abcrf_local.popgen.markers.dna.unknown_bases import patterns_of_gaps
 from abcrf_local.popgen.markers.locus_rates import check_rate, locus_values
 from abcrf_local.popgen.markers.options import LocusRate
 from abcrf_local.popgen.readers.bases import UNKNOWN
@@ -36,7 +37,7 @@ class Haplotypes(NamedTuple):
 
 
 class Dna(MarkerSet):
-    """Each simulated site takes the gaps and unknown bases of a random site of its locus."""
+    """Simulated sequences are missing where the data's are, and have unknown bases like theirs."""
 
     def __init__(
         self, setup: Setup, sampled: Sampled, lengths: np.ndarray, data: ObservedDna | None = None
@@ -78,6 +79,7 @@ class Dna(MarkerSet):
         unknown = [(bases >= UNKNOWN) & there for bases, there in pairs]
         self.n_unknown = np.array([each.sum(axis=0) for each in unknown])
         if self.n_unknown.any() and not self.as_diyabc:
+            unknown = patterns_of_gaps(data.bases, unknown)
             self.unknown = [
                 np.concatenate([unknown[locus] for locus in block.loci]).take(columns, axis=1)
                 for block, columns in zip(self.blocks, self.columns, strict=True)

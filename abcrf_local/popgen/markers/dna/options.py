@@ -18,6 +18,7 @@ _MODEL_KEYS = {
 
 class DnaOptions(NamedLociOptions):
     SIMULATION = Simulation("dna.marker_set:Dna", ("base_error_rate",))
+    FORMATS = ("FASTA", "Genepop")
     SCREENS = False
 
     type: Literal["dna"] = "dna"

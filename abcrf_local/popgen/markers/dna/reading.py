@@ -8,12 +8,13 @@ import numpy as np
 from abcrf_local.config.data_files import matching_files
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.filters.individuals import assign, mapped_samples
-from abcrf_local.popgen.filters.named_loci import choose_loci, genepop_individuals, genepop_marks
+from abcrf_local.popgen.filters.named_loci import choose_loci, genepop_marks
+from abcrf_local.popgen.filters.pops import genepop_individuals
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.readers.bases import UNKNOWN
-from abcrf_local.popgen.readers.fasta import Alignments, is_fasta, read_alignments
+from abcrf_local.popgen.readers.fasta import Alignments, read_alignments
+from abcrf_local.popgen.readers.formats import format_of
 from abcrf_local.popgen.readers.genepop import Genepop, read_genepop
-from abcrf_local.popgen.readers.vcf import is_vcf
 from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 
@@ -32,10 +33,11 @@ class ObservedDna:
 def read_dna(setup: Setup, path: Path) -> ObservedDna:
     paths = [path.parent / each for each in matching_files(path.parent, path.name)]
     file: Genepop | Alignments
-    if is_vcf(paths[0]):
-        raise setup.fault("markers.type", f"{path} is a VCF; write `sequence` or `snp` here")
-    if len(paths) > 1 or is_fasta(paths[0]):
+    if len(paths) > 1 or format_of(paths[0]) == "FASTA":
         file, report = _alignments(setup, paths), FilterReport()
+        if file.n_completed:
+            lone = f"{file.n_completed:,} genotypes have one allele, as Stacks 1 writes homozygotes"
+            report.note("lone-alleles", f"{lone}, and count as two copies of it")
         samples = mapped_samples(setup, file.membership, len(file.individuals), report)
         used, samples = assign(setup, path, file.individuals, samples, report)
         marks: list[str | None] = [setup.inheritances[0].mark] * len(file.loci)

@@ -1,5 +1,6 @@
 """Microsatellites under the generalised stepwise model."""
 
+from collections import Counter
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -31,6 +32,8 @@ from abcrf_local.popgen.statistics.sets import Statistics, choose_statistics
 
 _RATES = list(MutationModel.model_fields)
 _FIRST_GROUP = "1"  # the loci that name no other
+_SHORTEST = 40  # bases; the two primers alone are as long
+_FOR_SNPS = 10  # loci, which as microsatellites would not all share four alleles
 
 
 class Microsatellites(MarkerSet):
@@ -113,8 +116,40 @@ class Microsatellites(MarkerSet):
         data = read_microsatellites(setup, path)
         marker_set = cls(setup, data.sampled, data.loci, data.alleles)
         marker_set.filter_report, marker_set.locus_names = data.report, data.loci
+        marker_set._refuse_codes(data.loci, path)
         marker_set._check_lengths(data.loci, path)
         return marker_set
+
+    def _refuse_codes(self, names: list[str], path: Path) -> None:
+        """Alleles that are only numbered would pass for a narrow range, as after a bottleneck."""
+        markers = self.setup.markers(MicrosatelliteOptions)
+        alleles = [np.unique(each[each > 0]) for each in self.observed]
+        start, n_starting = Counter(each[0] for each in alleles).most_common(1)[0]
+        counts_up = n_starting > max(len(alleles) / 2, 2)  # as from 101 at every locus
+        stated = markers.motif if "motif" in markers.model_fields_set else None
+        coded = [
+            name
+            for name, own in zip(names, alleles, strict=True)
+            if (markers.loci.get(name, Locus()).motif or stated) != 1
+            and (own[0] < _SHORTEST or (counts_up and own[0] == start))
+            and 2 * np.sum(np.diff(own) == 1) >= max(len(own) - 1, 1)
+        ]
+        codes = np.unique(np.concatenate(alleles))
+        if (
+            len(codes) <= 4
+            and len(alleles) >= _FOR_SNPS
+            and max(map(len, alleles)) <= 3
+            and stated != 1
+        ):
+            cause = f"{path} holds SNPs, since all its alleles are {listing(codes)}"
+            raise self.setup.fault("markers.type", f"{cause}; write `snp` here")
+        if coded:
+            raise self.setup.fault(
+                "markers.motif",
+                f"the alleles of {listing(coded, 5)} in {path} seem to be numbered, and the "
+                "stepwise model needs their lengths; export the lengths in bases or, if these "
+                "are numbers of repeats, write 1 here",
+            )
 
     def _check_lengths(self, names: list[str], path: Path) -> None:
         off_motif = []

@@ -29,6 +29,7 @@ class MicrosatelliteOptions(MutationModel, NamedLociOptions):
     SIMULATION = Simulation(
         "microsatellite.marker_set:Microsatellites", ("miscall_rate", "null_allele_rate")
     )
+    FORMATS = ("Genepop",)
     RATE_UNIT = "locus"
 
     type: Literal["microsatellite"] = "microsatellite"

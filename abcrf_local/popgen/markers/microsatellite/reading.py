@@ -11,9 +11,10 @@ from abcrf_local.popgen.filters.individuals import screen
 from abcrf_local.popgen.filters.named_loci import (
     ChosenLoci,
     choose_loci,
-    genepop_individuals,
     genepop_marks,
+    report_halves,
 )
+from abcrf_local.popgen.filters.pops import genepop_individuals
 from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.screening import Panel
 from abcrf_local.popgen.filters.sexes import check_homozygotes
@@ -58,6 +59,7 @@ def read_microsatellites(setup: Setup, path: Path) -> ObservedMicrosatellites:
             own = alleles[chosen.kinds == index]
             report.add(*check_homozygotes(setup, path, kind.name, own, sampled, unsexed))
     report.kept, report.skipped = f"{len(loci):,} microsatellites", chosen.skipped
+    report_halves(report, file.halves[chosen.loci][:, used])
     carried = sampled.ploidies[chosen.kinds] > 0
     report.describe_samples(
         [

@@ -19,6 +19,7 @@ WINDOWS = Simulation("windows.marker_set:Windows", CALL_ERRORS)
 
 class SequenceOptions(BiallelicOptions):
     SIMULATION = Simulation("sequence.marker_set:Sequences", (*CALL_ERRORS, "imputed_share"))
+    FORMATS = ("VCF",)
 
     type: Literal["sequence"] = "sequence"
     mutation_rate: Rate

@@ -9,6 +9,7 @@ from abcrf_local.popgen.markers.options import CALL_ERRORS, BiallelicOptions, Ra
 
 class SnpOptions(BiallelicOptions):
     SIMULATION = Simulation("snp.marker_set:Snps", (*CALL_ERRORS, "imputed_share", "paralog_share"))
+    FORMATS = ("VCF", "DIYABC .snp", "Genepop")
 
     type: Literal["snp"] = "snp"
     mutation_rate: Rate | None = None
@@ -50,6 +51,7 @@ class SnpOptions(BiallelicOptions):
 
 class PoolOptions(SnpOptions):
     SIMULATION = Simulation("snp.marker_set:Snps", ("miscall_rate", "false_snp_share"))
+    FORMATS = ("DIYABC .snp",)
 
     type: Literal["pooled"] = "pooled"  # type: ignore[assignment]
     depth: int | None = Field(default=None, ge=2, le=100_000)

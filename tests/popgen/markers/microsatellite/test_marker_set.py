@@ -45,3 +45,39 @@ def test_only_an_unstated_range_is_widened(tmp_path):
     assert summary(tmp_path, lengths)["design"]["loci"] == 24
     with pytest.raises(InputError, match="a range of 40 cannot simulate"):
         summary(tmp_path, lengths, range=40)
+
+
+def numbered(first):
+    """Each locus's alleles by their order of appearance."""
+    codes = [np.unique(each, return_inverse=True)[1] for each in repeats()]
+    order = np.random.default_rng(2)
+    return np.array([first + order.permutation(each.max() + 1)[each] for each in codes])
+
+
+@pytest.mark.parametrize(("first", "markers"), [(1, {}), (101, {}), (1, {"motif": 2})])
+def test_numbered_alleles_are_not_taken_for_lengths(tmp_path, first, markers):
+    with pytest.raises(InputError, match="seem to be numbered"):
+        summary(tmp_path, numbered(first), **markers)
+
+
+def test_numbers_of_repeats_can_be_declared(tmp_path):
+    counts = repeats() - repeats().min() + 5
+    expected = summary(tmp_path, 100 + 2 * counts, motif=2)["statistics"]
+    assert summary(tmp_path, counts, motif=1)["statistics"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("codes", [(1, 2), (1, 3), (100, 120)])
+def test_snps_are_not_taken_for_microsatellites(tmp_path, codes):
+    with pytest.raises(InputError, match=r"holds SNPs.*write `snp`"):
+        summary(tmp_path, np.array(codes)[repeats() % 2])
+
+
+def test_haploids_may_be_written_twice(tmp_path):
+    found = []
+    for lengths in (["100", "104", "102"], ["100100", "104104", "102102"]):
+        lines = [f"x{i}, {each}" for i, each in enumerate(lengths)]
+        (tmp_path / "x.gen").write_text("\n".join(["title", "L1", "POP", *lines]))
+        markers = {"type": "microsatellite", "mutation_rate": 5e-4}
+        config = config_with(samples=["a"], ploidy=1, markers=markers, data=str(tmp_path / "x.gen"))
+        found.append(summarize(None, config).as_dict()["statistics"])
+    assert found[0] == found[1]

@@ -286,3 +286,13 @@ def test_only_an_exact_conversion_keeps_the_monomorphic_snps_of_diyabc(tmp_path,
     )
     observed = abc.read_observations(tmp_path / "new/obs.txt", ["ML1p_2"])
     assert observed.values[0, 0] == pytest.approx(fixed)
+
+
+@pytest.mark.parametrize(("operator", "added"), [(">", False), (">=", True)])
+def test_a_condition_that_whole_generations_imply_is_not_added(tmp_path, operator, added):
+    header = project(tmp_path, MICROSATELLITE_LOCI, GENEPOP)
+    text = header.read_text().replace("5 sample 3", "db+1 sample 3").replace("(7,0)", "(7,1)")
+    last = "r A UN[0.1,0.9,0,0]\n"
+    header.write_text(text.replace(last, f"{last}t1{operator}db\nDRAW UNTIL\n"))
+    notes = "\n".join(convert_project(header, tmp_path / "new"))
+    assert ("t1 >= db + 1" in notes) == added

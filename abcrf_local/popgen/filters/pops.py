@@ -1,0 +1,83 @@
+"""Which POP of a Genepop file each of the config's samples is."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.filters.individuals import NO_SAMPLE, assign, renumber
+from abcrf_local.popgen.filters.report import FilterReport
+from abcrf_local.popgen.findings import Skipped
+from abcrf_local.popgen.readers.genepop import Genepop, Pop
+from abcrf_local.popgen.readers.population_map import read_population_map
+from abcrf_local.popgen.setup import Setup
+
+
+def genepop_individuals(
+    setup: Setup, file: Genepop, path: Path
+) -> tuple[np.ndarray, np.ndarray, FilterReport]:
+    """Who is used, by sample, and their samples."""
+    report, numbers = FilterReport(males_per_female=file.males_per_female), _pops(setup, file, path)
+    pairs = zip(setup.sample_names, numbers, strict=True)
+    report.note("pops", listing((f"{name} is {_spelt(file, n)}" for name, n in pairs), 20))
+    samples = renumber(file.populations, numbers)
+    if n_others := int(np.sum(samples == NO_SAMPLE)):
+        report.add(Skipped(n_others, "of other POPs", unit="individuals"))
+    return *assign(setup, path, file.individuals, samples, report), report
+
+
+def _pops(setup: Setup, file: Genepop, path: Path) -> list[int]:
+    """By a `label` that is a number, or else by name, or else in order if no name disagrees."""
+    n_pops, candidates = len(file.pops), []
+    for (name, sample), mapped in zip(
+        setup.options.samples.items(), _mapped_pops(setup, file), strict=True
+    ):
+        if sample.label and sample.label.isdecimal():
+            candidates.append([int(sample.label) - 1])
+        else:
+            named = [n for n, pop in enumerate(file.pops) if _is_named(pop, sample.label or name)]
+            candidates.append(mapped or named)
+    certain = [each[0] for each in candidates if len(each) == 1 and 0 <= each[0] < n_pops]
+    if len(set(certain)) == len(candidates):
+        return certain
+    if len(candidates) == n_pops and all(n in (each or [n]) for n, each in enumerate(candidates)):
+        return list(range(n_pops))
+    raise setup.fault(
+        "samples",
+        f"these match neither the names nor the order of the {n_pops} samples of {path}, which "
+        f"are {listing((_spelt(file, n) for n in range(n_pops)), 20)}; give each a different "
+        "`label` with the number of its POP",
+    )
+
+
+def _is_named(pop: Pop, name: str) -> bool:
+    """After the word POP; by its last individual, as Genepop has it; or as in `name_01`."""
+    name, members = name.casefold(), [each.casefold() for each in pop.members]
+    if name == pop.title.casefold():
+        return True
+    if name.isdecimal():  # individuals are often numbered
+        return {name} == {*members}
+    stem = re.compile(re.escape(name) + (r"(?!\d)" if name[-1:].isdigit() else r"(?![^\W\d_])"))
+    return name == members[-1] or all(map(stem.match, members))
+
+
+def _mapped_pops(setup: Setup, file: Genepop) -> list[list[int]]:
+    """For each sample, the POPs of which a population map gives it most individuals."""
+    if name := setup.options.data.population_map:
+        sizes = np.bincount(file.populations)
+        with suppress(InputError):  # the map may give only sexes, or be another marker set's
+            members = read_population_map(setup.folder / name, file.individuals, setup.labels)
+            named = (
+                [i for i in own if not file.individuals[i].isdecimal()] for own in members.members
+            )
+            counts = (np.bincount(file.populations[own], minlength=len(sizes)) for own in named)
+            return [np.flatnonzero(2 * each > sizes).tolist() for each in counts]
+    return [[] for _ in setup.labels]
+
+
+def _spelt(file: Genepop, number: int) -> str:
+    pop = file.pops[number]
+    name = pop.title or pop.members[-1]
+    return f"POP {number + 1} ({name})" if name else f"POP {number + 1}"
