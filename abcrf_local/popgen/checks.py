@@ -13,8 +13,8 @@ class SoundGenotypes(Check[Mapping[str, Any]]):
     code, question = "doubtful-genotypes", "Do the genotypes look sound?"
 
     def run(self, data: Mapping[str, Any]) -> Outcome | None:
-        if not (findings := findings_of(data)):
+        if "warnings" not in data:  # no genotypes were read
             return None
-        doubts = [str(each) for each in findings if isinstance(each, Doubt)]
+        doubts = [str(each) for each in findings_of(data) if isinstance(each, Doubt)]
         answer = " ".join(f"{line[0].upper()}{line[1:]}." for line in doubts)
         return self.outcome(not doubts, answer or "No doubt was left.")

@@ -16,3 +16,7 @@ def test_a_doubt_about_the_genotypes_fails_a_check_and_a_settled_one_does_not(tm
         check = SoundGenotypes().run(data)
         assert len(data["left_out"]) == 1
         assert check.passed == passed != ("Heterozygotes are scarce" in check.answer)
+
+
+def test_an_observation_without_genotypes_is_not_called_sound():
+    assert SoundGenotypes().run({"report": ["This observation is an example."]}) is None

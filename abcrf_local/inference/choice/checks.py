@@ -25,7 +25,7 @@ class Answers(Judged):
 
 
 class ChosenModelFits(Check[Answers]):
-    code, question = "chosen-model-misfit", "Do the chosen model's own simulations reach them?"
+    code, question = "chosen-model-misfit", "Do the chosen model's own simulations reach the data?"
 
     def run(self, answers: Answers) -> Outcome | None:
         if not 0 < len(answers.supported) <= MAX_NAMED:  # among many, some would fail by chance
