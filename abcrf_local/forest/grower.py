@@ -39,7 +39,7 @@ class Sampling(NamedTuple):
     row_pool: np.ndarray
     n_draws: int
     row_weights: np.ndarray
-    leaders: np.ndarray
+    clusters: np.ndarray
     feature_pool: np.ndarray
 
 
@@ -95,8 +95,8 @@ def _draw_bag(sampling: Sampling, n_rows: int, seed: np.uint64) -> tuple:
     counts, weights = np.zeros(n_rows, np.uint32), np.zeros(n_rows, np.float64)
     for turn in range(sampling.n_draws):
         counts[pool[_draw_below(seed, turn, len(pool))]] += 1
-    for row, leader in enumerate(sampling.leaders):
-        counts[row] = counts[leader]
+    for row, first in enumerate(sampling.clusters):
+        counts[row] = counts[first]
     rows, size = np.empty(n_rows + 1, np.uint32), 0
     for row in range(n_rows):
         rows[index(size)] = row

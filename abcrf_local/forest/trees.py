@@ -57,8 +57,8 @@ class ForestSpec:
     #: each tree fits one random combination of them.
     targets: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
     row_pool: np.ndarray | None = None  # rows to draw from; repeat one to favour it
-    #: Without a pool: each row's leader, the first row of its cluster. Clusters are drawn whole.
-    leaders: np.ndarray | None = None
+    #: Without a pool: per row, the first row of its cluster. Clusters are drawn whole.
+    clusters: np.ndarray | None = None
     n_draws: int | None = None  # default: as many as the pool holds
     row_weights: np.ndarray = field(default_factory=lambda: np.empty(0))  # in gains and votes
     feature_pool: np.ndarray | None = None  # statistics to draw from; repeat one to favour it
@@ -75,9 +75,12 @@ class ForestSpec:
         n_statistics, n_rows = self.codes.shape
         row_pool = np.arange(n_rows) if self.row_pool is None else self.row_pool
         n_draws = min(self.n_draws or len(row_pool), MAX_DRAWS)
-        leaders = np.empty(0, np.uint32)
-        if self.row_pool is None and self.leaders is not None and (self.leaders < row_pool).any():
-            leaders, row_pool = self.leaders.astype(np.uint32), row_pool[self.leaders == row_pool]
+        clusters = np.empty(0, np.uint32)
+        if self.row_pool is None and self.clusters is not None and (self.clusters < row_pool).any():
+            clusters, row_pool = (
+                self.clusters.astype(np.uint32),
+                row_pool[self.clusters == row_pool],
+            )
             n_draws = max(n_draws * len(row_pool) // n_rows, 1)
         feature_pool = np.arange(n_statistics) if self.feature_pool is None else self.feature_pool
         n_candidates = self.n_candidates or isqrt(n_statistics)
@@ -88,7 +91,7 @@ class ForestSpec:
                 row_pool.astype(np.uint32),
                 n_draws,
                 self.row_weights,
-                leaders,
+                clusters,
                 feature_pool.astype(np.uint32),
             ),
             grower.Splitting(

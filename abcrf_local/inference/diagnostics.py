@@ -115,9 +115,10 @@ def judge(
     for i, values in enumerate(observed):
         by_model = dict(zip(table.models, placement.model_p_values[i].tolist(), strict=True))
         goodness = GoodnessOfFit(float(placement.p_values[i]), by_model)
+        meanings: list[str] = []
         if broken := test.features.contradictions(values):
             goodness = GoodnessOfFit(0.0, dict.fromkeys(table.models, 0.0))
-            blamed, meanings, how = broken, [], "Unlike any simulation"
+            blamed, how = broken, "Unlike any simulation"
         elif outside[i]:
             blamed, meanings, how = _blame(test, placement, i)
         else:
@@ -147,11 +148,8 @@ def _blame(
     test: GoodnessOfFitTest, placement: Placement, i: int
 ) -> tuple[list[str], list[str], str]:
     """The outlying statistics under the nearest model, what they may mean, and how they lie."""
-    names, cloud, point = (
-        test.features.names,
-        test.clouds[placement.nearest[i]],
-        placement.standardized[i],
-    )
+    names, point = test.features.names, placement.standardized[i]
+    cloud = test.clouds[placement.nearest[i]]
     (worst, is_extreme), z = cloud.outlying_statistics(point), cloud.z_scores(point)
     telling = worst if is_extreme else np.flatnonzero(abs(z) > _TELLING_Z)
     meanings = readings({names[j]: float(z[j]) for j in telling})
@@ -178,10 +176,8 @@ def _by_name(statistics: np.ndarray, features: Features) -> dict[str, np.ndarray
 
 
 def _ranges(simulated: np.ndarray, features: Features) -> dict[str, _Range]:
-    some = some_rows(len(simulated), 20_000)
-    return {
-        name: _Range(
-            x.min(), *np.quantile(x[some], [0.005, 0.995], method="nearest").tolist(), x.max()
-        )
-        for name, x in _by_name(simulated, features).items()
-    }
+    some, ranges = some_rows(len(simulated), 20_000), {}
+    for name, x in _by_name(simulated, features).items():
+        low, high = np.quantile(x[some], [0.005, 0.995], method="nearest").tolist()
+        ranges[name] = _Range(x.min(), low, high, x.max())
+    return ranges

@@ -28,9 +28,12 @@ def prior_weights(models: np.ndarray, prior: np.ndarray) -> np.ndarray:
 
 
 def score(
-    posterior: np.ndarray, truth: np.ndarray, weights: np.ndarray, leaders: np.ndarray | None = None
+    posterior: np.ndarray,
+    truth: np.ndarray,
+    weights: np.ndarray,
+    clusters: np.ndarray | None = None,
 ) -> Scores:
-    """`posterior` is (rows, groups); `weights` sum to one; `leaders` name the rows' clusters."""
+    """`posterior` is (rows, groups); `weights` sum to one; `clusters` gives each row's."""
     n, k = posterior.shape
     chosen, confidence = posterior.argmax(axis=1), posterior.max(axis=1)
     wrong = chosen != truth
@@ -39,8 +42,8 @@ def score(
     mass, claimed, right = (np.bincount(bins, weights * x, N_BINS) for x in (1, confidence, ~wrong))
     used = mass > 0
     # Half a row either way keeps the standard error above zero when nothing went wrong.
-    leaders = np.arange(n) if leaders is None else leaders
-    variance = (np.bincount(leaders, weights * (wrong - error)) ** 2).sum() + (
+    clusters = np.arange(n) if clusters is None else clusters
+    variance = (np.bincount(clusters, weights * (wrong - error)) ** 2).sum() + (
         weights**2
     ).mean() / 2
     return Scores(

@@ -110,7 +110,8 @@ def learn_target(
     points = table if len(rows) == len(target.labels) else table.take(rows)
     labels, frequencies = target.labels[rows].astype(np.int32), counts / counts.sum()
     _, firsts, cluster_of = np.unique(clusters[rows], return_index=True, return_inverse=True)
-    folds = stratified_folds(labels, leaders := firsts[cluster_of], rng)
+    clusters = firsts[cluster_of]
+    folds = stratified_folds(labels, clusters, rng)
     taught = np.empty((len(rows), 0)) if parameters is None else parameters[rows]
     task = Task(rows, points.standardized, labels, taught, folds, rng, jobs)
 
@@ -121,7 +122,7 @@ def learn_target(
     while untried:
         for each in untried:
             ratios[each.name] = in_row_order(_by_fold(each, points, held_out, base, jobs), folds)
-        stacking, found = cross_stack(ratios, labels, leaders, frequencies, guess, folds)
+        stacking, found = cross_stack(ratios, labels, clusters, frequencies, guess, folds)
         tried, fitted = fitted, [each.given_weight(stacking.weights[each.name]) for each in fitted]
         untried = [each for each in fitted if each not in tried]
 

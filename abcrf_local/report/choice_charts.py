@@ -19,6 +19,7 @@ _TOP = 15
 _LAYERS = 8  # the models take turns, or the last would cover the others
 _MAX_MARKED = 300  # more observations would hide the simulations
 _MAX_HISTOGRAMS = 6
+_IN_CELL: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
 _SHAPES = [("*", 16), ("P", 10), ("X", 10), ("d", 9)]  # of the first observations
 
 
@@ -36,7 +37,7 @@ def _observation_marks(verdicts: Sequence[Verdict]) -> dict[str, tuple[list[int]
     kinds = [(True, "observed", ".", 3), (False, "unsupported", "x", 6)]
     for supported, label, shape, size in kinds:
         if own := [i for i, verdict in enumerate(verdicts) if verdict.supported == supported]:
-            label = f"first {_MAX_MARKED} " * (len(own) > _MAX_MARKED) + label
+            label = f"first {_MAX_MARKED} {label}" if len(own) > _MAX_MARKED else label
             marks[label] = own[:_MAX_MARKED], {"marker": shape, "ms": size, "color": "black"}
     return marks
 
@@ -66,7 +67,7 @@ def _view_remarks(view: View, frame: np.ndarray, verdicts: Sequence[Verdict]) ->
     """What the picture alone would hide."""
 
     def named(chosen: np.ndarray) -> str:
-        names = [f"“{verdicts[i].name}”" for i in np.flatnonzero(chosen)]
+        names = [f"“{verdicts[i].name}”" for i in np.flatnonzero(chosen).tolist()]
         return ", ".join(names) if len(names) <= MAX_NAMED else f"{len(names):,} observations"
 
     cut, far = ((x != x.clip(*frame)).any(axis=1) for x in (view.simulations, view.observations))
@@ -179,16 +180,8 @@ def confusion_chart(confusion: np.ndarray, names: Sequence[str]) -> Chart:
         for (true, chosen), share in np.ndenumerate(shares) if len(names) <= 25 else ():
             if share >= 0.005 or len(names) <= 8:
                 colour = "white" if share > 0.55 else "black"
-                axes.text(
-                    chosen,
-                    true,
-                    f"{100 * share:.0f}" + "%" * (len(names) <= 8),
-                    ha="center",
-                    va="center",
-                    color=colour,
-                    size=size,
-                    in_layout=False,
-                )
+                text = f"{share:.0%}" if len(names) <= 8 else f"{100 * share:.0f}"
+                axes.text(chosen, true, text, color=colour, size=size, **_IN_CELL)
         upright = sum(map(len, labels)) + len(labels) > 36
         axes.set_xticks(ticks, labels, rotation=90 * upright, size=size + 1)
         axes.set_yticks(ticks, labels, size=size + 1)
@@ -198,15 +191,8 @@ def confusion_chart(confusion: np.ndarray, names: Sequence[str]) -> Chart:
     caption = (
         "Of the held-out simulations of each true model, the percentage assigned to each model."
     )
-    return Chart(
-        "confusion-matrix",
-        "Confusion matrix",
-        caption,
-        ["true", *names],
-        rows,
-        draw,
-        3.4 + 0.06 * min(len(names), 25),
-    )
+    header, height = ["true", *names], 3.4 + 0.06 * min(len(names), 25)
+    return Chart("confusion-matrix", "Confusion matrix", caption, header, rows, draw, height)
 
 
 def calibration_chart(held_out: HeldOut) -> Chart:
@@ -228,14 +214,8 @@ def calibration_chart(held_out: HeldOut) -> Chart:
         "two standard errors). "
         f"The mean gap is {held_out.scores.calibration_error:.3f}."
     )
-    return Chart(
-        "calibration",
-        "Calibration",
-        caption,
-        ["weight", "probability", "share_right"],
-        held_out.scores.calibration.tolist(),
-        draw,
-    )
+    header, rows = ["weight", "probability", "share_right"], held_out.scores.calibration.tolist()
+    return Chart("calibration", "Calibration", caption, header, rows, draw)
 
 
 def _error_axes(axes: Axes, counts: Sequence[int], label: str) -> None:
@@ -278,24 +258,14 @@ def table_size_chart(curve: list[tuple[int, float, float]]) -> Chart:
     caption = "The table is too small to fit parts of it; simulate more."
     if len(curve) > 1:
         gain = errors[-2] - errors[-1]
-        outlook = (
-            "would probably help"
-            if gain > np.hypot(*spreads[-2:])
-            else "would probably change little"
-        )
+        outlook = "help" if gain > np.hypot(*spreads[-2:]) else "change little"
         caption = (
             f"From {sizes[-2]:,} to {sizes[-1]:,} rows the error went from {errors[-2]:.1%} to "
             f"{errors[-1]:.1%}, "
-            f"so more simulations {outlook}. Bars: two standard errors."
+            f"so more simulations would probably {outlook}. Bars: two standard errors."
         )
-    return Chart(
-        "error-by-table-size",
-        "Error against table size",
-        caption,
-        ["rows", "prior_error", "standard_error"],
-        curve,
-        draw,
-    )
+    header = ["rows", "prior_error", "standard_error"]
+    return Chart("error-by-table-size", "Error against table size", caption, header, curve, draw)
 
 
 def settling_chart(rounds: Sequence[dict[str, Any]]) -> Chart:

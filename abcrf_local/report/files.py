@@ -45,8 +45,8 @@ def check_folder(
     folder: str | Path, names: Sequence[str], report: bool, inputs: Sequence[object], force: bool
 ) -> None:
     """A command replaces its own earlier results; anything else needs `force`."""
-    with_report = [REPORT, *[STANDINGS] * (POSTERIOR in names)]
-    for name in [*names, *with_report * report]:
+    with_report = [REPORT, STANDINGS] if POSTERIOR in names else [REPORT]
+    for name in [*names, *with_report] if report else names:
         check_output(Path(folder, name), inputs, force or _is_ours(Path(folder, name)))
     for other in {POSTERIOR, ESTIMATES} - set(names):
         if not force and _is_ours(Path(folder, other)):

@@ -57,8 +57,8 @@ def compare_methods(
     fitted, comparison = subset(training, shared)
     tested, labels = _comparable(tested, comparison)
     statistics = _columns(tested, fitted.statistic_names)
-    leaders = find_clusters(tested)
-    truth = comparison.group_of[labels]
+    clusters = find_clusters(tested)
+    truth, n_independent = comparison.group_target(labels).labels, len(independent_rows(clusters))
     weights = np.full(len(labels), 1 / len(labels))
     if test is None:
         weights = prior_weights(labels, comparison.model_prior)
@@ -66,32 +66,17 @@ def compare_methods(
     def performance(
         name: str, p: np.ndarray, votes: float | None, seconds: float | None
     ) -> Performance:
-        s = score(p, truth, weights, leaders)
-        return Performance(
-            name,
-            s.n_rows,
-            len(independent_rows(leaders)),
-            s.error,
-            s.error_se,
-            s.log_loss,
-            s.calibration_error,
-            votes,
-            seconds,
-        )
+        s = score(p, truth, weights, clusters)
+        figures = s.error, s.error_se, s.log_loss, s.calibration_error
+        return Performance(name, s.n_rows, n_independent, *figures, votes, seconds)
 
     lines = []
     for name, settings in variants.items():
         start = time.perf_counter()
         found = predict(fit_table(training, settings, jobs), statistics, jobs)
         seconds = time.perf_counter() - start
-        lines.append(
-            performance(
-                name,
-                found.posterior,
-                vote_error(found.votes, truth, weights),
-                seconds,
-            )
-        )
+        votes = vote_error(found.votes, truth, weights)
+        lines.append(performance(name, found.posterior, votes, seconds))
     if simulators and set(table.statistic_names) <= set(tested.statistic_names):
         evidence = [
             simulators[m].log_evidence(_columns(tested, table.statistic_names))
@@ -104,9 +89,9 @@ def compare_methods(
 
 
 def _split(table: Table, seed: int) -> tuple[Table, Table]:
-    leaders, rng = find_clusters(table), np.random.default_rng(seed)
-    tested = np.sort(stratified_folds(table.labels, leaders, rng)[0].held_out[:MAX_SPLIT_OFF])
-    return take_rows(table, ~np.isin(leaders, leaders[tested])), take_rows(table, tested)
+    clusters, rng = find_clusters(table), np.random.default_rng(seed)
+    tested = np.sort(stratified_folds(table.labels, clusters, rng)[0].held_out[:MAX_SPLIT_OFF])
+    return take_rows(table, ~np.isin(clusters, clusters[tested])), take_rows(table, tested)
 
 
 def _disjoint(table: Table, test: Table) -> tuple[Table, Table]:

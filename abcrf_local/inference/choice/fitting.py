@@ -58,8 +58,6 @@ class Fit:
     table: Table  # the rows, models and statistics that the settings asked for
     comparison: ModelComparison
     provenance: dict[str, Any]  # the table's metadata and the versions that fitted it
-    features: Features
-    standardizer: Standardizer
     axes: Predictor | DiscriminantAxes | None
     training: TrainingSet
     stacking: Stacking
@@ -69,6 +67,14 @@ class Fit:
     @property
     def settings(self) -> FitSettings:
         return self.training.settings
+
+    @property
+    def features(self) -> Features:
+        return self.goodness_of_fit.features
+
+    @property
+    def standardizer(self) -> Standardizer:
+        return self.goodness_of_fit.standardizer
 
     @property
     def prior_error(self) -> float:
@@ -108,15 +114,15 @@ def learn(
     """Fit to the whole of `table`: the settings that select from it have been applied."""
 
     def examine_rows() -> tuple[np.ndarray, list[np.ndarray]]:
-        leaders = find_clusters(table)
-        return leaders, require_independent_rows(table, leaders, MIN_ROWS, "a fit")
+        clusters = find_clusters(table)
+        return clusters, require_independent_rows(table, clusters, MIN_ROWS, "a fit")
 
     def examine_statistics() -> tuple[Features, list[np.ndarray], Standardizer, np.ndarray]:
         features = find_features(table.statistic_names, table.statistics)
         standardizer = fit_standardizer(columns := features.columns(table.statistics))
         return features, columns, standardizer, standardizer(columns)
 
-    (leaders, independent), (features, columns, standardizer, standardized) = side_by_side(
+    (clusters, independent), (features, columns, standardizer, standardized) = side_by_side(
         examine_rows, examine_statistics, jobs
     )
     binned = bin_columns(columns, jobs)
@@ -126,40 +132,27 @@ def learn(
     expected = np.tile(np.log(comparison.frequencies, dtype=np.float32), (len(table), 1))
     favoured = np.empty(0, int)
     if settings.axes == "learned":
-        target, rows = (
-            comparison.model_target(table.labels),
-            Points(standardized, binned.codes, binned.codes),
-        )
+        target = comparison.model_target(table.labels)
+        rows = Points(standardized, binned.codes, binned.codes)
         axes, values = learn_target(
-            target, rows, leaders, rng, jobs, parameters=table.parameters, likelihoods=likelihoods
+            target, rows, clusters, rng, jobs, parameters=table.parameters, likelihoods=likelihoods
         )
         expected, favoured = values, axes.selected
     elif settings.axes == "lda":
-        folds, every = stratified_folds(table.labels, leaders, rng), np.arange(len(table))
+        folds, every = stratified_folds(table.labels, clusters, rng), np.arange(len(table))
         task = Task(every, standardized, table.labels, table.parameters, folds, rng, jobs)
         axes, values = fit_discriminant_axes(task)
     if axes is not None:
         favoured = np.append(favoured, len(columns) + np.arange(values.shape[1]))
         binned = binned.joined(bin_columns(list(values.T), jobs))
-    training = TrainingSet(settings, binned, table.labels, leaders, expected, favoured)
+    training = TrainingSet(settings, binned, table.labels, clusters, expected, favoured)
 
     stacking, held_out = _calibrate(Forests.on(training, jobs), comparison, rng)
     goodness_of_fit = fit_test(
         table, rng, features, standardizer, independent, comparison.model_prior, jobs
     )
     provenance = provenance | {"versions": versions()}
-    return Fit(
-        table,
-        comparison,
-        provenance,
-        features,
-        standardizer,
-        axes,
-        training,
-        stacking,
-        held_out,
-        goodness_of_fit,
-    )
+    return Fit(table, comparison, provenance, axes, training, stacking, held_out, goodness_of_fit)
 
 
 def rows_by_prior(
@@ -190,13 +183,13 @@ def _calibrate(
     *earlier, last = (
         posterior.base_predictions(expected, around, frequencies, learned) for around in by_count
     )
-    leaders = leaders_among(forests.leaders, rows)
-    folds = stratified_folds(labels, leaders, rng)
-    alone = np.unique(leaders * len(frequencies) + labels, return_index=True)[1]
+    clusters = leaders_among(forests.clusters, rows)
+    folds = stratified_folds(labels, clusters, rng)
+    alone = np.unique(clusters * len(frequencies) + labels, return_index=True)[1]
 
     def stack(parts: BasePredictions) -> tuple[float, Stacking, np.ndarray]:
         guess = posterior.first_guess(learned)
-        stacking, scores = cross_stack(parts, labels, leaders, frequencies, guess, folds)
+        stacking, scores = cross_stack(parts, labels, clusters, frequencies, guess, folds)
         return scores[np.arange(len(rows)), labels].mean(dtype=float) * len(alone), stacking, scores
 
     likelihood, stacking, scores = stack(last)
@@ -210,15 +203,13 @@ def _calibrate(
         )
         for each in [*map(stacking, earlier), scores]
     ]
-    truth, weights = (
-        comparison.group_target(labels).labels,
-        prior_weights(labels, comparison.model_prior),
-    )
+    truth = comparison.group_target(labels).labels
+    weights = prior_weights(labels, comparison.model_prior)
     votes = [around.votes @ comparison.membership for around in by_count if around.votes.size]
     return stacking, HeldOut(
         rows=rows,
         log_probabilities=scores,
-        scores=score(posteriors[-1], truth, weights, leaders),
+        scores=score(posteriors[-1], truth, weights, clusters),
         tree_counts=tree_counts,
         errors=[score(p, truth, weights).error for p in posteriors],
         vote_errors=[vote_error(each, truth, weights) for each in votes],

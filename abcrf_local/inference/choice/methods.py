@@ -88,7 +88,7 @@ def lazy(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tall
     def tally_part(part: Queries) -> Tally:
         # The cuts depend on labels, so they are found without the rows about to be tested.
         rows = forests.proximity_rows()
-        rows = rows[~np.isin(forests.leaders[rows], forests.leaders[part.rows[part.rows >= 0]])]
+        rows = rows[~np.isin(forests.clusters[rows], forests.clusters[part.rows[part.rows >= 0]])]
         labels, codes = forests.labels[rows], forests.binned.codes
 
         def find_cuts(column: np.ndarray) -> np.ndarray:
@@ -112,7 +112,7 @@ def lazy(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tall
         )
 
     n_parts = min(4, len(queries.rows)) if queries.rows[0] >= 0 else 1
-    order = np.argsort(forests.leaders[queries.rows], kind="stable")  # keeps clusters together
+    order = np.argsort(forests.clusters[queries.rows], kind="stable")  # keeps clusters together
     found = Tally.joined(
         [tally_part(queries.take(part)) for part in np.array_split(order, n_parts)]
     )
@@ -136,7 +136,7 @@ def local_individuals(forests: Forests, queries: Queries, tree_counts: Sequence[
 
 def nearest_neighbours(forests: Forests, queries: Queries, tree_counts: Sequence[int]) -> Tally:
     scales = proximity.deviation_scales(forests.binned)
-    most = len(forests.labels) - np.bincount(forests.leaders).max()
+    most = len(forests.labels) - np.bincount(forests.clusters).max()
     count = min(forests.settings.n_neighbours or 1000, most)
     # Ties fall at random: tables sorted by model would otherwise favour the first.
     shuffled = np.random.default_rng(forests.settings.seed).permutation(len(forests.labels))

@@ -17,7 +17,7 @@ LOCAL = [f"local {size}" for size in SIZES]
 _MAX_CONSTANTS = 25  # with more models they cost more memory and noise than they are worth
 _SHARPNESS = 3.0
 _SMOOTHING = 0.1  # of a model's frequency, added to both shares
-_SPLIT_INFLUENCE = 2.6  # a label also moves the splits, doubling its effect; set by simulation
+_SPLIT_INFLUENCE = 2.6  # a label also moves the splits; see benchmarks/trust.py, constants
 
 
 def base_predictions(
@@ -55,10 +55,8 @@ def log_evidences(
 
 def from_evidences(evidences: np.ndarray, comparison: ModelComparison, n_rows: int) -> np.ndarray:
     """The posterior over the groups. None reaches zero, which no finite table could show."""
-    shares, least = (
-        np.exp(log_softmax(evidences + np.log(comparison.frequencies))),
-        floor(comparison, n_rows),
-    )
+    shares = np.exp(log_softmax(evidences + np.log(comparison.frequencies)))
+    least = floor(comparison, n_rows)
     return (1 - least.sum()) * comparison.posterior(shares) + least
 
 

@@ -36,13 +36,13 @@ class TrainingSet:
     settings: FitSettings
     binned: Binned  # features, then axes
     labels: np.ndarray
-    leaders: np.ndarray  # per row, the first row of its cluster
+    clusters: np.ndarray  # per row, the first row of its cluster
     global_log_probabilities: np.ndarray  # (rows, models), cross-fitted
     favoured: np.ndarray  # the columns of `binned` that are known to matter
 
     @cached_property
     def n_effective_rows(self) -> int:
-        return len(independent_rows(self.leaders))
+        return len(independent_rows(self.clusters))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Forests(TrainingSet):
             self,
             binned=Binned(self.binned.levels, self.binned.codes.take(rows, axis=1)),
             labels=self.labels[rows],
-            leaders=leaders_among(self.leaders, rows),
+            clusters=leaders_among(self.clusters, rows),
             global_log_probabilities=self.global_log_probabilities[rows],
         )
 
@@ -81,7 +81,7 @@ class Forests(TrainingSet):
     def _averaged(self) -> np.ndarray:
         """Per row, the values whose means make up `Neighbourhoods`."""
         rng, shape = np.random.default_rng(self.settings.seed), (len(self.labels), self.n_signs)
-        signs = 2 * rng.integers(2, size=shape, dtype=np.int8)[self.leaders] - 1
+        signs = 2 * rng.integers(2, size=shape, dtype=np.int8)[self.clusters] - 1
         parts = one_hot(self.labels, self.n_models), np.exp(self.global_log_probabilities), signs
         return np.ascontiguousarray(np.hstack(parts), np.float32)
 
@@ -96,7 +96,7 @@ class Forests(TrainingSet):
             self.settings.seed * 16 + stream,
             self.labels,
             self.n_models,
-            leaders=self.leaders,
+            clusters=self.clusters,
             n_candidates=self.settings.n_candidates,
         )
         return replace(standard, **changes)
@@ -122,7 +122,7 @@ class Forests(TrainingSet):
 
     def is_other(self, row: int) -> np.ndarray:
         """Per row, whether it is independent of `row`, which is −1 for an observation."""
-        return self.leaders != (self.leaders[row] if row >= 0 else -1)
+        return self.clusters != (self.clusters[row] if row >= 0 else -1)
 
     def others(self, row: int) -> np.ndarray:
         return np.flatnonzero(self.is_other(row))

@@ -116,20 +116,11 @@ def checked_choice(
     judged = diagnostics.judge(test, fit.table, observations.values, placement=placement)
     goodness, everyone = [each for each, _ in judged], [*range(len(observations))]
     misfits = {i: each.message for i, (_, warnings) in enumerate(judged) for each in warnings}
-    answers = Answers(
-        observations.names,
-        goodness,
-        misfits,
-        test.power_without_one(),
-        fit,
-        prediction,
-        remedy,
-        everyone,
-    )
+    names, power = observations.names, test.power_without_one()
+    answers = Answers(names, goodness, misfits, power, fit, prediction, remedy, everyone)
     outcomes = [*check_answers(answers), *check_fit(fit)]
-    choice = Choice(
-        fit, prediction, _verdicts(answers, {i for o in outcomes for i in o.unsupported})
-    )
+    unsupported = {i for outcome in outcomes for i in outcome.unsupported}
+    choice = Choice(fit, prediction, _verdicts(answers, unsupported))
     for outcome in outcomes:
         choice.add(outcome)
     return choice

@@ -52,7 +52,7 @@ class ParameterForests:
     ) -> tuple[Neighbours, Neighbours]:
         targets = np.ascontiguousarray(targets, np.float32)
         seed, n_trees = self.settings.seed * 1024 + stream, self.settings.n_trees
-        spec = ForestSpec(self.codes, seed, targets=targets, leaders=self.leaders, **rules)
+        spec = ForestSpec(self.codes, seed, targets=targets, clusters=self.leaders, **rules)
         return (
             list(self._neighbours(spec, self.observed, n_trees)),
             list(self._neighbours(spec, self.held_out, min(HELD_OUT_TREES, n_trees))),

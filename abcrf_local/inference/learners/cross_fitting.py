@@ -20,14 +20,14 @@ class Fold(NamedTuple):
 
 
 def stratified_folds(
-    labels: np.ndarray, leaders: np.ndarray, rng: np.random.Generator
+    labels: np.ndarray, clusters: np.ndarray, rng: np.random.Generator
 ) -> list[Fold]:
-    """Folds over which each class is spread evenly. A row goes with its cluster's leader."""
+    """Folds over which each class is spread evenly. A row goes with its cluster's first."""
     shuffled = rng.permutation(len(labels))
-    dealt = shuffled[leaders[shuffled] == shuffled]
+    dealt = shuffled[clusters[shuffled] == shuffled]
     fold = np.empty(len(labels), int)
     fold[dealt[np.argsort(labels[dealt], kind="stable")]] = np.arange(len(dealt)) % N_FOLDS
-    fold = fold[leaders[shuffled]]
+    fold = fold[clusters[shuffled]]
     return [Fold(shuffled[fold != f], shuffled[fold == f]) for f in range(N_FOLDS)]
 
 

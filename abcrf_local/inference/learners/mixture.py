@@ -111,10 +111,8 @@ def fit_density_networks(
     effort: float = EFFORT,
 ) -> list[DensityNetwork]:
     """`targets` are float32, of about unit scale."""
-    stages, n_targets = (
-        fit_first_stages(standardized, targets, False, folds, jobs),
-        targets.shape[1],
-    )
+    stages = fit_first_stages(standardized, targets, False, folds, jobs)
+    n_targets = targets.shape[1]
 
     def pairs(fold: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return in_blocks(stages[fold], standardized, rows), targets[rows]

@@ -11,10 +11,8 @@ _MAX_ROWS = 20_000
 _COLUMNS = 200  # at a time, so that their copies stay in the cache
 _MAX_DIRECTIONS = 3
 _NEAR = 0.75  # of the critical z-score
-_REDUNDANT, _ROWS_PER_STATISTIC = (
-    0.9,
-    5,
-)  # the share of variance explained, and the rows to judge it
+_REDUNDANT = 0.9  # the share of a statistic's variance that others explain
+_ROWS_PER_STATISTIC = 5  # on which that is judged
 
 
 def informative(standardized: np.ndarray, responses: np.ndarray, most: int) -> np.ndarray:
@@ -35,7 +33,8 @@ def informative(standardized: np.ndarray, responses: np.ndarray, most: int) -> n
     p_values = 2 * chdtrc(basis.shape[1], strength[order])
     passing = p_values <= _FALSE_DISCOVERIES * np.arange(1, len(order) + 1) / len(order)
     n_found = np.flatnonzero(passing).max(initial=-1) + 1  # Benjamini and Hochberg's rule
-    n_found *= p_values[0] * len(order) <= _FALSE_ALARM
+    if p_values[0] * len(order) > _FALSE_ALARM:
+        n_found = 0
     found, rest = order[: min(n_found, most)], order[n_found:]
     if len(found) == most:
         return found

@@ -31,7 +31,7 @@ class Stacking:
 def cross_stack(
     base_predictions: BasePredictions,
     labels: np.ndarray,
-    leaders: np.ndarray,
+    clusters: np.ndarray,
     frequencies: np.ndarray,
     guess: Mapping[str, float],
     folds: Sequence[Fold],
@@ -41,7 +41,7 @@ def cross_stack(
     The rows may be a sample in which the classes are not at the table's `frequencies`. `guess`
     holds the weights, other than zero, to prefer before any row is seen.
     """
-    n_independent = len(np.unique(leaders))  # so that repeated rows add no certainty
+    n_independent = len(np.unique(clusters))  # so that repeated rows add no certainty
     row_weights = (frequencies * n_independent / np.bincount(labels))[labels].astype(np.float32)
     base = np.log(frequencies).astype(np.float32)
     stacked = np.array([each.T for each in base_predictions.values()], np.float32, order="C")
