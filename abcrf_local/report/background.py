@@ -16,6 +16,7 @@ from abcrf_local.report.methods_text import (
     assumptions,
     has_mutation_rate,
     preparation,
+    scenario_sentences,
     simulated_errors,
 )
 from abcrf_local.report.prior_words import prior_in_words
@@ -61,7 +62,8 @@ def background(
         "preparation": preparation(findings),
         "assumptions": assumptions(table),
         "has_mutation_rate": has_mutation_rate(table),
-        "is_coalescent": bool(scenarios),
+        "scenario_names": list(scenarios),
+        "scenario_sentences": scenario_sentences({model: scenarios[model] for model in drawn}),
         "n_undrawn": len(scenarios) - len(drawn),
         "priors": _prior_rows(table, draws, units),
         "errors": simulated_errors(n for u in units.values() for n in u.get("nuisance", ())),

@@ -1,15 +1,25 @@
-"""Sentences for a paper's methods, on the data and on what sets the units."""
+"""Sentences for a paper's methods, on the data, the scenarios and what sets the units."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from abcrf_local.inference.estimation.units import RATE, SIZE
 from abcrf_local.json_values import with_plain_keys
+from abcrf_local.popgen.demography.history import Step
 from abcrf_local.popgen.findings import KINDS, Finding
 from abcrf_local.popgen.options import MARKER_TYPES
 from abcrf_local.report.prior_words import prior_in_words
 from abcrf_local.tables.table import TableMetadata
 
+_MAX_TOLD = 8  # scenarios; more are only named
+_STEPS = {
+    "size": "{population} had size {values}{before}",
+    "growth": "{population} grew at rate {values}{before}",
+    "split": "{population} split from {sources} at {time}",
+    "admixture": "{population} arose at {time} by admixture of {sources} (share {values})",
+    "pulse": "{sources} replaced a share {values} of {population} at {time}",
+    "migration": "{sources} sent migrants to {population} at rate {values}{since}{until}",
+}
 _ERRORS = {
     "miscall_rate": "miscalled alleles",
     "dropout_rate": "heterozygotes called as homozygotes",
@@ -33,6 +43,39 @@ def preparation(findings: Sequence[Finding]) -> list[str]:
     return said
 
 
+def scenario_sentences(scenarios: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """One for each scenario, from its steps."""
+    said = []
+    for name, scenario in scenarios.items() if len(scenarios) <= _MAX_TOLD else ():
+        steps = [*filter(None, map(_step_in_words, scenario["events"])), *scenario["notes"]]
+        units = f"with times in {scenario['time_unit']} before the present"
+        said.append(f"In “{name}”, {units}, {'; '.join(steps)}.")
+    return said
+
+
+def _step_in_words(stored: Mapping[str, Any]) -> str:
+    step = Step.from_json(stored)
+    if step.kind == "sample" and step.time:
+        return f"{step.sources[0]} was sampled from {step.population} at {step.time}"
+    if step.kind == "size" and step.values[1:]:
+        recent, first = step.values
+        period = f"{first} at {step.since} to {recent} at {step.time or 0}"
+        return f"{step.population} changed exponentially in size from {period}"
+    if step.kind not in _STEPS or (step.kind == "size" and not step.values):
+        return ""
+    if step.kind == "growth" and step.values == ["0"]:
+        return ""
+    return _STEPS[step.kind].format(
+        population=step.population,
+        time=step.time or 0,
+        sources=" and ".join(step.sources),
+        values=" and ".join(map(str, step.values)),
+        before=f" before {step.time}" if step.time else "",
+        since=f" since {step.since}" if step.since else "",
+        until=f" until {step.time}" if step.time else "",
+    )
+
+
 def _coalescent_models(table: TableMetadata) -> Iterator[tuple[dict, list[dict]]]:
     """Each with its marker sets."""
     for name, model in table.get("definition", {}).get("models", {}).items():
@@ -41,7 +84,7 @@ def _coalescent_models(table: TableMetadata) -> Iterator[tuple[dict, list[dict]]
             sets = options.get("marker_sets") or {"": options.get("markers", {})}
             units = table.get("simulators", {}).get(name, {}).get("units", {})
             yield (
-                model | {"options": options, "units": units},
+                model | {"units": units},
                 [*map(with_plain_keys, sets.values())],
             )
 
@@ -100,6 +143,6 @@ def assumptions(table: TableMetadata) -> list[str]:
                 said.append(f"{float(bases):,.0f} bases surveyed for SNPs")
         if not any(map(_mutation_rate, sets)):
             said += _known_values(model)
-        if years := model["options"].get("generation_time"):
+        if years := model["units"].get("generation_time"):
             said.append(f"{float(years):g} years per generation")
     return list(dict.fromkeys(said))

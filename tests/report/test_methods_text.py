@@ -10,10 +10,11 @@ from abcrf_local.popgen.observation.rates import DEFAULT_PRIORS
 from abcrf_local.report.methods_text import (
     assumptions,
     preparation,
+    scenario_sentences,
     simulated_errors,
     uncertain_rates,
 )
-from tests.popgen.builders import config_with, write_vcf
+from tests.popgen.builders import coalescent, config_with, write_vcf
 
 
 def test_the_data_are_described_in_sentences(tmp_path):
@@ -92,6 +93,28 @@ def test_without_a_mutation_rate_the_known_sizes_and_dates_are_stated(tmp_path):
     abc.simulate(config, n_simulations=2, out=tmp_path / "table.h5", jobs=1)
     said = assumptions(abc.read_table(tmp_path / "table.h5").metadata)
     assert said == ["a size of 900 individuals", "a time of 1,500 generations"]
+
+
+def test_a_scenario_is_told_in_words():
+    events = [
+        {"time": 10, "bottleneck": "c", "size": 5, "duration": 4},
+        {"time": 20, "admixture": "c", "from": ["a", "b"], "rate": 0.3},
+        {"time": 300, "split": "b", "from": "a"},
+    ]
+    model = coalescent(
+        samples={"a": 2, "b": 2, "c": 2},
+        populations={"a": 900, "b": 400, "c": 70},
+        events=events,
+        migration=[{"from": "a", "to": "b", "rate": 0.01, "since": 50}],
+    )
+    (text,) = scenario_sentences({"mixed": model.describe()["scenario"]})
+    for words in (
+        "In “mixed”, with times in generations before the present, a had size 900; ",
+        "c arose at 20 by admixture of a and b (share 0.3)",
+        "b split from a at 300",
+        "a sent migrants to b at rate 0.01 since 50",
+    ):
+        assert words in text
 
 
 def test_every_kind_of_error_has_words():

@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from abcrf_local.config.roles import Shapes
 from abcrf_local.config.validation import Options
 from abcrf_local.errors import unknown
 from abcrf_local.popgen.filters.options import Data
@@ -96,7 +97,7 @@ class Markers(Options):
 
 
 class NamedLociOptions(Markers):
-    only: Names = Field(default=[])
+    only: Annotated[Names, Shapes.OBSERVATION] = Field(default=[])
     """The loci of the data file to use; by default all of this type and inheritance."""
 
     @property

@@ -35,11 +35,11 @@ class SnpOptions(BiallelicOptions):
 
     @model_validator(mode="after")
     def _check_scale(self) -> Self:
-        if self.bases:
+        if self.mutation_rate:
             self.require_unlinked_bases()
-        if (self.bases is None) != (self.mutation_rate is None):
+        if self.bases and not self.mutation_rate:
             raise ValueError("give the `mutation_rate` and the `bases` surveyed, or neither")
-        if self.bases and self.rule == "diyabc":
+        if self.mutation_rate and self.rule == "diyabc":
             raise ValueError(
                 "`rule: diyabc` gives no number of SNPs; remove it if the file has all SNPs of "
                 "each locus, or else remove `bases` and `mutation_rate`, and fix one size or date"
