@@ -44,7 +44,7 @@ benchmark: .venv/developing
 	$(BENCH).simulation
 	$(BENCH).tables
 	$(BENCH).snps $(WITH_DATA)
-	$(BENCH).genomes --only reading --only cost --only template
+	$(BENCH).genomes --only reading --only cost --only forecast --only template
 	$(if $(DATA),$(BENCH).genetics $(WITH_DATA))
 
 accuracy: .venv/developing

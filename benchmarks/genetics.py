@@ -9,6 +9,7 @@ DIR holds the DIYABC projects collin/indseq, collin/poolseq, microsat and mixed.
 import argparse
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from time import process_time
 
@@ -19,7 +20,7 @@ import yaml
 
 import abcrf_local as abc
 from abcrf_local.config.models import build_models
-from benchmarks.timing import ABCLOCAL, best_seconds, compare, run_process
+from benchmarks.timing import ABCLOCAL, best_seconds, compare, in_turns, run_process
 from tests.truth import genotype_generator as generator
 
 COLLIN = Path(__file__).parents[1] / "configs/collin.yaml"
@@ -32,8 +33,14 @@ def seconds_per_data_set(config, rows_per_model):
     for model in build_models(abc.load_config(config)):
         for row in model.prior.draw(rng, rows_per_model).tolist():
             jobs.append((model.simulator, dict(zip(model.prior.names, row, strict=True))))
-    jobs[0][0].simulate(jobs[0][1], rng)
-    return best_seconds(lambda: [each.simulate(at, rng) for each, at in jobs], 2) / len(jobs)
+    simulate_all(jobs[:1])
+    return best_seconds(partial(simulate_all, jobs)) / len(jobs)
+
+
+def simulate_all(jobs):
+    rng = np.random.default_rng(2)
+    for simulator, parameters in jobs:
+        simulator.simulate(parameters, rng)
 
 
 def config_of(options):
@@ -104,13 +111,8 @@ def with_and_without_errors(config, rows_per_model):
             parameters = dict(zip(pair[0].prior.names, row, strict=True))
             for own, model in zip(jobs, pair, strict=True):
                 own.append((model.simulator, parameters))
-    seconds = np.empty((4, 2))
-    for repeat, side in np.ndindex(seconds.shape):
-        start = process_time()
-        for simulator, parameters in jobs[side]:
-            simulator.simulate(parameters, rng)
-        seconds[repeat, side] = process_time() - start
-    return seconds.min(axis=0) / len(jobs[0])
+    seconds = in_turns([partial(simulate_all, each) for each in jobs], 4, process_time)
+    return np.array(seconds) / len(jobs[0])
 
 
 def errors(data, scratch):

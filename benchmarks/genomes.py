@@ -8,7 +8,6 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
 
@@ -174,9 +173,7 @@ def reading(given):
     for n_snps in (1_000_000, 5_000_000):
         folder = given.cache / f"large {n_snps}"
         if not (folder / FILES["mask"]).exists():
-            with ProcessPoolExecutor(1) as pool:  # a child's peak memory includes its parent's
-                rng = np.random.default_rng(given.seed)
-                pool.submit(make.write_large, folder, n_snps, rng).result()
+            make.write_large(folder, n_snps, np.random.default_rng(given.seed))
         (folder / "abclocal.yaml").write_text(yaml.safe_dump(config))
         run = run_process(ABCLOCAL, "summarize", cwd=folder)
         print(f"{n_snps:,} SNPs: {run.seconds:.1f} s; {run.output.splitlines()[0]}")

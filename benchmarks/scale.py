@@ -59,10 +59,10 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             runs = [measure(Path(folder), *shape) for shape in SHAPES[name]]
         if name == "rows":
-            (smaller, _, _), (fit, _, choose) = runs[-2:]
+            (_, _, usual), (smaller, _, _), (fit, _, choose) = runs
             compare("fit on a million rows, MB", fit.peak_megabytes, at_most=4000)
             compare("its time over that on 100,000", fit.seconds / smaller.seconds, at_most=12)
-            compare("choose, seconds", choose.seconds, at_most=15)
+            compare("its report over that on 10,000", choose.seconds / usual.seconds, at_most=8)
 
 
 if __name__ == "__main__":

@@ -75,7 +75,6 @@ def scale(folder):
     for n_rows in (100_000, 1_000_000):
         command = "simulate", "-n", n_rows, "--force", "-q", "-j", 2
         runs["simulate"].append(run_process(ABCLOCAL, *command, cwd=folder))
-        # In another process, since a child's peak memory starts from its parent's.
         run_process(sys.executable, "-c", MAKE_SHARDS, n_rows, cwd=folder)
         shards = folder.glob("reference.shard-*.h5")
         runs["merge"].append(run_process(ABCLOCAL, "merge", *shards, "--force", cwd=folder))

@@ -17,39 +17,26 @@ import numpy as np
 
 import abcrf_local as abc
 from abcrf_local.config.models import build_models
-from benchmarks.genetics import COLLIN, chain, config_of, genealogies
-from benchmarks.timing import compare
+from benchmarks.genetics import COLLIN, chain, config_of, genealogies, simulate_all
+from benchmarks.timing import compare, in_turns
 
 DIYABC_SHARE = 0.6  # of the yardstick: DIYABC's time for a data set of Collin's design
 
 
-def least_milliseconds(calls, repeats=3):
-    """The calls take turns, so that they share the machine's moods."""
-    seconds = np.empty((repeats, len(calls)))
-    for repeat, index in np.ndindex(seconds.shape):
-        start = process_time()
-        calls[index]()
-        seconds[repeat, index] = process_time() - start
-    return 1e3 * seconds.min(axis=0)
-
-
-def simulate_all(jobs):
-    rng = np.random.default_rng(2)
-    for simulator, parameters in jobs:
-        simulator.simulate(parameters, rng)
+def least_milliseconds(calls):
+    return 1e3 * np.array(in_turns(calls, clock=process_time))
 
 
 def both_ways(name, config, rows_per_model, **markers):
     config, calls = abc.load_config(config), []
     options = config.document.options
+    config = config.overridden(options=options | {"markers": options["markers"] | markers})
     for batches in (True, False):
-        changes = {"batches": batches, "markers": options["markers"] | markers}
-        rng = np.random.default_rng(1)
-        jobs = [
-            (model.simulator, dict(zip(model.prior.names, row, strict=True)))
-            for model in build_models(config.overridden(options=options | changes))
-            for row in model.prior.draw(rng, rows_per_model).tolist()
-        ]
+        rng, jobs = np.random.default_rng(1), []
+        for model in build_models(config):
+            model.simulator._haploid_engine.batches = batches
+            for row in model.prior.draw(rng, rows_per_model).tolist():
+                jobs.append((model.simulator, dict(zip(model.prior.names, row, strict=True))))
         simulate_all(jobs[:1])
         calls.append(partial(simulate_all, jobs))
     ours, singly = least_milliseconds(calls) / len(jobs)

@@ -1,7 +1,7 @@
 """Measuring calls and whole processes, and comparing the figures with their targets."""
 
 import argparse
-import os
+import math
 import subprocess
 import sys
 import time
@@ -20,24 +20,28 @@ class Run:
 
 def run_process(*command, cwd=None):
     """Run a command to its end and measure it."""
-    start = time.perf_counter()
-    words = [str(word) for word in command]
-    with subprocess.Popen(words, cwd=cwd, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"failed: {' '.join(words)}")
-    return Run(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+    launcher = sys.executable, "-S", Path(__file__).with_name("launch.py")
+    words = [str(word) for word in (*launcher, *command)]
+    printed = subprocess.check_output(words, cwd=cwd, text=True)
+    output, _, figures = printed.rpartition("\n")
+    seconds, kilobytes = map(float, figures.split())
+    return Run(seconds, kilobytes / 1024, output)
 
 
 def best_seconds(call, repeats=3):
     """The shortest of several timings, which is the least disturbed one."""
-    timings = []
+    return in_turns([call], repeats)[0]
+
+
+def in_turns(calls, repeats=3, clock=time.perf_counter):
+    """The best seconds of each call. They get equally many tries, and share the machine's moods."""
+    best = [math.inf] * len(calls)
     for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        timings.append(time.perf_counter() - start)
-    return min(timings)
+        for index, call in enumerate(calls):
+            start = clock()
+            call()
+            best[index] = min(best[index], clock() - start)
+    return best
 
 
 def compare(name, value, *, at_most=None, at_least=None):
