@@ -228,3 +228,25 @@ def test_sequence_statistics_and_spectra_of_a_vcf_equal_tskits(tmp_path, ploidy)
                 if value or name in found:
                     expected[name] = value
     assert found == pytest.approx(expected, rel=1e-9, abs=1e-20)
+
+
+@pytest.mark.parametrize("n_samples", [6, 15, 20])
+def test_many_samples_have_the_statistics_of_pairs_alone(n_samples):
+    names = [f"p{index}" for index in range(n_samples)]
+    default = SnpStatistics(names)
+    assert len(default.names) == 5 * n_samples + 7 * n_samples * (n_samples - 1) // 2 + 2
+    sites = random_sites(np.random.default_rng(n_samples), n_samples)
+    found = dict(zip(default.names, default(sites), strict=True))
+    last = Sites(sites.counts[:, -4:], sites.copies[:, -4:])
+    four = SnpStatistics(names[-4:])
+    expected = dict(zip(four.names, four(last), strict=True))
+    shared = [name for name in expected if name in found and not name.startswith("FST1")]
+    assert len(shared) == 3 * 4 + 7 * 6
+    assert [found[name] for name in shared] == pytest.approx([expected[name] for name in shared])
+    a, b, c, d = names[-4:]
+    f4 = sum(found[f"HBm_{x}.{y}"] - found[f"HBm_{x}.{z}"] for x, y, z in ((a, d, c), (b, c, d)))
+    assert f4 / 2 == pytest.approx(expected[f"F4m_{a}.{b}.{c}.{d}"])
+
+
+def test_diyabcs_set_has_every_tuple_of_many_samples():
+    assert sum(name.startswith("F4m") for name in SnpStatistics("abcdefg", True).names) == 3 * 35

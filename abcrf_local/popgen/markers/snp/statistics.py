@@ -18,6 +18,9 @@ from abcrf_local.popgen.statistics.sample_tuples import (
 from abcrf_local.popgen.statistics.sets import Statistics
 from abcrf_local.popgen.variants import Variants
 
+# With more samples the default has no triples or quartets. Their f3 and f4 are sums of the pairs'
+# heterozygosities, and `python -m benchmarks.many_samples` shows that nothing is lost.
+MOST_WITH_ALL_TUPLES = 5
 _FIXED, _WITHIN, _BETWEEN, _FST, _NEI, _ADMIXTURE, _F3, _F4 = range(8)
 
 
@@ -37,7 +40,8 @@ class SnpStatistics:
         jobs: list[list[int]] = []
         columns: list[int] = []  # in the flattened (jobs, 2) array of means and variances
         self.rows: dict[str, slice] = {}
-        for family, kind, tuples in _families(n_samples):
+        only_pairs = n_samples > MOST_WITH_ALL_TUPLES and not diyabc
+        for family, kind, tuples in _families(n_samples, only_pairs):
             rows = range(len(jobs), len(jobs) + len(tuples))
             self.rows[family] = slice(rows.start, rows.stop)
             jobs += [[kind, len(each), *each] + [0] * (n_samples - len(each)) for each in tuples]
@@ -82,20 +86,20 @@ def diversity_per_base(sample_names: Sequence[str]) -> Statistics:
     return Statistics(["SEG_all", *(f"PI_{name}" for name in sample_names)], compute)
 
 
-def _families(n: int) -> Iterator[tuple[str, int, list[Members]]]:
-    for size in range(1, min(5, n)):
+def _families(n: int, only_pairs: bool) -> Iterator[tuple[str, int, list[Members]]]:
+    triples, fours = ([], []) if only_pairs else (admixture_triples(n), subsets(n, 4))
+    for size in range(1, min(3 if only_pairs else 5, n)):
         yield f"ML{size}", _FIXED, subsets(n, size)
     yield "HW", _WITHIN, subsets(n, 1)
     yield "HB", _BETWEEN, subsets(n, 2)
     yield "FST1", _WITHIN, subsets(n, 1)  # rescaled afterwards
     yield "FST2", _FST, subsets(n, 2)
     yield "NEI", _NEI, subsets(n, 2)
-    yield "AML", _ADMIXTURE, admixture_triples(n)
-    yield "FST3", _FST, subsets(n, 3)
-    yield "FST4", _FST, subsets(n, 4)
+    yield "AML", _ADMIXTURE, triples
+    yield "FST3", _FST, [] if only_pairs else subsets(n, 3)
+    yield "FST4", _FST, fours
     yield "FSTG", _FST, subsets(n, n) if n > 4 else []
-    yield "F3", _F3, admixture_triples(n)
-    fours = subsets(n, 4)
+    yield "F3", _F3, triples
     yield "F4", _F4, [t for a, b, c, d in fours for t in ((a, b, c, d), (a, c, b, d), (a, d, b, c))]
 
 
