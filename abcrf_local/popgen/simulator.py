@@ -21,6 +21,7 @@ from abcrf_local.popgen.formulas import Formulas
 from abcrf_local.popgen.inheritance import Inheritance
 from abcrf_local.popgen.markers.base import MarkerSet
 from abcrf_local.popgen.markers.snp.options import SnpOptions
+from abcrf_local.popgen.markers.snp.statistics import MOST_WITH_ALL_TUPLES
 from abcrf_local.popgen.markers.windows.requirements import check_windows
 from abcrf_local.popgen.observation.rates import ErrorRates
 from abcrf_local.popgen.options import CoalescentOptions
@@ -65,10 +66,17 @@ class Coalescent(Simulator):
         check_windows(self.setup)
         self.has_windows = any(each.options.in_windows for each in self.setups)
         self.engine_name = self._choose_engine()
-        has_snps = any(isinstance(each.options.markers, SnpOptions) for each in self.setups)
-        if has_snps and self.engine_name == "numba":
-            self.stream_version = 2  # SNPs are drawn in batches
+        self.stream_version = self._stream_version()
         self._engines: dict[str, Engine] = {}
+
+    def _stream_version(self) -> int:
+        """3 where a pedigree moves lineages or pairs replace all tuples; 2 for SNPs in batches."""
+        snps = [e.options for e in self.setups if isinstance(e.options.markers, SnpOptions)]
+        own = [each for each in snps if "snp" in (each.statistics or ["snp"])]
+        by_pairs = any(len(each.samples) > MOST_WITH_ALL_TUPLES for each in own)
+        if by_pairs or (self.has_windows and self.settings.generations == "auto"):
+            return 3
+        return 2 if snps and self.engine_name == "numba" else 1
 
     def _choose_engine(self) -> str:
         settings = self.settings

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from abcrf_local import Context
+from abcrf_local.popgen.filters.sites import Sites
 from abcrf_local.popgen.simulator import Coalescent
 
 CONFIGS = Path(__file__).parents[2] / "configs"
@@ -27,6 +28,13 @@ def coalescent(folder=Path(), parameters=(), **options):
 def config_with(**options):
     options = {"samples": ["a", "b"], **TWO, **options}
     return {"simulator": "coalescent", "options": options, "models": {"x": {}, "y": {}}}
+
+
+def random_sites(rng, n_samples, pooled=False, n_sites=60):
+    copies = rng.integers(2, 12, (n_sites, n_samples))
+    totals = rng.integers(2, 30, copies.shape) if pooled else copies
+    counts = rng.binomial(totals, rng.choice([0, 0.05, 0.4, 1], (n_sites, 1)))
+    return Sites(counts, copies, totals if pooled else None)
 
 
 def simulate_data(model, parameters=None, seed=0):
