@@ -127,7 +127,7 @@ class GoodnessOfFitTest:
     clouds: list[_Cloud]
     typical: np.ndarray  # (models, 1, 2): median scores of the model's held-out simulations
     spread: np.ndarray
-    own: list[np.ndarray]  # per model, ascending: its held-out simulations' outlier scores under it
+    own: list[np.ndarray]  # per model: its held-out simulations' outlier scores under it
     crossed: list[np.ndarray]  # per model, (models, some of those simulations): under every model
     prior: np.ndarray
 
@@ -143,13 +143,10 @@ class GoodnessOfFitTest:
         )
         least = outlier_score.min(axis=0)
         usual = np.concatenate([scores.min(axis=0) for scores in self.crossed])
-        by_model = [
-            _p_value(_share_beyond(own, scores), len(own))
-            for own, scores in zip(self.own, outlier_score, strict=True)
-        ]
+        by_model = [*map(_p_values, self.own, outlier_score)]
         excess = (least - usual.max()).clip(0)
         return Placement(
-            _weighted_p_value(usual, prior_weights(self._owners, self.prior), least),
+            _p_values(usual, least, prior_weights(self._owners, self.prior)),
             np.transpose(by_model),
             outlier_score.argmin(axis=0),
             (1 + excess) ** -2.0,
@@ -162,12 +159,12 @@ class GoodnessOfFitTest:
         `models` is a mask. None if one of them has too few rows ever to reject.
         """
         owns = {m: self.own[m] for m in np.flatnonzero(models)}
-        if _p_value(np.zeros(1), min(map(len, owns.values()))) > LEVEL:
+        if 1 / (1 + min(map(len, owns.values()))) > LEVEL:
             return None
         rejected = []
         for other in np.flatnonzero(~models):
             scores = self.crossed[other]
-            p_values = [_p_value(_share_beyond(x, scores[m]), len(x)) for m, x in owns.items()]
+            p_values = [_p_values(x, scores[m]) for m, x in owns.items()]
             rejected.append(np.mean(np.max(p_values, axis=0) <= LEVEL))
         return float(np.average(rejected, weights=self.prior[~models]))
 
@@ -179,7 +176,7 @@ class GoodnessOfFitTest:
         rejected = []
         for m in range(len(self.prior)):
             least, left = np.where(nearest == m, second, best), owners != m
-            p_values = _weighted_p_value(least[left], weights[left], least[~left])
+            p_values = _p_values(least[left], least[~left], weights[left])
             rejected.append(np.mean(p_values <= LEVEL))
         return float(self.prior @ rejected)
 
@@ -211,7 +208,7 @@ def fit_test(
     scores = list(ordered_map(lambda m: clouds[m].scores(tested[m]), range(len(clouds)), jobs))
     typical, high = np.stack([np.quantile(x, [0.5, 0.9], axis=0, keepdims=True) for x in scores], 1)
     spread = np.maximum(high - typical, 0.05)
-    own = [np.sort(_outlier_score(*each)) for each in zip(scores, typical, spread, strict=True)]
+    own = [*map(_outlier_score, scores, typical, spread)]
 
     quotas = np.ceil(_HELD_OUT * np.maximum(prior, 1 / len(prior))).astype(int)
     tested = [rows[:quota] for rows, quota in zip(tested, quotas, strict=True)]
@@ -238,17 +235,12 @@ def _outlier_score(scores: np.ndarray, typical: np.ndarray, spread: np.ndarray) 
     return ((scores - typical) / spread).max(axis=-1)
 
 
-def _share_beyond(ascending: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Ties count, rounding aside, so that discrete statistics raise no false alarm."""
-    return 1 - np.searchsorted(ascending, scores - _TIE) / len(ascending)
-
-
-def _weighted_p_value(usual: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Of `scores` among the `usual` ones, with ties as above."""
-    order, weights = np.argsort(usual), weights / weights.sum()
-    beyond = np.append(weights[order][::-1].cumsum()[::-1], 0)
-    return _p_value(beyond[np.searchsorted(usual[order], scores - _TIE)], 1 / (weights @ weights))
-
-
-def _p_value(share: np.ndarray, n_rows: float) -> np.ndarray:
-    return np.minimum((1 + n_rows * share) / (1 + n_rows), 1)
+def _p_values(
+    usual: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Of `scores` among the `usual` ones. Ties count, so discrete statistics raise no alarm."""
+    order = np.argsort(usual)
+    weights = np.ones(len(usual)) if weights is None else weights[order]
+    weights *= weights.sum() / (weights @ weights)  # they now sum to the effective number of rows
+    beyond = np.append(weights[::-1].cumsum()[::-1], 0)
+    return (1 + beyond[np.searchsorted(usual[order], scores - _TIE)]) / (1 + beyond[0])
