@@ -31,12 +31,11 @@ def test_the_command_says_what_it_kept_and_skipped(tmp_path, monkeypatch):
         f"1 10 A C PASS . {CALLS}",
         f"1 20 A C . . {CALLS}",
         f"1 200000 A C . . {CALLS}",
-        f"2 10 A C,G . . {CALLS}",
+        "2 10 A C,G . . 0/1 0/2 0/0 0/0",
         f"3 10 A AT . . {CALLS}",
         f"4 10 A C q10 . {CALLS}",
         "5 10 A C . . 1/1 1/1 1/1 ./.",
         "6 10 A C . . 0/1 0/0 ./. ./1",
-        "7 10 A C . . 0/1 0/0 1 0/0",
         f"chrX 10 A C . . {CALLS}",
     ]
     write_vcf(tmp_path, records)
@@ -53,7 +52,6 @@ def test_the_command_says_what_it_kept_and_skipped(tmp_path, monkeypatch):
         "FILTER",
         "monomorphic",
         "under 2",
-        "ploidy",
         "chrX",
     ]
     for reason in reasons:
@@ -166,7 +164,7 @@ def test_sequence_loci_without_variation_count_and_missing_calls_are_copied(tmp_
     [
         ({"samples": {"a": 3, "b": 2}}, "3 individuals are stated, but .* has 2"),
         ({"markers": {"count": 2}}, "2 loci are stated, but .* has only 1"),
-        ({"ploidy": 1}, "no locus is left.*ploidy: 1"),
+        ({"ploidy": 1}, "no locus is left"),
     ],
 )
 def test_a_config_that_contradicts_its_data_is_refused(tmp_path, options, message):

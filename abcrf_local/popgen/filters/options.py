@@ -2,13 +2,20 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from abcrf_local.config.roles import Shapes
 from abcrf_local.config.validation import Options
 from abcrf_local.popgen.inheritance import INHERITANCES
-from abcrf_local.popgen.shorthands import Name, Names
+from abcrf_local.popgen.shorthands import Name, Names, listed
 
-SEX_LINKED = list(dict.fromkeys(name for each in INHERITANCES.values() for name in each.contigs))
+_OF_INHERITANCES = dict.fromkeys(name for each in INHERITANCES.values() for name in each.contigs)
+SEX_LINKED = [*_OF_INHERITANCES, "XY", "PAR1", "PAR2"]  # PLINK's pseudoautosomal regions
+Answer = Literal["imputed_calls", "odd_contigs", "skipped_snps", "sparse_snps", "unknown_contigs"]
+_Answers = Annotated[
+    list[Answer], BeforeValidator(listed, json_schema_input_type=list[Answer] | Answer)
+]
+_FILE, _READING = Shapes.DATA_FILE, Shapes.OBSERVATION
 
 
 class Individuals(Options):
@@ -28,44 +35,46 @@ class Individuals(Options):
 
 
 class Data(Options):
-    file: str | None = None
-    """A VCF, a DIYABC .snp file, a Genepop file, or FASTA files as in `loci/*.fasta`."""
-    population_map: str | None = None
-    regions: str | None = None
-    """A BED file of the sequence loci; by default each contig is one."""
-    mask: str | Literal[False] | None = None
+    file: Annotated[str | None, _FILE] = None
+    """A VCF, .snp, Genepop or FASTA file; `*` names several VCF or FASTA files."""
+    population_map: Annotated[str | None, _FILE] = None
+    regions: Annotated[str | None, _FILE] = None
+    """A BED file of the sequence loci, or of where to take SNPs; by default whole contigs."""
+    mask: Annotated[str | Literal[False] | None, _FILE] = None
     """A BED file of a genome's callable stretches, or `false` if every base is callable."""
-    recombination_map: str | None = None
+    recombination_map: Annotated[str | None, _FILE] = None
     """A map in HapMap's or PLINK's form, or several as in `maps/*.txt`."""
-    thin: Annotated[int, Field(ge=1)] | Literal["locus"] = 100_000
+    thin: Annotated[Annotated[int, Field(ge=1)] | Literal["locus"], _READING] = 100_000
     """The least distance in bases between two loci of a VCF, or `locus` for one per contig."""
-    thinning: Literal["even", "first"] | None = None
+    thinning: Annotated[Literal["even", "first"] | None, _READING] = None
     """Whether every SNP has the same chance, or each locus gives its first; by default whichever
     `markers.rule` simulates."""
-    unlinked: bool = False
+    unlinked: Annotated[bool, _READING] = False
     """Declares that all loci of a VCF are unlinked, however close."""
-    ancestral: Literal["AA", "reference"] | None = None
+    ancestral: Annotated[Literal["AA", "reference"] | None, _READING] = None
     """Where unfolded spectra find the ancestral allele; by default in the AA tag."""
-    outgroup: Name | None = None
+    outgroup: Annotated[Name | None, _READING] = None
     """A population of the data that carries the ancestral allele."""
     max_missing: float = Field(default=1.0, ge=0, le=1)
     """The greatest share of missing calls that a site may have in any sample."""
-    min_depth: int | None = Field(default=None, ge=0)
+    min_depth: Annotated[int | None, _READING] = Field(default=None, ge=0)
     """Calls with fewer reads are missing. By default those without any are."""
-    max_depth: int | None = Field(default=None, ge=1)
-    min_gq: int | None = Field(default=None, ge=0)
+    max_depth: Annotated[int | None, _READING] = Field(default=None, ge=1)
+    min_gq: Annotated[int | None, _READING] = Field(default=None, ge=0)
     """Calls of a lower genotype quality are missing."""
-    min_qual: float | None = Field(default=None, ge=0)
+    min_qual: Annotated[float | None, _READING] = Field(default=None, ge=0)
     """Sites of a lower QUAL are skipped."""
-    individuals: Individuals = Individuals()
-    first_locus: int | None = Field(default=None, ge=1)
+    individuals: Annotated[Individuals, _READING] = Individuals()
+    first_locus: Annotated[int | None, _READING] = Field(default=None, ge=1)
     """Take `markers.count` loci in a row from here, instead of spreading them over the file."""
-    monomorphic: Literal["skip", "diyabc"] = "skip"
+    monomorphic: Annotated[Literal["skip", "diyabc"], _READING] = "skip"
     """`diyabc` applies DIYABC's test to an unfiltered .snp file, which lets a few through."""
-    contigs: Names = Field(default=[])
+    contigs: Annotated[Names, _READING] = Field(default=[])
     """The only contigs to use; by default the autosomes, or the one named after `inheritance`."""
-    exclude_contigs: Names = SEX_LINKED
-    """Contigs to leave out, with or without `chr`."""
+    exclude_contigs: Annotated[Names, _READING] = SEX_LINKED
+    """Contigs to leave out, with or without `chr`; a `*` stands for any letters."""
+    accept: Annotated[_Answers, Shapes.PRESENTATION] = Field(default=[])
+    """Doubts about a VCF that stopped the reading, and that you have settled."""
 
     @property
     def call_filters(self) -> list[str]:

@@ -4,8 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from abcrf_local.errors import listing
+from abcrf_local.popgen.filters.options import Answer
 from abcrf_local.popgen.filters.screening import Panel
 from abcrf_local.popgen.findings import Doubt, Finding, LeftOut, Note, SampleQuality, Skips
+from abcrf_local.popgen.setup import Setup
 
 _HIGH_FIS, _FOR_FIS = 0.25, 5  # the individuals that it takes to tell
 
@@ -28,6 +30,13 @@ class FilterReport:
 
     def doubt(self, code: str, text: str) -> None:
         self.add(Doubt(code, text))
+
+    def ask(self, setup: Setup, answer: Answer, finding: str, remedy: str) -> None:
+        """Stop where a guess would change the result, unless the config gives the `answer`."""
+        if answer not in setup.options.data.accept:
+            answers = listing([*setup.options.data.accept, answer])
+            raise setup.fault("data", f"{finding}; {remedy}, write `data.accept: [{answers}]`")
+        self.note(answer.replace("_", "-"), f"{finding}; the config accepts that")
 
     @property
     def left_out(self) -> list[LeftOut]:

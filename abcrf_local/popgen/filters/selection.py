@@ -1,13 +1,13 @@
 """From a VCF or `.snp` file to the sites that SNP and sequence studies choose among."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.filters.contigs import question_autosomes, require_contigs
 from abcrf_local.popgen.filters.genotypes import MISSING, Genotypes, blocks
 from abcrf_local.popgen.filters.individuals import assign, mapped_samples, renumber, screen
 from abcrf_local.popgen.filters.named_loci import other_inheritance
@@ -15,6 +15,7 @@ from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.screening import Panel
 from abcrf_local.popgen.filters.sexes import carriers, mapped_ploidies, settle_single_copies
 from abcrf_local.popgen.filters.sites import (
+    MIN_COPIES,
     FrequencyFilter,
     SiteMask,
     Sites,
@@ -22,26 +23,26 @@ from abcrf_local.popgen.filters.sites import (
     earlier_filter,
     stated_filter,
 )
-from abcrf_local.popgen.filters.thinning import count_neighbours, thin, thin_evenly
+from abcrf_local.popgen.filters.thinning import spread, thin, thin_evenly
 from abcrf_local.popgen.findings import (
     DepletedAlleles,
     EarlierFilter,
+    LeftOut,
     Polarised,
-    Reason,
     Thinned,
     Unlinked,
 )
 from abcrf_local.popgen.markers.options import BiallelicOptions
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
-from abcrf_local.popgen.readers.text import INHERITANCE, find_labels, plain_contig
+from abcrf_local.popgen.readers.text import INHERITANCE, find_labels
 from abcrf_local.popgen.readers.vcf import Vcf, VcfSites, is_vcf
 from abcrf_local.popgen.readers.vcf_calls import HEMIZYGOUS
+from abcrf_local.popgen.readers.vcf_genotypes import CallReader
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.spectra import SPECTRA
 
 MIN_AFTER_THINNING = 30  # loci, unless that is over a tenth of them
-_FOR_SPACING = 100  # SNPs, among which some should be neighbours
 _SCREENED_SITES, _SCREENED_CALLS = 20_000, 5_000_000
 UNKNOWN_ANCESTOR = "without a known ancestral allele"
 
@@ -94,7 +95,7 @@ class SiteSelection:
             rows = rows[thin(self.vcf.contigs[rows], positions, positions, self.distance)]
         most = min(_SCREENED_SITES, _SCREENED_CALLS // len(self.genotypes.names))
         sampled = self.genotypes.samples < len(self.setup.labels)
-        few = self.genotypes[rows[_spread(len(rows), most)]].of_individuals(sampled)
+        few = self.genotypes[rows[spread(len(rows), most)]].of_individuals(sampled)
         names = self.setup.sample_names
         panel = Panel(few.calls, np.arange(len(few)), few.ploidy, few.samples, few.names, names)
         stays = np.ones_like(sampled)
@@ -116,7 +117,8 @@ class SiteSelection:
             ancestral = np.select([called == 0, count == 0, count == called], [-1, 0, 1], -1)
             rule = f"the allele for which {data.outgroup} is fixed"
         elif data.ancestral == "reference":
-            ancestral, rule = np.zeros(len(genotypes)), "the reference allele"
+            ancestral = self.vcf.ancestral if self.vcf else np.zeros(len(genotypes))
+            rule = "the reference allele"
         elif self.vcf and (checked or (self.vcf.ancestral >= 0).any()):
             ancestral, rule = self.vcf.ancestral, "the AA tag"
         else:
@@ -194,13 +196,6 @@ class SiteSelection:
             )
         distance = None if data.thin == "locus" else data.thin
         self.report.add(Thinned(len(contigs), len(kept), distance, stride))
-        is_one_contig = len(contigs) > max(len(kept), _FOR_SPACING) and not np.ptp(contigs)
-        if ends is None and is_one_contig and not count_neighbours(contigs, starts):
-            self.report.note(
-                "made-up-positions",
-                "all SNPs are on one contig, and none has a close neighbour; if the positions are "
-                "made up, as TASSEL's are without a reference, `data.unlinked: true` keeps all",
-            )
         return kept
 
     def chosen(self, n_available: int, kind: int = 0) -> np.ndarray:
@@ -214,20 +209,7 @@ class SiteSelection:
                 f"{self.path}: no {which}locus is left to use (skipped: {self.mask.reasons()}); "
                 "check the options under `data` and `markers`"
             )
-        return available[:count] if first or not count else _spread(len(available), count)
-
-
-def _spread(n: int, most: int) -> np.ndarray:
-    return np.arange(n) if n <= most else np.arange(most) * n // most
-
-
-def excluded_contigs(setup: Setup, names: Iterable[str]) -> set[str]:
-    if wanted := set(
-        map(plain_contig, setup.options.data.contigs or setup.inheritances[0].contigs)
-    ):
-        return {name for name in names if plain_contig(name) not in wanted}
-    excluded = {plain_contig(name) for name in setup.options.data.exclude_contigs}
-    return {name for name in names if plain_contig(name) in excluded}
+        return available[:count] if first or not count else spread(len(available), count)
 
 
 def select_sites(setup: Setup, path: Path, vcf: Vcf | None = None) -> SiteSelection:
@@ -247,8 +229,6 @@ def _needs_ancestor(setup: Setup) -> bool:
 
 def _from_vcf(setup: Setup, path: Path, labels: list[str], opened: Vcf | None) -> SiteSelection:
     options = setup.options
-    if options.markers.type == "pooled":
-        raise setup.fault("markers.type", f"pools are read from a .snp file, and {path} is a VCF")
     if options.data.population_map is None:
         raise setup.fault("data.population_map", f"{path} is a VCF, so name its population map")
     if len(setup.inheritances) > 1:
@@ -262,68 +242,75 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str], opened: Vcf | None) -
     ploidies = mapped_ploidies(setup, population_map, [file.individuals[each] for each in columns])
     used = carriers(setup, ploidies[None], samples)
     columns, samples, ploidies = columns[used], samples[used], ploidies[used]
-    names = [file.individuals[column] for column in columns]
-    expected = ploidies if kind.nuclear else np.where(ploidies == 1, HEMIZYGOUS, ploidies)
-    vcf = file.read(columns, expected, options.data, options.markers.trusts_imputation)
-    report.add(*vcf.findings)
-    if vcf.imputed:
-        harm = "which can pass for gene flow, and which `markers.errors` rules out"
-        if options.in_windows:
-            harm = "which is not simulated in windows, and can strengthen linkage"
-        elif not options.markers.trusts_imputation:
-            harm = "which blurs the answer, since it resembles gene flow"
-        report.doubt(
-            "imputed",
-            f"some genotypes seem imputed, {harm}; use the file before imputation or, if it has "
-            "depths, write `data.min_depth: 1`",
-        )
-    genotypes = Genotypes(vcf.calls, vcf.depths, names, samples, options.ploidy)
+    # A base counts as called by the rule that a SNP has to pass. An outgroup has no say in it.
+    copies = np.bincount(samples, ploidies)
+    needed = np.ceil((1 - options.data.max_missing) * copies - 1e-6).clip(MIN_COPIES)
+    needed[len(setup.labels) :] = 0
+    expected = np.where(ploidies == 1, HEMIZYGOUS, ploidies)
+    reader = CallReader(file.individuals, columns, expected, samples, needed, options.data)
+    vcf = file.read(reader, options.markers.trusts_imputation)
+    report.add(*file.findings)
+    if file.imputed:
+        _doubt_imputation(setup, path, report)
+    genotypes = Genotypes(vcf.calls, vcf.depths, file.used, samples, options.ploidy)
     if (ploidies != options.ploidy).any():
         kinds = np.zeros(len(genotypes), np.int8)
         genotypes = replace(genotypes, ploidies=ploidies[None], kinds=kinds)
-    mask = SiteMask(len(genotypes), vcf.skipped)
-    (_require_contigs if options.data.contigs or kind.contigs else _require_autosomes)(
-        setup, path, vcf, mask
-    )
-    require_single_records(setup, vcf, mask)
-    if not kind.nuclear:
-        settle_single_copies(genotypes.calls, ploidies == 1, names, mask, path)
-    return SiteSelection(setup, path, genotypes.sites(), genotypes, mask, report, vcf=vcf)
+    mask = SiteMask(len(genotypes), file.skipped)
+    require_contigs(setup, vcf, mask)
+    require_single_records(vcf, mask)
+    if (ploidies == 1).any() or not kind.nuclear:
+        settle_single_copies(genotypes.calls, ploidies == 1, file.used, mask, path)
+    if vcf.other_ploidy is not None:
+        stays = _of_stated_ploidy(setup, path, genotypes, vcf.other_ploidy, mask.kept, report)
+        genotypes = genotypes.of_individuals(stays)
+        vcf = replace(vcf, other_ploidy=vcf.other_ploidy[:, stays])
+    sites = genotypes.sites()
+    question_autosomes(setup, vcf, genotypes, sites, mask.kept, report)
+    return SiteSelection(setup, path, sites, genotypes, mask, report, vcf=vcf)
 
 
-def require_single_records(setup: Setup, vcf: VcfSites, mask: SiteMask) -> None:
+def require_single_records(vcf: VcfSites, mask: SiteMask) -> None:
     mask.require(~vcf.split, "lines of multiallelic sites")
     mask.require(~vcf.repeated, "repeating an earlier line")
-    nuclear = setup.inheritances[0].nuclear
-    option = f"ploidy: {setup.options.ploidy}" if nuclear else "inheritance"
-    mask.require(~vcf.other_ploidy, Reason("with calls of another ploidy", option))
 
 
-def _require_contigs(setup: Setup, path: Path, vcf: VcfSites, mask: SiteMask) -> None:
-    excluded = excluded_contigs(setup, vcf.contig_names)
-    wanted = [index for index, name in enumerate(vcf.contig_names) if name not in excluded]
-    if not wanted:
-        names = listing(setup.options.data.contigs or setup.inheritances[0].contigs)
-        cause = f"{path} has no record on {names}, only on {listing(vcf.contig_names, 5)}"
-        raise setup.fault("data.contigs", f"{cause}; list these markers' contigs here")
-    mask.require(np.isin(vcf.contigs, wanted), Reason("on other contigs", "data.contigs"))
+def _doubt_imputation(setup: Setup, path: Path, report: FilterReport) -> None:
+    remedy = "use the file before imputation or, if it has depths, write `data.min_depth: 1`"
+    if setup.options.in_windows:
+        harm = "which is not simulated in windows, and can strengthen linkage"
+        finding = f"some genotypes of {path} seem imputed, {harm}"
+        report.ask(setup, "imputed_calls", finding, f"{remedy}; or, if it was only phased")
+        return
+    harm = "which blurs the answer, since it resembles gene flow"
+    if setup.options.markers.trusts_imputation:
+        harm = "which can pass for gene flow, and which `markers.errors` rules out"
+    report.doubt("imputed", f"some genotypes seem imputed, {harm}; {remedy}")
 
 
-def _require_autosomes(setup: Setup, path: Path, vcf: VcfSites, mask: SiteMask) -> None:
-    excluded = excluded_contigs(setup, vcf.contig_names)
-    numbers = [int(name) for name in vcf.contig_names if name.isdecimal() and len(name) < 9]
-    stated = "exclude_contigs" in setup.options.data.model_fields_set
-    # PLINK has at most 95 autosomes, and numbers X, Y, XY and MT after the last one.
-    if vcf.from_plink and not (stated or excluded) and 23 <= max(numbers, default=0) <= 99:
-        raise setup.fault(
-            "data.exclude_contigs",
-            f"PLINK wrote {path}, and numbers X, Y and MT after the autosomes (23, 24 and 26 in "
-            f"humans); list those of {listing(sorted(n for n in numbers if n >= 23))} that are "
-            "not autosomes here, or write [] if all are",
+def _of_stated_ploidy(
+    setup: Setup,
+    path: Path,
+    genotypes: Genotypes,
+    other_ploidy: np.ndarray,
+    kept: np.ndarray,
+    report: FilterReport,
+) -> np.ndarray:
+    """Whether each individual stays: those do not whose calls are mostly of another ploidy."""
+    n_called = (genotypes.calls != MISSING).sum(axis=0, where=kept[:, None])
+    odd = other_ploidy.sum(axis=0, where=kept[:, None]) > n_called
+    names, samples = np.array(genotypes.names), genotypes.samples
+    emptied = len(np.setdiff1d(samples, samples[~odd]))
+    if emptied or 2 * odd.sum() >= len(odd) or (odd.any() and setup.inheritances[0].sex_linked):
+        raise InputError(
+            f"{path}: most calls of {listing(names[odd], 5)} have another number of alleles than "
+            "the config implies; check `ploidy`, `inheritance` and any sexes, or name them under "
+            "`data.individuals.drop`"
         )
-    why = f"on {listing(sorted(excluded), 5)}, taken as sex-linked or an organelle's"
-    indices = [index for index, name in enumerate(vcf.contig_names) if name in excluded]
-    mask.require(~np.isin(vcf.contigs, indices), Reason(why, "data.exclude_contigs"))
+    for name, sample in zip(names[odd].tolist(), samples[odd], strict=True):
+        label = [*setup.sample_names, "the outgroup"][sample]
+        report.add(LeftOut(name, label, "most of its calls are of another ploidy", "screening"))
+    return ~odd
 
 
 def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> SiteSelection:
@@ -332,7 +319,8 @@ def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> SiteSelection
     kind = "pooled" if isinstance(content, Sites) else "snp"
     if setup.options.markers.type != kind:
         raise setup.fault("markers.type", f"{path} holds markers of type {kind}; write that here")
-    for key in setup.options.data.call_filters:
+    data = setup.options.data
+    for key in (*data.call_filters, *(["regions"] if data.regions else [])):
         raise setup.fault(f"data.{key}", f"only a VCF has this, and {path} is none; remove it")
     columns = find_labels(labels, file.labels, path)
     mask = SiteMask(len(content), Counter())

@@ -18,6 +18,7 @@ WIDESPREAD = 0.2  # share of a site's single copies with two alleles: a paralog,
 MAX_WIDESPREAD = 0.25  # share of the sites
 MAX_TWO_ALLELES = 0.05  # share of one individual's calls
 MIN_HETEROZYGOSITY = 0.05  # of someone with two copies, times the median
+HETEROZYGOUS = "heterozygous in several individuals with one copy"
 _FEW = 10  # sites, which prove nothing
 _BEYOND_CHANCE = 0.01
 
@@ -45,26 +46,33 @@ def carriers(setup: Setup, ploidies: np.ndarray, samples: np.ndarray) -> np.ndar
     return carrying
 
 
+def clear_two_alleles(calls: np.ndarray, single: np.ndarray) -> np.ndarray:
+    """Two alleles in a `single` individual become a missing call. Returns where few have them."""
+    mixed = (calls == TWO_ALLELES) & single
+    calls[mixed] = MISSING
+    return mixed.sum(axis=1) < max(WIDESPREAD * single.sum(), 2)
+
+
 def settle_single_copies(
     calls: np.ndarray, single: np.ndarray, names: list[str], mask: SiteMask, path: Path
 ) -> None:
-    """Two alleles in a `single` individual become a missing call; in many, the site is skipped."""
+    """`clear_two_alleles`, skip the sites where many have them, and refuse a file of many such."""
     passed, (n_mixed, n_called) = np.ones(len(calls), bool), np.zeros((2, len(names)), int)
     for rows in blocks(calls):
         block = calls[rows]
-        mixed = block == np.where(single, TWO_ALLELES, 1)
-        passed[rows] = mixed[:, single].sum(axis=1) < max(WIDESPREAD * single.sum(), 2)
+        mixed, called = block == np.where(single, TWO_ALLELES, 1), block != MISSING
+        passed[rows] = clear_two_alleles(block, single)
         used = mask.kept[rows] & passed[rows]
         n_mixed += mixed[used].sum(axis=0)
-        n_called += (block[used] != MISSING).sum(axis=0)
-        block[mixed & single] = MISSING
+        n_called += called[used].sum(axis=0)
     n_sites, n_failed = mask.kept.sum(), (mask.kept & ~passed).sum()
     if n_failed > max(MAX_WIDESPREAD * n_sites, _FEW):
         raise InputError(
             f"{path}: at {n_failed:,} of {n_sites:,} sites, several individuals with one copy are "
-            "heterozygous; check `inheritance` and the sexes, and remove pseudoautosomal regions"
+            "heterozygous; check `ploidy`, `inheritance` and the sexes, and remove pseudoautosomal "
+            "regions"
         )
-    mask.require(passed, "heterozygous in several individuals with one copy")
+    mask.require(passed, HETEROZYGOUS)
     shares = n_mixed / n_called.clip(1)
     usual = np.median(shares[~single]) if not single.all() else 0.0
     too_few = (shares < MIN_HETEROZYGOSITY * usual) & (usual * n_called > 5 * _FEW)
@@ -72,7 +80,8 @@ def settle_single_copies(
     if odd := [names[each] for each in np.flatnonzero(np.where(single, too_many, too_few))]:
         raise InputError(
             f"{path}: the heterozygosity of {listing(odd, 5)} does not fit the number of copies; "
-            "correct the sex in the population map, or name them under `data.individuals.drop`"
+            "correct any wrong sex in the population map, or name them under "
+            "`data.individuals.drop`"
         )
 
 

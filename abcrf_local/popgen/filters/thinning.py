@@ -37,13 +37,17 @@ def thin_evenly(
         stride = max(stride * _STRIDE_GROWTH, len(order) / (len(apart) + np.sqrt(len(taken))))
 
 
-def count_neighbours(contigs: np.ndarray, positions: np.ndarray) -> int:
-    order = np.lexsort((positions, contigs))
-    return int(np.sum((np.diff(contigs[order]) == 0) & (np.diff(positions[order]) <= NEIGHBOURING)))
+def spread(n: int, most: int) -> np.ndarray:
+    """Up to `most` of n indices, evenly spaced."""
+    return np.arange(n) if n <= most else np.arange(most) * n // most
 
 
-def seems_thinned(contigs: np.ndarray, positions: np.ndarray, bases: float) -> bool:
+def count_neighbours(places: np.ndarray, reach: float = NEIGHBOURING) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(places, kind="stable")) <= reach))
+
+
+def seems_thinned(n_snps: int, n_neighbours: int, reach: float, bases: float) -> bool:
     """Whether neighbouring SNPs are all but absent, though so many in `bases` would have them."""
     # Half, since a SNP near the end of a short locus has little room for a neighbour.
-    expected = -len(contigs) * np.expm1(-NEIGHBOURING * len(contigs) / bases) / 2
-    return bool(expected > 5 + 50 * count_neighbours(contigs, positions))
+    expected = -n_snps * np.expm1(-reach * n_snps / bases) / 2
+    return bool(expected > 5 + 50 * n_neighbours)

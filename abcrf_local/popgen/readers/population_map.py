@@ -1,6 +1,5 @@
 """The file that says which population each individual of a VCF or FASTA file belongs to."""
 
-import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +8,11 @@ import numpy as np
 
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.readers.text import Lookup, numbered_lines
+from abcrf_local.tables.text.cells import choose_separator, split_line
 
 MAX_LINES = 1_000_000
 MAX_COLUMNS = 200
+_MARKS = "\t,;| "
 _HEADINGS = ("pop", "population", "populations", "deme", "strata")
 _SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
 _NO_SEX = {"", "?", "-", ".", "0", "9", "u", "na", "unknown"}
@@ -70,57 +71,57 @@ def read_population_map(
 
 
 def read_sexes(path: Path, individuals: Sequence[str]) -> np.ndarray:
-    """F, M, or "" if unknown. Their column is headed `sex`, or else holds nothing but sexes."""
+    """F, M, or "" if unknown. Their column is headed `sex`, or else holds little but sexes."""
     places = Lookup(individuals)
     rows, name_column = _split(path, places)
     known = {p: row for row in rows.values() if (p := places(row[name_column])) is not None}
     first = [cell.lower() for cell in next(iter(rows.values()))]
     columns = [first.index("sex")] if "sex" in first else range(len(first))
-    found = [
-        i for i in columns if {row[i].lower() for row in known.values()} - _NO_SEX <= _SEXES.keys()
-    ]
-    found = [i for i in found if any(row[i].lower() in _SEXES for row in known.values())]
+    found = []
+    for i in columns:
+        stated = [cell for row in known.values() if (cell := row[i].lower()) not in _NO_SEX]
+        n_valid = sum(cell in _SEXES for cell in stated)
+        # A column of populations may have an M or an F, but seldom little else.
+        if n_valid and (len(columns) == 1 or n_valid >= 0.75 * len(stated)):
+            found.append(i)
     if len(found) > 1:
         cause = f"columns {listing(i + 1 for i in found)} could each hold the sexes"
         raise InputError(f"{path}: {cause}; head the right one `sex`")
     sexes = np.full(len(individuals), "", "U1")
     for place, row in known.items() if found else ():
-        sexes[place] = _SEXES.get(row[found[0]].lower(), "")
+        if (cell := row[found[0]]).lower() not in {*_SEXES, *_NO_SEX}:
+            number = next(number for number, each in rows.items() if each is row)
+            raise InputError(
+                f"{path}, line {number}: the sex of {individuals[place]} is {cell[:20]!r}; write "
+                "F or M, or ? if it is unknown"
+            )
+        sexes[place] = _SEXES.get(cell.lower(), "")
     return sexes
 
 
 def _split(path: Path, places: Lookup) -> tuple[dict[int, list[str]], int]:
-    """Rows by line number and the column of names, under the separator that finds most names."""
+    """Rows by line number, and the column of names."""
     lines = {}
     for number, line in numbered_lines(path):
         if number > MAX_LINES:
             raise InputError(f"{path}: a population map may have {MAX_LINES:,} lines; is this one?")
         lines[number] = line
-    best: tuple[int, dict[int, list[str]], int] = (0, {}, 0)
-    for separator in "\t,;| ":
-        rows = {number: _fields(line, separator) for number, line in lines.items()}
-        filled = {number: [cell for cell in row if cell] for number, row in rows.items()}
-        if all(len(row) <= 2 for row in filled.values()):  # repeated separators only align
-            rows = filled
-        width = max(map(len, rows.values()), default=0)
-        for column in range(width):
-            names = {row[column] for row in rows.values() if len(row) > max(column, 1)}
-            found = sum(places(name) is not None for name in names)
-            if found > best[0]:
-                padded = {n: row + [""] * (width - len(row)) for n, row in rows.items()}
-                best = found, padded, column
-    if not best[0]:
+    separator = choose_separator(
+        list(lines.values()), lambda cell: places(cell) is not None, _MARKS
+    )
+    rows = {number: split_line(line, separator)[:MAX_COLUMNS] for number, line in lines.items()}
+    filled = {number: [cell for cell in row if cell] for number, row in rows.items()}
+    if all(len(row) <= 2 for row in filled.values()):  # repeated separators only align
+        rows = filled
+    width = max(map(len, rows.values()), default=0)
+    names = ({row[i] for row in rows.values() if len(row) > max(i, 1)} for i in range(width))
+    found = [sum(places(name) is not None for name in own) for own in names]
+    if not any(found):
         raise InputError(
             f"{path}: no line holds an individual of the data ({listing(places.names, 3)}) and its "
             "population; write one such pair on each line"
         )
-    return best[1:]
-
-
-def _fields(line: str, separator: str) -> list[str]:
-    text = " ".join(line.split()) if separator == " " else line
-    fields = next(csv.reader([text[:100_000]], delimiter=separator, skipinitialspace=True))
-    return [field.strip() for field in fields[:MAX_COLUMNS]]
+    return {n: row + [""] * (width - len(row)) for n, row in rows.items()}, found.index(max(found))
 
 
 def _label_column(

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from io import BytesIO
 from itertools import chain, islice
 from pathlib import Path
@@ -15,21 +16,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.errors import InputError
-from abcrf_local.popgen.filters.options import Data
-from abcrf_local.popgen.findings import Finding, Skips
-from abcrf_local.popgen.readers.vcf_columns import ALT, CHROM, FILTER, ID, QUAL, REF, Columns
+from abcrf_local.config.data_files import matching_files
+from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.readers.stretches import MAX_POSITION, POSITION_BITS
+from abcrf_local.popgen.readers.vcf_alleles import NO_VARIANT, AlleleTable, allele_table
+from abcrf_local.popgen.readers.vcf_columns import CHROM, FILTER, ID, QUAL, Columns
 from abcrf_local.popgen.readers.vcf_genotypes import CallReader, malformed
+from abcrf_local.popgen.readers.vcf_sites import (
+    INVARIANT,
+    SNP,
+    SiteCounter,
+    classify,
+    shared_positions,
+)
 from abcrf_local.tables.limits import check_limit
 from abcrf_local.tables.text.input_files import open_bytes
 
-MAX_POSITION = 2**40 - 1
 MAX_LINE_BYTES = 64 << 20
 _BLOCK_BYTES, _BCF_LINES = 2**20, 500
-_REASONS = ("with a FILTER other than PASS", "multiallelic", "monomorphic", "not SNPs")
-_FAILED, _MULTIALLELIC, _MONOMORPHIC, _NO_SNP = range(1, 5)
-_BASES = frozenset("ACGTacgt")
-_ANY_OTHER_ALLELE = ("<NON_REF>", "<*>", ".")
 _CONTIG = re.compile(r"##contig=<(?:.*?,)??\s*ID=([^,>]+)")
 _LENGTH = re.compile(r"[<,]\s*length=([0-9]{1,13})\s*[,>]")
 _IMPUTER = re.compile(r'##source="?(beagle|minimac|impute|glimpse|stitch)', re.I)
@@ -39,69 +43,77 @@ _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000
 
 @dataclass(frozen=True, eq=False)
 class VcfSites:
-    """`calls` and `depths` are as in `Genotypes`, and count ALT alleles."""
+    """SNPs, of which some may not vary. `calls` and `depths` are as in `Genotypes`."""
 
     calls: np.ndarray
     depths: np.ndarray | None
-    contigs: np.ndarray  # indices into `contig_names`
-    contig_names: list[str]
-    contig_lengths: dict[str, int]  # as declared, with 0 for an unstated length
-    from_plink: bool
-    imputed: bool  # by the header, or by calls without reads that were kept
-    positions: np.ndarray  # from 0
-    ancestral: np.ndarray  # by the AA tag: 0 REF, 1 ALT, -1 unknown
-    other_ploidy: np.ndarray  # whether someone's call has another number of alleles
-    split: np.ndarray  # whether another record gives the site another allele
+    other_ploidy: np.ndarray | None  # which calls are missing for that reason, if any is
+    places: np.ndarray
+    ancestral: np.ndarray  # 1 if it is the allele that `calls` count, 0 the other, -1 unknown
+    split: np.ndarray  # whether another record gives the site a third allele
     repeated: np.ndarray  # whether an earlier record has the same site and alleles
-    skipped: Skips  # records
-    findings: list[Finding]
+    file: "Vcf"
+
+    @cached_property
+    def contigs(self) -> np.ndarray:
+        return self.places >> POSITION_BITS
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        return self.places & MAX_POSITION
 
 
 def is_vcf(path: Path) -> bool:
+    path = _files(path)[0]
     with open_bytes(path) as stream:
         start = stream.read(9).removeprefix(b"\xef\xbb\xbf")
     return start.startswith((b"##", b"#CHROM", b"BCF\2")) or ".vcf" in path.suffixes
 
 
+def _files(path: Path) -> list[Path]:
+    """Those that a `*` stands for, with chr2 before chr10."""
+    files = (path.parent / each for each in matching_files(path.parent, path.name))
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
+
+
 class Records(NamedTuple):
-    """A block of a file's SNPs. A place is a contig's number, and then 40 bits of POS."""
+    """A block of a file's SNPs."""
 
     calls: np.ndarray
     depths: np.ndarray  # without rows, until the file has stated a depth
     places: np.ndarray
-    alleles: np.ndarray  # the letters of REF and ALT, as one number
+    letters: np.ndarray  # (SNPs, 3): of REF (0 at position 0), and of the two alleles
     ancestral: np.ndarray
-    other_ploidy: np.ndarray
-    other_places: np.ndarray  # of the records that have an allele but are not used
 
-    def rows(self, chosen: np.ndarray) -> "Records":
-        """Without the other records."""
-        parts = (each[chosen] if len(each) else each for each in self[:-1])
-        return Records._make([*parts, self.other_places[:0]])
+    def rows(self, chosen: np.ndarray | slice) -> "Records":
+        return Records._make(each[chosen] if len(each) else each for each in self)
 
     def between(self, start: int, end: int) -> "Records":
         """From one place up to another, if the records are in order."""
-        others = self.other_places[(self.other_places >= start) & (self.other_places < end)]
-        rows = np.arange(*self.places.searchsorted([start, end]))
-        return self.rows(rows)._replace(other_places=others)
+        return self.rows(slice(*self.places.searchsorted([start, end])))
 
 
 class Vcf:
-    """Opening reads the header; `read` then reads the records, once."""
+    """Opening reads the header; `read` then reads the records, once.
+
+    A `*` in the name stands for files of the same individuals, which are read as one.
+    """
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.contig_lengths: dict[str, int] = {}
-        self.from_plink = self.imputed = False
-        self.contigs: dict[str, int] = {}  # in the order of the records
-        self.skipped: Skips = Counter()
-        self._text = _text_blocks(path)
-        line = ""
+        self.path, self._files = path, _files(path)
+        self.contig_lengths: dict[str, int] = {}  # as declared, with 0 for an unstated length
+        self.from_plink = self.names_imputer = False
+        self.contigs: dict[str, int] = {}  # those with records, numbered in their order
+        self.individuals = self._open(self._files[0])
+
+    def _open(self, path: Path) -> list[str]:
+        """Read a file's header. Returns its individuals."""
+        self._text, line = _text_blocks(path), ""
         for line in self._header():
             if not line.startswith("##"):
                 break
             self.from_plink |= line.startswith("##source=PLINK")
-            self.imputed |= bool(_IMPUTER.match(line))
+            self.names_imputer |= bool(_IMPUTER.match(line))
             if contig := _CONTIG.match(line):
                 length = _LENGTH.search(line)
                 self.contig_lengths[contig[1].strip()] = int(length[1]) if length else 0
@@ -110,12 +122,13 @@ class Vcf:
                 f"{path} cannot be read as a VCF: its ## lines must be followed by #CHROM and the "
                 f"other headings, separated by tabs, not by {line[:40]!r}"
             )
-        self.individuals = [name.strip() for name in line.split("\t")[9:]]
-        if not self.individuals:
+        individuals = [name.strip() for name in line.split("\t")[9:]]
+        if not individuals:
             raise InputError(f"{path} has no genotype columns; export it with them")
-        name, count = Counter(self.individuals).most_common(1)[0]
+        name, count = Counter(individuals).most_common(1)[0]
         if count > 1:
             raise InputError(f"{path}: {count} columns are headed {name!r}; rename all but one")
+        return individuals
 
     def _header(self) -> Iterator[str]:
         """Lines that are not blank. `_rest` holds what follows the latest one in its block."""
@@ -127,62 +140,86 @@ class Vcf:
                 if stripped := line.decode("utf-8-sig", "replace").strip():
                     yield stripped
 
-    def read(
-        self,
-        columns: np.ndarray,
-        ploidy: int | np.ndarray,
-        options: Data,
-        keep_imputed: bool = False,
-    ) -> VcfSites:
-        """The genotypes of the individuals in `columns`, each of whom may have its own `ploidy`."""
-        self._calls = CallReader(self.path, self.individuals, columns, ploidy, options)
-        records = self.gather(self._records(options))
-        self._calls.finish(keep_imputed)
-        return self.sites(records)
+    def read(self, calls: CallReader, keep_imputed: bool = False) -> VcfSites:
+        """Afterwards the attributes set here give the account of the whole file."""
+        self._calls, self._counter, self.used = calls, SiteCounter(), calls.used
+        records = self.gather(self._records())
+        self.findings = calls.finish(self.path, keep_imputed)
+        self.imputed = calls.imputed or (self.names_imputer and not calls.options.min_depth)
+        self.skipped, self.n_snps = self._counter.skipped, int(self._counter.counts[SNP])
+        sites, snps = self.sites(records), [records.places[:0]]
+        for places, split in self.all_places(sites):
+            self._counter.lose(places[split])
+            if self._counter.may_list_all_sites:
+                snps.append(places)
+        self.coverage = self._counter.coverage(np.concatenate(snps))
+        if self.coverage.all_sites and not self._counter.counts[INVARIANT]:
+            raise InputError(
+                f"{self.path} lists invariant sites, but none has enough calls; check the filters "
+                "under `data`, or remove those lines and say which bases were callable"
+            )
+        return sites
 
     def gather(self, parts: Iterable[Records]) -> Records:
         """The records that `read` returns: all."""
         return join(parts)
 
+    def all_places(self, gathered: VcfSites) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """`places` and `split` of all the file's SNPs, in parts."""
+        yield gathered.places, gathered.split
+
     def sites(self, records: Records) -> VcfSites:
         """Once the whole file has been read. The records' calls are changed in place."""
-        calls, places = self._calls, records.places
-        return VcfSites(
-            *calls.settle(records.calls, records.depths),
-            places >> 40,
-            list(self.contigs),
-            self.contig_lengths,
-            self.from_plink,
-            calls.imputed or (self.imputed and not calls.options.min_depth),
-            ((places & MAX_POSITION) - 1).clip(0),
-            records.ancestral,
-            records.other_ploidy,
-            *_shared_positions(places, records.alleles, records.other_places),
-            self.skipped,
-            calls.findings,
+        calls, depths, other_ploidy = self._calls.settle(records.calls, records.depths)
+        shared = shared_positions(
+            records.places, records.letters, calls, self._calls.options.unlinked
         )
+        of_sites = records.places, records.ancestral, *shared
+        return VcfSites(calls, depths, other_ploidy, *of_sites, self)
 
-    def _records(self, options: Data) -> Iterator[Records]:
-        for block in chain([self._rest.read()], self._text):
-            lines = Columns(block, self._next_line)
-            self._next_line += lines.n_lines
-            for number in lines.numbers[lines.positions < 0][:1]:
-                cause = "expected a contig, a position and eight more columns"
-                raise malformed(self.path, number, cause)
-            places = self._contigs_of(lines) << 40 | lines.positions
-            texts, kinds = lines.distinct(REF, ALT)
-            pairs = [_alleles(*text.split("\t")) for text in texts]
-            reasons, alleles = np.array(pairs, np.int16).reshape(-1, 2)[kinds].T
-            varies = reasons != _MONOMORPHIC
-            reasons[lines.mapped(FILTER, lambda text: text not in ("PASS", ".")) > 0] = _FAILED
-            for reason, why in enumerate(_REASONS, 1):
-                self.skipped += Counter({why: int(np.count_nonzero(reasons == reason))})
-            used = reasons == 0
-            if options.min_qual is not None:
-                used[used] = self._good_enough(lines, used, options.min_qual)
-            calls, depths, other_ploidy = self._calls.parse(lines, np.flatnonzero(used))
-            of_sites = (each[used] for each in (places, alleles, _ancestral(lines, alleles)))
-            yield Records._make([calls, depths, *of_sites, other_ploidy, places[varies & ~used]])
+    def _records(self) -> Iterator[Records]:
+        for path in self._files:
+            if path != self._files[0] and (names := self._open(path)) != self.individuals:
+                odd = listing(sorted({*names} ^ {*self.individuals}), 3) or "their order"
+                raise InputError(
+                    f"{path} and {self._files[0]} differ in their individuals ({odd}); give all "
+                    "files the same columns, as with `bcftools view -S`"
+                )
+            for block in chain([self._rest.read()], self._text):
+                lines = Columns(block, self._next_line)
+                self._next_line += lines.n_lines
+                yield self._snps(path, lines)
+
+    def _snps(self, path: Path, lines: Columns) -> Records:
+        """Count every site of these lines under its class, and return the SNPs."""
+        for number in lines.numbers[lines.positions < 0][:1]:
+            raise malformed(path, number, "expected a contig, a position and eight more columns")
+        table, options = allele_table(lines), self._calls.options
+        found, invariant = self._calls.parse(path, lines, table), table.offered == NO_VARIANT
+        failed = (lines.mapped(FILTER, lambda text: text not in ("PASS", ".")) > 0)[table.lines]
+        low = np.zeros_like(failed)
+        if options.min_qual is not None:
+            judged = ~failed & ~invariant
+            low[judged] = _qualities(path, lines, table.lines[judged]) < options.min_qual
+        classes = classify(table.offered, found, failed, low)
+        contigs = self._contigs_of(lines)[table.lines] << POSITION_BITS
+        starts = contigs + (lines.positions[table.lines] - 1).clip(0)
+        places, ends = starts + table.offsets, starts + table.lengths
+        if invariant.any():
+            blocks = contigs + lines.block_ends()[table.lines]
+            ends = np.where(invariant, np.maximum(ends, blocks), ends)
+        self._counter.add(classes, table.offered, found, places, (starts, ends))
+        rows = np.flatnonzero(classes == SNP)
+        calls = found.calls.take(rows, axis=0)
+        self._calls.count(calls, found.classes.take(rows, axis=0))
+        depths = found.depths.take(rows if self._calls.stated[0] else rows[:0], axis=0)
+        codes = np.column_stack([np.zeros_like(rows), found.alleles.take(rows, axis=0)])
+        letters = table.letters[table.kinds[rows, None], codes]
+        by_reference = options.ancestral == "reference"
+        ancestors = letters[:, 0] if by_reference else _ancestors(lines, table, rows)
+        ancestral = np.select([ancestors == letters[:, 1], ancestors == letters[:, 2]], [0, 1], -1)
+        letters[lines.positions[table.lines[rows]] == 0, 0] = 0
+        return Records(calls, depths, places[rows], letters, ancestral.astype(np.int8))
 
     def _contigs_of(self, lines: Columns) -> np.ndarray:
         names, codes = lines.distinct(CHROM, CHROM)
@@ -193,17 +230,6 @@ class Vcf:
                     names[line] = locus[1]
         numbers = [self.contigs.setdefault(name, len(self.contigs)) for name in names]
         return np.array(numbers, np.int64)[codes]
-
-    def _good_enough(self, lines: Columns, used: np.ndarray, least: float) -> np.ndarray:
-        qualities = lines.mapped(QUAL, _number)[used]
-        for line in np.flatnonzero(used)[np.isneginf(qualities)][:1]:
-            raise InputError(
-                f"{self.path}, line {lines.numbers[line]}: QUAL is "
-                f"{lines.cell(line, QUAL)[:20]!r}; remove `data.min_qual`"
-            )
-        good = qualities >= least
-        self.skipped += Counter({f"with a QUAL below {least:g}": int(np.count_nonzero(~good))})
-        return good
 
 
 def join(parts: Iterable[Records]) -> Records:
@@ -220,14 +246,14 @@ def join(parts: Iterable[Records]) -> Records:
     )
 
 
-def _alleles(ref: str, alt: str) -> tuple[int, int]:
-    """Why a record is not used, or 0; and its letters."""
-    alts = [each for each in alt.split(",") if each not in _ANY_OTHER_ALLELE]
-    if len(alts) != 1:
-        return _MULTIALLELIC if alts else _MONOMORPHIC, 0
-    if ref not in _BASES or alts[0] not in _BASES:
-        return _NO_SNP, 0
-    return 0, ord(ref.upper()) << 8 | ord(alts[0].upper())
+def _qualities(path: Path, lines: Columns, chosen: np.ndarray) -> np.ndarray:
+    qualities = lines.mapped(QUAL, _number)[chosen]
+    for line in chosen[np.isneginf(qualities)][:1]:
+        raise InputError(
+            f"{path}, line {lines.numbers[line]}: QUAL is {lines.cell(line, QUAL)[:20]!r}; remove "
+            "`data.min_qual`"
+        )
+    return qualities
 
 
 def _number(text: str) -> float:
@@ -237,27 +263,13 @@ def _number(text: str) -> float:
         return -np.inf
 
 
-def _ancestral(lines: Columns, alleles: np.ndarray) -> np.ndarray:
+def _ancestors(lines: Columns, table: AlleleTable, sites: np.ndarray) -> np.ndarray:
+    """The AA tag's letter at each of these sites, or `?`."""
     tags, codes = lines.ancestral_tags()
-    letters = np.array([ord(tag.upper()) if tag in _BASES else -1 for tag in tags], int)[codes]
-    return np.select([letters == alleles >> 8, letters == alleles & 255], [0, 1], -1).astype("i1")
-
-
-def _shared_positions(
-    places: np.ndarray, alleles: np.ndarray, other_places: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which SNPs are one line of a multiallelic site, and which repeat an earlier line."""
-    if (places[1:] > places[:-1]).all():  # the usual case needs no sorting
-        split = np.isin(places, other_places) & (places & MAX_POSITION > 0)
-        return split, np.zeros(len(places), bool)
-    unique, first, site, counts = np.unique(
-        places, return_index=True, return_inverse=True, return_counts=True
-    )
-    split = np.isin(unique, other_places)
-    split[site[alleles != alleles[first][site]]] = True
-    # A site has at most three other bases, so more lines mean that positions are placeholders.
-    located = ((counts <= 3) & (unique & MAX_POSITION > 0))[site]
-    return located & split[site], located & (first[site] != np.arange(len(places)))
+    lengths, codes = np.array([len(tag) for tag in tags], int), codes[table.lines[sites]]
+    letters = np.frombuffer("".join(["?", *tags]).encode("ascii", "replace").upper(), np.uint8)
+    places = (np.cumsum(lengths) - lengths)[codes] + table.offsets[sites] + 1
+    return letters[np.where(lengths[codes] == table.lengths[sites], places, 0)]
 
 
 def _text_blocks(path: Path) -> Iterator[bytes]:

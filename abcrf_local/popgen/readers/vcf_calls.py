@@ -1,15 +1,45 @@
 """The individuals' columns of VCF records, parsed a block of records at a time."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from abcrf_local.jit import kernel, step
-from abcrf_local.popgen.filters.genotypes import MISSING
+from abcrf_local.jit import count_bits, inlined, kernel, trailing_zeros
+from abcrf_local.popgen.engines.draws import uint64
+from abcrf_local.popgen.filters.genotypes import MAX_DEPTH, MISSING
+from abcrf_local.popgen.readers.vcf_alleles import NO_BASE, NO_VARIANT, AlleleTable
 
-FIELDS = ("GT", "DP", "AD", "GQ")
-UNKNOWN = -1  # a depth or quality that the call does not state
+# What is read of a cell, each from the first of these keys that the FORMAT has.
+FIELDS = (("GT",), ("DP", "MIN_DP"), ("AD", "LAD"), ("GQ", "RGQ"), ("PL", "LPL", "GL"))
+# Every call ends in one of these classes.
+CALLED, BLANK, OF_OTHER_PLOIDY, WITHOUT_BASE, POOR, UNSUPPORTED, FLAT = CLASSES = range(7)
 HEMIZYGOUS = -1  # for a ploidy: one allele, which callers may write twice
 TWO_ALLELES = 2  # the call of such an individual, if it is heterozygous
-_TAB, _NEWLINE, _COLON, _COMMA, _DOT, _SLASH, _BAR, _ZERO, _NINE = b"\t\n:,./|09"
+OTHER_PLOIDY = -2  # in place of MISSING, until the whole file has been read
+DOUBTED = 3  # added to a call that no read supports, until the whole file says what it means
+_UNKNOWN = -1  # a depth or quality that the call does not state
+_TAB, _NEWLINE, _COLON, _COMMA, _DOT, _SLASH, _BAR, _MINUS, _ZERO, _NINE = b"\t\n:,./|-09"
+
+
+class CallRules(NamedTuple):
+    places: np.ndarray  # of each column among the individuals in use, or -1
+    ploidies: np.ndarray  # of those in use
+    samples: np.ndarray
+    needed: np.ndarray  # gene copies of each sample, for a site to count as called
+    min_depth: int  # 0 keeps calls that no read supports; -1 if it is not stated
+    max_depth: int
+    min_gq: int
+
+
+class Calls(NamedTuple):
+    """A row for each site."""
+
+    calls: np.ndarray  # copies of the second allele
+    depths: np.ndarray
+    classes: np.ndarray  # how many calls are in each
+    alleles: np.ndarray  # (sites, 2): the codes of two that are carried, or else REF's and another
+    n_carried: np.ndarray  # different bases
+    enough: np.ndarray  # whether each sample has the copies needed
 
 
 @kernel
@@ -17,86 +47,169 @@ def parse_calls(
     text: np.ndarray,
     starts: np.ndarray,
     fields: np.ndarray,
-    ploidies: np.ndarray,
-    values: np.ndarray,
-    other_ploidy: np.ndarray,
+    table: AlleleTable,
+    rules: CallRules,
+    found: Calls,
+    stated: np.ndarray,
 ) -> int:
-    """Fill `values` (3, records, individuals) with ALT copies, depths and qualities.
+    """Fill `found`, and note in `stated` whether any call has a depth, and a quality.
 
-    From each of `starts`, `text` has a cell per individual. `fields` (records, 4) says where each
-    of FIELDS stands in a cell. Returns the number of the first malformed cell, or -1.
+    From each of `starts`, `text` has a cell per column. `fields` (sites, 5) says where each of
+    FIELDS stands in a cell. Returns the number of the first malformed cell, or -1.
     """
-    n_individuals = values.shape[2]
-    for record in range(len(fields)):
-        at = starts[record]
-        for individual in range(n_individuals):
-            copies, n_alleles, depth, allele_depths, quality = MISSING, 0, UNKNOWN, UNKNOWN, UNKNOWN
-            field = 0
-            while True:
-                if field == fields[record, 0]:
-                    at, copies, n_alleles = _genotype(text, at)
-                elif field == fields[record, 1]:
-                    at, depth = _sum(text, at)
-                elif field == fields[record, 2]:
-                    at, allele_depths = _sum(text, at)
-                elif field == fields[record, 3]:
-                    at, quality = _sum(text, at)
-                while not _ends_field(text[at]):
-                    at += 1
-                at += 1
-                field += 1
-                if text[at - 1] != _COLON:
-                    break
-            if n_alleles == 0 or (text[at - 1] == _NEWLINE) != (individual == n_individuals - 1):
-                return record * n_individuals + individual
-            ploidy = abs(ploidies[individual])
-            if ploidies[individual] == HEMIZYGOUS and n_alleles == 2:
-                copies, n_alleles = TWO_ALLELES if copies == 1 else copies >> 1, 1  # or MISSING
-            other_ploidy[record, individual] = copies != MISSING and n_alleles != ploidy
-            values[0, record, individual] = copies if n_alleles == ploidy else MISSING
-            values[1, record, individual] = allele_depths if depth == UNKNOWN else depth
-            values[2, record, individual] = quality
+    places, ploidies, samples, needed, min_depth, max_depth, min_gq = rules
+    calls, depths, classes, alleles, n_carried, enough = found
+    codes, lacking = table.codes, needed.copy()
+    pairs = np.empty((len(ploidies), 3), np.int8)  # two alleles' codes, and the call's class
+    for site in range(len(starts)):
+        at, carried, n_lacking = uint64(starts[site]), 0, 0
+        first_code, n_alleles = table.firsts[site], table.n_alleles[site]
+        invariant = table.offered[site] == NO_VARIANT
+        gt, dp, ad = fields[site, 0], fields[site, 1], fields[site, 2]
+        gq, pl = fields[site, 3], fields[site, 4]
+        last_field = max(gt, dp, ad, gq, pl)
+        for sample in range(len(needed)):
+            lacking[sample] = needed[sample]
+            n_lacking += needed[sample]
+        for column in range(len(places)):
+            each, cell = places[column], site * len(places) + column
+            if invariant and not n_lacking:  # all that an invariant site has to show
+                break
+            if each >= 0 and not (invariant and not lacking[samples[each]]):
+                one, two, n, flat = _UNKNOWN, _UNKNOWN, 1, False
+                depth, allele_depths, quality = _UNKNOWN, _UNKNOWN, _UNKNOWN
+                for field in range(last_field + 1):
+                    if field == gt:
+                        at, one, two, n = _genotype(text, at)
+                    elif field == dp:
+                        at, depth = _sum(text, at)
+                    elif field == ad:
+                        at, allele_depths = _sum(text, at)
+                    elif field == gq:
+                        at, quality = _sum(text, at)
+                    elif field == pl:
+                        flat = _is_flat(text, at)
+                    while not _ends_field(text[at]):
+                        at += uint64(1)
+                    if text[at] != _COLON:
+                        break
+                    at += uint64(1)
+                if n == 0 or max(one, two) >= n_alleles:
+                    return cell
+                depth = allele_depths if depth == _UNKNOWN else depth
+                if depth != _UNKNOWN:
+                    stated[0] = True
+                if quality != _UNKNOWN:
+                    stated[1] = True
+                # An invariant site often states no depth or quality where SNPs do.
+                shallow = max(depth, 0) < min_depth and not (invariant and depth == _UNKNOWN)
+                unsure = max(quality, 0) < min_gq and not (invariant and quality == _UNKNOWN)
+                kind = CALLED
+                if min(one, two) == _UNKNOWN:
+                    kind = BLANK
+                elif n != ploidies[each] and (ploidies[each] != HEMIZYGOUS or n > 2):
+                    kind = OF_OTHER_PLOIDY
+                elif codes[first_code + one] == NO_BASE or codes[first_code + two] == NO_BASE:
+                    kind = WITHOUT_BASE
+                elif shallow or unsure or depth > max_depth:
+                    kind = POOR
+                else:
+                    if min_depth != 0 and flat:
+                        kind = FLAT
+                    elif min_depth != 0 and (depth == 0 or (quality == 0 and one + two == 0)):
+                        kind = UNSUPPORTED
+                    else:
+                        copies = min(abs(ploidies[each]), lacking[samples[each]])
+                        lacking[samples[each]] -= copies
+                        n_lacking -= copies
+                    one, two = codes[first_code + one], codes[first_code + two]
+                    carried |= 1 << one | 1 << two
+                pairs[each, 0], pairs[each, 1], pairs[each, 2] = one, two, kind
+                depths[site, each] = min(max(depth, 0), MAX_DEPTH)
+            while text[at] != _TAB and text[at] != _NEWLINE:
+                at += uint64(1)
+            if (text[at] == _NEWLINE) != (column == len(places) - 1):
+                return cell
+            at += uint64(1)
+        n_carried[site], enough[site] = count_bits(carried), n_lacking == 0
+        if invariant:
+            continue
+        if n_carried[site] < 2:
+            carried |= 1 if carried > 1 else 3
+        counted = trailing_zeros(carried & (carried - 1))
+        alleles[site, 0], alleles[site, 1] = trailing_zeros(carried), counted
+        for each in range(len(ploidies)):
+            call, kind = (pairs[each, 0] == counted) + (pairs[each, 1] == counted), pairs[each, 2]
+            if ploidies[each] != 2:
+                call = TWO_ALLELES if call == 1 else call >> 1
+            if kind != CALLED:
+                classes[site, kind] += 1
+                if kind >= UNSUPPORTED:
+                    call += DOUBTED
+                else:
+                    call = OTHER_PLOIDY if kind == OF_OTHER_PLOIDY else MISSING
+            calls[site, each] = call
     return -1
 
 
-@step
-def _genotype(text: np.ndarray, at: int) -> tuple[int, int, int]:
-    """Where it ends, its ALT copies, and its number of alleles, which is 0 if it is malformed."""
+@inlined
+def _genotype(text: np.ndarray, at: int) -> tuple[int, int, int, int]:
+    """Where it ends, its least and greatest allele, and how many it has: 0 if it is malformed."""
     if text[at] == _SLASH or text[at] == _BAR:  # VCF 4.4 may give the first allele a phase
-        at += 1
-    copies, n_alleles, whole = 0, 0, True
+        at += uint64(1)
+    least, greatest, n_alleles = 10**9, _UNKNOWN, 0
     while True:
-        at, allele = (at + 1, 2) if text[at] == _DOT else _integer(text, at)
-        if allele == UNKNOWN:
-            return at, MISSING, 0
-        copies += allele
-        n_alleles += 1
-        whole &= allele < 2
+        allele = _UNKNOWN
+        if text[at] == _DOT:
+            at += uint64(1)
+        else:
+            at, allele = _integer(text, at)
+            if allele == _UNKNOWN:
+                return at, least, greatest, 0
+        least, greatest, n_alleles = min(least, allele), max(greatest, allele), n_alleles + 1
         if text[at] != _SLASH and text[at] != _BAR:
-            return at, copies if whole else MISSING, n_alleles if _ends_field(text[at]) else 0
-        at += 1
+            return at, least, greatest, n_alleles if _ends_field(text[at]) else 0
+        at += uint64(1)
 
 
-@step
+@inlined
+def _is_flat(text: np.ndarray, at: int) -> bool:
+    """Whether there are several likelihoods, all written alike but for their sign."""
+    start = at = at + uint64(text[at] == _MINUS)
+    while text[at] != _COMMA and not _ends_field(text[at]):
+        at += uint64(1)
+    length = at - start
+    if text[at] != _COMMA or not _ZERO <= text[start] <= _NINE:
+        return False
+    while text[at] == _COMMA:
+        at += uint64(1) + uint64(text[at + uint64(1)] == _MINUS)
+        for place in range(start, start + length):
+            if text[place] != text[at]:
+                return False
+            at += uint64(1)
+    return _ends_field(text[at])
+
+
+@inlined
 def _sum(text: np.ndarray, at: int) -> tuple[int, int]:
     """Of numbers separated by commas, without their decimals."""
     at, total = _integer(text, at)
     while text[at] == _COMMA:
-        at, term = _integer(text, at + 1)
-        if term != UNKNOWN:
+        at, term = _integer(text, at + uint64(1))
+        if term != _UNKNOWN:
             total = min(max(total, 0) + term, 10**9)
     return at, total
 
 
-@step
+@inlined
 def _integer(text: np.ndarray, at: int) -> tuple[int, int]:
-    value = UNKNOWN
+    value = _UNKNOWN
     while _ZERO <= text[at] <= _NINE:
         value = min(10 * max(value, 0) + text[at] - _ZERO, 10**9)
-        at += 1
+        at += uint64(1)
     return at, value
 
 
-@step
+@inlined
 def _ends_field(character: int) -> bool:
-    return character in (_TAB, _COLON, _NEWLINE)
+    return (character == _TAB) | (character == _COLON) | (character == _NEWLINE)

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.jit import kernel, step
-from abcrf_local.popgen.engines.draws import int64, uint64
 
 CHROM, POS, ID, REF, ALT, QUAL, FILTER, INFO, FORMAT, CALLS = range(10)
-_TAB, _NEWLINE, _SPACE, _SEMICOLON, _BAR, _EQUALS, _A, _ZERO, _NINE = b"\t\n ;|=A09"
+_TAB, _NEWLINE, _SPACE, _SEMICOLON, _BAR, _ZERO, _NINE = b"\t\n ;|09"
 
 
 class Columns:
@@ -20,10 +19,11 @@ class Columns:
 
     def __init__(self, text: bytes, first_line: int) -> None:
         self.raw, self.text = text, np.frombuffer(text, np.uint8).copy()
-        self.n_lines = int(np.count_nonzero(self.text == _NEWLINE))
+        ends = np.flatnonzero(self.text == _NEWLINE)
+        self.n_lines = len(ends)
         starts = np.empty((self.n_lines, CALLS + 1), np.int64)
         numbers, positions = np.empty((2, self.n_lines), np.int64)
-        count = _split_lines(self.text, starts, numbers, positions)
+        count = _split_lines(self.text, ends, starts, numbers, positions)
         self.starts, self.numbers = starts[:count], numbers[:count] + first_line
         self.positions = positions[:count]  # -1 if a line has none, or too few columns
 
@@ -37,9 +37,17 @@ class Columns:
 
     def ancestral_tags(self) -> tuple[list[str], np.ndarray]:
         """As `distinct`, of the allele in the AA tag, which is empty without one."""
+        return self._distinct(*self._tag(b"AA=")[:2])
+
+    def block_ends(self) -> np.ndarray:
+        """The number in each line's END tag, or -1."""
+        return self._tag(b"END=")[2]
+
+    def _tag(self, name: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         starts, ends = self.starts[:, INFO].copy(), self.starts[:, FORMAT] - 1
-        _narrow_to_ancestor(self.text, starts, ends)
-        return self._distinct(starts, ends)
+        numbers = np.empty_like(starts)
+        _narrow_to_tag(self.text, np.frombuffer(name, np.uint8), starts, ends, numbers)
+        return starts, ends, numbers
 
     def cell(self, line: int, column: int) -> str:
         """`CALLS` gives all the individuals' cells."""
@@ -57,15 +65,16 @@ class Columns:
 
 @kernel
 def _split_lines(
-    text: np.ndarray, starts: np.ndarray, numbers: np.ndarray, positions: np.ndarray
+    text: np.ndarray,
+    ends: np.ndarray,
+    starts: np.ndarray,
+    numbers: np.ndarray,
+    positions: np.ndarray,
 ) -> int:
     """Returns the number of lines that are not blank, and ends each at its last visible sign."""
     at = count = 0
     for number in range(len(numbers)):
-        end = uint64(at)
-        while text[end] != _NEWLINE:
-            end += uint64(1)
-        following = last = int64(end)
+        following = last = ends[number]
         while last > at and text[last - 1] <= _SPACE:
             last -= 1
         while at < last and text[at] <= _SPACE:
@@ -98,17 +107,21 @@ def _position(text: np.ndarray, start: int, end: int) -> int:
 
 
 @kernel
-def _narrow_to_ancestor(text: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
+def _narrow_to_tag(
+    text: np.ndarray, name: np.ndarray, starts: np.ndarray, ends: np.ndarray, numbers: np.ndarray
+) -> None:
     for line in range(len(starts)):
         start = stop = end = ends[line]
-        for at in range(starts[line], end - 2):
-            is_tag = text[at] == _A and text[at + 1] == _A and text[at + 2] == _EQUALS
-            if is_tag and (text[at - 1] == _SEMICOLON or text[at - 1] == _TAB):
-                start = stop = at + 3
+        for at in range(starts[line], end - len(name) + 1):
+            is_tag = text[at] == name[0] and (at == starts[line] or text[at - 1] == _SEMICOLON)
+            for place in range(len(name) if is_tag else 0):
+                is_tag &= text[at + place] == name[place]
+            if is_tag:
+                start = stop = at + len(name)
                 while stop < end and text[stop] != _SEMICOLON and text[stop] != _BAR:
                     stop += 1
                 break
-        starts[line], ends[line] = start, stop
+        starts[line], ends[line], numbers[line] = start, stop, _position(text, start, stop)
 
 
 @kernel

@@ -1,17 +1,27 @@
-"""The calls of a VCF's records, and the filters on single calls."""
+"""The calls of a VCF's records, and what became of each."""
 
 from pathlib import Path
 
 import numpy as np
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.filters.genotypes import MAX_DEPTH, MISSING, blocks
+from abcrf_local.popgen.filters.genotypes import MISSING, blocks
 from abcrf_local.popgen.filters.options import Data
 from abcrf_local.popgen.findings import Finding, Note, SetMissing
-from abcrf_local.popgen.readers.vcf_calls import FIELDS, UNKNOWN, parse_calls
-from abcrf_local.popgen.readers.vcf_columns import CALLS, FORMAT, Columns
-
-_UNSUPPORTED = 3  # added to a call that no read supports, until the whole file says what it means
+from abcrf_local.popgen.readers import vcf_calls
+from abcrf_local.popgen.readers.vcf_alleles import AlleleTable
+from abcrf_local.popgen.readers.vcf_calls import (
+    CALLED,
+    CLASSES,
+    DOUBTED,
+    FIELDS,
+    FLAT,
+    OF_OTHER_PLOIDY,
+    UNSUPPORTED,
+    CallRules,
+    Calls,
+)
+from abcrf_local.popgen.readers.vcf_columns import ALT, CALLS, FORMAT, Columns
 
 
 def malformed(path: Path, line: int, cause: str) -> InputError:
@@ -22,105 +32,123 @@ def malformed(path: Path, line: int, cause: str) -> InputError:
 
 
 class CallReader:
-    """`parse` each block, `finish` the file, and only then `settle` any of its calls."""
+    """`parse` and `count` each block, `finish` the file, and only then `settle` any calls."""
 
     def __init__(
         self,
-        path: Path,
         individuals: list[str],
         columns: np.ndarray,
-        ploidy: int | np.ndarray,
+        ploidies: np.ndarray,
+        samples: np.ndarray,
+        needed: np.ndarray,
         options: Data,
     ) -> None:
-        self.path, self.individuals = path, individuals
-        self.columns, self.options = columns, options
-        self.ploidy = np.zeros(len(individuals), np.int64)
-        self.ploidy[columns] = ploidy
+        """`ploidies`, `samples` and `needed` are as in `CallRules`, for those in `columns`."""
+        self.individuals, self.options = individuals, options
+        self.used = [individuals[column] for column in columns]
+        places = np.full(len(individuals), -1)
+        places[columns] = np.arange(len(columns))
+        arrays = (np.array(each, np.int64) for each in (places, ploidies, samples, needed))
+        min_depth = -1 if options.min_depth is None else options.min_depth
+        limits = min_depth, options.max_depth or 10**9, options.min_gq or 0
+        self.rules = CallRules._make([*arrays, *(min(each, 10**9) for each in limits)])
         self.stated = np.zeros(2, bool)  # whether any call has a depth, and a quality
-        self.counts = np.zeros((2, 2), np.int64)  # supported or not: all calls, and those with ALT
-        self.n_filtered, self.imputed = 0, False
-        self.findings: list[Finding] = []
+        self.classes = np.zeros(len(CLASSES), np.int64)  # of the SNPs' calls
+        self.with_alt = np.zeros(2, np.int64)  # calls that reads support, and those that none does
+        self.imputed = False
 
-    def parse(self, lines: Columns, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The calls, depths and `other_ploidy` of some lines, as `Records` has them."""
-        values, other_ploidy = self._values(lines, rows)
-        calls = values[0].astype(np.int8).take(self.columns, axis=1)
-        options, depths = self.options, np.empty((0, len(self.columns)), np.uint8)
-        filters = options.min_depth or options.max_depth or options.min_gq
-        if filters or self.stated.any() or values[1:].max(initial=UNKNOWN) > UNKNOWN:
-            reads, qualities = stated = values[1:].take(self.columns, axis=2)
-            self.stated |= stated.max(axis=(1, 2), initial=UNKNOWN) > UNKNOWN
-            if filters:
-                poor = reads.clip(0) < (options.min_depth or 0)
-                poor |= reads > (options.max_depth or np.inf)
-                poor |= qualities.clip(0) < (options.min_gq or 0)
-                self.n_filtered += int(np.count_nonzero(poor & (calls != MISSING)))
-                calls[poor] = MISSING
-            if options.min_depth != 0:
-                unsupported = ((reads == 0) | ((qualities == 0) & (calls == 0))) & (calls >= 0)
-                calls[unsupported] += _UNSUPPORTED
-            if self.stated[0]:
-                depths = reads.clip(0, MAX_DEPTH).astype(np.uint8)
-        at_least = [np.count_nonzero(calls >= n) for n in (0, 1, _UNSUPPORTED, _UNSUPPORTED + 1)]
-        self.counts += [np.subtract(at_least[:2], at_least[2]), at_least[2:]]
-        return calls, depths, np.asarray(other_ploidy.take(self.columns, axis=1).any(axis=1))
+    def parse(self, path: Path, lines: Columns, table: AlleleTable) -> Calls:
+        fields = lines.mapped(FORMAT, _field_places).reshape(-1, len(FIELDS)).astype(np.int64)
+        for line in np.flatnonzero(fields[:, 0] < 0)[:1]:
+            raise InputError(
+                f"{path}, line {lines.numbers[line]}: the FORMAT {lines.cell(line, FORMAT)[:40]!r} "
+                "has no GT, so no genotypes were called; call them from the likelihoods, as with "
+                "`bcftools call -m` or ANGSD's `-doGeno`"
+            )
+        n_sites, n_individuals = len(table.lines), len(self.rules.ploidies)
+        found = Calls(
+            np.empty((n_sites, n_individuals), np.int8),
+            np.empty((n_sites, n_individuals), np.uint8),
+            np.zeros((n_sites, len(CLASSES)), np.int32),
+            np.zeros((n_sites, 2), np.int8),
+            np.empty(n_sites, np.int8),
+            np.empty(n_sites, bool),
+        )
+        cells = lines.text, lines.starts[table.lines, CALLS], fields.take(table.lines, axis=0)
+        if (cell := vcf_calls.parse_calls(*cells, table, self.rules, found, self.stated)) < 0:
+            return found
+        site, column = divmod(cell, len(self.individuals))
+        line = table.lines[site]
+        written = lines.cell(line, CALLS).split("\t")
+        cause = f"{len(written)} genotypes for {len(self.individuals)} individuals"
+        if len(written) == len(self.individuals):
+            cause = (
+                f"{self.individuals[column]} has {written[column][:20]!r}, not a genotype like 0/1 "
+                f"or ./. of REF and the ALT {lines.cell(line, ALT)[:20]!r}"
+            )
+        raise malformed(path, lines.numbers[line], cause)
 
-    def _values(self, lines: Columns, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        fields = lines.mapped(FORMAT, _field_places).reshape(-1, len(FIELDS)).astype(int)[rows]
-        for row in rows[fields[:, 0] < 0][:1]:
-            cause = f"the FORMAT {lines.cell(row, FORMAT)[:40]!r} has no GT"
-            raise malformed(self.path, lines.numbers[row], cause)
-        names, starts = self.individuals, lines.starts[rows, CALLS]
-        values = np.empty((3, len(rows), len(names)), np.int32)
-        other_ploidy = np.empty(values.shape[1:], bool)
-        if (cell := parse_calls(lines.text, starts, fields, self.ploidy, values, other_ploidy)) < 0:
-            return values, other_ploidy
-        record, column = divmod(cell, len(names))
-        cells = lines.cell(rows[record], CALLS).split("\t")
-        cause = f"{len(cells)} genotypes for {len(names)} individuals"
-        if len(cells) == len(names):
-            cause = f"{names[column]} has {cells[column][:20]!r}, not a genotype like 0/1 or ./."
-        raise malformed(self.path, lines.numbers[rows[record]], cause)
+    def count(self, calls: np.ndarray, classes: np.ndarray) -> None:
+        """The SNPs' rows of what `parse` found."""
+        counts = classes.sum(axis=0)
+        counts[CALLED] = calls.size - counts.sum()
+        self.classes += counts
+        doubted_alts = np.count_nonzero(calls > DOUBTED) if counts[UNSUPPORTED:].any() else 0
+        self.with_alt += np.count_nonzero(calls > 0) - counts[UNSUPPORTED:].sum(), doubted_alts
 
-    def finish(self, keep_imputed: bool) -> None:
+    def finish(self, path: Path, keep_imputed: bool) -> list[Finding]:
         """Without reads, GATK and GLnexus write 0/0, whereas imputation gives any genotype."""
-        options, path = self.options, self.path
+        options, classes = self.options, self.classes
         if (options.min_depth or options.max_depth) and not self.stated[0]:
             raise InputError(f"{path} has no DP or AD; remove `data.min_depth` and `max_depth`")
         if options.min_gq and not self.stated[1]:
             raise InputError(f"{path} has no GQ; remove `data.min_gq`")
-        if self.n_filtered:
-            stated = {
-                "least depth": options.min_depth,
-                "most depth": options.max_depth,
-                "least GQ": options.min_gq,
-            }
-            limits = ", ".join(f"{words} {limit:g}" for words, limit in stated.items() if limit)
-            why = f"that fail the filters on depth or quality ({limits})"
-            self.findings.append(SetMissing(int(self.n_filtered), why))
-        if n_unsupported := self.counts[1, 0]:
-            usual_share, share = self.counts[:, 1] / self.counts[:, 0].clip(1)
-            placeholders = not self.counts[0, 0]  # no call at all has reads
-            self.imputed = bool(share > usual_share / 4) and (keep_imputed or placeholders)
-            why = "that no read supports"
-            self.findings.append(
-                Note("unsupported-calls", f"{n_unsupported:,} calls {why} are kept")
-                if self.imputed
-                else SetMissing(int(n_unsupported), why, "data.min_depth")
-            )
+        n_doubted = int(classes[UNSUPPORTED:].sum())
+        usual_share, share = self.with_alt / np.maximum([classes[CALLED], n_doubted], 1)
+        placeholders = not classes[CALLED]  # no call at all has reads
+        trusted = placeholders or (keep_imputed and not classes[FLAT])
+        self.imputed = bool(trusted and share > usual_share / 4)
+        stated = {
+            "least depth": options.min_depth,
+            "most depth": options.max_depth,
+            "least GQ": options.min_gq,
+        }
+        limits = ", ".join(f"{words} {limit:g}" for words, limit in stated.items() if limit)
+        reasons = {
+            OF_OTHER_PLOIDY: ["of another ploidy"],
+            vcf_calls.WITHOUT_BASE: ["with an indel, or an unnamed allele, at a SNP"],
+            vcf_calls.POOR: [f"that fail the filters on depth or quality ({limits})"],
+        }
+        findings: list[Finding] = []
+        if self.imputed:
+            kept = f"{n_doubted:,} calls that no read supports are kept"
+            findings.append(Note("unsupported-calls", kept))
+        else:
+            reasons[UNSUPPORTED] = ["that no read supports", "data.min_depth"]
+            reasons[FLAT] = ["whose likelihoods are all equal", "data.min_depth"]
+        return findings + [
+            SetMissing(int(classes[kind]), *why) for kind, why in reasons.items() if classes[kind]
+        ]
 
-    def settle(self, calls: np.ndarray, depths: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        for rows in blocks(calls) if self.counts[1, 0] else ():
+    def settle(
+        self, calls: np.ndarray, depths: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
+        """Calls and depths as in `Genotypes`, and which calls were of another ploidy, if any."""
+        other_ploidy = None
+        if self.classes[OF_OTHER_PLOIDY]:
+            other_ploidy = calls == vcf_calls.OTHER_PLOIDY
+            calls[other_ploidy] = MISSING
+        for rows in blocks(calls) if self.classes[UNSUPPORTED:].any() else ():
             block = calls[rows]
-            marked = block >= _UNSUPPORTED
-            block[marked] = block[marked] - _UNSUPPORTED if self.imputed else MISSING
+            marked = block >= DOUBTED
+            block[marked] = block[marked] - DOUBTED if self.imputed else MISSING
         if not depths.any():
-            return calls, None
+            return calls, None, other_ploidy
         for rows in blocks(calls):
             depths[rows] *= calls[rows] != MISSING
-        return calls, depths
+        return calls, depths, other_ploidy
 
 
 def _field_places(keys: str) -> list[int]:
     names = keys.split(":")
-    return [names.index(name) if name in names else -1 for name in FIELDS]
+    return [next((names.index(key) for key in own if key in names), -1) for own in FIELDS]

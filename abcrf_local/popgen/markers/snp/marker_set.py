@@ -49,6 +49,7 @@ class Snps(BiallelicMarkers):
         depths: np.ndarray | None,
         rule: FrequencyFilter,
         genotypes: Genotypes | None = None,
+        bases: float | None = None,
     ) -> None:
         totals = called if depths is None else depths
         super().__init__(setup, sampled, totals, genotypes, rule, pooled=depths is not None)
@@ -58,12 +59,12 @@ class Snps(BiallelicMarkers):
         reads = called[:, :0] if depths is None else depths
         arrays = (np.ascontiguousarray(each, np.int32) for each in (called, reads, least))
         self.request = SnpRequest._make([*arrays, markers.rule != "diyabc"])
-        self.called, self.depths = called, depths
+        self.called, self.depths, self.bases = called, depths, bases
         self.block_of_locus = np.unique(sampled.kinds, return_inverse=True)[1]
         self.mutation_rate = markers.mutation_rate.mean if markers.mutation_rate else None
         offered = {"snp": partial(self._moments, False), "diyabc": partial(self._moments, True)}
         self.statistics = choose_statistics(setup, offered | self.shared_statistics(len(called)))
-        if markers.bases:
+        if bases:
             self.statistics.append(diversity_per_base(setup.sample_names))
 
     def _moments(self, diyabc: bool) -> Statistics:
@@ -84,14 +85,17 @@ class Snps(BiallelicMarkers):
         depths = None
         if isinstance(markers, PoolOptions):
             depths = np.full_like(called, setup.stated("markers.depth", markers.depth))
-        return cls(setup, sampled, called, depths, stated_filter(markers) or FrequencyFilter())
+        if markers.mutation_rate and not markers.bases:
+            raise setup.fault("markers.bases", "give the bases surveyed, or no `mutation_rate`")
+        rule = stated_filter(markers) or FrequencyFilter()
+        return cls(setup, sampled, called, depths, rule, bases=markers.bases)
 
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:
         data = read_snps(setup, path)
-        sites, genotypes, bases = data.sites, data.genotypes, setup.markers(SnpOptions).bases
+        sites, genotypes, bases = data.sites, data.genotypes, data.bases
         rule = data.frequency_filter
-        markers = cls(setup, data.sampled, sites.copies, sites.depths, rule, genotypes)
+        markers = cls(setup, data.sampled, sites.copies, sites.depths, rule, genotypes, bases)
         if markers.pooled:
             markers.sizes = markers.copies / setup.options.ploidy
         if bases and bases < data.n_before_thinning:
@@ -176,7 +180,7 @@ class Snps(BiallelicMarkers):
 
     def _density(self, survey: Any, n_used: int, value: Evaluate, rng: Generator) -> float | None:
         """SNPs per base, before thinning. The loci took `n_used` of the engine's SNPs."""
-        bases, n_loci = self.setup.markers(SnpOptions).bases, len(self.called)
+        bases, n_loci = self.bases, len(self.called)
         if bases is None or self.mutation_rate is None:
             return None
         if not survey["snps"]:  # a few loci, and all of them false

@@ -7,14 +7,19 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.popgen.filters.genotypes import Genotypes
+from abcrf_local.popgen.filters.loci import OUTSIDE, Loci
 from abcrf_local.popgen.filters.report import FilterReport
-from abcrf_local.popgen.filters.selection import UNKNOWN_ANCESTOR, select_sites
+from abcrf_local.popgen.filters.selection import UNKNOWN_ANCESTOR, SiteSelection, select_sites
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
-from abcrf_local.popgen.filters.thinning import NEIGHBOURING, seems_thinned
+from abcrf_local.popgen.filters.thinning import NEIGHBOURING, count_neighbours, seems_thinned
 from abcrf_local.popgen.findings import BEYOND_COUNT
 from abcrf_local.popgen.markers.snp.options import SnpOptions
+from abcrf_local.popgen.readers.vcf import VcfSites
 from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
+
+_FOR_SPACING = 100  # SNPs, among which some should be neighbours
+_BASES_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,7 @@ class ObservedSnps:
     genotypes: Genotypes | None  # pools have none
     sampled: Sampled
     frequency_filter: FrequencyFilter  # which the simulations must copy
+    bases: float | None  # in which SNPs were sought, if their number gives the scale
     n_before_thinning: int  # SNPs that passed every other filter
     called_share: float  # of the autosomal SNPs: those with enough calls, and an ancestor if needed
     report: FilterReport
@@ -31,6 +37,7 @@ class ObservedSnps:
 def read_snps(setup: Setup, path: Path) -> ObservedSnps:
     selection = select_sites(setup, path)
     mask, report = selection.mask, selection.report
+    bases = _restrict_to_loci(selection)
     selection.screen_individuals()
     selection.polarise()
     variable = selection.sites.minor_counts() > 0
@@ -40,16 +47,7 @@ def read_snps(setup: Setup, path: Path) -> ObservedSnps:
     rule = selection.require_frequency()
     n_snps = int(mask.kept.sum())
     if (vcf := selection.vcf) and not setup.inheritances[0].line:
-        contigs, positions = vcf.contigs[mask.kept], vcf.positions[mask.kept]
-        if (bases := setup.markers(SnpOptions).bases) and seems_thinned(contigs, positions, bases):
-            report.doubt(
-                "thinned-earlier",
-                f"hardly any two SNPs lie within {NEIGHBOURING} bases, as many would with "
-                f"{n_snps:,} in {bases:,.0f} bases. If the file was thinned by distance, or has "
-                "one SNP per locus, sizes and times come out too small: give a file with all SNPs, "
-                "or remove `markers.bases` and `mutation_rate` and fix one size or date instead",
-            )
-        mask.choose(selection.unlinked(contigs, positions), "by thinning")
+        _thin(selection, vcf, bases)
     kinds = selection.kinds[mask.kept]
     by_kind = [np.flatnonzero(kinds == kind) for kind in range(len(setup.inheritances))]
     chosen = np.concatenate([own[selection.chosen(len(own), k)] for k, own in enumerate(by_kind)])
@@ -65,4 +63,56 @@ def read_snps(setup: Setup, path: Path) -> ObservedSnps:
         genotypes, sampled = genotypes[rows], genotypes.sampled(kinds[chosen])
         report.describe_samples(genotypes.quality(setup.sample_names))
     report.kept, report.skipped = f"{len(sites):,} SNPs", mask.skipped
-    return ObservedSnps(sites, genotypes, sampled, rule, n_snps, called_share, report)
+    return ObservedSnps(sites, genotypes, sampled, rule, bases, n_snps, called_share, report)
+
+
+def _restrict_to_loci(selection: SiteSelection) -> float | None:
+    """Keep the SNPs of `data.regions`. Returns the bases, if the SNPs' number gives the scale."""
+    setup, markers = selection.setup, selection.setup.markers(SnpOptions)
+    if selection.vcf and (markers.mutation_rate or setup.options.data.regions):
+        loci = Loci(selection)
+        within = loci.bases(loci.listed() or loci.whole_contigs())
+        if markers.mutation_rate and loci.file.coverage.all_sites:
+            bases = loci.restrict(within)
+            if abs((markers.bases or bases) - bases) > _BASES_TOLERANCE * bases:
+                cause = (
+                    f"{selection.path} lists its invariant sites, and has {bases:,} called bases"
+                )
+                raise setup.fault("markers.bases", f"{cause}; remove this key, and they are used")
+            selection.report.note("callable", f"{bases:,} bases of the file are callable")
+            return bases
+        selection.mask.require(within.contains(selection.vcf.places), OUTSIDE)
+        if markers.bases:
+            loci.question_losses(within, markers.bases)
+    if markers.mutation_rate and not markers.bases:
+        cause = f"{selection.path} does not list its invariant sites, so give the bases surveyed"
+        raise setup.fault("markers.bases", f"{cause} here, or remove `mutation_rate`")
+    return markers.bases
+
+
+def _thin(selection: SiteSelection, vcf: VcfSites, bases: float | None) -> None:
+    mask, report = selection.mask, selection.report
+    contigs, positions = vcf.contigs[mask.kept], vcf.positions[mask.kept]
+    n_snps, n_neighbours = len(contigs), count_neighbours(vcf.places[mask.kept])
+    if bases and n_snps:
+        # If no contig has two SNPs, their positions show how long the loci are, at the least.
+        alone = not n_neighbours and len(np.unique(contigs)) == n_snps
+        reach = max(np.median(positions), NEIGHBOURING) if alone else NEIGHBOURING
+        if seems_thinned(n_snps, n_neighbours, reach, bases):
+            report.ask(
+                selection.setup,
+                "sparse_snps",
+                f"hardly any two SNPs of {selection.path} lie within {reach:,.0f} bases, as many "
+                f"would with {n_snps:,} in {bases:,.0f} bases. If it has one SNP per locus, or was "
+                "thinned by distance, sizes and times come out too small",
+                "give a file with all SNPs, or remove `markers.bases` and `mutation_rate` and fix "
+                "one size or date instead; or, if `bases` allows for the SNPs that were removed",
+            )
+    unlinked = selection.unlinked(contigs, positions)
+    if n_snps > max(len(unlinked), _FOR_SPACING) and not (n_neighbours or np.ptp(contigs)):
+        report.note(
+            "made-up-positions",
+            "all SNPs are on one contig, and none has a close neighbour; if the positions are "
+            "made up, as TASSEL's are without a reference, `data.unlinked: true` keeps all",
+        )
+    mask.choose(unlinked, "by thinning")

@@ -1,13 +1,15 @@
 """A VCF whose records wait in a temporary file, so that memory does not grow with the genome."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from abcrf_local.errors import InputError
-from abcrf_local.popgen.readers.vcf import MAX_POSITION, Records, Vcf, join
+from abcrf_local.popgen.readers.stretches import MAX_POSITION, POSITION_BITS
+from abcrf_local.popgen.readers.vcf import Records, Vcf, VcfSites, join
 
 SAMPLED_CALLS, SAMPLED_SITES = 2**23, 2**14  # it keeps no more than the larger of these
 
@@ -18,26 +20,34 @@ class SpooledVcf(Vcf):
     def __init__(self, path: Path, spool: IO[bytes]) -> None:
         super().__init__(path)
         self._spool, self._n_blocks = spool, 0
-        self.n_snps = 0
+        self._starts = [0]  # places that cut the SNPs into parts of about a block
+        self._shares_places = False
 
     def gather(self, parts: Iterable[Records]) -> Records:
         sample: list[Records] = []
-        stride, n_sampled, last = 1, 0, 0
+        stride, n_snps, n_sampled, last = 1, 0, 0, -1
         for part in parts:
             self._require_order(np.append(last, part.places))
             last = part.places.max(initial=last)
+            self._starts.append(last + 1)
             self._write(part._replace(depths=part.depths[:0]))
-            sample.append(part.rows(np.arange(-self.n_snps % stride, len(part.places), stride)))
-            self.n_snps += len(part.places)
+            sample.append(part.rows(np.arange(-n_snps % stride, len(part.places), stride)))
+            n_snps += len(part.places)
             n_sampled += len(sample[-1].places)
             if n_sampled > max(SAMPLED_CALLS // part.calls.shape[1], SAMPLED_SITES):
                 sample, stride = [join(sample).rows(np.arange(0, n_sampled, 2))], 2 * stride
                 n_sampled = len(sample[0].places)
         return join(sample)
 
+    def all_places(self, gathered: VcfSites) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        if self._shares_places or self._counter.may_list_all_sites:
+            for sites in map(self.sites, self.between(pairwise(self._starts))):
+                yield sites.places, sites.split
+
     def _require_order(self, places: np.ndarray) -> None:
+        self._shares_places |= not np.diff(places).all()
         for place in places[1:][np.diff(places) < 0][:1].tolist():
-            where = f"{list(self.contigs)[place >> 40]}:{place & MAX_POSITION}"
+            where = f"{list(self.contigs)[place >> POSITION_BITS]}:{(place & MAX_POSITION) + 1}"
             raise InputError(
                 f"{self.path}: {where} is out of order, and windows need each contig's records "
                 "together and by position; sort the file, as with `bcftools sort`"

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import re
+from itertools import pairwise
 
 import msprime
 import numpy as np
@@ -19,6 +21,12 @@ HAPMAP = "Chromosome\tPosition(bp)\tRate(cM/Mb)\tMap(cM)\n" + "".join(
     f"chr1\t{position}\t{rate}\t{cm}\n" for position, rate, cm in ROWS
 )
 MAPS = {
+    "impute2": "position COMBINED_rate(cM/Mb) Genetic_Map(cM)\n"
+    + "".join(f"{p} {r} {cm}\n" for p, r, cm in ROWS),
+    "moments": "Pos Map(cM)\n" + "".join(f"{p} {cm}\n" for p, _, cm in ROWS),
+    "pyrho": "".join(f"{p} {end} {r * 1e-8}\n" for (p, r, _), (end, _, _) in pairwise(ROWS)),
+    "zeros": "Chr Position(bp) Rate(cM/Mb) Map(cM)\n"
+    + "".join(f"1 {p} {r} 0\n" for p, r, _ in ROWS),
     "hapmap": HAPMAP,
     "rates": "".join(line.rpartition("\t")[0] + "\r\n" for line in HAPMAP.splitlines()),
     "eagle": "chr position COMBINED_rate(cM/Mb) Genetic_Map(cM)\n" + HAPMAP.partition("\n")[2],
@@ -56,7 +64,9 @@ def test_each_form_of_map_reads_as_msprime_reads_hapmaps(tmp_path, form):
         ("1 a 0.2 100\n1 b 0.1 200\n", "line 2: the position or the distance in cM falls"),
         ("chr1 100 1.5 0.1\n", "line 1: cannot read"),
         ("chr pos cM\n1 1,000 0.5\n1 90,000 1.5\n", "line 2: cannot read"),
-        ("position rate\n1 2\n", "headings"),
+        ("place rate\n1 2\n", "headings"),
+        ("position rate\n1 2\n", "no column of contigs"),
+        ("1 100 0.5\n1 200 0.7\n", "line 1: cannot read"),
         ("", "holds no map"),
     ],
 )
@@ -95,7 +105,7 @@ def test_windows_follow_the_mask(data):
     found = summary(data)  # chr1 from 0, 60 and 90 kb; chr2 from 5 and 35 kb
     assert found.observations.design["windows"] == "5 on 2 contigs"
     assert "100,000 of the windows' 100,000 bases are callable" in found.report
-    assert "windows skipped: 1 with under 20% of the full length callable" in found.report
+    assert "skipped 1 windows with under 20% of the full length callable" in found.report
     assert summary(data, count=2).observations.design["windows"].startswith("2 on")
 
 
@@ -104,7 +114,7 @@ def test_a_contig_that_was_not_called_is_no_run_of_homozygosity(data, tmp_path):
     with (tmp_path / "mask.bed").open("a") as file:
         file.write("chr3\t0\t90000\n")
     found = summary(data)
-    assert "contigs skipped, without a record in the VCF: 1 (chr3)" in found.report
+    assert "skipped 1 contigs without a record in the VCF (chr3)" in found.report
     assert found.observations.values.tolist() == expected.tolist()
 
 
@@ -112,7 +122,7 @@ def test_a_map_gives_the_distances_and_the_rates(data, tmp_path):
     (tmp_path / "chr1.txt").write_text(HAPMAP)
     data |= {"recombination_map": str(tmp_path / "chr*.txt")}
     found = summary(data, recombination_rate=0)
-    assert "contigs skipped, without a recombination map: 1 (chr2)" in found.report
+    assert "skipped 1 contigs without a recombination map (chr2)" in found.report
     assert found.observations.statistic_names[-1] == "LD_a_0.1cM"
     markers = MARKERS | {"length": 25_000, "recombination_rate": 0}
     layout = coalescent(data=data, markers=markers, statistics=["ld"], **ONE).study.sets[0].layout
@@ -231,3 +241,35 @@ def test_masks_as_spreadsheets_and_pandas_save_them(tmp_path):
         path.write_text(f"c\t0\t{end}")
         with pytest.raises(InputError, match=r"line 1: .* plain digits"):
             read_mask(path)
+
+
+def test_windows_reach_the_last_snp_of_a_contig_without_a_length(data, tmp_path):
+    path = tmp_path / "genome.vcf"
+    expected = summary(data | {"mask": False}, count=4).observations.values
+    path.write_text(re.sub(",length=[0-9]+", "", path.read_text()))
+    assert summary(data | {"mask": False}, count=4).observations.design["windows"][0] == "4"
+    assert summary(data | {"mask": False}, count=4).observations.values == pytest.approx(expected)
+
+
+def test_imputed_calls_stop_the_reading(data, tmp_path):
+    path = tmp_path / "genome.vcf"
+    path.write_text(path.read_text().replace("##contig", "##source=beagle.jar\n##contig", 1))
+    with pytest.raises(InputError, match=r"seem imputed.*accept: \[imputed_calls\]"):
+        summary(data)
+    assert any(
+        "seem imputed" in line for line in summary(data | {"accept": "imputed_calls"}).report
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "contigs", "expected"),
+    [
+        ("map_chr2_b37.txt", ["1", "2", "37"], "2"),
+        ("LG_10.txt", ["LG_1", "LG_10"], "lg_10"),
+        ("map.txt", ["chr7"], "7"),
+        ("map_chr3.txt", ["chr7"], "3"),
+    ],
+)
+def test_a_map_without_contigs_goes_by_its_name(tmp_path, name, contigs, expected):
+    (tmp_path / name).write_text(MAPS["impute2"])
+    assert list(read_maps(tmp_path, name, contigs)) == [expected]

@@ -54,15 +54,21 @@ def test_thinning_to_almost_nothing_stops(tmp_path):
 
 
 @pytest.mark.parametrize("one_per_locus", [False, True])
-def test_a_file_cut_to_one_snp_per_locus_is_noticed_where_snps_are_counted(tmp_path, one_per_locus):
-    rng, n_loci, length = np.random.default_rng(1), 2000, 36
-    loci, positions = np.nonzero(rng.random((n_loci, length)) < 0.01)
+@pytest.mark.parametrize(("n_loci", "length", "density"), [(2000, 36, 0.01), (300, 300, 0.002)])
+def test_one_snp_per_locus_stops_where_snps_are_counted(
+    tmp_path, one_per_locus, n_loci, length, density
+):
+    rng = np.random.default_rng(1)
+    loci, positions = np.nonzero(rng.random((n_loci, length)) < density)
     chosen = np.unique(loci, return_index=True)[1] if one_per_locus else range(len(loci))
     records = [f"c{loci[i]} {positions[i] + 1} A C . . 0/1 0/0 1/1 0/0" for i in chosen]
     data = write_vcf(tmp_path, records) | {"individuals": {"screen": False}}
     markers = {"mutation_rate": 1e-8, "bases": n_loci * length}
+    if one_per_locus:
+        with pytest.raises(InputError, match=r"one SNP per locus.*accept: \[sparse_snps\]"):
+            summarize(data["file"], config_with(data=data, markers=markers))
+        data["accept"] = "sparse_snps"
     summary = summarize(data["file"], config_with(data=data, markers=markers))
-    assert any("one SNP per locus" in each for each in summary.warnings) == one_per_locus
     assert any("linkage: none removed" in each for each in summary.report) == one_per_locus
 
 

@@ -10,6 +10,7 @@ import pytest
 from abcrf_local import InputError, summarize
 from abcrf_local.popgen.filters.options import Data
 from abcrf_local.popgen.readers import vcf
+from abcrf_local.popgen.readers.vcf_genotypes import CallReader
 from tests.popgen.builders import config_with, write_vcf
 
 CALLS = "0/0 0/1 1/1 0/0"
@@ -30,8 +31,11 @@ def write(folder, rows, keys="GT", header=()):
     return path
 
 
-def read(path, columns=range(4), **options):
-    return vcf.Vcf(path).read(np.array(columns), 2, Data(**options))
+def read(path, columns=(), **options):
+    file = vcf.Vcf(path)
+    columns = np.array(columns or range(len(file.individuals)))
+    design = np.full_like(columns, 2), np.zeros_like(columns), [2]
+    return file.read(CallReader(file.individuals, columns, *design, Data(**options)))
 
 
 def summary_of(data, **options):
@@ -63,7 +67,7 @@ def test_calls_and_depths_are_those_that_htslib_reads(tmp_path, monkeypatch, see
     found = read(path, [3, 0, 2])
     assert np.array_equal(found.calls, calls[:, [3, 0, 2]])
     assert np.array_equal(found.depths, depths[:, [3, 0, 2]])
-    assert not found.other_ploidy.any()
+    assert found.other_ploidy is None
     if seed % 3:
         path.write_bytes(path.read_bytes()[:-28])
         with pytest.raises(InputError, match="cut short"):
@@ -76,12 +80,12 @@ def test_a_damaged_genotype_is_refused_or_read_as_written(tmp_path, seed):
     for _ in range(150):
         cell = "".join(rng.choice([*"0011//|.", "N", "-", ",", "é"], rng.integers(1, 5)))
         path = write(tmp_path, [CALLS, f"0/1 {cell} 0/0 1/1"])
-        if not re.fullmatch(r"[/|]?(\d+|\.)([/|](\d+|\.))*", cell):
+        alleles = [-9 if each == "." else int(each) for each in re.findall(r"\d+|\.", cell)]
+        if not re.fullmatch(r"[/|]?(\d+|\.)([/|](\d+|\.))*", cell) or max(alleles) > 1:
             with pytest.raises(InputError, match=r"line 8: a2 has .* not a genotype"):
                 read(path)
             continue
-        alleles = [9 if each == "." else int(each) for each in re.findall(r"\d+|\.", cell)]
-        expected = sum(alleles) if len(alleles) == 2 and max(alleles) < 2 else -1
+        expected = sum(alleles) if len(alleles) == 2 and min(alleles) >= 0 else -1
         assert read(path).calls[1].tolist() == [1, expected, 0, 2]
 
 
@@ -94,8 +98,7 @@ def test_no_damage_gives_anything_but_a_message(tmp_path):
         insert = rng.choice([b"", b"\t", b"\n", b":", b"\xff", b"9" * 30, b"\r", b"#"])
         path.write_bytes(content[:start] + insert + content[start + rng.choice([0, 1, 9, 999]) :])
         try:
-            file = vcf.Vcf(path)
-            assert file.read(np.arange(len(file.individuals)), 2, Data()).calls.max(initial=0) <= 2
+            assert read(path).calls.max(initial=0) <= 2
         except InputError:
             n_refused += 1
     assert n_refused > 200
@@ -103,7 +106,14 @@ def test_no_damage_gives_anything_but_a_message(tmp_path):
 
 @pytest.mark.parametrize(
     ("keys", "called", "empty"),
-    [("GT:DP", ":8", ":0"), ("GT:AD:DP", ":4,4:.", ":0,0:."), ("GT:DP:GQ", ":8:30", ":2:0")],
+    [
+        ("GT:DP", ":8", ":0"),
+        ("GT:LAD", ":4,4", ":0"),
+        ("GT:DP:PL", ":8:0,0,9", ":1:0,0,0"),
+        ("GT:DP:GL", ":8:.,.,.", ":1:-0.48,-0.48,-0.48"),
+        ("GT:AD:DP", ":4,4:.", ":0,0:."),
+        ("GT:DP:GQ", ":8:30", ":2:0"),
+    ],
 )
 def test_a_homozygote_without_reads_is_no_call(tmp_path, keys, called, empty):
     path = write(tmp_path, [f"0/1{called} 0/0{called} 0/0{empty} 1/1{called}"], keys)
@@ -114,10 +124,10 @@ def test_a_homozygote_without_reads_is_no_call(tmp_path, keys, called, empty):
 
 def test_imputed_calls_without_reads_are_missing_unless_no_call_has_any(tmp_path):
     path = write(tmp_path, ["0/1:5 0/0:0 0/1:0 0/0:6"], "GT:DP")
-    assert read(path).calls.tolist() == [[1, -1, -1, 0]] and not read(path).imputed
+    assert read(path).calls.tolist() == [[1, -1, -1, 0]] and not read(path).file.imputed
     assert read(path, min_depth=0).calls.tolist() == [[1, 0, 1, 0]]
     path = write(tmp_path, ["0/1:0 0/0:0 0/1:0 0/0:0"], "GT:DP")
-    assert read(path).calls.tolist() == [[1, 0, 1, 0]] and read(path).imputed
+    assert read(path).calls.tolist() == [[1, 0, 1, 0]] and read(path).file.imputed
     data = write_vcf(tmp_path, [f"c 1 A C . . {CALLS}"], header=['##source="beagle.22Jul22.jar"'])
     assert "seem imputed" in summary_of(data).warnings[0]
 
@@ -147,7 +157,7 @@ def test_the_filter_on_site_quality(tmp_path):
 
 @pytest.mark.parametrize(
     ("second", "n_kept"),
-    [("c 5 A T", 1), ("c 5 AT A", 1), ("c 5 A C", 2), ("c 5 A .", 2), ("c 6 A T,<NON_REF>", 3)],
+    [("c 5 A T", 1), ("c 5 AT A", 2), ("c 5 A C", 2), ("c 5 A .", 2), ("c 6 A T,<NON_REF>", 3)],
 )
 def test_lines_at_one_position_are_one_site(tmp_path, second, n_kept):
     records = [f"{start} . . {CALLS}" for start in ("c 5 A C", "d 5 A C", second)]
@@ -207,3 +217,40 @@ def test_loci_that_the_vcf_cannot_hold_are_refused(tmp_path, declared, bed, mess
     (tmp_path / "x.bed").write_text(bed)
     with pytest.raises(InputError, match=message):
         summary_of(data | {"regions": str(tmp_path / "x.bed")}, markers=SEQUENCE)
+
+
+def test_likelihoods_without_calls_are_named_as_such(tmp_path):
+    with pytest.raises(InputError, match=r"line 7: .* no genotypes were called; call them"):
+        read(write(tmp_path, ["0,3,9 " * 4], "PL"))
+
+
+def test_flat_likelihoods_are_missing_even_if_imputation_is_ruled_out(tmp_path):
+    write(tmp_path, ["0/1:9,0,9 1/1:0,0,0 0/0:0,3,9 0/1:9,0,9"] * 3, "GT:PL")
+    data = {"file": str(tmp_path / "data.vcf"), "population_map": str(tmp_path / "map.txt")}
+    found = summary_of(data, markers={"errors": "none"}).as_dict()["samples"]
+    assert [each["missing"] for each in found] == [0.5, 0]
+
+
+@pytest.mark.parametrize("alleles", [["A C"], ["A C", "A G", "T C", "G A"]])
+def test_unlinked_tags_may_share_positions(tmp_path, alleles):
+    rng = np.random.default_rng(0)
+    calls = rng.choice(["0/0", "0/1", "1/1"], (60, 3))
+    starts = [f"0 {i // 2 + 1} {rng.choice(alleles)} . ." for i in range(60)]
+    records = [f"{start} 0/1 {' '.join(row)}" for start, row in zip(starts, calls, strict=True)]
+    data = write_vcf(tmp_path, records) | {"unlinked": True}
+    assert summary_of(data).observations.design["loci"] == 60
+
+
+def test_overlapping_loci_give_each_site_once(tmp_path):
+    lines = "A C . . 0/0 0/1 1/1 0/0", "C A . . 1/1 0/1 0/0 0/1"
+    data = write_vcf(tmp_path, [f"c {9 * i + 1} {line}" for i in range(20) for line in lines])
+    assert summary_of(data | {"thin": 1}).observations.design["loci"] == 20
+
+
+def test_files_for_each_chromosome_need_the_same_individuals(tmp_path):
+    write_vcf(tmp_path, [f"2 5 A C . . {CALLS}"], ("a1", "a2", "b2", "b1"), file="chr2.vcf")
+    data = write_vcf(tmp_path, [f"1 5 A C . . {CALLS}"], file="chr1.vcf")
+    with pytest.raises(
+        InputError, match=r"chr2.vcf and .* differ in their individuals .their order"
+    ):
+        summary_of(data | {"file": str(tmp_path / "chr*.vcf")})
