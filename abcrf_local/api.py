@@ -37,7 +37,7 @@ from abcrf_local.stamps import path_beside
 from abcrf_local.tables.hdf5 import file_kind
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import select
-from abcrf_local.tables.table import Table
+from abcrf_local.tables.table import Table, is_simulated
 
 if TYPE_CHECKING:
     from abcrf_local.inference.choice.evaluation import Performance
@@ -121,7 +121,8 @@ def choose(
     fitted = fit if isinstance(fit, Fit) else read_fit(fit, jobs)
     if seed is not None:
         fitted = fitted.reseeded(seed)
-    metadata = fitted.provenance["table"]
+    metadata = inputs.config.presented(fitted.provenance["table"])
+    fitted = replace(fitted, provenance=fitted.provenance | {"table": metadata})
     observed = inputs.observations(observations, fitted.table.statistic_names, metadata)
     check_choice_folder(out, report, full_report, inputs.files, force)
     choice = analysis.choose(fitted, observed, jobs, _remedy(fitted, observations, len(observed)))
@@ -142,7 +143,7 @@ def choose(
 
 def _remedy(fitted: Fit, source: Any, n_observations: int) -> str:
     """The commands that would settle an unstable choice."""
-    if "runs" not in fitted.provenance["table"]:
+    if not is_simulated(fitted.provenance["table"]):
         return SIMULATE_MORE
     is_file = isinstance(source, str | Path) and str(source) != "-" and n_observations == 1
     name, focus = shown(Path(source)) if is_file else "OBS", fitted.table.focus
@@ -274,14 +275,9 @@ def _fit_of(table: Table) -> tuple[Path | None, dict[str, Any]]:
         with suppress(InputError):
             provenance = relocated(fit_file.read_provenance(path), path)
             origin = provenance["origin"]
-            if "options" in origin:
-                is_own = (
-                    "table" in origin and Path(origin["table"]).resolve() == table.path.resolve()
-                )
-                if is_own and origin["header"]["statistic_names"] == list(table.statistic_names):
-                    return None if check_fit(provenance)[1] else path, origin["options"]
-            elif table.metadata and provenance["table"] == table.metadata:  # a version 1 fit
-                return None, fit_file.read_settings(path)
+            is_own = "table" in origin and Path(origin["table"]).resolve() == table.path.resolve()
+            if is_own and origin["header"]["statistic_names"] == list(table.statistic_names):
+                return None if check_fit(provenance)[1] else path, origin["options"]
     if found:
         log.info("%s was made from another table, so its settings do not apply", found[0])
     return None, {}

@@ -13,11 +13,11 @@ from typing import Any, get_args
 import h5py
 import numpy as np
 
+from abcrf_local import upgrade
 from abcrf_local.focusing.answer import FocusedFit, focused_fit
 from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.choice.fitting import Fit, learn
 from abcrf_local.inference.choice.verdicts import describe_fit
-from abcrf_local.inference.fit_version_1 import read_rows_and_inputs
 from abcrf_local.inference.versions import learners_stamp
 from abcrf_local.parallel.threads import threads
 from abcrf_local.settings import FitSettings
@@ -27,10 +27,10 @@ from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION, _PLAIN_VERSION = 3, 2  # only a focused fit is kept from older releases
+FORMAT_VERSION = 4
 _NAMES, _ROWS = (
-    ("models", "statistic_names", "parameter_names"),
-    ("labels", "statistics", "parameters", "clusters"),
+    ("models", "statistic_names", "parameter_names", "fact_names"),
+    ("labels", "statistics", "parameters", "clusters", "facts"),
 )
 
 
@@ -52,14 +52,14 @@ def write_fit(path: str | Path, fit: Fit) -> None:
     learned = {
         field.name: _flatten(getattr(fit, field.name), arrays) for field in _cached(type(fit))
     }
-    with create_hdf5(path, "fit", FORMAT_VERSION if fit.table.focus else _PLAIN_VERSION) as file:
+    with create_hdf5(path, "fit", FORMAT_VERSION) as file:
         if fit.table.focus:
             write_focus(file, fit.table.focus)
         write_json(file, "summary", summary)
         write_json(file, "inputs", inputs)
         for name in _ROWS:
             if (values := getattr(fit.table, name)) is not None:
-                write_array(file, name, values)
+                write_array(file, name, values, compress=name == "facts")
         cache = file.create_group("cache")
         write_json(cache, "stamp", learners_stamp())
         write_json(cache, "learned", learned)
@@ -70,12 +70,8 @@ def write_fit(path: str | Path, fit: Fit) -> None:
 def read_fit(path: str | Path, jobs: int | None = None) -> Fit:
     """Load a fit that `fit` saved. One from another release is fitted again, from its own rows."""
     with open_hdf5(path, "fit", FORMAT_VERSION) as file:
-        rows: dict[str, Any]
-        if file.attrs["format_version"] == 1:
-            rows, inputs = read_rows_and_inputs(file)
-        else:
-            rows = {name: file[name][...] for name in _ROWS if name in file}
-            inputs = read_json(file, "inputs")
+        inputs = upgrade.fit_inputs(file)
+        rows: dict[str, Any] = upgrade.fit_rows(file, _ROWS)
         provenance, counts = inputs["provenance"], np.bincount(rows["labels"])
         names: dict[str, Any] = {name: tuple(inputs[name]) for name in (*_NAMES, "model_prior")}
         metadata = provenance["table"]
@@ -100,15 +96,7 @@ def read_fit(path: str | Path, jobs: int | None = None) -> Fit:
 def read_provenance(path: str | Path) -> dict[str, Any]:
     """`Fit.provenance`, without reading or fitting any row."""
     with open_hdf5(path, "fit", FORMAT_VERSION) as file:
-        place = "fit/plain" if file.attrs["format_version"] == 1 else "inputs"
-        return read_json(file, place)["provenance"]
-
-
-def read_settings(path: str | Path) -> dict[str, Any]:
-    with open_hdf5(path, "fit", FORMAT_VERSION) as file:
-        if file.attrs["format_version"] == 1:
-            return read_json(file, "fit/basis/settings/plain")
-        return read_json(file, "inputs")["settings"]
+        return upgrade.fit_inputs(file)["provenance"]
 
 
 def _flatten(value: Any, arrays: list[np.ndarray]) -> Any:

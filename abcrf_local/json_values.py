@@ -36,6 +36,11 @@ def describe_changes(first: Any, second: Any) -> str:
     return listing(differences(first, second), 3)
 
 
+def in_same_order(first: Any, second: Any) -> bool:
+    """Whether two values are equal, and so is the order of their keys."""
+    return json.dumps(first) == json.dumps(second)
+
+
 def merged(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     """`own` over `shared`, key by key at every depth."""
     result = dict(shared)

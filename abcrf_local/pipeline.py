@@ -110,7 +110,7 @@ def _table_serves(config: "Config") -> bool:
 
 def _observations_of(config: "Config") -> Any:
     """The file that the config names, else the statistics of its genotypes, else obs.txt."""
-    from abcrf_local.config.data_files import data_files, origin_of_summary
+    from abcrf_local.config.data_files import origin_of_summary
     from abcrf_local.config.models import build_simulators
 
     if config.observed is None:
@@ -123,12 +123,13 @@ def _observations_of(config: "Config") -> Any:
                     values,
                     simulator.design(),
                     simulator.observed_provenance(),
-                    origin_of_summary(config, data_files(config)),
+                    origin_of_summary(config),
                 )
                 # For `choose` and `estimate` afterwards.
                 saved = Path(DEFAULT_OBSERVATIONS)
                 if not saved.exists() or holds_only_recorded(saved):
                     write_observations(saved, found)
+                    return saved  # so that messages can name it
                 return found
     path = config.observed or config.folder / DEFAULT_OBSERVATIONS
     if not path.is_file():

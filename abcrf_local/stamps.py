@@ -19,6 +19,10 @@ class Stamp(TypedDict):
     size_and_time: NotRequired[list[int]]  # of a large file
 
 
+#: By the name that a config gives them, which with a `*` stands for several.
+NamedFiles = dict[str, list[Stamp]]
+
+
 def stamp(path: str | Path, folder: Path = Path()) -> Stamp:
     file = folder / path
     made = Stamp(path=str(path), sha256=digest(file))

@@ -1,18 +1,16 @@
-"""The genotype files that a config names, known without building its models."""
+"""The files that a config's options name, and whether they are still those of a record."""
 
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
+from abcrf_local.config.document import Config
+from abcrf_local.config.roles import Setting, Shapes
+from abcrf_local.config.study import file_names, how_read, plain_name, resolve
 from abcrf_local.errors import InputError
-from abcrf_local.json_values import with_plain_keys
-from abcrf_local.stamps import stamp
+from abcrf_local.stamps import NamedFiles, has_content, stamp
 from abcrf_local.tables.observations.observations import Origin
-
-if TYPE_CHECKING:
-    from abcrf_local.config.document import Config
-
-_FILE_KEYS = ("file", "population_map", "regions", "mask", "recombination_map")
 
 
 def matching_files(folder: Path, name: str) -> list[Path]:
@@ -27,46 +25,62 @@ def matching_files(folder: Path, name: str) -> list[Path]:
     return [path.parent / each for each in names]
 
 
-def _data_of_sets(config: "Config") -> dict[str, dict[str, Any]]:
-    """`data` of the first coalescent model's marker sets, as written. A single one has no name."""
-
-    def own(options: Any) -> dict[str, Any]:
-        data = with_plain_keys(options).get("data")
-        return with_plain_keys(data) or ({"file": data} if data else {})
-
-    for model in config.models:
-        if config.simulator_of(model).lower() == "coalescent":
-            options = config.options_of(model)
-            sets = with_plain_keys(options).get("marker_sets")
-            named = sets if sets and isinstance(sets, dict) else {"": {}}
-            return {str(name): own(options) | own(each) for name, each in named.items()}
-    return {"": {}}
+def files_named(folder: Path, names: Iterable[str]) -> list[Path]:
+    return [folder / file for name in names for file in matching_files(folder, name)]
 
 
-def data_options(config: "Config") -> dict[str, Any]:
-    """`data` of the first marker set."""
-    return next(iter(_data_of_sets(config).values()))
+def stamps_of(folder: Path, names: Iterable[str]) -> NamedFiles:
+    return {name: [stamp(each, folder) for each in matching_files(folder, name)] for name in names}
 
 
-def data_files(config: "Config") -> list[Path]:
-    """Each set's genotypes, then the files that go with them; none if no genotypes are named."""
-    sets = [data for data in _data_of_sets(config).values() if data.get("file")]
-    names = dict.fromkeys(data[key] for data in sets for key in _FILE_KEYS if data.get(key))
-    return [config.folder / file for name in names for file in matching_files(config.folder, name)]
+def touched_files(recorded: NamedFiles, folder: Path, moved: Iterable[str] = ()) -> list[Path]:
+    """Those with other content now, and those that a `*` has gained or lost.
+
+    `moved` are the names that the config has in place of the recorded ones. A name without any
+    file, as beside a table that was copied alone, does not count.
+    """
+    touched = []
+    for name, stamps in zip(moved or recorded, recorded.values(), strict=True):
+        with suppress(InputError):
+            then = {Path(each["path"]).name: each for each in stamps}
+            now = {file.name: file for file in files_named(folder, [name]) if file.is_file()}
+            touched += [f for n, f in now.items() if n not in then or not has_content(f, then[n])]
+            touched += [(folder / name).with_name(lost) for lost in then if now and lost not in now]
+    return touched
 
 
-def data_filters(config: "Config") -> dict[str, Any]:
-    """Of several sets, also which files each one reads."""
-    sets = _data_of_sets(config)
-    if "" not in sets:
-        return sets
-    return {key: value for key, value in sets[""].items() if key not in _FILE_KEYS}
+def holds_same_data(recorded: NamedFiles, folder: Path, names: list[str]) -> bool:
+    """Whether these names stand for the recorded files, wherever they lie now."""
+    return len(names) == len(recorded) and not touched_files(recorded, folder, names)
 
 
-def origin_of_summary(config: "Config", files: Iterable[Path]) -> Origin:
-    """What observed statistics record when they are computed from these files."""
+def genetic_model(config: Config) -> str | None:
+    """The model by whose options data are summarised."""
+    names = (m for m in config.models if plain_name(config.simulator_of(m)) == "coalescent")
+    return next(names, None)
+
+
+def genetic_settings(config: Config) -> list[Setting]:
+    model = genetic_model(config)
+    if model is None:
+        return []
+    return resolve("coalescent", config.options_of(model), f"{config.name}: options")
+
+
+def data_files(config: Config) -> list[Path]:
+    """The genotypes, and the files that go with them."""
+    return files_named(config.folder, file_names(genetic_settings(config), Shapes.DATA_FILE))
+
+
+def origin_of_summary(config: Config, **given: str | Path | None) -> Origin:
+    """What observed statistics record. `given` are files in place of those of the config."""
+    settings, model = genetic_settings(config), genetic_model(config)
+    paths = {key: os.path.abspath(path) for key, path in given.items() if path}  # noqa: PTH100
+    names = [str(config.folder / name) for name in file_names(settings, Shapes.DATA_FILE)]
+    present = [name for name in names if "*" in name or Path(name).is_file()]
     return Origin(
-        files=[stamp(file.absolute()) for file in files],
-        filters=data_filters(config),
-        config_data=data_options(config).get("file"),
+        options=config.options_of(model) if model else {},
+        settings=how_read(settings),
+        given=paths,
+        files=stamps_of(Path(), [*paths.values(), *present]),
     )

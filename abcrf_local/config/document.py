@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
 
+from abcrf_local.config.roles import Shapes
 from abcrf_local.config.validation import Options, parse_options
 from abcrf_local.config.yaml_reader import read_yaml
 from abcrf_local.errors import InputError, unknown
@@ -37,11 +38,13 @@ class _Section(Options):
     """gaussian, coalescent, external, FILE.py:FUNCTION, or an installed plugin's name."""
     options: dict[str, Any] = Field(default_factory=dict)
     """The simulator's own settings. A model's are merged over the shared ones, key by key."""
-    priors: dict[str, Any] = Field(default_factory=dict)
+    priors: Annotated[dict[str, Any], Shapes.ROWS] = Field(default_factory=dict)
     """A distribution or a number for each parameter, such as N: {uniform: [100, 10000]}."""
-    derived: dict[str, str | float] = Field(default_factory=dict)
+    derived: Annotated[dict[str, str | float], Shapes.ROWS] = Field(default_factory=dict)
     """Values computed from the parameters, such as t0: t1 - db."""
-    conditions: Annotated[list[str], BeforeValidator(_as_list)] = Field(default_factory=list)
+    conditions: Annotated[list[str], BeforeValidator(_as_list), Shapes.ROWS] = Field(
+        default_factory=list
+    )
     """Parameters are drawn again until all of these hold, such as t2 > t1."""
 
     @model_validator(mode="before")
@@ -55,7 +58,7 @@ class _Section(Options):
 class ModelSection(_Section):
     """One of the models to compare."""
 
-    weight: Annotated[float, Field(gt=0), _NUMBER] = 1.0
+    weight: Annotated[float, Field(gt=0), _NUMBER, Shapes.FIT] = 1.0
     """The model's prior probability, relative to the other models' weights."""
 
 
@@ -80,19 +83,19 @@ class Document(_Section):
 
     models: Annotated[dict[str, ModelSection], Field(min_length=1, max_length=MAX_MODELS)]
     """The models to compare, by name."""
-    seed: Annotated[int, Field(ge=0), _NUMBER] = 1
+    seed: Annotated[int, Field(ge=0), _NUMBER, Shapes.RUN] = 1
     """Seed of the simulations."""
-    n_simulations: Annotated[int, Field(ge=1, le=MAX_SIMULATIONS), _NUMBER] = 10_000
+    n_simulations: Annotated[int, Field(ge=1, le=MAX_SIMULATIONS), _NUMBER, Shapes.RUN] = 10_000
     """Rows of the reference table, over all models."""
-    observed: str | None = None
+    observed: Annotated[str | None, Shapes.RUN] = None
     """The file of observed statistics for `abclocal run`."""
-    timeout: Annotated[float, Field(gt=0), _NUMBER] | None = None
+    timeout: Annotated[Annotated[float, Field(gt=0), _NUMBER] | None, Shapes.RUN] = None
     """Seconds after which one simulation counts as hung."""
-    on_failure: Literal["stop", "missing"] = "stop"
+    on_failure: Annotated[Literal["stop", "missing"], Shapes.RUN] = "stop"
     """Whether a failed simulation stops the run, or gives a row of missing statistics."""
-    check_noise: bool = True
+    check_noise: Annotated[bool, Shapes.RUN] = True
     """Whether to stop a simulator whose noise is the same in every row."""
-    fit: FitSection = Field(default_factory=FitSection)  # type: ignore[valid-type]
+    fit: Annotated[FitSection, Shapes.FIT] = Field(default_factory=FitSection)  # type: ignore[valid-type]
     """Defaults for the options of `abclocal fit`."""
 
 

@@ -4,7 +4,7 @@ import inspect
 import logging
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -17,16 +17,14 @@ from abcrf_local.config.expressions import Expression, parse_condition, parse_ex
 from abcrf_local.config.lookup import PluginFinder, blaming
 from abcrf_local.config.priors.joint import JointPrior
 from abcrf_local.config.priors.marginals import Marginal, parse_marginal
+from abcrf_local.config.roles import Setting, Shapes
 from abcrf_local.config.simulator import Context, Parameters, Simulator
+from abcrf_local.config.study import BUILT_IN_SIMULATORS, plain_name, resolve, values_of
 from abcrf_local.errors import InputError, OptionError, listing, unknown
+from abcrf_local.tables.table import ModelRecord
 
 log = logging.getLogger(__name__)
 
-BUILT_IN_SIMULATORS = {
-    "gaussian": "abcrf_local.simulators.gaussian:Gaussian",
-    "coalescent": "abcrf_local.popgen.simulator:Coalescent",
-    "external": "abcrf_local.simulators.external:External",
-}
 MAX_DERIVED_DEPTH = 100
 _N_TRIAL_DRAWS = 200
 
@@ -37,17 +35,18 @@ class Model:
     weight: float
     simulator: Simulator
     prior: JointPrior
-    definition: dict[str, Any]  # the config's entries that decide this model's rows
+    settings: list[Setting]  # its options, resolved
+    definition: ModelRecord
     files: tuple[Path, ...]  # plugin sources and data that decide them too
 
     @property
     def is_built_in(self) -> bool:
         """Whether no code of the user's makes its data."""
-        return self.definition["simulator"].lower() in BUILT_IN_SIMULATORS.keys() - {"external"}
+        return self.definition["simulator"] in BUILT_IN_SIMULATORS.keys() - {"external"}
 
     @property
     def is_plugin(self) -> bool:
-        return self.definition["simulator"].lower() not in BUILT_IN_SIMULATORS
+        return self.definition["simulator"] not in BUILT_IN_SIMULATORS
 
 
 def build_simulators(config: ConfigSource) -> dict[str, Simulator]:
@@ -55,11 +54,15 @@ def build_simulators(config: ConfigSource) -> dict[str, Simulator]:
     return {model.name: model.simulator for model in build_models(load_config(config))}
 
 
-def build_models(config: Config) -> list[Model]:
+def build_models(config: Config, finder: PluginFinder | None = None) -> list[Model]:
     """Load the plugins, and settle which shared priors and conditions each model takes."""
-    finder = PluginFinder(config.folder)
+    finder = finder or PluginFinder(config.folder)
     shared = _Entries.parse(config.document, f"{config.name}: ", finder)
-    return [_build_model(config, name, shared, finder) for name in config.models]
+    drafts = [_draft_model(config, name, shared, finder) for name in config.models]
+    simulators = [draft.simulator for draft in drafts]
+    for index, simulator in enumerate(simulators):
+        simulator.meet(simulators[:index] + simulators[index + 1 :])
+    return [_settle_priors(config, draft, finder) for draft in drafts]
 
 
 def trial_draws(model: Model) -> np.ndarray:
@@ -126,7 +129,18 @@ class _Entries:
         )
 
 
-def _build_model(config: Config, name: str, shared: _Entries, finder: PluginFinder) -> Model:
+@dataclass(frozen=True)
+class _Draft:
+    """A model whose simulator has yet to say which priors it takes."""
+
+    simulator: Simulator
+    context: Context
+    plugin_files: tuple[Path, ...]
+    own: _Entries
+    visible: _Entries  # the shared entries too
+
+
+def _draft_model(config: Config, name: str, shared: _Entries, finder: PluginFinder) -> _Draft:
     document, section = config.document, config.document.models[name]
     place = f"{config.name}: models.{name}"
     own = _Entries.parse(section, f"{place}.", finder)
@@ -135,7 +149,7 @@ def _build_model(config: Config, name: str, shared: _Entries, finder: PluginFind
     }
     derived = {n: v for n, v in (shared.derived | own.derived).items() if n not in own.marginals}
 
-    plugin_name = config.simulator_of(name)
+    plugin_name = plain_name(config.simulator_of(name))
     if not plugin_name:
         choices = listing([*BUILT_IN_SIMULATORS, "FILE.py:FUNCTION"])
         raise InputError(f"{place}: no simulator; add `simulator:` with one of {choices}")
@@ -151,29 +165,43 @@ def _build_model(config: Config, name: str, shared: _Entries, finder: PluginFind
             simulator = build(options, context)
     except OptionError as error:
         raise context.located(error) from error.__cause__
+    visible = _Entries(marginals, derived, shared.conditions + own.conditions)
+    return _Draft(simulator, context, plugin.files, own, visible)
 
+
+def _settle_priors(config: Config, draft: _Draft, finder: PluginFinder) -> Model:
+    simulator, own, derived = draft.simulator, draft.own, draft.visible.derived
+    name, place, marginals = draft.context.model, draft.context.place, draft.visible.marginals
+    document, section = config.document, config.document.models[name]
+    plugin_name, options = plain_name(config.simulator_of(name)), config.options_of(name)
     defaults = {n: v for n, v in simulator.default_priors().items() if n not in marginals | derived}
-    marginals |= {n: parse_marginal(v, f"{place}: {n}", finder) for n, v in defaults.items()}
+    marginals = marginals | {
+        n: parse_marginal(v, f"{place}: {n}", finder) for n, v in defaults.items()
+    }
     used = simulator.used_parameters()
     needed = [*(marginals if used is None else sorted(used)), *own.marginals, *own.derived]
     needed += [each for condition in own.conditions for each in condition.names]
-    visible = _Entries(marginals, derived, shared.conditions + own.conditions)
-    prior = _restrict(visible, needed, place)
+    prior = _restrict(replace(draft.visible, marginals=marginals), needed, place)
 
     written = defaults | document.priors | section.priors
-    definition = {
-        "weight": section.weight,
-        "simulator": plugin_name,
-        "options": options,
-        "priors": {each: written[each] for each in prior.marginals},
-        "derived": {each: expression.text for each, expression in prior.derived.items()},
-        "conditions": [condition.text for condition in prior.conditions],
-    }
-    if simulator.stream_version != Simulator.stream_version:
-        definition["stream version"] = simulator.stream_version
-    files = [*plugin.files, *(config.folder / file for file in simulator.input_files())]
+    settings, contents = resolve(plugin_name, options), simulator.file_contents()
+    shaping = [each for each in settings if Shapes.FILE not in each.shapes]
+    definition = ModelRecord(
+        weight=section.weight,
+        simulator=plugin_name,
+        options=options,
+        settings=values_of(shaping, Shapes.ROWS) | contents,
+        written=[*values_of((s for s in shaping if s.is_written), Shapes.ROWS), *contents],
+        priors={each: written[each] for each in prior.marginals},
+        default_priors=[each for each in defaults if each in prior.marginals],
+        derived={each: expression.text for each, expression in prior.derived.items()},
+        conditions=[condition.text for condition in prior.conditions],
+        stream_version=simulator.stream_version,
+    )
+    files = [*draft.plugin_files, *(config.folder / file for file in simulator.input_files())]
     files += [file for marginal in prior.marginals.values() for file in marginal.files]
-    return Model(name, section.weight, simulator, prior, definition, tuple(dict.fromkeys(files)))
+    files = list(dict.fromkeys(files))
+    return Model(name, section.weight, simulator, prior, settings, definition, tuple(files))
 
 
 def _restrict(entries: _Entries, needed: list[str], place: str) -> JointPrior:

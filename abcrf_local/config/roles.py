@@ -5,6 +5,7 @@ from enum import Flag, auto
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 
 class Shapes(Flag):
@@ -29,6 +30,10 @@ class Shapes(Flag):
 UNDECLARED = Shapes.ROWS | Shapes.OBSERVATION
 
 
+def declared(field: FieldInfo) -> Shapes:
+    return next((each for each in field.metadata if isinstance(each, Shapes)), UNDECLARED)
+
+
 class Setting(NamedTuple):
     place: str  # as in "events[0].time"
     value: Any  # a JSON value that holds no others
@@ -42,9 +47,9 @@ def settings_within(
     """Every innermost value, under the keys' proper spelling."""
     if isinstance(node, BaseModel):
         for name, field in type(node).model_fields.items():
-            own = next((each for each in field.metadata if isinstance(each, Shapes)), shapes)
+            own = declared(field)
             if shapes != UNDECLARED:
-                own &= shapes | Shapes.FILE
+                own = shapes if own == UNDECLARED else own & (shapes | Shapes.FILE)
             written = is_written and name in node.model_fields_set
             key = _joined(place, field.alias or name)
             yield from settings_within(getattr(node, name), key, own, written)

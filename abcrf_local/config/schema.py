@@ -7,8 +7,8 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from abcrf_local.config.document import Document
-from abcrf_local.config.models import BUILT_IN_SIMULATORS
 from abcrf_local.config.priors.distributions import BUILT_IN_PRIORS
+from abcrf_local.config.study import BUILT_IN_SIMULATORS
 from abcrf_local.settings import FitSettings
 
 _NUMBER = {"type": "number"}

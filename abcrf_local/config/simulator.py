@@ -67,6 +67,8 @@ class Simulator(ABC):
 
     #: Set this to let `simulate` return a bare array in that order.
     statistic_names: Sequence[str] | None = None
+    #: Numbers about what a row drew besides its parameters, which `simulate_row` returns.
+    fact_names: Sequence[str] = ()
     #: A pydantic model of the options, which `abclocal schema` offers to editors.
     options_model: Any = None
     #: True if a simulation takes microseconds and can neither hang nor crash: no worker is needed.
@@ -83,6 +85,16 @@ class Simulator(ABC):
         self, parameters: Parameters, rng: np.random.Generator
     ) -> Mapping[str, float] | np.ndarray:
         """Simulate one data set and return its statistics, drawing on `rng` alone."""
+
+    def simulate_row(
+        self, parameters: Parameters, rng: np.random.Generator
+    ) -> tuple[Mapping[str, float] | np.ndarray, Sequence[float] | np.ndarray]:
+        """The statistics and the facts of a row from the prior. Other rows have no facts."""
+        return self.simulate(parameters, rng), ()
+
+    def meet(self, others: Sequence["Simulator"]) -> None:
+        """Learn of the config's other simulators. Called once, before any other hook."""
+        return
 
     def used_parameters(self) -> set[str] | None:
         """The names that this model reads, if known; other shared priors are then left out."""

@@ -88,7 +88,7 @@ def convert_project(
         values[None],
         study.design(),
         provenance=study.provenance(),
-        origin=origin_of_summary(load_config(config), [copy]),
+        origin=origin_of_summary(load_config(config)),
     )
     write_observations(obs, observed)
     return notes

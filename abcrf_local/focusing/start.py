@@ -26,7 +26,7 @@ from abcrf_local.stamps import path_beside, path_from
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.selection import joined, listed_names, select, take_rows
 from abcrf_local.tables.store import read_rows
-from abcrf_local.tables.table import Focus, Table
+from abcrf_local.tables.table import Focus, Table, is_simulated
 
 FIT_OPTIONS = ("keep", "drop", "models", "groups", "model_prior")  # those that bear on a focus
 _REMEDY = "delete it, or give `abclocal focus` --force or another --out"
@@ -63,7 +63,7 @@ class Request:
                 f"{place} is focused already; to extend it, give it as --out, with a larger -n "
                 "and the table that it started from"
             )
-        if "runs" not in table.metadata:
+        if not is_simulated(table.metadata):
             raise InputError(
                 f"{place} was imported, and `focus` must simulate; describe its models in a "
                 "config (for DIYABC, `abclocal init --from-diyabc`), and simulate that"

@@ -86,7 +86,7 @@ def summarize(
         study.observed_statistics()[None],
         design,
         provenance=provenance,
-        origin=origin_of_summary(loaded, [file for file in files if file.is_file()]),
+        origin=origin_of_summary(loaded, data=other, population_map=population_map),
     )
     if out is not None:
         write_observations(out, observations)

@@ -7,13 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from abcrf_local.config.edits import edits_since
 from abcrf_local.errors import AbclocalError, InputError
 from abcrf_local.json_values import describe_changes
 from abcrf_local.settings import DEFAULT_OBSERVATIONS
 from abcrf_local.simulation.execution.batches import differing_statistics, unlike_other_rows
 from abcrf_local.simulation.journal import Journal, read_headers
 from abcrf_local.simulation.plan import SimulationPlan
-from abcrf_local.simulation.provenance import definition_changes, metadata_of
+from abcrf_local.simulation.provenance import (
+    definition_changes,
+    metadata_of,
+    refuse_older_simulator,
+)
 from abcrf_local.simulation.shards.shard import WHOLE, Shard
 from abcrf_local.stamps import Stamp, changed_files, distinct
 from abcrf_local.tables.outputs import check_output
@@ -25,7 +30,7 @@ from abcrf_local.tables.store import (
     read_header,
     require_prior_rows,
 )
-from abcrf_local.tables.table import Table
+from abcrf_local.tables.table import Table, TableMetadata, is_simulated
 
 log = logging.getLogger(__name__)
 
@@ -88,18 +93,29 @@ class Checkpoint:
                 require_prior_rows(header.metadata, self.path, "extended")
         except InputError as error:
             raise InputError(f"{error}; or {_REMEDY}") from None
-        if "runs" not in header.metadata:
+        if not is_simulated(header.metadata):
             raise InputError(f"{self.path} was imported, so it cannot be extended; {_REMEDY}")
         if len(header.metadata["runs"]) > 1:
             raise InputError(
                 f"{self.path} joins runs with several seeds, so it cannot be extended; simulate "
                 "with a new --seed and --out, and merge again"
             )
+        if self._needs_no_rows(header.metadata):
+            return header
         self._require_same_run(header.metadata, self.path)
         folder = self.plan.config.folder
         for file in changed_files(header.metadata.get("inputs", []), folder):
             raise InputError(f"{file} has changed since {self.path} was simulated; {_REMEDY}")
         return header
+
+    def _needs_no_rows(self, earlier: TableMetadata) -> bool:
+        """A finished table serves until it is stale, even where no row could be added to it."""
+        return (
+            self.plan.planned is None
+            and earlier["runs"][0]["n_simulations"] >= self.plan.config.n_simulations
+            and _run_of(earlier) == _run_of(self.metadata)
+            and not edits_since(earlier, self.plan.config).changes
+        )
 
     def _adopt_journal(self) -> None:
         """`--force` starts afresh, except that a forced run which was cut short carries on."""
@@ -112,11 +128,13 @@ class Checkpoint:
             self._earlier_inputs += header.get("inputs", [])
         if not self.missing():  # with no simulation to run, an edit cannot be told from a log
             self._earlier_inputs = []
-            if self.table and "inputs" in self.table.metadata:
+            if self.table and "reading" in self.table.metadata:
                 self.metadata["inputs"] = self.table.metadata["inputs"]
 
-    def _require_same_run(self, earlier: Mapping[str, Any], path: Path) -> None:
+    def _require_same_run(self, earlier: Any, path: Path) -> None:
         if changes := _changes(earlier, self.metadata):
+            if self.plan.planned is None and _run_of(earlier) == _run_of(self.metadata):
+                refuse_older_simulator(earlier, self.plan, path)
             raise InputError(
                 f"{path} holds simulations of another config or seed ({changes}); "
                 f"undo the change, or {_REMEDY}"
@@ -138,13 +156,15 @@ class Checkpoint:
             plan.parameter_names,
             tuple(plan.model_prior.tolist()),
             self.metadata,
+            fact_names=plan.fact_names,
         )
         draft = self.journal.scratch()
         with create_table(draft, header) as writer:
             for rows in self._blocks():
                 own = self.rows[writer.n_rows : writer.n_rows + len(rows)]
                 indices = np.arange(own.start, own.stop, own.step)
-                writer.append(rows.labels, rows.parameters, arranged(rows, names), indices)
+                statistics, facts = arranged(rows, names), rows.facts_named(header.fact_names)
+                writer.append(rows.labels, rows.parameters, statistics, indices, facts)
         self.table = self._read_table()  # without locks, another job may have finished meanwhile
         if not self.is_complete:
             draft.replace(self.path)
@@ -173,9 +193,11 @@ def arranged(rows: Table, names: tuple[str, ...]) -> np.ndarray:
     return columns_by_name(rows.statistics, rows.statistic_names, names)
 
 
-def _changes(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
-    def identity(metadata: Mapping[str, Any]) -> dict[str, Any]:
-        shard = Shard(*metadata.get("shard", WHOLE))
-        return {"seed": metadata["seed"], "--shard": str(shard), **metadata["definition"]}
+def _run_of(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    shard, model = Shard(*metadata.get("shard", WHOLE)), metadata["definition"]["--model"]
+    return {"seed": metadata["seed"], "--shard": str(shard), "--model": model}
 
-    return definition_changes(identity(earlier), identity(now))
+
+def _changes(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> str:
+    changes = describe_changes(_run_of(earlier), _run_of(now))
+    return changes or definition_changes(earlier["definition"], now["definition"])

@@ -14,18 +14,19 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from abcrf_local import upgrade
 from abcrf_local.errors import AbclocalError, InputError
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.table import Table
 
 SUFFIX = ".unfinished"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SYNC_SECONDS = 10
 _LOCK_ATTEMPTS = 10
 _FRAME = struct.Struct("<IQI")  # bytes of JSON, bytes of numbers, CRC-32 of both
@@ -47,10 +48,16 @@ class Record:
             if (frame := _read_frame(file)) is None:
                 raise AbclocalError(f"{self.path} changed while in use; run the command again")
         values = np.frombuffer(frame[1], "<f8").reshape(self.stop - self.start, -1)
-        labels, parameters, statistics = np.hsplit(values, [1, 1 + len(plan.parameter_names)])
-        names = self.statistic_names
-        return Table(
-            plan.model_names, labels[:, 0], names, statistics, plan.parameter_names, parameters
+        fact_names = plan.fact_names if self.statistic_names else ()
+        ends = np.cumsum([1, len(plan.parameter_names), len(self.statistic_names)])
+        labels, parameters, statistics, facts = np.hsplit(values, ends)
+        return replace(
+            plan.blank_rows(labels[:, 0]),
+            parameters=parameters,
+            statistic_names=self.statistic_names,
+            statistics=statistics,
+            fact_names=fact_names,
+            facts=facts,
         )
 
 
@@ -66,7 +73,7 @@ def read_headers(folder: Path) -> dict[Path, dict[str, Any]]:
             if (frame := _read_frame(file)) is not None:
                 if frame[0]["format_version"] > FORMAT_VERSION:
                     raise InputError(f"{path} comes from a newer abclocal; upgrade to carry on")
-                headers[path] = frame[0]
+                headers[path] = {**upgrade.table_metadata(frame[0])}
     return headers
 
 
@@ -103,11 +110,11 @@ class Journal:
                 path.unlink(missing_ok=True)
             self._file = self._path.open("xb")
             _write_frame(self._file, self._header, b"")
-        facts = {"start": start, "stop": start + len(rows), "statistics": rows.statistic_names}
-        values = np.column_stack([rows.labels, rows.parameters, rows.statistics])
+        span = {"start": start, "stop": start + len(rows), "statistics": rows.statistic_names}
+        values = np.column_stack([rows.labels, rows.parameters, rows.statistics, rows.facts])
         offset = self._file.tell()
-        _write_frame(self._file, facts, np.ascontiguousarray(values, "<f8").data.cast("B"))
-        self._remember(facts, self._path, offset)
+        _write_frame(self._file, span, np.ascontiguousarray(values, "<f8").data.cast("B"))
+        self._remember(span, self._path, offset)
         self._unsynced = True
 
     def scratch(self) -> Path:

@@ -11,14 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from abcrf_local.config.data_files import files_named
 from abcrf_local.config.document import Config
 from abcrf_local.config.models import build_models
+from abcrf_local.config.study import file_names
 from abcrf_local.errors import InputError
 from abcrf_local.json_values import describe_changes
 from abcrf_local.simulation.streams import STREAM_VERSION, Streams
 from abcrf_local.stamps import digest
 from abcrf_local.tables.selection import take_rows
-from abcrf_local.tables.table import Table
+from abcrf_local.tables.table import Definition, Table
 
 # Models and parameters are drawn for whole blocks of rows at a time.
 _BLOCK_ROWS = 1024
@@ -40,6 +42,8 @@ class SimulationPlan:
         self.all_models = build_models(config)
         self.models = [model for model in self.all_models if only in (None, model.name)]
         self.files = list(dict.fromkeys(file for model in self.models for file in model.files))
+        named = files_named(config.folder, file_names(s for m in self.models for s in m.settings))
+        self.plugin_files = [file for file in self.files if file not in named]  # every byte counts
         self.model_names = tuple(model.name for model in self.models)
         names = dict.fromkeys(name for model in self.models for name in model.prior.names)
         self.parameter_names = tuple(names)
@@ -59,9 +63,16 @@ class SimulationPlan:
         plan.row_streams = plan._streams("data")
         return plan
 
+    @property
+    def fact_names(self) -> tuple[str, ...]:
+        """Those of all models. Planned rows have none."""
+        names = (name for model in self.models for name in model.simulator.fact_names)
+        return tuple(dict.fromkeys(names)) if self.planned is None else ()
+
     @cached_property
-    def definition(self) -> dict[str, Any]:
+    def definition(self) -> Definition:
         """What decides the rows, but for seed and size. It holds no folder: a project can move."""
+        digests = {model.name: model.simulator.design_digest() for model in self.models}
         definition = {
             "stream version": STREAM_VERSION,
             "--model": self.only,
@@ -69,7 +80,9 @@ class SimulationPlan:
             "models": {model.name: model.definition for model in self.models},
             "order of parameters": [model.prior.names for model in self.models],
             "design": self.design,
-            "content of": {_short(file, self.config.folder): digest(file) for file in self.files},
+            "number of facts": sum(len(m.simulator.fact_names) for m in self.models) or None,
+            "digest of the design": {name: each for name, each in digests.items() if each},
+            "content of": {_short(f, self.config.folder): digest(f) for f in self.plugin_files},
         }
         return json.loads(json.dumps(definition))
 

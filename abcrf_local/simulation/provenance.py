@@ -6,15 +6,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from abcrf_local.config.edits import differing_models, edits_since, reading_of
 from abcrf_local.config.lookup import files_named_in
-from abcrf_local.errors import listing
+from abcrf_local.errors import InputError, listing
 from abcrf_local.json_values import differences
 from abcrf_local.settings import DEFAULT_OBSERVATIONS
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, Shard
 from abcrf_local.stamps import path_from, place_of_file, stamp
 from abcrf_local.tables.outputs import kind_of
-from abcrf_local.tables.table import TableMetadata
+from abcrf_local.tables.table import Definition, TableMetadata
 
 _LIBRARIES = ("abclocal", "numpy", "numba", "msprime")
 
@@ -23,13 +24,15 @@ def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> TableMetadata:
     """What a simulated table says about itself."""
     config, folder = plan.config, plan.config.folder
     metadata: TableMetadata = {
+        "source": "simulated",
         "config": config.resolved(),
         "config_path": path_from(out.parent, config.path),
         "config_location": str(place_of_file(config.path)),
         "inputs": [
             stamp(file.relative_to(folder) if file.is_relative_to(folder) else file, folder)
-            for file in dict.fromkeys([*plan.files, *_undeclared_files(plan)])
+            for file in dict.fromkeys([*plan.plugin_files, *_undeclared_files(plan)])
         ],
+        "reading": reading_of(plan.models, folder),
         "versions": {"python": platform.python_version()} | {n: version(n) for n in _LIBRARIES},
         "seed": plan.seed,
         "design": plan.design,
@@ -46,7 +49,7 @@ def metadata_of(plan: SimulationPlan, out: Path, shard: Shard) -> TableMetadata:
     return metadata
 
 
-def definition_changes(then: dict[str, Any], now: dict[str, Any]) -> str:
+def definition_changes(then: Definition, now: Definition) -> str:
     """How two definitions differ; empty if their rows may be mixed."""
     # A file that only one of them names comes with another change, or was not watched then.
     digests = now["content of"]
@@ -55,8 +58,33 @@ def definition_changes(then: dict[str, Any], now: dict[str, Any]) -> str:
         for name, recorded in then["content of"].items()
         if digests.get(name, recorded) != recorded
     ]
-    others = differences(then | {"content of": None}, now | {"content of": None})
-    return listing([*others, *edited], 3)
+    apart = dict.fromkeys(("models", "content of", "digest of the design"))
+    changes = [*differing_models(then["models"], now["models"], with_defaults=True), *edited]
+    changes += differences({**then} | apart, {**now} | apart)
+    if then.get("digest of the design", {}) != now.get("digest of the design", {}):
+        changes.append("the data have another design")
+    return listing(changes, 3)
+
+
+def refuse_older_simulator(earlier: TableMetadata, plan: SimulationPlan, place: object) -> None:
+    """For rows that differ from the plan's by no edit of the user's."""
+    then, now = earlier["definition"], plan.definition
+    if _choices(then, now) == _choices(now, then) and not edits_since(earlier, plan.config).changes:
+        raise InputError(
+            f"{place} was simulated by an earlier version of its simulator, whose rows cannot be "
+            "mixed with today's. A finished table can still be fitted; for more rows, simulate "
+            "anew with `abclocal simulate --force`"
+        )
+
+
+def _choices(definition: Definition, other: Definition) -> list[Any]:
+    """What a user may edit without outdating a finished table, and yet changes further rows."""
+    common = {name for names in other["order of parameters"] for name in names}
+    return [
+        definition["--model"],
+        [(name, model["weight"]) for name, model in definition["models"].items()],
+        [[name for name in names if name in common] for names in definition["order of parameters"]],
+    ]
 
 
 def _undeclared_files(plan: SimulationPlan) -> list[Path]:

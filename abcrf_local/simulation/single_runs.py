@@ -14,7 +14,7 @@ from abcrf_local.simulation.execution.batches import simulate_row
 from abcrf_local.simulation.execution.dispatch import Dispatcher
 from abcrf_local.simulation.execution.executors import open_executor
 from abcrf_local.simulation.plan import SimulationPlan
-from abcrf_local.simulation.provenance import definition_changes
+from abcrf_local.simulation.provenance import definition_changes, refuse_older_simulator
 from abcrf_local.simulation.runner import SimulationError
 from abcrf_local.tables.selection import columns_by_name, take_rows
 from abcrf_local.tables.table import Table
@@ -73,6 +73,7 @@ def plan_like(table: Table, config: Config, seed: int) -> SimulationPlan:
         for name, model in plan.definition["models"].items()
     }
     if changes := definition_changes(then, plan.definition | {"models": models}):
+        refuse_older_simulator(table.metadata, plan, table.path or "the table")
         raise InputError(f"{config.name} has changed since the table was made: {changes}")
     return plan
 

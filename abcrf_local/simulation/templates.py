@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from abcrf_local.config.data_files import origin_of_summary
 from abcrf_local.config.document import DEFAULT_CONFIG, load_config
 from abcrf_local.errors import InputError, unknown
 from abcrf_local.settings import DEFAULT_OBSERVATIONS
@@ -59,7 +60,7 @@ def init(
         values,
         plan.design,
         provenance,
-        {"example": True},
+        {"example": True, "options": origin_of_summary(config)["options"]},
     )
     write_observations(folder / DEFAULT_OBSERVATIONS, observations)
     return {"files": [str(file) for file in files], **truth}

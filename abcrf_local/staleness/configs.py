@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.json_values import differences, merged
+from abcrf_local.json_values import merged
 from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_TABLE
-from abcrf_local.stamps import Stamp, changed_files, has_content, path_beside
-from abcrf_local.tables.table import TableMetadata
+from abcrf_local.stamps import has_content, path_beside
+from abcrf_local.tables.table import TableMetadata, is_simulated
 
 if TYPE_CHECKING:
     from abcrf_local.config.document import Config
@@ -26,6 +26,14 @@ class TableConfig:
     files: list[Path] = field(default_factory=list)  # the config, its plugins and its data
     stale: list[str] = field(default_factory=list)  # why the table no longer matches them
     unreadable: InputError | None = None
+    generation_times: dict[str, float | None] = field(default_factory=dict)  # if it was edited
+
+    def presented(self, metadata: TableMetadata) -> TableMetadata:
+        """With the config's present values of what changes no row."""
+        if not self.generation_times:
+            return metadata
+        units = {m: {"units": {"generation_time": t}} for m, t in self.generation_times.items()}
+        return metadata | {"simulators": merged(metadata["simulators"], units)}
 
     @property
     def content(self) -> dict[str, Any]:
@@ -51,9 +59,9 @@ class TableConfig:
 
 def config_of(metadata: TableMetadata, table: Path | None) -> TableConfig:
     """Find the config of the table that is, or was, at this path. No plugin is run."""
-    if "import" in metadata and table is not None:
+    if metadata.get("source") == "imported" and table is not None:
         return _imported(metadata, table)
-    if "config_path" not in metadata:
+    if not is_simulated(metadata):
         return TableConfig(metadata.get("config", {}))
     first_place = Path(metadata["config_location"]) if "config_location" in metadata else None
     if table is not None:
@@ -99,50 +107,23 @@ def _imported(metadata: TableMetadata, table: Path) -> TableConfig:
 
 def _compared(metadata: TableMetadata, table: Path, path: Path) -> TableConfig:
     from abcrf_local.config.document import load_config
+    from abcrf_local.config.edits import Edits, edited_files, edits_since, recorded_files
 
     config, unreadable = None, None
     try:
         config = load_config(shown(path)) if path.is_file() else None
     except InputError as error:
         unreadable = error
-    inputs = _inputs(metadata)
-    changes = [f"the content of {shown(f)} has changed" for f in changed_files(inputs, path.parent)]
-    if config is not None:
-        then, now = (_models(each, metadata) for each in (metadata["config"], config.resolved()))
-        if edits := listing(differences(then, now, "models"), 3):
-            changes.insert(0, f"{config.name} has changed ({edits})")
+    edits = edits_since(metadata, config) if config else Edits(edited_files(metadata, path.parent))
     stale = (
-        f"{listing(changes, 3)} since {shown(table)} was simulated; "
+        f"{listing(edits.changes, 3)} since {shown(table)} was simulated; "
         f"run {_simulate_command(metadata, table, path)}"
     )
-    files = [path, *(path.parent / file["path"] for file in inputs)]
-    return TableConfig(metadata["config"], config, files, [stale] if changes else [], unreadable)
-
-
-def _inputs(metadata: TableMetadata) -> list[Stamp]:
-    digests = metadata["definition"]["content of"].items()
-    return metadata.get("inputs") or [Stamp(path=name, sha256=digest) for name, digest in digests]
-
-
-def _models(config: dict[str, Any], metadata: TableMetadata) -> dict[str, Any]:
-    """What each model's entries say, as written, so that new defaults are no change."""
-    definition, models = metadata["definition"], {}
-    for name, own in config["models"].items():
-        if definition["--model"] not in (None, name):
-            continue
-        simulator = own["simulator"] or config["simulator"]
-        options = merged(config["options"], own["options"])
-        used = definition["models"].get(name, {}).get("priors", {})
-        unused = metadata["config"]["priors"].keys() - used.keys()
-        shared = {key: prior for key, prior in config["priors"].items() if key not in unused}
-        models[name] = {
-            "simulator": simulator,
-            "options": options,
-            "priors": shared | own["priors"],
-            "derived": config["derived"] | own["derived"],
-            "conditions": sorted(config["conditions"] + own["conditions"]),
-        }
-    return models
+    files = [path, *(path.parent / each["path"] for each in recorded_files(metadata)), *edits.files]
+    reasons = [stale] if edits.changes else []
+    return TableConfig(
+        metadata["config"], config, files, reasons, unreadable, edits.generation_times
+    )
 
 
 def _simulate_command(metadata: TableMetadata, table: Path, config: Path) -> str:

@@ -10,11 +10,11 @@ import numpy as np
 
 from abcrf_local.errors import InputError
 from abcrf_local.json_values import describe_changes
-from abcrf_local.settings import DEFAULT_FIT, DEFAULT_TABLE
+from abcrf_local.settings import DEFAULT_FIT, DEFAULT_TABLE, FitSettings
 from abcrf_local.staleness.configs import TableConfig, command, config_of, shown, unless
 from abcrf_local.stamps import path_beside, path_from, place_of_file, size_and_time
 from abcrf_local.tables.store import TableHeader, read_blocks, read_header
-from abcrf_local.tables.table import Table, TableMetadata
+from abcrf_local.tables.table import Table, TableMetadata, is_simulated
 
 _SEEDED_ROWS = 1000  # of a simulated table, whose other rows follow from the same seed and config
 
@@ -38,7 +38,7 @@ def origin_of_fit(
     table: Table, config: TableConfig, options: dict[str, Any], out: Path | None
 ) -> FitOrigin:
     """`table` is as it was read, before any weights or selection."""
-    n_checked = min(len(table), _SEEDED_ROWS) if "runs" in table.metadata else len(table)
+    n_checked = min(len(table), _SEEDED_ROWS) if is_simulated(table.metadata) else len(table)
     origin = FitOrigin(
         header=_header(table),
         n_rows=len(table),
@@ -73,7 +73,8 @@ def check_fit(provenance: dict[str, Any]) -> tuple[TableConfig, list[str]]:
     """The config behind a fit, and why the fit no longer matches it or its table."""
     origin, metadata = provenance.get("origin", {}), provenance["table"]
     table = Path(origin["table"]) if "table" in origin else None
-    config = config_of(_as_imported_now(table, origin) if "import" in metadata else metadata, table)
+    is_imported = metadata.get("source") == "imported"
+    config = config_of(_as_imported_now(table, origin) if is_imported else metadata, table)
     if table is None:
         return config, []
     fit = shown(origin["fit"]) if "fit" in origin else DEFAULT_FIT
@@ -86,8 +87,10 @@ def check_fit(provenance: dict[str, Any]) -> tuple[TableConfig, list[str]]:
     beside = config.current and config.files[0] == path_beside(table, metadata["config_path"])
     if config.current and beside and "configured" in origin:
         then, now = origin["configured"], _configured(config.content, origin["header"]["models"])
-        given = dict.fromkeys(origin.get("options", ()))
-        if edits := describe_changes(*(c | {"fit": c["fit"] | given} for c in (then, now))):
+        defaults, given = vars(FitSettings()), dict.fromkeys(origin.get("options", ()))
+        if edits := describe_changes(
+            *(c | {"fit": defaults | c["fit"] | given} for c in (then, now))
+        ):
             edited = f"{config.current.name} has changed ({edits}) since {fit} was made"
             return config, [f"{edited}; run {refit}"]
     return config, []
@@ -134,7 +137,7 @@ def _holds_rows(table: Path, origin: FitOrigin, metadata: TableMetadata) -> bool
     header = read_header(table)
     if _header(header) != origin["header"] or header.n_rows < origin["n_rows"]:
         return False
-    if header.metadata.get("definition") != metadata.get("definition"):
+    if not _same_definition(metadata, header.metadata):
         return False
     foci = (each.get("focus", {}) for each in (metadata, header.metadata))
     if len({repr((focus.get("observed"), focus.get("seed"))) for focus in foci}) > 1:
@@ -144,6 +147,14 @@ def _holds_rows(table: Path, origin: FitOrigin, metadata: TableMetadata) -> bool
         return set(then) <= set(now)
     blocks = read_blocks(table, _SEEDED_ROWS if then else None)
     return _checksums(blocks, origin["n_checked"]) == origin["checksums"]
+
+
+def _same_definition(then: TableMetadata, now: TableMetadata) -> bool:
+    if not (is_simulated(then) and is_simulated(now)) or then["definition"] == now["definition"]:
+        return is_simulated(then) == is_simulated(now)
+    from abcrf_local.simulation.provenance import definition_changes
+
+    return not definition_changes(then["definition"], now["definition"])
 
 
 def _header(table: Table | TableHeader) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class Inputs:
         table = source if isinstance(source, Table) else read_table(source)
         self._adopt(config_of(table.metadata, table.path), table.path)
         self.accept(self.config.stale)
-        return table
+        return replace(table, metadata=self.config.presented(table.metadata))
 
     def fit(self, source: object, provenance: dict[str, Any]) -> None:
         config, reasons = check_fit(provenance)
@@ -45,7 +45,7 @@ class Inputs:
     def observations(self, source: Any, names: Sequence[str], table: TableMetadata) -> Observations:
         observed = read_observations(source, names, None, table)
         self.files.append(source)
-        self.accept(check_observations(source, observed, self.config.current))
+        self.accept(check_observations(source, observed, self.config.current, table))
         place = str(source) if isinstance(source, str | Path) else "the observed data"
         check_design(observed.design, table.get("design"), place)
         if observed.provenance:

@@ -76,21 +76,32 @@ def verify_checksums(file: h5py.File) -> None:
     file.visititems(read)
 
 
-def write_array(group: h5py.Group, name: str, array: np.ndarray) -> None:
+def write_array(group: h5py.Group, name: str, array: np.ndarray, compress: bool = False) -> None:
     """Store an array with checksums."""
     if array.ndim == 0 or array.size == 0:  # HDF5 checksums only chunks, which cannot be empty
         group[name] = array
         return
     n_chunks = -(-array.nbytes // CHUNK_BYTES)
     chunks = (-(-len(array) // n_chunks), *array.shape[1:])
-    group.create_dataset(name, data=array, chunks=chunks, fletcher32=True)
+    group.create_dataset(name, data=array, chunks=chunks, **_filters(compress))
+
+
+def _filters(compress: bool) -> dict[str, Any]:
+    return {"fletcher32": True} | ({"compression": 1, "shuffle": True} if compress else {})
 
 
 class GrowingDataset:
     """A checksummed dataset that takes rows in blocks of any size, until `flush`."""
 
-    def __init__(self, group: h5py.Group, name: str, dtype: str, row_shape: tuple[int, ...]):
-        self._group, self._name = group, name
+    def __init__(
+        self,
+        group: h5py.Group,
+        name: str,
+        dtype: str,
+        row_shape: tuple[int, ...],
+        compress: bool = False,
+    ):
+        self._group, self._name, self._compress = group, name, compress
         self._chunk_rows = CHUNK_BYTES // (8 * max((1, *row_shape)))
         # HDF5 rereads a chunk to add to it, so rows wait here until they fill whole ones.
         self._waiting = np.empty((8 * self._chunk_rows, *row_shape), dtype)
@@ -113,7 +124,7 @@ class GrowingDataset:
                 data=rows,
                 maxshape=(None, *(size or None for size in rows.shape[1:])),
                 chunks=tuple(size or 1 for size in rows[: self._chunk_rows].shape),
-                fletcher32=True,
+                **_filters(self._compress),
             )
         else:
             dataset = self._group[self._name]

@@ -53,6 +53,7 @@ def take_rows(table: Table, rows: np.ndarray | slice) -> Table:
         labels=table.labels[rows],
         statistics=table.statistics[rows],
         parameters=table.parameters[rows],
+        facts=table.facts[rows],
         indices=None if table.indices is None else table.indices[rows],
         clusters=None if table.clusters is None else table.clusters[rows],
     )
@@ -61,8 +62,11 @@ def take_rows(table: Table, rows: np.ndarray | slice) -> Table:
 def joined(parts: Sequence[Table]) -> Table:
     """The rows of tables with the same models and columns. The first gives all else."""
     indices: list[Any] = [part.indices for part in parts]
+    fact_names = max((part.fact_names for part in parts), key=len)
     return replace(
         parts[0],
+        fact_names=fact_names,
+        facts=np.vstack([part.facts_named(fact_names) for part in parts]),
         labels=np.concatenate([part.labels for part in parts]),
         statistics=np.vstack([part.statistics for part in parts]),
         parameters=np.vstack([part.parameters for part in parts]),

@@ -8,16 +8,23 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from abcrf_local import upgrade
 from abcrf_local.errors import InputError
 from abcrf_local.stamps import place_of_file
 from abcrf_local.tables import hdf5
 from abcrf_local.tables.limits import MAX_COLUMNS, MAX_MODELS, check_limit
 from abcrf_local.tables.table import Focus, Round, Table, TableMetadata
 
-FORMAT_VERSION, _PLAIN_VERSION = 2, 1  # only what `focus` writes is kept from older releases
+FORMAT_VERSION = 3
 BLOCK_BYTES = 16 * hdf5.CHUNK_BYTES
 _NAME_LISTS = ("models", "statistic_names", "parameter_names")
-_DTYPES = {"labels": "<i4", "parameters": "<f8", "statistics": "<f8", "indices": "<i8"}
+_DTYPES = {
+    "labels": "<i4",
+    "parameters": "<f8",
+    "statistics": "<f8",
+    "indices": "<i8",
+    "facts": "<f4",
+}
 _FOCUS_ROWS = ("near", "outside", "draws")
 
 
@@ -31,6 +38,7 @@ class TableHeader:
     model_prior: tuple[float, ...] | None = None
     metadata: TableMetadata = field(default_factory=TableMetadata)
     counts: tuple[int, ...] = ()  # rows of each model; the writer counts them itself
+    fact_names: tuple[str, ...] = ()
 
     @property
     def n_rows(self) -> int:
@@ -47,7 +55,7 @@ class TableWriter:
         self._file = file
         self._header = header
         self._datasets = {
-            name: hdf5.GrowingDataset(file, name, _DTYPES[name], shape[1:])
+            name: hdf5.GrowingDataset(file, name, _DTYPES[name], shape[1:], name == "facts")
             for name, shape in _shapes(header, 0).items()
         }
 
@@ -61,11 +69,12 @@ class TableWriter:
         parameters: np.ndarray,
         statistics: np.ndarray,
         indices: np.ndarray | None = None,
+        facts: np.ndarray | None = None,
     ) -> None:
         """Add rows. Without `indices`, they are numbered by their place in the table."""
         if indices is None:
             indices = np.arange(self.n_rows, self.n_rows + len(labels))
-        block = dict(zip(_DTYPES, (labels, parameters, statistics, indices), strict=True))
+        block = dict(zip(_DTYPES, (labels, parameters, statistics, indices, facts), strict=True))
         shapes = _shapes(self._header, len(labels))
         for name, dataset in self._datasets.items():
             rows = np.asarray(block[name])
@@ -79,6 +88,8 @@ class TableWriter:
             dataset.flush()
         for name in _NAME_LISTS:
             hdf5.write_names(self._file, name, getattr(self._header, name))
+        if self._header.fact_names:
+            hdf5.write_names(self._file, "fact_names", self._header.fact_names)
         if self._header.model_prior is not None:
             hdf5.write_array(self._file, "model_prior", np.array(self._header.model_prior, float))
         if self.clusters is not None:
@@ -93,8 +104,7 @@ def create_table(
 ) -> Iterator[TableWriter]:
     """Yield a writer. The file appears, or replaces the old one, when the block ends well."""
     _check_size(header, path)
-    version = FORMAT_VERSION if {"focus", "focus_round"} & {*header.metadata} else _PLAIN_VERSION
-    with hdf5.create_hdf5(path, "table", version, force=force) as file:
+    with hdf5.create_hdf5(path, "table", FORMAT_VERSION, force=force) as file:
         writer = TableWriter(file, header)
         yield writer
         writer.finish()
@@ -109,7 +119,7 @@ def write_table(path: str | Path, table: Table, *, force: bool = True) -> None:
     if table.focus:
         metadata["focus"] = table.focus.summary()
     with create_table(path, replace(table, metadata=metadata), force=force) as writer:
-        writer.append(table.labels, table.parameters, table.statistics, table.indices)
+        writer.append(table.labels, table.parameters, table.statistics, table.indices, table.facts)
 
 
 def read_header(path: str | Path) -> TableHeader:
@@ -155,7 +165,7 @@ def write_focus(file: h5py.File, focus: Focus) -> None:
     for name in _FOCUS_ROWS:
         rows = getattr(focus, name)
         writer = TableWriter(group.create_group(name), replace(rows, metadata={}))
-        writer.append(rows.labels, rows.parameters, rows.statistics, rows.indices)
+        writer.append(rows.labels, rows.parameters, rows.statistics, rows.indices, rows.facts)
         writer.finish()
 
 
@@ -191,8 +201,9 @@ def _read_header(file: h5py.Group) -> TableHeader:
         statistic_names,
         parameter_names,
         tuple(file["model_prior"][:].tolist()) if "model_prior" in file else None,
-        hdf5.read_json(file, "metadata"),
+        upgrade.table_metadata(hdf5.read_json(file, "metadata")),
         tuple(file["counts"][:].tolist()),
+        hdf5.read_names(file, "fact_names") if "fact_names" in file else (),
     )
     _check_size(header, file.file.filename)
     if "clusters" in file and file["clusters"].shape != (header.n_rows,):
@@ -203,7 +214,8 @@ def _read_header(file: h5py.Group) -> TableHeader:
             raise hdf5.damaged(
                 file.file.filename, f"{name} should be {_DTYPES[name]} of shape {shape}"
             )
-        if dataset.nbytes > file.file.id.get_filesize():  # HDF5 would invent zeros
+        # HDF5 would invent zeros. Facts are compressed, but no longer than the other rows.
+        if name != "facts" and dataset.nbytes > file.file.id.get_filesize():
             raise hdf5.damaged(file.file.filename, f"rows of {name} were never written")
     return header
 
@@ -218,6 +230,7 @@ def _read_rows(file: h5py.Group, header: TableHeader, rows: slice) -> Table:
         parameter_names=header.parameter_names,
         model_prior=header.model_prior,
         metadata=header.metadata,
+        fact_names=header.fact_names,
         **arrays,
     )
 
@@ -228,7 +241,7 @@ def _shapes(header: TableHeader | Table, n_rows: int) -> dict[str, tuple[int, ..
         "parameters": (n_rows, len(header.parameter_names)),
         "statistics": (n_rows, len(header.statistic_names)),
         "indices": (n_rows,),
-    }
+    } | ({"facts": (n_rows, len(header.fact_names))} if header.fact_names else {})
 
 
 def _block_rows(header: TableHeader) -> int:
@@ -240,3 +253,4 @@ def _check_size(header: TableHeader | Table, path: str | Path) -> None:
     check_limit(len(header.models), MAX_MODELS, "models", path)
     n_columns = len(header.statistic_names) + len(header.parameter_names)
     check_limit(n_columns, MAX_COLUMNS, "columns", path)
+    check_limit(len(header.fact_names), 2 * MAX_COLUMNS, "facts", path)

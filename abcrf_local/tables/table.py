@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
-from abcrf_local.stamps import Stamp
+from abcrf_local.stamps import NamedFiles, Stamp
 
 
 class Run(TypedDict):
@@ -14,20 +14,63 @@ class Run(TypedDict):
     n_simulations: int
 
 
+class ModelRecord(TypedDict):
+    """What decides one model's rows. Settings go by their places, as in "markers.count"."""
+
+    weight: float
+    simulator: str
+    options: dict[str, Any]  # as written
+    settings: dict[str, Any]  # those that shape the rows, defaults included
+    written: NotRequired[list[str]]  # those that are no defaults; unknown before table version 3
+    priors: dict[str, Any]
+    default_priors: list[str]  # those that the simulator supplied
+    derived: dict[str, str]
+    conditions: list[str]
+    stream_version: int
+
+
+#: What decides a table's rows, but for seed and size. Its keys are worded for messages.
+Definition = TypedDict(
+    "Definition",
+    {
+        "stream version": int,
+        "--model": str | None,
+        "order of models": list[str],
+        "models": dict[str, ModelRecord],
+        "order of parameters": list[list[str]],
+        "design": dict[str, Any] | None,
+        "number of facts": NotRequired[int | None],
+        "digest of the design": NotRequired[dict[str, str]],  # of each model that has data
+        "content of": dict[str, str],  # the digests of plugins and their files
+        "parameters chosen by focus": NotRequired[str],
+    },
+)
+
+
+class Reading(TypedDict):
+    """How a table's data were read. While none of it changes, neither does their design."""
+
+    settings: dict[str, dict[str, Any]]  # by model
+    data: NamedFiles
+    other_files: NamedFiles  # such as a Demes file
+
+
 #: JSON values; docs/formats.md explains them. Imported tables have `import`, `inputs`, `priors`.
 TableMetadata = TypedDict(
     "TableMetadata",
     {
+        "source": Literal["simulated", "imported"],
         "config": dict[str, Any],
         "config_path": str,
         "config_location": str,
-        "inputs": list[Stamp],
+        "inputs": list[Stamp],  # the files whose every byte counts
+        "reading": Reading,
         "versions": dict[str, str],
         "seed": int | list[int],
         "design": dict[str, Any] | None,
         "simulators": dict[str, dict[str, Any]],
         "priors": dict[str, dict[str, dict[str, Any]]],
-        "definition": dict[str, Any],
+        "definition": Definition,
         "runs": list[Run],
         "shard": list[int],
         "import": dict[str, Any],
@@ -36,6 +79,11 @@ TableMetadata = TypedDict(
     },
     total=False,
 )
+
+
+def is_simulated(metadata: TableMetadata) -> bool:
+    """Whether abclocal drew the rows, from a config that the table records."""
+    return metadata.get("source") == "simulated"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +102,23 @@ class Table:
     path: Path | None = None  # the file that it was read from, absolute
     focus: "Focus | None" = None  # kept apart: the rows above always follow the user's priors
     clusters: np.ndarray | None = None  # int64 (rows,): equal among replicates; `import` sets it
+    fact_names: tuple[str, ...] = ()  # of what a row drew besides its parameters
+    #: float32 (rows, facts); NaN where a row lacks one
+    facts: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
+
+    def __post_init__(self) -> None:
+        if not self.fact_names:
+            object.__setattr__(self, "facts", np.empty((len(self), 0), np.float32))
+        elif self.facts.shape != (len(self), len(self.fact_names)):
+            raise ValueError(f"facts of the shape {self.facts.shape} do not fit the rows")
+
+    def facts_named(self, names: tuple[str, ...]) -> np.ndarray:
+        """All these facts, or NaN for rows that have none, such as failed and focused ones."""
+        if self.fact_names == names:
+            return self.facts
+        if self.fact_names:
+            raise ValueError("the tables have different facts")
+        return np.full((len(self), len(names)), np.nan, np.float32)
 
     def __len__(self) -> int:
         return len(self.labels)

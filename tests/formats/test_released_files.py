@@ -1,6 +1,8 @@
 """Files written by each released format version still open, whole. Never regenerate them."""
 
 import logging
+import shutil
+import tarfile
 from pathlib import Path
 from unittest.mock import patch
 
@@ -9,8 +11,10 @@ import numpy as np
 import pytest
 
 import abcrf_local
+from abcrf_local import InputError
 from abcrf_local.tables.hdf5 import write_json
 from abcrf_local.tables.selection import select
+from tests.cli.study import edit
 
 HERE = Path(__file__).parent
 
@@ -23,11 +27,22 @@ def test_table_version_1():
     assert table.metadata["config"]["seed"] == 1
 
 
+def exact_posterior_and_error(rows, point):
+    """Of `left` in table-1.h5, whose exact logit is linear; and the standard error of an estimate
+    from these rows, by the Fisher information of a logistic regression: 0.06."""
+    terms = np.column_stack([np.ones(len(rows) + 1), np.vstack([rows, point])])
+    chances = 1 / (1 + np.exp(-terms @ [np.log(1 / 3), -2, 0]))
+    variances = chances * (1 - chances)
+    information = terms[:-1].T * variances[:-1] @ terms[:-1]
+    return chances[-1], variances[-1] * np.sqrt(terms[-1] @ np.linalg.solve(information, terms[-1]))
+
+
 @pytest.mark.parametrize(("axes", "expected"), [("learned", 0.543), ("lda", 0.416)])
 def test_fit_version_1(axes, expected):
     choice = abcrf_local.choose(np.array([-0.5, 0.0]), HERE / f"fit-1-{axes}.h5", out=None)
-    (verdict,) = choice.observations  # 200 rows leave a wide Monte Carlo interval
-    assert verdict.posterior["left"] == pytest.approx(expected, abs=0.15)
+    (verdict,) = choice.observations
+    exact, error = exact_posterior_and_error(choice.fit.table.statistics, np.array([-0.5, 0.0]))
+    assert [verdict.posterior["left"], expected] == pytest.approx([exact] * 2, abs=2 * error)
     assert verdict.interval["left"][0] < expected < verdict.interval["left"][1]
     assert choice.fit.table.statistics.sum() == pytest.approx(117.638751)
     assert choice.to_json()["model_prior"] == {"left": 0.25, "right": 0.75}
@@ -65,3 +80,50 @@ def test_the_cache_is_used_only_by_the_code_that_wrote_it(tmp_path):
         del file["cache/0"], file["cache/stamp"]
         write_json(file["cache"], "stamp", "of another release")
     assert abcrf_local.choose(point, path, out=None).to_json() == expected
+
+
+def enter(sample, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(HERE / sample, tmp_path / sample))
+
+
+@pytest.mark.parametrize("sample", ["snps-1", "snps-2"])
+def test_a_simulated_table_serves_its_config_but_takes_no_more_rows(sample, tmp_path, monkeypatch):
+    enter(sample, tmp_path, monkeypatch)
+    n_rows = len(abcrf_local.read_table("reference.h5"))
+    assert abcrf_local.simulate(n_simulations=n_rows).n_rows == n_rows
+    edit("abclocal.yaml", "options:\n", "options:\n  generation_time: 3\n")
+    assert abcrf_local.simulate(n_simulations=n_rows).n_rows == n_rows
+    with pytest.raises(InputError, match=r"earlier version of its simulator.*simulate anew"):
+        abcrf_local.simulate(n_simulations=n_rows + 1)
+    edit("abclocal.yaml", "data: {", "data: {min_gq: 9, ")
+    with pytest.raises(InputError, match=r"options\.data\.min_gq"):
+        abcrf_local.fit()
+
+
+def test_design_version_2(tmp_path, monkeypatch):
+    enter("snps-2", tmp_path, monkeypatch)
+    abcrf_local.fit()
+    with patch("abcrf_local.popgen.summarize.summarize", side_effect=AssertionError):
+        assert "stale" not in abcrf_local.choose(out=None).to_json()
+    edit("abclocal.yaml", "bases: 2e4", "bases: 8e4")
+    abcrf_local.simulate(force=True, jobs=1)
+    with pytest.raises(InputError, match="run `abclocal summarize`"):
+        abcrf_local.choose(fit=abcrf_local.fit(), out=None)
+
+
+def test_journal_version_1(tmp_path, monkeypatch):
+    enter("unfinished-1", tmp_path, monkeypatch)
+    monkeypatch.setenv("MENDED", "")
+    abcrf_local.simulate(jobs=1)
+    assert abcrf_local.read_table("reference.h5").statistics[:, 1].tolist() == [0] * 29 + [1]
+
+
+def test_focused_table_version_2_and_fit_version_3(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with tarfile.open(HERE / "focused-2.tar.xz") as archive:
+        archive.extractall(filter="data")
+    table, fit = abcrf_local.read_table("focused.h5"), abcrf_local.read_fit("fit.h5")
+    assert (len(table), table.focus.n_simulations) == (700, 400)
+    np.testing.assert_array_equal(fit.table.focus.near.statistics, table.focus.near.statistics)
+    (verdict,) = abcrf_local.choose(fit=fit, out=None).observations
+    assert 0.461 < verdict.posterior["near"] < 0.882  # that release's Monte Carlo interval

@@ -12,6 +12,7 @@ import numpy as np
 from abcrf_local.config.lookup import PluginFinder, describe_exception
 from abcrf_local.config.priors.distributions import BUILT_IN_PRIORS, Integer, Prior
 from abcrf_local.errors import InputError, listing
+from abcrf_local.json_values import plain_key
 
 MAX_TRIES = 20_000_000  # failed draws, after which bounds or conditions count as impossible
 MAX_CANDIDATES = 2**13  # drawn at once; more would fall out of the processor's cache
@@ -91,6 +92,18 @@ def parse_marginal(given: Any, place: str, finder: PluginFinder) -> Marginal:
         raise InputError(f"{place}.round: write true or false, not {rounded!r}")
     whole = rounded or plugin.target is Integer or isinstance(entry.get("constant"), int)
     return Marginal(place, repr(entry), sample, low, high, log, rounded, whole, plugin.files)
+
+
+def plain_prior(given: Any) -> Any:
+    """One spelling for each way to write a valid built-in prior."""
+    entry = given if isinstance(given, dict) else {"constant": given}
+    name = next(key for key in entry if key not in _MODIFIERS)
+    if (prior := BUILT_IN_PRIORS.get(plain_key(name))) is None:
+        return given
+    arguments = entry[name]
+    if isinstance(arguments, dict):
+        arguments = [arguments.get(key) for key in inspect.signature(prior).parameters]
+    return {plain_key(name): arguments} | {key: entry[key] for key in _MODIFIERS if key in entry}
 
 
 def _instantiate(target: Any, name: str, arguments: Any) -> tuple[Any, tuple[float, float], bool]:

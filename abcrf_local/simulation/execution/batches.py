@@ -76,13 +76,20 @@ class BatchSimulator:
         plan = self.plan
         drawn = plan.draw(task.rows) if task.drawn is None else task.drawn
         sheet = _Sheet(len(drawn))
+        fact_names = plan.fact_names if task.drawn is None else ()
+        facts = np.full((len(drawn), len(fact_names)), np.nan, np.float32)
+        places = {name: place for place, name in enumerate(fact_names)}
+        columns = [[places[n] for n in m.simulator.fact_names] for m in plan.models if fact_names]
         failure, longest, last = None, 0.0, time.perf_counter()
         quick_seconds = quick_row_seconds(task.timeout)
         for offset, (label, parameters) in enumerate(plan.unpack(drawn)):
             self.marker[0] = offset
             simulator = plan.models[label].simulator
             try:
-                sheet.add(simulator, self.simulate(simulator, parameters, task.rows[offset]))
+                statistics, own_facts = self.simulate(simulator, parameters, task, offset)
+                if fact_names:
+                    facts[offset, columns[label]] = own_facts
+                sheet.add(simulator, statistics)
             except (Exception, SystemExit) as error:
                 explained = isinstance(error, AbclocalError)
                 failure = Failure(offset, str(error) if explained else describe_exception(error))
@@ -91,9 +98,8 @@ class BatchSimulator:
             longest, is_quick = max(longest, now - last), now - last < quick_seconds
             if label in self.unexamined:
                 self.unexamined.remove(label)
-                row = task.rows[offset]
-                if plan.row_streams.is_untouched(row) or (
-                    is_quick and not self._repeats(simulator, parameters, row, sheet)
+                if plan.row_streams.is_untouched(task.rows[offset]) or (
+                    is_quick and not self._repeats(simulator, parameters, task, offset, sheet)
                 ):
                     self.suspects.add(label)
                 now = time.perf_counter()
@@ -101,27 +107,35 @@ class BatchSimulator:
             if now - start > MAX_SECONDS:
                 break
         simulated = replace(drawn, statistic_names=sheet.names, statistics=sheet.values)
+        simulated = replace(simulated, fact_names=fact_names, facts=facts)
         rows = take_rows(simulated, slice(sheet.filled)) if sheet.filled else None
         return Batch(rows, time.perf_counter() - start, longest, failure, frozenset(self.suspects))
 
     def _repeats(
-        self, simulator: Simulator, parameters: Parameters, row: int, sheet: "_Sheet"
+        self, simulator: Simulator, parameters: Parameters, task: Task, offset: int, sheet: "_Sheet"
     ) -> bool:
         """Whether the same seed gives the sheet's last row again."""
         again = _Sheet(1)
         try:
-            again.add(simulator, self.simulate(simulator, parameters, row))
+            again.add(simulator, self.simulate(simulator, parameters, task, offset)[0])
         except (Exception, SystemExit):
             return False
         first = sheet.values[sheet.filled - 1]
         return np.array_equal(np.sort(again.values[0]), np.sort(first), equal_nan=True)
 
-    def simulate(self, simulator: Simulator, parameters: Parameters, row: int) -> Any:
+    def simulate(
+        self, simulator: Simulator, parameters: Parameters, task: Task, offset: int
+    ) -> tuple[Any, Any]:
+        """The statistics of one of the task's rows, and its facts if it is from the prior."""
+        row = task.rows[offset]
         if self.seeds_globals:
             seeds = self.plan.row_streams.at(-1 - row).integers(2**32, size=8)
             np.random.seed(seeds[:4])
             random.seed(seeds[4:].tobytes())
-        return simulator.simulate(parameters, self.plan.row_streams.at(row))
+        rng = self.plan.row_streams.at(row)
+        if task.drawn is None:
+            return simulator.simulate_row(parameters, rng)
+        return simulator.simulate(parameters, rng), ()
 
 
 def quick_row_seconds(timeout: float) -> float:
@@ -139,7 +153,8 @@ def simulate_row(plan: SimulationPlan, row: int) -> dict[str, Any]:
     ((label, parameters),) = plan.unpack(plan.draw(range(row, row + 1)))
     simulator, sheet = plan.models[label].simulator, _Sheet(1)
     seeded = BatchSimulator(plan, seeds_globals=True)
-    sheet.add(simulator, seeded.simulate(simulator, dict(parameters), row))
+    result, _ = seeded.simulate(simulator, dict(parameters), Task(range(row, row + 1)), 0)
+    sheet.add(simulator, result)
     statistics = dict(zip(sheet.names, sheet.values[0].tolist(), strict=True))
     return {"model": plan.model_names[label], "parameters": parameters, "statistics": statistics}
 

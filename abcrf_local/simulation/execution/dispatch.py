@@ -98,7 +98,10 @@ class Dispatcher:
 
     def _learn(self, batch: Batch) -> None:
         if rows := batch.rows:
-            n_rows, n_columns = len(rows), 1 + len(rows.parameter_names + rows.statistic_names)
+            n_rows, n_columns = (
+                len(rows),
+                1 + len(rows.parameter_names + rows.statistic_names + rows.fact_names),
+            )
             fitting = n_rows * _TARGET_SECONDS / max(batch.seconds, 1e-6)
             self._size = max(1, int(min(fitting, _GROWTH * n_rows, _MAX_VALUES / n_columns)))
             self._longest = max(self._longest, batch.longest)

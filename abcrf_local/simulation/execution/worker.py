@@ -23,6 +23,7 @@ from abcrf_local.parallel.cores import SINGLE_THREADED
 from abcrf_local.simulation.execution.batches import Batch, BatchSimulator, Failure, Task
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.provenance import definition_changes
+from abcrf_local.tables.table import Definition
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ class Recipe:
     seed: int
     only: str | None
     purpose: str
-    definition: dict[str, Any]
+    definition: Definition
     files: dict[Path, bytes]  # plugins and small inputs, for machines without the config's folder
 
     @classmethod

@@ -18,7 +18,7 @@ from abcrf_local.simulation.execution.batches import differing_statistics
 from abcrf_local.simulation.provenance import definition_changes
 from abcrf_local.simulation.shards.shard import WHOLE, Shard, format_indices
 from abcrf_local.tables.store import read_header, require_prior_rows
-from abcrf_local.tables.table import Run
+from abcrf_local.tables.table import Run, is_simulated
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +111,7 @@ def _read_file(path: Path) -> ShardFile:
         raise InputError(f"unreadable: {error}") from None
     if "focus" in header.metadata:
         require_prior_rows(header.metadata, path, "merged")
-    if "runs" not in header.metadata:
+    if not is_simulated(header.metadata):
         raise InputError(
             f"mismatched: {path} was imported, so nothing shows that it shares the others' models "
             "and priors; give all the original files to one `abclocal import` instead"

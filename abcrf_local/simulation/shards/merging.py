@@ -50,9 +50,9 @@ def _merged_header(runs: list[list[ShardFile]], out: Path) -> TableHeader:
     config = path_beside(first.path, metadata["config_path"])
     metadata["config_path"] = path_from(out.parent, config)
     metadata["runs"] = [run for shards in runs for run in shards[0].runs]
-    if "inputs" in metadata:  # so that an edit between two shards shows, whichever came first
-        recorded = dict.fromkeys(file.inputs for shards in runs for file in shards)
-        metadata["inputs"] = distinct(each for text in recorded for each in json.loads(text))
+    # So that an edit between two shards shows, whichever came first.
+    recorded = dict.fromkeys(file.inputs for shards in runs for file in shards)
+    metadata["inputs"] = distinct(each for text in recorded for each in json.loads(text))
     if len(metadata["runs"]) > 1:
         metadata["seed"] = [run["seed"] for run in metadata["runs"]]
     named = (file.statistic_names for shards in runs for file in shards)
@@ -62,7 +62,8 @@ def _merged_header(runs: list[list[ShardFile]], out: Path) -> TableHeader:
 def _row_type(header: TableHeader) -> np.dtype:
     parameters = ("parameters", float, (len(header.parameter_names),))
     statistics = ("statistics", float, (len(header.statistic_names),))
-    return np.dtype([("indices", int), ("labels", int), parameters, statistics])
+    facts = ("facts", np.float32, (len(header.fact_names),))
+    return np.dtype([("indices", int), ("labels", int), parameters, statistics, facts])
 
 
 def _interleave(shards: list[ShardFile], header: TableHeader, folder: Path) -> Iterator[np.ndarray]:
@@ -72,7 +73,7 @@ def _interleave(shards: list[ShardFile], header: TableHeader, folder: Path) -> I
     def blocks(path: Path) -> Iterator[np.ndarray]:
         for rows in read_blocks(path):
             statistics = arranged(rows, header.statistic_names)
-            fields: Any = [rows.indices, rows.labels, rows.parameters, statistics]
+            fields: Any = [rows.indices, rows.labels, rows.parameters, statistics, rows.facts]
             yield np.rec.fromarrays(fields, row_type, len(rows))
 
     if n_shards == 1:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from abcrf_local import upgrade
 from abcrf_local.errors import InputError, listing
 from abcrf_local.json_values import differences
 from abcrf_local.stamps import path_from
@@ -42,8 +43,7 @@ def write_design(path: str | Path, observations: Observations) -> None:
 def read_design(path: str | Path, read: Reader) -> tuple[dict[str, Any], list[bool]]:
     """The facts recorded beside a file of observations, and which of its rows they are about.
 
-    The file may have been replaced since. Version 1 has no provenance and no origin, and the
-    provenance of version 2 has lines in place of findings.
+    The file may have been replaced since.
     """
     record_path = _beside(path)
     if not record_path.is_file():
@@ -54,9 +54,10 @@ def read_design(path: str | Path, read: Reader) -> tuple[dict[str, Any], list[bo
         if record["format_version"] > FORMAT_VERSION:
             raise ValueError("a newer abclocal wrote it")
         facts: dict[str, Any] = {k: dict(record[k]) for k in _FACTS if record.get(k) is not None}
-        facts["origin"] = _with_paths(facts.get("origin"), lambda f: os.path.normpath(folder / f))
+        origin = upgrade.summary_origin(facts.get("origin"))
+        facts["origin"] = _with_paths(origin, lambda f: os.path.normpath(folder / f))
         statistics, fingerprints = list(record["statistics"]), set(record["fingerprints"])
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(
             f"{record_path}: cannot read the design ({error}); run `abclocal summarize` again"
         ) from None
@@ -70,7 +71,13 @@ def _with_paths(origin: Any, convert: Callable[[str], str]) -> Origin | None:
     """Paths are absolute in memory, and start at the file's folder on disk."""
     if not origin or "files" not in origin:
         return origin
-    return origin | {"files": [file | {"path": convert(file["path"])} for file in origin["files"]]}
+    return origin | {
+        "given": {key: convert(path) for key, path in origin["given"].items()},
+        "files": {
+            convert(name): [each | {"path": convert(each["path"])} for each in stamps]
+            for name, stamps in origin["files"].items()
+        },
+    }
 
 
 def check_design(observed: dict[str, Any] | None, table: dict[str, Any] | None, place: str) -> None:

@@ -5,16 +5,17 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from abcrf_local.stamps import Stamp
+from abcrf_local.stamps import NamedFiles
 
 
 class Origin(TypedDict, total=False):
     """What observed statistics were made from, so that an outdated file can be refused."""
 
     example: bool  # simulated by `init`
-    files: list[Stamp]  # the genotypes first
-    filters: dict[str, Any]  # the config's `options.data`, less its files
-    config_data: str | None  # the genotypes that the config named at the time
+    options: dict[str, Any]  # of the config's first coalescent model, as written
+    settings: dict[str, Any]  # those of them that shape the observation, by their places
+    given: dict[str, str]  # the `data` and `population_map` that replaced the config's
+    files: NamedFiles  # those, and the config's; absolute
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,13 +3,17 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import abcrf_local
 from abcrf_local import stamps
+from abcrf_local.popgen.simulator import Coalescent
 from tests.cli.study import edit, run
 
 pytestmark = pytest.mark.usefixtures("study")
@@ -115,16 +119,6 @@ def test_a_fit_that_is_saved_again_still_knows_its_table():
     assert "has been replaced" in run(f"{CHOOSE} --fit kept/new.h5", 2).stderr
 
 
-def test_a_table_of_the_first_release_is_checked_too():
-    table = abcrf_local.read_table("reference.h5")
-    del table.metadata["inputs"], table.metadata["config_location"]
-    del table.metadata["config"]["check_noise"]
-    abcrf_local.write_table("reference.h5", table)
-    assert "stale" not in answer(FIT)
-    edit("model.py", "x.max", "x.min")
-    assert "model.py has changed" in run(FIT, 2).stderr
-
-
 def test_the_check_runs_no_plugin():
     edit("model.py", "def simulate", "open('ran', 'w')\ndef simulate")
     run(f"{CHOOSE} --allow-stale")
@@ -222,12 +216,83 @@ def test_a_summary_of_other_genotypes(keys):
     run("simulate -j 1 --force")
     run("fit")
     for line in (CHOOSE, "estimate obs.txt --model growth"):
-        assert "`abclocal summarize b.vcf`" in run(line, 2).stderr
+        assert "`abclocal summarize`" in run(line, 2).stderr
     run("summarize b.vcf")
     run("summarize a.vcf --out second.txt")
     assert "stale" not in answer(CHOOSE) | answer("choose second.txt --no-report --json")
-    write_vcf("b.vcf", 3)
+    write_vcf("b.vcf", 3)  # with the same design
+    run("fit")
+    assert "b.vcf has changed since obs.txt was made" in run(CHOOSE, 2).stderr
+    edit("b.vcf", "GT\t0/0", "GT\t./.")
     assert "the content of b.vcf has changed" in run("fit", 2).stderr
+
+
+@pytest.fixture
+def genotypes():
+    for name in ("reference.h5", "obs.txt"):
+        Path(name).unlink()
+    Path("abclocal.yaml").write_text(SNPS)
+    Path("map.txt").write_text("".join(f"i{i} A\n" for i in range(6)))
+    write_vcf("a.vcf", 1)
+    return run("run -j 1 --no-report")
+
+
+def test_run_advises_focus_on_the_file_that_it_wrote(genotypes):
+    assert "`abclocal focus obs.txt -n" in genotypes.stderr
+
+
+def test_unchanged_data_are_not_read_nor_is_the_coalescent_loaded(genotypes):
+    edit("abclocal.yaml", "n_simulations: 120", "n_simulations: 100  # fewer")
+    script = "import abcrf_local as a, sys; a.fit(); a.choose(out=None); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "abcrf_local.api" in loaded and "abcrf_local.popgen.simulator" not in loaded
+
+
+def test_moved_data_and_a_generation_time_cost_no_rows(genotypes):
+    Path("data").mkdir()
+    Path("a.vcf").rename("data/a.vcf")
+    edit("abclocal.yaml", "a.vcf", "data/a.vcf")
+    edit("abclocal.yaml", "  samples:", "  generation_time: 3\n  samples:")
+    with patch("abcrf_local.popgen.study.Study.of", side_effect=AssertionError):
+        assert "stale" not in answer(CHOOSE)
+    assert abcrf_local.simulate(n_simulations=130, jobs=1).n_simulated == 10
+    assert "stale" not in answer(CHOOSE)
+
+
+def test_a_new_generation_time_reaches_the_estimates(genotypes):
+    edit("abclocal.yaml", "time: 20", "time: t")
+    edit("abclocal.yaml", "priors: {", "priors: {t: {uniform: [10, 30]}, ")
+    edit("abclocal.yaml", "  samples:", "  generation_time: 2\n  samples:")
+    run("simulate -j 1 -n 200 --force")
+    edit("abclocal.yaml", "generation_time: 2", "generation_time: 3")
+    found = answer(ESTIMATE.replace("wide", "growth"))["observations"][0]["parameters"]
+    assert found["t (years)"]["mean"] == pytest.approx(3 * found["t"]["mean"])
+
+
+def test_a_new_default_or_version_only_forbids_further_rows(genotypes, monkeypatch):
+    build = Coalescent.__init__
+
+    def with_more(self, options, context):
+        build(self, options, context)
+        self.stream_version = 99
+        self.error_priors["novel"] = {"uniform": [0, 1]}
+        self.formulas.used.add("novel")
+
+    monkeypatch.setattr(Coalescent, "__init__", with_more)
+    monkeypatch.setattr("abcrf_local.config.edits.in_same_order", lambda *_: False)
+    assert "stale" not in answer(FIT) | answer(CHOOSE)
+    run("simulate")
+    for line in ("simulate -n 130", "focus obs.txt"):
+        assert "earlier version of its simulator" in run(line, 2).stderr
+
+
+def test_reordered_priors_keep_a_finished_table():
+    edit("abclocal.yaml", "priors: {mean: {uniform: [-2, 2]}}", "priors: {b: 1, mean: 0}")
+    run("simulate -j 1 -n 100 --force")
+    edit("abclocal.yaml", "b: 1, mean: 0", "mean: 0, b: 1")
+    assert "stale" not in answer(FIT)
+    run("simulate -n 100")
+    assert "order of parameters" in run("simulate -n 101", 2).stderr
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,3 @@
+from tests.cli.conftest import fitted, study
+
+__all__ = ["fitted", "study"]
