@@ -19,6 +19,7 @@ DILS = "".join(f">g{g}|sp|{i}|Allele_{a}\nACGT\n" for g in "12" for i in "xy" fo
         (b"[Profile]\nTitle=x\n", MICROSATELLITES, "Arlequin format"),
         (b"\x6c\x1b\x01\x00\xb8\xff", {}, "PLINK format.*VCF"),
         (DILS.encode(), DNA, "format of DILS"),
+        (b"", DNA, "save the alignment as FASTA"),
         (b">x\nACGT\n", {}, "FASTA file.*write `dna`"),
         (b"##fileformat=VCFv4.2\n", MICROSATELLITES, "VCF file.*`snp` or `sequence`"),
         (b"title\nIND SEX POP A\nx F a 1\n", MICROSATELLITES, ".snp file.*`snp` or `pooled`"),

@@ -33,7 +33,7 @@ class ObservedDna:
 def read_dna(setup: Setup, path: Path) -> ObservedDna:
     paths = [path.parent / each for each in matching_files(path.parent, path.name)]
     file: Genepop | Alignments
-    if len(paths) > 1 or format_of(paths[0]) == "FASTA":
+    if len(paths) > 1 or format_of(paths[0]) != "Genepop":
         file, report = _alignments(setup, paths), FilterReport()
         if file.n_completed:
             lone = f"{file.n_completed:,} genotypes have one allele, as Stacks 1 writes homozygotes"
