@@ -20,13 +20,13 @@ from abcrf_local.popgen.engines.engine import (
     too_many_mutations,
 )
 from abcrf_local.popgen.engines.lineages import kernels
-from abcrf_local.popgen.engines.lineages.workspace import MAX_ROOM, Workspace
+from abcrf_local.popgen.engines.lineages.workspace import MAX_CAPACITY, Workspace
 from abcrf_local.popgen.engines.mutations import Trees
 from abcrf_local.popgen.engines.schedule import GENERATIONS, Schedule
 from abcrf_local.popgen.engines.scheduler import Scheduler
 from abcrf_local.popgen.engines.snp_search import DONE, MAX_TRIES, NO_SNP
 
-_FIRST_ROOM = 2**12
+_FIRST_CAPACITY = 2**12
 
 
 class NumbaEngine(Engine):
@@ -36,7 +36,7 @@ class NumbaEngine(Engine):
         super().__init__(ploidy)
         self.batches = batches
         self.generations = GENERATIONS.index(generations)
-        self.room = _FIRST_ROOM  # grows to what the data sets need; results do not depend on it
+        self.capacity = _FIRST_CAPACITY  # grows as data sets need; results do not depend on it
         self.latest: list[tuple[Demography, Schedule]] = []  # a data set may ask repeatedly
 
     def snps(
@@ -51,11 +51,11 @@ class NumbaEngine(Engine):
 
         def attempt_batches(seed: np.ndarray) -> int:
             survey[0] = before
-            work = batch.Batch.of_size(seed, len(demography.names), request, self.room)
+            work = batch.TreeBatch.of_size(seed, len(demography.names), request, self.capacity)
             return batched.simulate_snps(schedule, work, request, survey[0], counts)
 
         if self.batches and batched.can_run(schedule):
-            self._find_room(attempt_batches, new_seed(rng), batch.MAX_ROOM)
+            self._retry(attempt_batches, new_seed(rng), batch.MAX_CAPACITY)
         else:
             self._run(demography, request.copies.max(axis=0), rng, attempt)
         return counts
@@ -109,28 +109,28 @@ class NumbaEngine(Engine):
         attempt: Callable[[Schedule, Workspace], int],
     ) -> None:
         schedule, n_populations = self._schedule(demography), len(demography.names)
-        self.room = max(self.room, 4 * (sum(copies.tolist()) + n_populations + len(copies)))
+        self.capacity = max(self.capacity, 4 * (sum(copies.tolist()) + n_populations + len(copies)))
 
         def in_workspace(seed: np.ndarray) -> int:
-            return attempt(schedule, Workspace.of_size(seed, n_populations, copies, self.room))
+            return attempt(schedule, Workspace.of_size(seed, n_populations, copies, self.capacity))
 
-        self._find_room(in_workspace, new_seed(rng), MAX_ROOM)
+        self._retry(in_workspace, new_seed(rng), MAX_CAPACITY)
 
     def _schedule(self, demography: Demography) -> Schedule:
         if not self.latest or self.latest[0][0] is not demography:
             self.latest[:] = [(demography, Scheduler(demography).schedule(self.generations))]
         return self.latest[0][1]._replace(ploidy=float(self.ploidy))
 
-    def _find_room(self, attempt: Callable[[np.ndarray], int], seed: np.ndarray, most: int) -> None:
+    def _retry(self, attempt: Callable[[np.ndarray], int], seed: np.ndarray, most: int) -> None:
         """Repeat from the same seed with more room, so that long genealogies are not lost."""
         while True:
-            self.room = min(self.room, most)
+            self.capacity = min(self.capacity, most)
             outcome = attempt(seed)
             if outcome == DONE:
                 return
             if outcome == NO_SNP:
                 raise no_snp_found(self.max_tries)
-            if self.room == most:
-                self.room = _FIRST_ROOM
+            if self.capacity == most:
+                self.capacity = _FIRST_CAPACITY
                 raise too_many_mutations(most)
-            self.room *= 2
+            self.capacity *= 2

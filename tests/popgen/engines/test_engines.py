@@ -283,9 +283,9 @@ def test_a_data_set_does_not_depend_on_what_was_simulated_before():
         "markers": {"count": 20},
     }
     model = coalescent(**options)
-    room = model.engine(INHERITANCES["autosomal"]).room
+    capacity = model.engine(INHERITANCES["autosomal"]).capacity
     first = replicates(model, 1)
-    assert model.engine(INHERITANCES["autosomal"]).room > room
+    assert model.engine(INHERITANCES["autosomal"]).capacity > capacity
     assert np.array_equal(first, replicates(model, 1))
 
 

@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.jit import inlined, step, trailing_zeros
-from abcrf_local.popgen.engines.batches.batch import ROWS, WIDTH, Batch, largest, possible_parents
+from abcrf_local.popgen.engines.batches.batch import (
+    ROWS,
+    WIDTH,
+    TreeBatch,
+    largest,
+    possible_parents,
+)
 from abcrf_local.popgen.engines.draws import int64, logarithm, skip, uint64, uniform_pair
 from abcrf_local.popgen.engines.engine import SnpRequest
 from abcrf_local.popgen.engines.schedule import (
@@ -24,7 +30,7 @@ from abcrf_local.popgen.engines.schedule import (
 
 
 @step
-def _record(batch: Batch, index: int) -> int:
+def _record(batch: TreeBatch, index: int) -> int:
     """Returns the new row of the trace. Without room it is the last one, and the pass fails."""
     row = min(batch.lanes.records, batch.records.size - 1)
     record = batch.records[row]
@@ -34,7 +40,7 @@ def _record(batch: Batch, index: int) -> int:
 
 
 @step
-def _has_room(batch: Batch) -> bool:
+def _has_room(batch: TreeBatch) -> bool:
     return batch.lanes.records < batch.records.size
 
 
@@ -56,7 +62,7 @@ def _with_growth(wait: float, growth: float) -> float:
 
 
 @inlined
-def _coalesce(batch: Batch, held: np.ndarray, growth: float | None, smooth: bool) -> int:
+def _coalesce(batch: TreeBatch, held: np.ndarray, growth: float | None, smooth: bool) -> int:
     """Kingman's coalescent, up to the next event or the end. Returns the lanes that had one."""
     lanes, start, n_events = batch.lanes, skip(batch.seed, WIDTH), 0
     row = lanes.records - 1
@@ -81,7 +87,7 @@ def _coalesce(batch: Batch, held: np.ndarray, growth: float | None, smooth: bool
 
 
 @step
-def _pick_parents(batch: Batch, index: int, held: np.ndarray) -> None:
+def _pick_parents(batch: TreeBatch, index: int, held: np.ndarray) -> None:
     """One Wright-Fisher generation, in the active lanes."""
     lanes, start = batch.lanes, skip(batch.seed, WIDTH)
     row = _record(batch, index)
@@ -103,7 +109,7 @@ def _pick_parents(batch: Batch, index: int, held: np.ndarray) -> None:
 
 
 @step
-def _bottleneck(schedule: Schedule, batch: Batch, index: int, held: np.ndarray) -> None:
+def _bottleneck(schedule: Schedule, batch: TreeBatch, index: int, held: np.ndarray) -> None:
     """Run discrete generations for as long as they matter. DIYABC's last one is barren."""
     lanes, todo = batch.lanes, schedule.instructions[index]
     as_diyabc, size, duration = schedule.generations == DIYABC, todo["size"], todo.duration
@@ -132,7 +138,7 @@ def _bottleneck(schedule: Schedule, batch: Batch, index: int, held: np.ndarray) 
 
 
 @step
-def _drift(schedule: Schedule, batch: Batch, index: int, smooth: bool) -> None:
+def _drift(schedule: Schedule, batch: TreeBatch, index: int, smooth: bool) -> None:
     """In a constant root, `smooth` takes each time's expectation."""
     lanes, todo = batch.lanes, schedule.instructions[index]
     held, size, growth = batch.held[todo.population], todo["size"], todo.growth
@@ -154,7 +160,7 @@ def _drift(schedule: Schedule, batch: Batch, index: int, smooth: bool) -> None:
 
 
 @step
-def _move(schedule: Schedule, batch: Batch, index: int) -> None:
+def _move(schedule: Schedule, batch: TreeBatch, index: int) -> None:
     lanes, todo = batch.lanes, schedule.instructions[index]
     held, source = batch.held[todo.population], batch.held[todo.target]
     proportion, is_pulse = todo.proportion, todo.kind == PULSE
@@ -175,7 +181,7 @@ def _move(schedule: Schedule, batch: Batch, index: int) -> None:
 
 
 @step
-def _accumulate_rates(schedule: Schedule, batch: Batch, period: int) -> None:
+def _accumulate_rates(schedule: Schedule, batch: TreeBatch, period: int) -> None:
     """Also sums the lineages of the populations that migration links."""
     lanes = batch.lanes
     for lane in range(WIDTH):
@@ -192,7 +198,7 @@ def _accumulate_rates(schedule: Schedule, batch: Batch, period: int) -> None:
 
 
 @step
-def _choose_actors(batch: Batch, row: int) -> None:
+def _choose_actors(batch: TreeBatch, row: int) -> None:
     """Wait for the next event, and find its population. A lane without one becomes inactive."""
     lanes, start = batch.lanes, skip(batch.seed, 2 * WIDTH)
     for lane in range(WIDTH):
@@ -212,7 +218,7 @@ def _choose_actors(batch: Batch, row: int) -> None:
 
 
 @step
-def _act(schedule: Schedule, batch: Batch, period: int, events: np.ndarray) -> None:
+def _act(schedule: Schedule, batch: TreeBatch, period: int, events: np.ndarray) -> None:
     """A lineage of each actor moves to a source or, if that is the actor itself, meets another."""
     lanes, sizes, leaving = batch.lanes, schedule.sizes[period], schedule.leaving[period]
     acting = uint64(0)
@@ -236,7 +242,7 @@ def _act(schedule: Schedule, batch: Batch, period: int, events: np.ndarray) -> N
 
 
 @step
-def _migrate(schedule: Schedule, batch: Batch, index: int) -> None:
+def _migrate(schedule: Schedule, batch: TreeBatch, index: int) -> None:
     """The structured coalescent, with a record for each event."""
     lanes, period = batch.lanes, schedule.instructions[index].target
     for lane in range(WIDTH):
@@ -249,7 +255,7 @@ def _migrate(schedule: Schedule, batch: Batch, index: int) -> None:
 
 
 @step
-def _start(schedule: Schedule, batch: Batch, request: SnpRequest) -> None:
+def _start(schedule: Schedule, batch: TreeBatch, request: SnpRequest) -> None:
     lanes, first_sample = batch.lanes, len(batch.rates)
     lanes.records = 0
     for row in range(len(batch.held)):
@@ -264,7 +270,7 @@ def _start(schedule: Schedule, batch: Batch, request: SnpRequest) -> None:
 
 
 @step
-def trace(schedule: Schedule, batch: Batch, request: SnpRequest) -> bool:
+def trace(schedule: Schedule, batch: TreeBatch, request: SnpRequest) -> bool:
     """Returns whether the trace had room."""
     _start(schedule, batch, request)
     for index in range(schedule.instructions.size):

@@ -17,7 +17,7 @@ from abcrf_local.popgen.engines.engine import SnpRequest
 from abcrf_local.popgen.engines.schedule import DIYABC, Schedule
 
 WIDTH = 64  # lanes
-MAX_ROOM = 2**21  # records
+MAX_CAPACITY = 2**21  # records
 ROWS = 256  # over the populations and samples, so that one number can name two of them
 
 _RECORD = np.dtype([("instruction", np.int64), ("seed", np.uint64), ("is_generation", np.int64)])
@@ -43,7 +43,7 @@ _LANES = np.dtype(
 )
 
 
-class Batch(NamedTuple):
+class TreeBatch(NamedTuple):
     """Everything that the kernel writes to."""
 
     seed: np.ndarray
@@ -52,14 +52,16 @@ class Batch(NamedTuple):
     held: np.ndarray  # (populations + samples, lanes): lineages
     derived: np.ndarray  # the same shape: those that carry the mutation
     rates: np.ndarray  # (populations, lanes): of their events during migration, accumulated
-    records: np.ndarray  # _RECORD (room,)
-    trace: np.ndarray  # int32 (room, lanes): the lineages before a drift, those moved, or an event
+    records: np.ndarray  # _RECORD (capacity,)
+    trace: np.ndarray  # int32 (capacity, lanes): lineages before a drift, those moved, or an event
     loci: np.ndarray  # int64 (lanes,)
     pending: np.ndarray  # int64 (loci,): those that still lack a SNP come first
     found: np.ndarray  # bool (loci,)
 
     @classmethod
-    def of_size(cls, seed: np.ndarray, n_populations: int, request: SnpRequest, room: int) -> Self:
+    def of_size(
+        cls, seed: np.ndarray, n_populations: int, request: SnpRequest, capacity: int
+    ) -> Self:
         n_loci, n_samples = request.copies.shape
         held, derived = _aligned(2 * (n_populations + n_samples) * WIDTH).reshape(2, -1, WIDTH)
         return cls(
@@ -69,8 +71,8 @@ class Batch(NamedTuple):
             held=held,
             derived=derived,
             rates=_aligned(n_populations * WIDTH).reshape(-1, WIDTH),
-            records=np.empty(room, _RECORD),
-            trace=np.empty((room, WIDTH), np.int32),
+            records=np.empty(capacity, _RECORD),
+            trace=np.empty((capacity, WIDTH), np.int32),
             loci=np.empty(WIDTH, np.int64),
             pending=np.empty(n_loci, np.int64),
             found=np.empty(n_loci, bool),

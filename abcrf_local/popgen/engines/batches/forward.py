@@ -5,13 +5,19 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.jit import step, trailing_zeros
-from abcrf_local.popgen.engines.batches.batch import ROWS, WIDTH, Batch, largest, possible_parents
+from abcrf_local.popgen.engines.batches.batch import (
+    ROWS,
+    WIDTH,
+    TreeBatch,
+    largest,
+    possible_parents,
+)
 from abcrf_local.popgen.engines.draws import skip, uint64, uniform_pair
 from abcrf_local.popgen.engines.schedule import DRIFT, MIGRATE, Schedule
 
 
 @step
-def _branch(batch: Batch, held: np.ndarray, derived: np.ndarray) -> None:
+def _branch(batch: TreeBatch, held: np.ndarray, derived: np.ndarray) -> None:
     """Pólya's urn, two draws at a time."""
     lanes = batch.lanes
     for lane in range(WIDTH):
@@ -27,7 +33,7 @@ def _branch(batch: Batch, held: np.ndarray, derived: np.ndarray) -> None:
 
 
 @step
-def _inherit(batch: Batch, seed: int, held: np.ndarray, derived: np.ndarray) -> None:
+def _inherit(batch: TreeBatch, seed: int, held: np.ndarray, derived: np.ndarray) -> None:
     """A Wright-Fisher generation, from the words that the backward pass drew.
 
     Their first halves say again whether a child has a new parent, which is a random one of those
@@ -54,7 +60,7 @@ def _inherit(batch: Batch, seed: int, held: np.ndarray, derived: np.ndarray) -> 
 
 
 @step
-def _drift(schedule: Schedule, batch: Batch, todo: Any, row: int) -> None:
+def _drift(schedule: Schedule, batch: TreeBatch, todo: Any, row: int) -> None:
     lanes, record, final = batch.lanes, batch.records[row], batch.trace[row]
     held, derived, size = batch.held[todo.population], batch.derived[todo.population], todo["size"]
     for lane in range(WIDTH):
@@ -72,7 +78,7 @@ def _drift(schedule: Schedule, batch: Batch, todo: Any, row: int) -> None:
 
 
 @step
-def _move_back(batch: Batch, todo: Any, count: np.ndarray) -> None:
+def _move_back(batch: TreeBatch, todo: Any, count: np.ndarray) -> None:
     """A hypergeometric draw: of the lineages that move, or of the others if those are fewer."""
     lanes, held, derived = batch.lanes, batch.held[todo.target], batch.derived[todo.target]
     for lane in range(WIDTH):
@@ -94,7 +100,7 @@ def _move_back(batch: Batch, todo: Any, count: np.ndarray) -> None:
 
 
 @step
-def _migrate_back(batch: Batch, sizes: np.ndarray, row: int) -> None:
+def _migrate_back(batch: TreeBatch, sizes: np.ndarray, row: int) -> None:
     """One event, and then the wait before it, on which the mutation may fall."""
     lanes, events, start = batch.lanes, batch.trace[row], skip(batch.seed, WIDTH)
     held, derived = batch.held, batch.derived
@@ -122,7 +128,7 @@ def _migrate_back(batch: Batch, sizes: np.ndarray, row: int) -> None:
 
 
 @step
-def replay(schedule: Schedule, batch: Batch) -> None:
+def replay(schedule: Schedule, batch: TreeBatch) -> None:
     for row in range(batch.lanes.records - 1, -1, -1):
         todo = schedule.instructions[batch.records[row].instruction]
         if todo.kind == DRIFT:

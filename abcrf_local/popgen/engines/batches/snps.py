@@ -8,15 +8,15 @@ import numpy as np
 
 from abcrf_local.jit import kernel, step
 from abcrf_local.popgen.engines.batches.backward import trace
-from abcrf_local.popgen.engines.batches.batch import WIDTH, Batch
+from abcrf_local.popgen.engines.batches.batch import WIDTH, TreeBatch
 from abcrf_local.popgen.engines.batches.forward import replay
 from abcrf_local.popgen.engines.engine import OUTLYING, SnpRequest
 from abcrf_local.popgen.engines.schedule import Schedule
 from abcrf_local.popgen.engines.snp_search import (
     DONE,
     MAX_TRIES,
-    NO_ROOM,
     NO_SNP,
+    OVERFLOW,
     accepts,
     count_derived,
 )
@@ -30,7 +30,7 @@ def can_run(schedule: Schedule) -> bool:
 
 
 @step
-def _start_again(batch: Batch, request: SnpRequest) -> int:
+def _start_again(batch: TreeBatch, request: SnpRequest) -> int:
     n_pending = 0
     for locus in range(request.least.size):
         batch.found[locus], batch.pending[n_pending] = False, locus
@@ -39,7 +39,7 @@ def _start_again(batch: Batch, request: SnpRequest) -> int:
 
 
 @step
-def _keep_snps(batch: Batch, request: SnpRequest, survey: Any, counts: np.ndarray) -> int:
+def _keep_snps(batch: TreeBatch, request: SnpRequest, survey: Any, counts: np.ndarray) -> int:
     """Each locus takes its first lane that passes. Returns how many did, or -1 to start again."""
     n_found, is_outlying = 0, False
     for lane in range(WIDTH):
@@ -61,7 +61,7 @@ def _keep_snps(batch: Batch, request: SnpRequest, survey: Any, counts: np.ndarra
 
 @_kernel
 def simulate_snps(
-    schedule: Schedule, batch: Batch, request: SnpRequest, survey: Any, counts: np.ndarray
+    schedule: Schedule, batch: TreeBatch, request: SnpRequest, survey: Any, counts: np.ndarray
 ) -> int:
     """Fill `counts`, and add to a SURVEY record."""
     n_pending, tries = _start_again(batch, request), 0
@@ -71,7 +71,7 @@ def simulate_snps(
             batch.loci[lane] = batch.pending[place]
             place = place + 1 if place + 1 < n_pending else first
         if not trace(schedule, batch, request):
-            return NO_ROOM
+            return OVERFLOW
         replay(schedule, batch)
         n_found = _keep_snps(batch, request, survey, counts)
         tries = 0 if n_found else tries + WIDTH

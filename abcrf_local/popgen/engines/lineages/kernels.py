@@ -11,14 +11,14 @@ from abcrf_local.popgen.engines.draws import int64, uniform
 from abcrf_local.popgen.engines.engine import OUTLYING, SnpRequest
 from abcrf_local.popgen.engines.lineages.backward import trace
 from abcrf_local.popgen.engines.lineages.forward import collect, replay, replay_snp, replay_tree
-from abcrf_local.popgen.engines.lineages.workspace import MAX_ROOM, Workspace
+from abcrf_local.popgen.engines.lineages.workspace import MAX_CAPACITY, Workspace
 from abcrf_local.popgen.engines.mutations import Trees
 from abcrf_local.popgen.engines.schedule import Schedule
 from abcrf_local.popgen.engines.snp_search import (
     DONE,
     MAX_TRIES,
-    NO_ROOM,
     NO_SNP,
+    OVERFLOW,
     accepts,
     count_derived,
 )
@@ -42,7 +42,7 @@ def simulate_snps(
             return NO_SNP
         length = trace(schedule, work, request.copies[locus], request.by_length)
         if length < 0:
-            return NO_ROOM
+            return OVERFLOW
         if request.by_length:
             fits = True
             if length > OUTLYING * survey.longest:
@@ -75,11 +75,11 @@ def simulate_sequences(
     """Add each mutation's carriers to its row of `counts`, from 1; `ends` closes each locus."""
     for locus in range(spacings.size):
         if not 0 <= trace(schedule, work, sampled, False) < spacings[locus] * work.parents.size:
-            return NO_ROOM
+            return OVERFLOW
         replay(work, int64(0), spacings[locus], None)
         ends[locus] = work.counters.mutations
         if ends[locus] >= work.parents.size:
-            return NO_ROOM
+            return OVERFLOW
         for sample in range(sampled.size):
             for index in range(sampled[sample]):
                 counts[work.alleles[work.unrecorded.size + sample, index], sample] += 1
@@ -100,8 +100,8 @@ def simulate_microsatellites(
 ) -> int:
     """Fill `alleles` (loci, gene copies) with lengths, in random order within each sample."""
     for locus in range(spacings.size):
-        if not 0 <= trace(schedule, work, sampled, False) < spacings[locus] * MAX_ROOM:
-            return NO_ROOM
+        if not 0 <= trace(schedule, work, sampled, False) < spacings[locus] * MAX_CAPACITY:
+            return OVERFLOW
         root = (int(stepwise[locus].longest) + 1) // 2
         replay(work, root, spacings[locus], stepwise[locus])
         collect(work, alleles[locus])
@@ -115,7 +115,7 @@ def simulate_trees(
     """Fill `trees`. `clocks` has room for each population and sample."""
     for tree in range(len(trees.tips)):
         if trace(schedule, work, sampled, False) < 0:
-            return NO_ROOM
+            return OVERFLOW
         replay_tree(work, clocks, trees.parents[tree], trees.lengths[tree])
         collect(work, trees.tips[tree])
     return DONE

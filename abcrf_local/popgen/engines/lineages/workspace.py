@@ -7,7 +7,7 @@ import numpy as np
 # Records of a trace. One that is not negative names the population that lineages moved to.
 COALESCED, JOINED, MIXED = -1, -2, -3
 
-MAX_ROOM = 2**25  # records in one genealogy's trace, and mutations
+MAX_CAPACITY = 2**25  # records in one genealogy's trace, and mutations
 
 RECORD = np.dtype([(name, np.int32) for name in ("what", "population", "count")], align=True)
 COUNTERS = np.dtype([(name, np.int64) for name in ("records", "lengths", "lineages", "mutations")])
@@ -22,14 +22,16 @@ class Workspace(NamedTuple):
     locus: Any  # one record of LOCUS
     held: np.ndarray  # int64 (populations + samples,): lineages in each
     unrecorded: np.ndarray  # float64 (populations,): branch length not yet in the trace
-    records: np.ndarray  # RECORD (room,)
-    lengths: np.ndarray  # float64 (2 * room,): the branch length so far, from 0, before each event
+    records: np.ndarray  # RECORD (capacity,)
+    lengths: np.ndarray  # float64 (2 * capacity,): branch length so far, from 0, before each event
     derived: np.ndarray  # int64 (populations + samples,): lineages that carry a SNP's mutation
     alleles: np.ndarray  # int32 (populations + samples, gene copies)
-    parents: np.ndarray  # int32 (room,): under infinite sites, the allele that each one arose on
+    parents: np.ndarray  # int32 (capacity,): under infinite sites, the allele each one arose on
 
     @classmethod
-    def of_size(cls, seed: np.ndarray, n_populations: int, copies: np.ndarray, room: int) -> Self:
+    def of_size(
+        cls, seed: np.ndarray, n_populations: int, copies: np.ndarray, capacity: int
+    ) -> Self:
         n_rows = n_populations + len(copies)
         return cls(
             seed=seed.copy(),
@@ -37,9 +39,9 @@ class Workspace(NamedTuple):
             locus=np.zeros(1, LOCUS)[0],
             held=np.zeros(n_rows, np.int64),
             unrecorded=np.zeros(n_populations),
-            records=np.empty(room, RECORD),
-            lengths=np.empty(2 * room),
+            records=np.empty(capacity, RECORD),
+            lengths=np.empty(2 * capacity),
             derived=np.empty(n_rows, np.int64),
             alleles=np.empty((n_rows, sum(copies.tolist())), np.int32),
-            parents=np.empty(room, np.int32),
+            parents=np.empty(capacity, np.int32),
         )
