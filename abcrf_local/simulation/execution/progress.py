@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from abcrf_local.config.models import Model, trial_draws
+from abcrf_local.config.simulator import Cost
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +20,7 @@ _COSTED_DRAWS = 12
 
 def state_cost(models: Sequence[Model], n_rows: int) -> None:
     """Before a long run whose simulators know their cost."""
-    costs = []
+    costs: list[Cost] = []
     for model in models:
         rows = trial_draws(model)[:_COSTED_DRAWS].tolist()
         draws = [dict(zip(model.prior.names, row, strict=True)) for row in rows]

@@ -4,6 +4,7 @@ import numpy as np
 
 from abcrf_local.config.simulator import Cost
 from abcrf_local.popgen.engines.ancestry import Ancestry, LocusBlock
+from abcrf_local.popgen.markers.windows.genealogies import refusing_tiny_sizes
 
 # Processor seconds of a window; `python -m benchmarks.genomes --only forecast` tests them.
 _ANY, _PER_CROSSOVER, _PER_RHO_SQUARED = 1.5e-3, 8e-6, 1.8e-8
@@ -12,6 +13,7 @@ _AFFORDABLE = 1.0  # for a data set
 _ROUND_NUMBERS = np.outer(10 ** np.arange(8), [1, 2, 5]).ravel().tolist()
 
 
+@refusing_tiny_sizes()
 def recombination_cost(ancestry: Ancestry, block: LocusBlock, rate: float) -> tuple[float, float]:
     """The seconds of a window per base, and per squared base.
 

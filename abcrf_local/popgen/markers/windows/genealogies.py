@@ -6,7 +6,7 @@ through one pedigree vary together, so independent ones would understate the noi
 """
 
 from collections.abc import Iterator
-from typing import Any
+from contextlib import contextmanager
 
 import msprime
 import numpy as np
@@ -57,15 +57,16 @@ def haplotypes(
         _keep_window(tables, edges, offset, length)
         first, last = layout.knots.searchsorted([offset, offset + length])
         knots, rates = layout.knots[first : last + 1] - offset, recombination[first:last]
-        trees = _older_generations(
-            initial_state=tables,
-            demography=shared or engine.converted(of_one_locus(older, rng)),
-            recombination_rate=msprime.RateMap(position=knots, rate=rates),
-            model=OLDER_MODEL,
-            ploidy=1,
-            start_time=0,
-            **quick(rng),
-        )
+        with refusing_tiny_sizes():
+            trees = msprime.sim_ancestry(
+                initial_state=tables,
+                demography=shared or engine.converted(of_one_locus(older, rng)),
+                recombination_rate=msprime.RateMap(position=knots, rate=rates),
+                model=OLDER_MODEL,
+                ploidy=1,
+                start_time=0,
+                **quick(rng),
+            )
         binary = msprime.BinaryMutationModel()
         trees = msprime.sim_mutations(
             trees, rate, model=binary, discrete_genome=False, **quick(rng)
@@ -91,9 +92,10 @@ def _only_samples(samples: list[msprime.SampleSet], n_populations: int) -> tskit
     return tables
 
 
-def _older_generations(**arguments: Any) -> tskit.TreeSequence:
+@contextmanager
+def refusing_tiny_sizes() -> Iterator[None]:
     try:
-        return msprime.sim_ancestry(**arguments)
+        yield
     except msprime._msprime.LibraryError as error:
         cause = str(error).partition(". ")[0]
         raise InputError(

@@ -182,3 +182,5 @@ def test_a_population_that_vanishes_is_a_fault_of_the_input():
     )
     with pytest.raises(InputError, match=r"older generations.*raise its size"):
         model.simulate({}, np.random.default_rng(0))
+    with pytest.raises(InputError, match="raise its size"):
+        model.cost([{}])
