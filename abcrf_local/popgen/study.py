@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from abcrf_local.config.data_files import matching_files
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.engines.ancestry import LinesOfDescent
 from abcrf_local.popgen.filters.components import principal_components
@@ -116,7 +115,6 @@ def marker_set_class(options: CoalescentOptions) -> type[MarkerSet]:
 
 
 def _require_format(setup: Setup, path: Path) -> None:
-    path = path.parent / matching_files(path.parent, path.name)[0]
     found, markers = format_of(path), setup.options.markers
     if found in CONVERSIONS:
         raise InputError(f"{path} is in {found} format, which is not read; {CONVERSIONS[found]}")
@@ -124,6 +122,10 @@ def _require_format(setup: Setup, path: Path) -> None:
         types = " or ".join(f"`{n}`" for n, kind in MARKER_TYPES.items() if found in kind.FORMATS)
         cause = f"{path} is a {found} file, from which {markers.type} markers are not read"
         raise setup.fault("markers.type", f"{cause}; write {types} here")
+    data = setup.options.data
+    regions = ["regions"] if data.regions and "VCF" in markers.FORMATS else []
+    for key in [*data.call_filters, *regions] if found != "VCF" else ():
+        raise setup.fault(f"data.{key}", f"only a VCF has this, and {path} is none; remove it")
 
 
 def _is_screened(setup: Setup) -> bool:

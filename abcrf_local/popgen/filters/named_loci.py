@@ -58,8 +58,6 @@ def choose_loci(
 ) -> ChosenLoci:
     """`copies` (loci, individuals) are those typed in whoever is used."""
     markers, kinds = setup.markers(NamedLociOptions), [each.mark for each in setup.inheritances]
-    for key in setup.options.data.call_filters:
-        raise setup.fault(f"data.{key}", f"only a VCF has this, and {path} is none; remove it")
     for key, named in markers.named_loci.items():
         for name in sorted(set(named) - set(names)):
             raise setup.fault(f"markers.{key}", unknown(f"locus of {path}", name, names))

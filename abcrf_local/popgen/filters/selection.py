@@ -35,6 +35,7 @@ from abcrf_local.popgen.findings import (
 from abcrf_local.popgen.markers.options import BiallelicOptions
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
+from abcrf_local.popgen.readers.stretches import POSITION_BITS
 from abcrf_local.popgen.readers.text import INHERITANCE, find_labels
 from abcrf_local.popgen.readers.vcf import Vcf, VcfSites, is_vcf
 from abcrf_local.popgen.readers.vcf_calls import HEMIZYGOUS
@@ -60,6 +61,7 @@ class SiteSelection:
     frequency_filter: FrequencyFilter | None = None  # as the file states it
     vcf: VcfSites | None = None
     variable_to_diyabc: np.ndarray | None = None  # of a .snp file of individuals
+    places: np.ndarray | None = None  # as a VCF's, unless the file declares its SNPs unlinked
 
     @property
     def copies(self) -> np.ndarray:
@@ -90,9 +92,9 @@ class SiteSelection:
         )
         if loci is not None:
             rows = rows[np.unique(loci[rows], return_index=True)[1]]
-        elif self.vcf and not self.setup.options.data.unlinked:
-            positions = self.vcf.positions[rows]
-            rows = rows[thin(self.vcf.contigs[rows], positions, positions, self.distance)]
+        elif self.places is not None and not self.setup.options.data.unlinked:
+            contigs, positions = np.divmod(self.places[rows], 2**POSITION_BITS)
+            rows = rows[thin(contigs, positions, positions, self.distance)]
         most = min(_SCREENED_SITES, _SCREENED_CALLS // len(self.genotypes.names))
         sampled = self.genotypes.samples < len(self.setup.labels)
         few = self.genotypes[rows[spread(len(rows), most)]].of_individuals(sampled)
@@ -160,8 +162,8 @@ class SiteSelection:
             else:
                 self.report.add(EarlierFilter(str(earlier)))
                 rule = earlier
-        if stated or not self.vcf or self.setup.inheritances[0].line:  # one tree has any spectrum
-            return rule
+        if stated or self.places is None or self.setup.inheritances[0].line:
+            return rule  # a .snp file states its filter, and one tree can have any spectrum
         # The simulated errors cover all but a severe loss of rare alleles.
         tolerated = 0.8 if self.setup.options.markers.errors == "none" else 0.4
         if safer := depleted_filter(self.sites[self.mask.kept], self.copies, rule, tolerated):
@@ -267,7 +269,7 @@ def _from_vcf(setup: Setup, path: Path, labels: list[str], opened: Vcf | None) -
         vcf = replace(vcf, other_ploidy=vcf.other_ploidy[:, stays])
     sites = genotypes.sites()
     question_autosomes(setup, vcf, genotypes, sites, mask.kept, report)
-    return SiteSelection(setup, path, sites, genotypes, mask, report, vcf=vcf)
+    return SiteSelection(setup, path, sites, genotypes, mask, report, vcf=vcf, places=vcf.places)
 
 
 def require_single_records(vcf: VcfSites, mask: SiteMask) -> None:
@@ -319,9 +321,6 @@ def _from_snp_file(setup: Setup, path: Path, labels: list[str]) -> SiteSelection
     kind = "pooled" if isinstance(content, Sites) else "snp"
     if setup.options.markers.type != kind:
         raise setup.fault("markers.type", f"{path} holds markers of type {kind}; write that here")
-    data = setup.options.data
-    for key in (*data.call_filters, *(["regions"] if data.regions else [])):
-        raise setup.fault(f"data.{key}", f"only a VCF has this, and {path} is none; remove it")
     columns = find_labels(labels, file.labels, path)
     mask = SiteMask(len(content), Counter())
     marks = [each.mark for each in setup.inheritances] if kind == "snp" else ["A"]

@@ -4,6 +4,7 @@ import re
 from itertools import chain, islice
 from pathlib import Path
 
+from abcrf_local.config.data_files import matching_files
 from abcrf_local.popgen.readers.genepop import POP
 from abcrf_local.popgen.readers.snp_file import HEADING, MAX_TITLE_LINES
 from abcrf_local.popgen.readers.text import numbered_lines
@@ -16,7 +17,8 @@ _STRUCTURE_ROW = re.compile(r"\S+(\s+\S+)?(\s+-?\d+){2,}")
 
 
 def format_of(path: Path) -> str | None:
-    """None if it is not recognised."""
+    """Of the first file, if the name stands for several. None if it is not recognised."""
+    path = path.parent / matching_files(path.parent, path.name)[0]
     if is_vcf(path):
         return "VCF"
     with open_bytes(path) as stream:

@@ -58,8 +58,8 @@ def read_snp_file(path: Path) -> SnpFile:
             return SnpFile(*parts, stated, tag(title, "NM", path, "NF"))
         title += line
     raise InputError(
-        f"{path} is no VCF, and no .snp file, in which a line after the title begins IND SEX POP "
-        "or POOL POP_NAME; for a Genepop file, write `markers.type: microsatellite`"
+        f"{path} is no VCF, no Genepop file, which has lines POP, and no .snp file, in which a "
+        "line after the title begins IND SEX POP or POOL POP_NAME; convert it to one of these"
     )
 
 

@@ -148,7 +148,7 @@ class Microsatellites(MarkerSet):
                 "markers.motif",
                 f"the alleles of {listing(coded, 5)} in {path} seem to be numbered, and the "
                 "stepwise model needs their lengths; export the lengths in bases or, if these "
-                "are numbers of repeats, write 1 here",
+                "are numbers of repeats, write 1 here. For SNPs, write `type: snp`",
             )
 
     def _check_lengths(self, names: list[str], path: Path) -> None:

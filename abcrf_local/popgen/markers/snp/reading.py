@@ -13,8 +13,10 @@ from abcrf_local.popgen.filters.selection import UNKNOWN_ANCESTOR, SiteSelection
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
 from abcrf_local.popgen.filters.thinning import NEIGHBOURING, count_neighbours, seems_thinned
 from abcrf_local.popgen.findings import BEYOND_COUNT
+from abcrf_local.popgen.markers.snp.genepop import select_genepop_sites
 from abcrf_local.popgen.markers.snp.options import SnpOptions
-from abcrf_local.popgen.readers.vcf import VcfSites
+from abcrf_local.popgen.readers.formats import format_of
+from abcrf_local.popgen.readers.stretches import POSITION_BITS
 from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 
@@ -35,7 +37,8 @@ class ObservedSnps:
 
 
 def read_snps(setup: Setup, path: Path) -> ObservedSnps:
-    selection = select_sites(setup, path)
+    select = select_genepop_sites if format_of(path) == "Genepop" else select_sites
+    selection = select(setup, path)
     mask, report = selection.mask, selection.report
     bases = _restrict_to_loci(selection)
     selection.screen_individuals()
@@ -46,8 +49,8 @@ def read_snps(setup: Setup, path: Path) -> ObservedSnps:
     called_share = int(variable[mask.kept].sum()) / max(n_variable, 1)
     rule = selection.require_frequency()
     n_snps = int(mask.kept.sum())
-    if (vcf := selection.vcf) and not setup.inheritances[0].line:
-        _thin(selection, vcf, bases)
+    if selection.places is not None and not setup.inheritances[0].line:
+        _thin(selection, selection.places[mask.kept], bases)
     kinds = selection.kinds[mask.kept]
     by_kind = [np.flatnonzero(kinds == kind) for kind in range(len(setup.inheritances))]
     chosen = np.concatenate([own[selection.chosen(len(own), k)] for k, own in enumerate(by_kind)])
@@ -90,10 +93,10 @@ def _restrict_to_loci(selection: SiteSelection) -> float | None:
     return markers.bases
 
 
-def _thin(selection: SiteSelection, vcf: VcfSites, bases: float | None) -> None:
+def _thin(selection: SiteSelection, places: np.ndarray, bases: float | None) -> None:
     mask, report = selection.mask, selection.report
-    contigs, positions = vcf.contigs[mask.kept], vcf.positions[mask.kept]
-    n_snps, n_neighbours = len(contigs), count_neighbours(vcf.places[mask.kept])
+    contigs, positions = np.divmod(places, 2**POSITION_BITS)
+    n_snps, n_neighbours = len(contigs), count_neighbours(places)
     if bases and n_snps:
         # If no contig has two SNPs, their positions show how long the loci are, at the least.
         alone = not n_neighbours and len(np.unique(contigs)) == n_snps
