@@ -93,10 +93,10 @@ class Ancestry:
         mutations.linked_microsatellites(new_seed(self.rng), tree, spacings, stepwise, alleles)
         return alleles
 
-    def snps(self, block: LocusBlock, request: SnpRequest, survey: np.ndarray) -> np.ndarray:
+    def snps(self, block: LocusBlock, request: SnpRequest, search: np.ndarray) -> np.ndarray:
         """As `Engine.snps`."""
         if not block.inheritance.line:
-            return self.engine(block.inheritance).snps(self.demography, request, survey, self.rng)
+            return self.engine(block.inheritance).snps(self.demography, request, search, self.rng)
         tree, counts = self.trees(block), np.empty_like(request.copies)
         wanted = request.copies, request.least, not request.by_length
         if not mutations.linked_snps(new_seed(self.rng), tree, block.samples, *wanted, counts):

@@ -25,7 +25,7 @@ class SnpRequest(NamedTuple):
 
 
 # What the requests of one data set have drawn so far, by length.
-SURVEY = np.dtype(
+SEARCH = np.dtype(
     [
         ("longest", float),  # genealogy
         ("genealogies", np.int64),
@@ -38,8 +38,8 @@ PILOT = 200  # genealogies that only show how long one can be
 OUTLYING = 1.25  # times the longest so far: earlier loci lacked such genealogies, so start again
 
 
-def new_survey(count: int = 1) -> np.ndarray:
-    return np.zeros(count, SURVEY)
+def new_search(count: int = 1) -> np.ndarray:
+    return np.zeros(count, SEARCH)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +86,9 @@ class Engine(ABC):
 
     @abstractmethod
     def snps(
-        self, demography: Demography, request: SnpRequest, survey: np.ndarray, rng: Generator
+        self, demography: Demography, request: SnpRequest, search: np.ndarray, rng: Generator
     ) -> np.ndarray:
-        """Copies, or reads, of the derived allele: (loci, samples). Adds to the `survey`."""
+        """Copies, or reads, of the derived allele: (loci, samples). Adds to the `search`."""
 
     @abstractmethod
     def sequences(

@@ -35,13 +35,13 @@ class MsprimeEngine(Engine):
         self.generations = generations  # only windows of a genome have discrete ones
 
     def snps(
-        self, demography: Demography, request: SnpRequest, survey: np.ndarray, rng: Generator
+        self, demography: Demography, request: SnpRequest, search: np.ndarray, rng: Generator
     ) -> np.ndarray:
         full = request.copies.max(axis=0)
         counts = np.empty_like(request.copies)
         wanted = np.flatnonzero(request.least).tolist()
         found = tries = 0
-        seen = survey[0]
+        seen = search[0]
         for tree in self._genealogies(demography, full, 2**31 - 1, rng):
             if found == len(wanted):
                 return counts

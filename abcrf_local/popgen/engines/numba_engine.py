@@ -40,19 +40,19 @@ class NumbaEngine(Engine):
         self.latest: list[tuple[Demography, Schedule]] = []  # a data set may ask repeatedly
 
     def snps(
-        self, demography: Demography, request: SnpRequest, survey: np.ndarray, rng: Generator
+        self, demography: Demography, request: SnpRequest, search: np.ndarray, rng: Generator
     ) -> np.ndarray:
-        counts, before = np.empty_like(request.copies), survey.item()
+        counts, before = np.empty_like(request.copies), search.item()
         schedule = self._schedule(demography)
 
         def attempt(schedule: Schedule, work: Workspace) -> int:
-            survey[0] = before
-            return kernels.simulate_snps(schedule, work, request, survey[0], counts)
+            search[0] = before
+            return kernels.simulate_snps(schedule, work, request, search[0], counts)
 
         def attempt_batches(seed: np.ndarray) -> int:
-            survey[0] = before
+            search[0] = before
             work = batch.TreeBatch.of_size(seed, len(demography.names), request, self.capacity)
-            return batched.simulate_snps(schedule, work, request, survey[0], counts)
+            return batched.simulate_snps(schedule, work, request, search[0], counts)
 
         if self.batches and batched.can_run(schedule):
             self._retry(attempt_batches, new_seed(rng), batch.MAX_CAPACITY)

@@ -32,11 +32,11 @@ def count_derived(
 
 
 @step
-def accepts(survey: Any, seed: np.ndarray, length: float) -> bool:
+def accepts(search: Any, seed: np.ndarray, length: float) -> bool:
     """Whether a genealogy bears a SNP: its chance is its length over the longest one seen."""
-    survey.longest = max(survey.longest, length)
-    survey.genealogies += 1
-    if survey.genealogies <= PILOT:
+    search.longest = max(search.longest, length)
+    search.genealogies += 1
+    if search.genealogies <= PILOT:
         return False
-    survey.length += length
-    return uniform(seed) * survey.longest <= length
+    search.length += length
+    return uniform(seed) * search.longest <= length

@@ -9,7 +9,7 @@ from scipy.stats import chi2_contingency
 
 from abcrf_local import InputError
 from abcrf_local.popgen.engines import draws
-from abcrf_local.popgen.engines.engine import PILOT, SnpRequest, new_survey
+from abcrf_local.popgen.engines.engine import PILOT, SnpRequest, new_search
 from abcrf_local.popgen.engines.numba_engine import NumbaEngine
 from tests.popgen.builders import TWO, coalescent, simulate_data
 
@@ -63,10 +63,10 @@ def compare_kernels(seed, count):
     depths = np.full_like(copies, 3)[:, : 4 * (seed % 5 == 0)]
     arrays = copies, depths, np.full(count, rng.integers(1, 3))
     request = SnpRequest(*(np.ascontiguousarray(a, np.int32) for a in arrays), seed % 4 < 2)
-    cells, surveys = [], [new_survey(), new_survey()]
-    for batches, survey in zip((True, False), surveys, strict=True):
+    cells, surveys = [], [new_search(), new_search()]
+    for batches, search in zip((True, False), surveys, strict=True):
         engine = NumbaEngine(2, ["auto", "diyabc", "continuous"][seed % 3], batches)
-        counts = engine.snps(demography, request, survey, rng)
+        counts = engine.snps(demography, request, search, rng)
         assert (counts >= 0).all() and (counts <= (depths if depths.size else copies)).all()
         cells.append(2 * counts @ 12 ** np.arange(4) + np.arange(count) % 2)
     table = np.array([np.bincount(each, minlength=2 * 12**4) for each in cells])
@@ -102,7 +102,7 @@ def test_starting_again_keeps_each_locus_to_its_own_sample_size(batches):
     copies = np.array([[2], *[[40]] * 19], np.int32)
     request = SnpRequest(copies, copies[:, :0].copy(), np.ones(20, np.int32), True)
     engine, rng = NumbaEngine(2, "auto", batches), np.random.default_rng(1)
-    assert {engine.snps(demography, request, new_survey(), rng)[0, 0] for _ in range(60)} == {1}
+    assert {engine.snps(demography, request, new_search(), rng)[0, 0] for _ in range(60)} == {1}
 
 
 @pytest.mark.slow

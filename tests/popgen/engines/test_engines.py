@@ -10,7 +10,7 @@ from scipy.stats import chisquare
 from abcrf_local import InputError
 from abcrf_local.config.models import build_simulators
 from abcrf_local.config.yaml_reader import read_yaml
-from abcrf_local.popgen.engines.engine import SnpRequest, new_survey
+from abcrf_local.popgen.engines.engine import SnpRequest, new_search
 from abcrf_local.popgen.inheritance import INHERITANCES
 from tests.popgen.builders import CONFIGS, TWO, coalescent, largest_z, replicates, simulate_data
 
@@ -259,7 +259,7 @@ def test_missing_calls_and_read_depths_agree_between_engines(by_length, pooled):
     for engine in ENGINES:
         model = coalescent(**TWO, samples={"a": 6, "b": 4}, markers={"count": 1}, engine=engine)
         counts = model.engine(INHERITANCES["autosomal"]).snps(
-            model.demography({}), request, new_survey(), np.random.default_rng(1)
+            model.demography({}), request, new_search(), np.random.default_rng(1)
         )
         assert (counts <= totals).all() and counts.sum(axis=1).min() == 2
         features.append(np.hstack([counts, counts**2, counts == 0]).reshape(1500, -1))

@@ -39,7 +39,7 @@ def _start_again(batch: TreeBatch, request: SnpRequest) -> int:
 
 
 @step
-def _keep_snps(batch: TreeBatch, request: SnpRequest, survey: Any, counts: np.ndarray) -> int:
+def _keep_snps(batch: TreeBatch, request: SnpRequest, search: Any, counts: np.ndarray) -> int:
     """Each locus takes its first lane that passes. Returns how many did, or -1 to start again."""
     n_found, is_outlying = 0, False
     for lane in range(WIDTH):
@@ -47,23 +47,23 @@ def _keep_snps(batch: TreeBatch, request: SnpRequest, survey: Any, counts: np.nd
         if batch.found[locus]:
             continue
         if request.by_length:
-            is_outlying |= survey.snps > 0 and length > OUTLYING * survey.longest
-            if not accepts(survey, batch.seed, length):
+            is_outlying |= search.snps > 0 and length > OUTLYING * search.longest
+            if not accepts(search, batch.seed, length):
                 continue
-        survey.sites += 1
+        search.sites += 1
         held, derived = batch.held[:, lane], batch.derived[:, lane]
         minor = count_derived(batch.seed, held, derived, request.depths[locus], counts[locus])
         batch.found[locus] = minor >= request.least[locus]
-        survey.snps += batch.found[locus]
+        search.snps += batch.found[locus]
         n_found += batch.found[locus]
     return -1 if is_outlying else n_found
 
 
 @_kernel
 def simulate_snps(
-    schedule: Schedule, batch: TreeBatch, request: SnpRequest, survey: Any, counts: np.ndarray
+    schedule: Schedule, batch: TreeBatch, request: SnpRequest, search: Any, counts: np.ndarray
 ) -> int:
-    """Fill `counts`, and add to a SURVEY record."""
+    """Fill `counts`, and add to a SEARCH record."""
     n_pending, tries = _start_again(batch, request), 0
     while n_pending:
         first = place = max(n_pending - WIDTH, 0)
@@ -73,7 +73,7 @@ def simulate_snps(
         if not trace(schedule, batch, request):
             return OVERFLOW
         replay(schedule, batch)
-        n_found = _keep_snps(batch, request, survey, counts)
+        n_found = _keep_snps(batch, request, search, counts)
         tries = 0 if n_found else tries + WIDTH
         if tries > MAX_TRIES:
             return NO_SNP

@@ -29,9 +29,9 @@ _kernel: Callable = partial(kernel, _nrt=False, forceinline=True)
 
 @_kernel
 def simulate_snps(
-    schedule: Schedule, work: Workspace, request: SnpRequest, survey: Any, counts: np.ndarray
+    schedule: Schedule, work: Workspace, request: SnpRequest, search: Any, counts: np.ndarray
 ) -> int:
-    """Fill `counts`, and add to a SURVEY record."""
+    """Fill `counts`, and add to a SEARCH record."""
     locus = tries = int64(0)
     while locus < counts.shape[0]:
         if not request.least[locus]:
@@ -45,19 +45,19 @@ def simulate_snps(
             return OVERFLOW
         if request.by_length:
             fits = True
-            if length > OUTLYING * survey.longest:
+            if length > OUTLYING * search.longest:
                 for sample in range(counts.shape[1]):
                     fits &= request.copies[locus, sample] == request.copies[0, sample]
                 locus = 0
-            if not (accepts(survey, work.seed, length) and fits):
+            if not (accepts(search, work.seed, length) and fits):
                 continue
         replay_snp(work, length * uniform(work.seed))
-        survey.sites += 1
+        search.sites += 1
         minor = count_derived(
             work.seed, work.held, work.derived, request.depths[locus], counts[locus]
         )
         if minor >= request.least[locus]:
-            survey.snps += 1
+            search.snps += 1
             locus += 1
             tries = 0
     return DONE

@@ -13,7 +13,7 @@ from abcrf_local.popgen.engines.engine import (
     OUTLYING,
     PILOT,
     SnpRequest,
-    new_survey,
+    new_search,
     no_snp_found,
 )
 from abcrf_local.popgen.filters.genotypes import Genotypes
@@ -68,8 +68,8 @@ class Snps(BiallelicMarkers):
             self.statistics.append(diversity_per_base(setup.sample_names))
 
     def _moments(self, diyabc: bool) -> Statistics:
-        if len(self.copies) > MAX_SAMPLES:
-            cause = f"over {MAX_SAMPLES} samples can have only spectra"
+        if diyabc and len(self.copies) > MAX_SAMPLES:
+            cause = f"diyabc would have too many for over {MAX_SAMPLES} samples; write snp"
             raise self.setup.fault("statistics", cause)
         moments = SnpStatistics(self.setup.sample_names, diyabc)
         names = moments.names
@@ -123,34 +123,34 @@ class Snps(BiallelicMarkers):
             raise InputError("the mutation rate must be above 0, and at most 1")
 
     def simulate(self, ancestry: Ancestry, value: Evaluate, rng: Generator) -> Variants:
-        survey = new_survey(len(self.blocks))
+        search = new_search(len(self.blocks))
         if self.caller:
             calling = self._call(
-                ancestry, survey, self.caller.chances(self.errors, value, rng), rng
+                ancestry, search, self.caller.chances(self.errors, value, rng), rng
             )
             counts, mixed = calling.calls.counts, calling.heterozygotes()
             n_used = calling.n_true_sites
         else:  # the engine filters as it goes
-            counts = self._draw(ancestry, survey, self.block_of_locus, self.request)
+            counts = self._draw(ancestry, search, self.block_of_locus, self.request)
             mixed, n_used = None, len(self.called)
-        density = self._density(survey[0], n_used, value, rng)
+        density = self._density(search[0], n_used, value, rng)
         return Variants(Sites(counts, self.called, self.depths), None, mixed, density)
 
     def _draw(
-        self, ancestry: Ancestry, survey: np.ndarray, blocks: np.ndarray, request: SnpRequest
+        self, ancestry: Ancestry, search: np.ndarray, blocks: np.ndarray, request: SnpRequest
     ) -> np.ndarray:
-        """`blocks` holds that of each requested SNP, and `survey` a record for each block."""
+        """`blocks` holds that of each requested SNP, and `search` a record for each block."""
         if len(self.blocks) == 1:
-            return ancestry.snps(self.blocks[0], request, survey)
+            return ancestry.snps(self.blocks[0], request, search)
         counts, (copies, depths, least, by_length) = np.empty_like(request.copies), request
         for index in np.unique(blocks).tolist():
             rows = blocks == index
             part = SnpRequest(copies[rows], depths[rows], least[rows], by_length)
-            counts[rows] = ancestry.snps(self.blocks[index], part, survey[index : index + 1])
+            counts[rows] = ancestry.snps(self.blocks[index], part, search[index : index + 1])
         return counts
 
     def _call(
-        self, ancestry: Ancestry, survey: np.ndarray, chances: Chances, rng: Generator
+        self, ancestry: Ancestry, search: np.ndarray, chances: Chances, rng: Generator
     ) -> Calling:
         """Errors come before the allele filter, so SNPs are drawn and called until all pass it."""
         assert self.caller
@@ -165,10 +165,10 @@ class Snps(BiallelicMarkers):
                 else pending.repeat(_LEAST_BATCH // len(pending))
             )
             false = rng.random(len(batch)) < chances.false_snp[-1]
-            before, wanted = survey["longest"].tolist(), (~false).astype(np.int32)
+            before, wanted = search["longest"].tolist(), (~false).astype(np.int32)
             request = SnpRequest(copies.take(batch, 0), depths.take(batch, 0), wanted, by_length)
-            derived = self._draw(ancestry, survey, self.block_of_locus[batch], request)
-            longest = zip(before, survey["longest"].tolist(), strict=True)
+            derived = self._draw(ancestry, search, self.block_of_locus[batch], request)
+            longest = zip(before, search["longest"].tolist(), strict=True)
             if any(0 < OUTLYING * then < now for then, now in longest):
                 calling = Calling(self.caller, chances, loci, least, rng)
             calling.call(batch, derived, false)
@@ -178,15 +178,15 @@ class Snps(BiallelicMarkers):
                 raise no_snp_found(max_tries)
         return calling
 
-    def _density(self, survey: Any, n_used: int, value: Evaluate, rng: Generator) -> float | None:
+    def _density(self, search: Any, n_used: int, value: Evaluate, rng: Generator) -> float | None:
         """SNPs per base, before thinning. The loci took `n_used` of the engine's SNPs."""
         bases, n_loci = self.bases, len(self.called)
         if bases is None or self.mutation_rate is None:
             return None
-        if not survey["snps"]:  # a few loci, and all of them false
+        if not search["snps"]:  # a few loci, and all of them false
             return 1 / bases
-        mean_length = survey["length"] / (survey["genealogies"] - PILOT)
-        n_sites = max(n_used, 1) * survey["sites"] / survey["snps"]
+        mean_length = search["length"] / (search["genealogies"] - PILOT)
+        n_sites = max(n_used, 1) * search["sites"] / search["snps"]
         expected = value(self.mutation_rate) * mean_length * n_loci / n_sites
         shape = n_sites * expected * bases / n_loci  # so that the count varies as a Poisson one
         return expected * rng.gamma(shape) / shape

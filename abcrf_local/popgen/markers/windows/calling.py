@@ -8,7 +8,7 @@ from numpy.random import Generator
 from abcrf_local.jit import kernel
 from abcrf_local.popgen.engines.draws import below, new_seed
 from abcrf_local.popgen.filters.genotypes import MISSING
-from abcrf_local.popgen.markers.windows.layout import Batch, Layout
+from abcrf_local.popgen.markers.windows.layout import Layout, WindowSites
 from abcrf_local.popgen.observation.kernels import Chances
 
 _NEIGHBOURS = 8  # observed sites on either side, among which a simulated one takes its pattern
@@ -28,7 +28,7 @@ class GenomeCaller:
         self.layout, self.samples, self.ploidy, self.patterns = layout, samples, ploidy, patterns
         self.sizes = np.bincount(samples)
 
-    def call(self, true: Batch, chances: Chances | None, rng: Generator) -> Batch:
+    def call(self, true: WindowSites, chances: Chances | None, rng: Generator) -> WindowSites:
         """Without `chances` there are no errors, only gaps."""
         windows, places, calls = self._with_false_snps(true, chances, rng) if chances else true
         nearest = self.patterns.places.searchsorted(places)
@@ -36,16 +36,16 @@ class GenomeCaller:
         rows = rng.integers(first, (nearest + _NEIGHBOURS).clip(max=len(self.patterns.places)))
         levels = self.patterns.levels.take(rows, axis=0)
         if chances is None:
-            return Batch(windows, places, np.where(levels > 0, calls, np.int8(MISSING)))
+            return WindowSites(windows, places, np.where(levels > 0, calls, np.int8(MISSING)))
         prone = (rng.random(len(places)) < chances.prone).view(np.uint8)
         minor = np.empty(len(places), np.int64)
         _call(
             calls, levels, prone, self.samples, self.ploidy, chances.at_most, new_seed(rng), minor
         )
         reported = rng.random(len(places)) >= chances.overlooked**minor
-        return Batch(windows, places[reported], calls.compress(reported, axis=0))
+        return WindowSites(windows, places[reported], calls.compress(reported, axis=0))
 
-    def _with_false_snps(self, true: Batch, chances: Chances, rng: Generator) -> Batch:
+    def _with_false_snps(self, true: WindowSites, chances: Chances, rng: Generator) -> WindowSites:
         """They fall anywhere, runs of homozygosity included, and have one false copy or a few."""
         share = chances.false_snp[-1]
         count = rng.poisson(len(true.places) * share / (1 - share))
@@ -57,7 +57,7 @@ class GenomeCaller:
         places = np.append(true.places, rng.integers(*self.layout.bounds(true.windows), count))
         order = places.argsort(kind="stable")
         calls = np.vstack([true.calls, false.clip(max=self.ploidy)])
-        return Batch(true.windows, places[order], calls.take(order, axis=0))
+        return WindowSites(true.windows, places[order], calls.take(order, axis=0))
 
 
 @kernel

@@ -11,7 +11,7 @@ USUAL_RATE = 1e-8  # 1 cM/Mb, at which a map's distances are expressed in bases
 _BATCH = 2e9  # bases times individuals
 
 
-class Batch(NamedTuple):
+class WindowSites(NamedTuple):
     """The variable sites of some whole windows, in order."""
 
     windows: range

@@ -32,7 +32,7 @@ from abcrf_local.popgen.markers.windows.calling import GenomeCaller, Patterns
 from abcrf_local.popgen.markers.windows.cost import cost_of_windows, recombination_cost
 from abcrf_local.popgen.markers.windows.genealogies import haplotypes
 from abcrf_local.popgen.markers.windows.ibs import ibs
-from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, Batch, Layout
+from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, Layout, WindowSites
 from abcrf_local.popgen.markers.windows.ld import ld
 from abcrf_local.popgen.markers.windows.reading import MASKED, ObservedGenome
 from abcrf_local.popgen.markers.windows.tallies import Called, Sums, Tally
@@ -155,7 +155,7 @@ class Windows(BiallelicMarkers):
 
     def true_genotypes(
         self, ancestry: Ancestry, value: Evaluate, rng: Generator
-    ) -> Iterator[Batch]:
+    ) -> Iterator[WindowSites]:
         markers, count = self.setup.markers(SequenceOptions), len(self.layout.lengths)
         engine, rate = ancestry.engine(self.blocks[0].inheritance), markers.recombination_rate
         assert isinstance(engine, MsprimeEngine)
@@ -168,7 +168,7 @@ class Windows(BiallelicMarkers):
         paired = ((at, self._paired(carriers)) for at, carriers in drawn)
         for windows in self.layout.batches(len(self.sampled.samples)):
             places, calls = zip(*islice(paired, len(windows)), strict=True)
-            yield Batch(windows, np.concatenate(places), np.concatenate(calls))
+            yield WindowSites(windows, np.concatenate(places), np.concatenate(calls))
 
     def cost(self, draws: Sequence[tuple[Ancestry, Evaluate]]) -> Cost:
         layout, rate = self.layout, self.setup.markers(SequenceOptions).recombination_rate
@@ -182,7 +182,7 @@ class Windows(BiallelicMarkers):
         copies = carriers.astype(np.int8)
         return copies[:, ::2] + copies[:, 1::2] if self.ploidy == 2 else copies
 
-    def add_up(self, batches: Iterable[Batch], skipped: Skips) -> dict[str, Sums]:
+    def add_up(self, batches: Iterable[WindowSites], skipped: Skips) -> dict[str, Sums]:
         """Data and simulations both come this way. Sites that fail a filter go to `skipped`."""
         totals: dict[str, Sums] = {}
         for batch in batches:
@@ -192,7 +192,7 @@ class Windows(BiallelicMarkers):
                 totals[name] = list(map(np.add, totals[name], sums)) if name in totals else sums
         return totals
 
-    def _filtered(self, batch: Batch, skipped: Skips) -> Called:
+    def _filtered(self, batch: WindowSites, skipped: Skips) -> Called:
         layout, windows = self.layout, batch.windows
         genotypes = Genotypes(batch.calls, None, [], self.sampled.samples, self.ploidy)
         sites, mask = genotypes.sites(), SiteMask(len(genotypes), Counter())

@@ -15,7 +15,7 @@ from abcrf_local.popgen.filters.sexes import HETEROZYGOUS, clear_two_alleles
 from abcrf_local.popgen.filters.sites import SiteMask
 from abcrf_local.popgen.findings import Reason, Skips
 from abcrf_local.popgen.markers.sequence.reading import observed_sequences
-from abcrf_local.popgen.markers.windows.layout import Batch
+from abcrf_local.popgen.markers.windows.layout import WindowSites
 from abcrf_local.popgen.markers.windows.spool import SpooledVcf
 from abcrf_local.popgen.markers.windows.tiling import Genome
 from abcrf_local.popgen.markers.windows.voids import Voids
@@ -54,7 +54,7 @@ class ObservedGenome:
         self.sample = observed_sequences(selection, places, layout.lengths)  # `loci` are places
         self.skipped: Skips = self.file.skipped.copy()  # complete after `batches`
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[WindowSites]:
         starts, layout = self.tiling.starts, self.tiling.layout
         records = self.file.between(zip(starts, starts + layout.lengths, strict=True))
         outside, voids = self.file.n_snps, Voids(layout)
@@ -75,7 +75,7 @@ class ObservedGenome:
                 places.append(at[mask.kept])
                 calls.append(genotypes.calls.compress(mask.kept, axis=0))
                 self.skipped = mask.skipped
-            yield Batch(windows, np.concatenate(places), np.concatenate(calls))
+            yield WindowSites(windows, np.concatenate(places), np.concatenate(calls))
         self.skipped += Counter({OUTSIDE: outside})
         share, place = voids.finish()
         if share > MAX_VOID and not self.file.coverage.all_sites:

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from abcrf_local import InputError
 from abcrf_local.popgen.filters.sites import Sites
 from abcrf_local.popgen.markers.snp.statistics import SnpStatistics
 from tests.popgen.builders import coalescent, random_sites
@@ -108,3 +109,12 @@ def test_tables_of_all_tuples_are_not_extended_with_pairs():
         return coalescent(**populations, **options).stream_version
 
     assert version("abcde") == version("abcdef", "diyabc") < version("abcdef")
+
+
+def test_only_diyabcs_set_is_refused_for_twenty_samples():
+    names = [f"p{index}" for index in range(20)]
+    options = {"samples": dict.fromkeys(names, 2), "populations": dict.fromkeys(names, 99)}
+    options |= {"markers": {"count": 5}, "events": [{"time": 9, "split": names[1:], "from": "p0"}]}
+    assert "HBm_p18.p19" in coalescent(**options).statistic_names
+    with pytest.raises(InputError, match="over 15 samples; write snp"):
+        assert coalescent(**options, statistics=["diyabc"]).statistic_names

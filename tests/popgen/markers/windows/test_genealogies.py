@@ -6,7 +6,7 @@ import pytest
 
 from abcrf_local import InputError
 from abcrf_local.popgen.engines.ancestry import Ancestry
-from abcrf_local.popgen.markers.windows.layout import Batch
+from abcrf_local.popgen.markers.windows.layout import WindowSites
 from tests.genome.genomes import MARKERS, ONE, mosaic, write_genome
 from tests.popgen.builders import TWO, coalescent, largest_z, replicates
 
@@ -152,7 +152,7 @@ def test_calls_take_the_gaps_of_their_place_and_the_stated_errors(tmp_path):
 
     def called(true, **rates):
         chances = markers.caller.chances(markers.errors, (errors | rates).get, rng)
-        batch = Batch(range(1), places, np.tile(np.int8(true), (len(places), 1)))
+        batch = WindowSites(range(1), places, np.tile(np.int8(true), (len(places), 1)))
         return markers.genome_caller.call(batch, chances, rng).calls
 
     found = called([0] * 5 + [1] * 5, miscall_rate=0)
