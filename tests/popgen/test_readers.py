@@ -7,6 +7,7 @@ import pytest
 
 from abcrf_local import InputError
 from abcrf_local.popgen.filters.sites import FrequencyFilter
+from abcrf_local.popgen.readers.bases import ALPHABET
 from abcrf_local.popgen.readers.genepop import read_genepop
 from abcrf_local.popgen.readers.population_map import read_population_map
 from abcrf_local.popgen.readers.regions import Region, read_regions
@@ -175,3 +176,45 @@ def test_bed_file(tmp_path, seed):
 def test_a_bed_file_as_r_writes_it(tmp_path):
     (tmp_path / "x.bed").write_text('"chrom" "start" "end"\n"c1" 2e+05 1.2e+07\n')
     assert read_regions(tmp_path / "x.bed") == [Region("c1", 200_000, 12_000_000)]
+
+
+MIXED = """title
+a
+x <X>
+y <Y>
+nuclear <A>
+mito <M>
+POP
+male , 100102 200 300 <[ACGT][acgN]> <[A-]>
+female , 100100 200204 000 <[][ACGA]> <[]>
+untyped male , 000000 000 000 <[][]> <[AR]>
+"""
+
+
+def test_a_genepop_file_with_sexes_and_sequences(tmp_path):
+    (tmp_path / "x.mss").write_text(MIXED)
+    file = read_genepop(tmp_path / "x.mss")
+    assert file.marks == ["", "X", "Y", "A", "M"] and file.males.tolist() == [True, False, True]
+    assert file.genotypes[1].tolist() == [[200, 0], [200, 204], [0, 0]]
+    assert file.copies.tolist() == [[2, 2, 0], [1, 2, 0], [1, 0, 0], [2, 1, 0], [1, 0, 1]]
+    assert "".join(ALPHABET[code] for code in file.sequences[3][:2].ravel()) == "ACGTACGNACGANNNN"
+    for old, new, message in (
+        ("[AR]", "[ARG]", "mito, line 10: a sequence has 3 sites"),
+        ("[A-]", "[A-][AA]", "two alleles at a mitochondrial locus"),
+        ("<[]>", "000", "mito, line 9: cannot read"),
+        ("100100", "100", "locus a, line 9"),
+    ):
+        (tmp_path / "x.mss").write_text(MIXED.replace(old, new))
+        with pytest.raises(InputError, match=message):
+            read_genepop(tmp_path / "x.mss")
+
+
+def test_a_snp_file_with_sexes(tmp_path):
+    text = "IND SEX POP A X Y M\na F P 2 2 0 1\nb M Q 2 1 1 0\nc 9 P 1 0 9 1\n"
+    (tmp_path / "x.snp").write_text(text)
+    file = read_snp_file(tmp_path / "x.snp")
+    assert file.sexes.tolist() == ["F", "", "M"] and file.content.calls[2].tolist() == [-1, -1, 1]
+    assert file.ploidy.T.tolist() == [[2, 2, 0, 1], [2, 1, 1, 1], [2, 1, 1, 1]]
+    (tmp_path / "x.snp").write_text(text.replace("Q 2 1", "Q 2 2"))
+    with pytest.raises(InputError, match=r"line 3, locus 2.*X-linked"):
+        read_snp_file(tmp_path / "x.snp")

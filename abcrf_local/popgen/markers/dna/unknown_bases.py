@@ -19,7 +19,7 @@ def patterns_of_gaps(loci: list[np.ndarray], unknown: list[np.ndarray]) -> list[
     expected = sum(rows.sum() for rows in lone) * len(everywhere) / sum(map(len, lone))
     if everywhere.sum() <= expected + 3 * np.sqrt(expected):
         return unknown
-    patterns = []
+    patterns: list[np.ndarray] = []
     for rows, own_lone, own in zip(unknown, lone, at_snps, strict=True):
         pool = own if len(own) else everywhere
         first = len(patterns) * len(rows)  # so that the loci without SNPs take different ones

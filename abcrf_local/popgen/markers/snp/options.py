@@ -1,6 +1,6 @@
 """The keys of `snp` and `pooled` markers."""
 
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -9,7 +9,7 @@ from abcrf_local.popgen.markers.options import CALL_ERRORS, BiallelicOptions, Ra
 
 class SnpOptions(BiallelicOptions):
     SIMULATION = Simulation("snp.marker_set:Snps", (*CALL_ERRORS, "imputed_share", "paralog_share"))
-    FORMATS = ("VCF", "DIYABC .snp", "Genepop")
+    FORMATS: ClassVar[tuple[str, ...]] = ("VCF", "DIYABC .snp", "Genepop")
 
     type: Literal["snp"] = "snp"
     mutation_rate: Rate | None = None

@@ -1,4 +1,4 @@
-"""Sequences: their readers give back what was written, and their statistics follow definitions."""
+"""The statistics of DNA follow their definitions."""
 
 from collections import Counter
 from itertools import combinations, product
@@ -7,113 +7,8 @@ import msprime
 import numpy as np
 import pytest
 
-from abcrf_local import InputError
 from abcrf_local.popgen.markers.dna.statistics import DnaStatistics
-from abcrf_local.popgen.readers.bases import ALPHABET, encode_bases
-from abcrf_local.popgen.readers.fasta import read_alignments
-from abcrf_local.popgen.readers.genepop import read_genepop
-from abcrf_local.popgen.readers.snp_file import read_snp_file
-
-
-def letters(codes):
-    return "".join(ALPHABET[code] for code in codes)
-
-
-def read(folder, texts, ploidy=1, population_map="x north\ny north\nz south\n"):
-    paths = [folder / f"locus{i}.fasta" for i in range(len(texts))]
-    for path, text in zip(paths, texts, strict=True):
-        path.write_bytes(text.encode())
-    (folder / "map.txt").write_text(population_map, "utf-8")
-    return read_alignments(paths, folder / "map.txt", ["north", "south"], ploidy)
-
-
-@pytest.mark.parametrize("seed", range(24))
-def test_fasta_files(tmp_path, seed):
-    rng = np.random.default_rng(seed)
-    ploidy, layout = 1 + seed % 2, ("files", "one file", "stacks")[seed % 3]
-    names, endings = ["é1", "i_1", "i_2", "b"], [["_a", "_b"], [".1", ".2"], ["A", "B"]][seed // 8]
-    truth, texts = {}, []
-    for locus in range(3):
-        lines, length, width = [], rng.integers(1, 30), rng.integers(1, 40)
-        for name in rng.permutation(names)[: 4 if layout == "one file" or locus == 0 else 3]:
-            for copy in range(ploidy):
-                bases = "A" + letters(rng.integers(16, size=length))
-                truth.setdefault((locus, name), []).append(bases)
-                title = f"{name}{endings[copy] * (ploidy - 1)}" + " some species" * (seed % 5 == 0)
-                if layout == "stacks":
-                    title = f"CLocus_{locus}_Sample_1_Locus_{locus}_Allele_{copy} [{name}]"
-                bases = bases.lower() if rng.random() < 0.5 else bases
-                lines += [f">{title}", *(bases[i : i + width] for i in range(0, len(bases), width))]
-        texts.append("".join(line + rng.choice(["\n", "\r\n", " \n\n"]) for line in lines))
-    texts = texts if layout == "files" else ["\ufeff" + "".join(texts)]
-    file = read(tmp_path, texts, ploidy, "é1,north\ni_1,north\ni_2,south\nb,east\n")
-    found = {
-        (locus, name): [letters(each) for each in file.sequences[locus][i, : file.copies[locus, i]]]
-        for locus, (i, name) in product(range(3), enumerate(file.individuals))
-        if file.copies[locus, i]
-    }
-    assert found == truth and file.membership.others == {"b": "east"}
-    assert [file.individuals[each] for each in file.membership.members[1]] == ["i_2"]
-
-
-@pytest.mark.parametrize(
-    ("text", "ploidy", "message"),
-    [
-        (">x\nACG\n>y\nAC\n>z\nACG", 1, "y has 2 sites, and most sequences have 3"),
-        (">x\nACG\n>w\nACG\n>z\nACG", 1, "does not name w;"),
-        (">x\nACG\n>y\nA.G\n>z\nACG", 1, "sequence y: '.' at site 2"),
-        (">x\nACG\n>x\nACG\n>z\nACG", 1, "several sequences are named 'x'"),
-        (">x_a\nACG\n>x_b\nACG\n>z\nACG", 1, "x has more than 1 sequence;"),
-        (">x\nARG\n>z\nACG", 2, "phase them"),
-        ("#NEXUS\nbegin data;", 1, "save the alignment as FASTA"),
-        (">\nACG", 1, "no name"),
-    ],
-)
-def test_faulty_fasta_files_are_refused(tmp_path, text, ploidy, message):
-    with pytest.raises(InputError, match=message):
-        read(tmp_path, [text], ploidy)
-
-
-MIXED = """title
-a
-x <X>
-y <Y>
-nuclear <A>
-mito <M>
-POP
-male , 100102 200 300 <[ACGT][acgN]> <[A-]>
-female , 100100 200204 000 <[][ACGA]> <[]>
-untyped male , 000000 000 000 <[][]> <[AR]>
-"""
-
-
-def test_a_genepop_file_with_sexes_and_sequences(tmp_path):
-    (tmp_path / "x.mss").write_text(MIXED)
-    file = read_genepop(tmp_path / "x.mss")
-    assert file.marks == ["", "X", "Y", "A", "M"] and file.males.tolist() == [True, False, True]
-    assert file.genotypes[1].tolist() == [[200, 0], [200, 204], [0, 0]]
-    assert file.copies.tolist() == [[2, 2, 0], [1, 2, 0], [1, 0, 0], [2, 1, 0], [1, 0, 1]]
-    assert letters(file.sequences[3][:2].ravel()) == "ACGTACGNACGANNNN"
-    for old, new, message in (
-        ("[AR]", "[ARG]", "mito, line 10: a sequence has 3 sites"),
-        ("[A-]", "[A-][AA]", "two alleles at a mitochondrial locus"),
-        ("<[]>", "000", "mito, line 9: cannot read"),
-        ("100100", "100", "locus a, line 9"),
-    ):
-        (tmp_path / "x.mss").write_text(MIXED.replace(old, new))
-        with pytest.raises(InputError, match=message):
-            read_genepop(tmp_path / "x.mss")
-
-
-def test_a_snp_file_with_sexes(tmp_path):
-    text = "IND SEX POP A X Y M\na F P 2 2 0 1\nb M Q 2 1 1 0\nc 9 P 1 0 9 1\n"
-    (tmp_path / "x.snp").write_text(text)
-    file = read_snp_file(tmp_path / "x.snp")
-    assert file.sexes.tolist() == ["F", "", "M"] and file.content.calls[2].tolist() == [-1, -1, 1]
-    assert file.ploidy.T.tolist() == [[2, 2, 0, 1], [2, 1, 1, 1], [2, 1, 1, 1]]
-    (tmp_path / "x.snp").write_text(text.replace("Q 2 1", "Q 2 2"))
-    with pytest.raises(InputError, match=r"line 3, locus 2.*X-linked"):
-        read_snp_file(tmp_path / "x.snp")
+from abcrf_local.popgen.readers.bases import encode_bases
 
 
 def test_statistics_equal_tskits():

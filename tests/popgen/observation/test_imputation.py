@@ -10,7 +10,7 @@ from abcrf_local.popgen.observation.calls import Caller, Calling
 from abcrf_local.popgen.statistics.foreign_alleles import foreign_alleles
 from abcrf_local.popgen.variants import Heterozygotes, Variants
 from tests.popgen.builders import config_with, largest_z
-from tests.popgen.test_errors import ONE, SAMPLES, SPLIT, ZERO, true_snps, with_errors
+from tests.popgen.observation.test_calls import ONE, SAMPLES, SPLIT, ZERO, true_snps, with_errors
 from tests.truth import genotype_generator as generator
 from tests.truth import imputers
 
