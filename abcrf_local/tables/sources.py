@@ -1,18 +1,14 @@
 """What readers of other tools' tables hand over: a stream of rows, or columns in memory."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from abcrf_local.tables.store import BLOCK_BYTES
 from abcrf_local.tables.text import cells
-
-Text = TypeVar("Text", str, bytes)
 
 
 class Labels(NamedTuple):
@@ -44,15 +40,10 @@ class Source:
     metadata: dict[str, Any] = field(default_factory=dict)
 
 
-def number_distinct(items: Iterable[Text]) -> tuple[list[Text], np.ndarray]:
-    """The distinct items in the order of their first use, and each item's place among them."""
-    codes: dict[Text, int] = defaultdict(count().__next__)
-    coded = np.fromiter(map(codes.__getitem__, items), np.int32)
-    return list(codes), coded
-
-
 def encode_labels(texts: Iterable[str]) -> Labels:
-    return Labels(*number_distinct(texts))
+    codes: dict[str, int] = {}
+    coded = np.fromiter((codes.setdefault(text, len(codes)) for text in texts), np.int32)
+    return Labels(list(codes), coded)
 
 
 @dataclass(frozen=True)
@@ -63,6 +54,7 @@ class Frame:
     columns: list[np.ndarray]
     row_names: Sequence[str] = ()
     parameters: tuple[str, ...] = ()
+    statistics: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -94,7 +86,7 @@ class Frame:
                 )
 
         first_cells = partial(self.texts, rows=slice(200))
-        return Source(place, self.names, read, first_cells, parameters=self.parameters)
+        return Source(place, self.names, read, first_cells, True, self.parameters, self.statistics)
 
 
 def from_pandas(data: Any) -> Frame:

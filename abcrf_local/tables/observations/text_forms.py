@@ -25,6 +25,8 @@ def text_observations(
     """`own_columns` are those of the file without a header that the table was imported from."""
     handle = io.StringIO(text)
     head = read_head(handle, place)
+    if len(wanted) > 1 and set(wanted) <= set(head.rows[0].cells):  # as in obs.txt
+        return _names_in_line(handle, layout_from(head, 1, True), wanted)
     numeric_names = any(map(cells.is_number, wanted))
 
     def n_named(line: Sequence[str]) -> int:
@@ -40,7 +42,7 @@ def text_observations(
     if in_own_layout and not any(across) and any(map(cells.is_number, first)):
         layout = replace(layout_from(head, 0, False), names=list(own_columns))
         columns = matching.locate(wanted, own_columns, place)
-        return matching.named([], wanted, _values(handle, layout, columns), place)
+        return matching.named([], wanted, _read(handle, layout, columns)[1], place)
     in_comment = cells.is_comment(head.rows[header].cells) and any(across)
     if max(across) < len(wanted) and not in_comment and not any(map(_has_words, head.rows)):
         return _bare(handle, layout_from(head, 0, False), wanted)
@@ -65,19 +67,22 @@ def _names_in_line(handle: TextIO, layout: TextLayout, wanted: Sequence[str]) ->
                 "values may be out of step; put one separator between fields"
             )
     name_column = matching.name_column(layout.names, layout.sample_column, columns)
-    blocks = list(read_rows(handle, layout, name_column, columns))
-    names = [labels.texts[code] for labels, _ in blocks if labels for code in labels.codes]
-    return matching.named(names, wanted, np.vstack([b.values for b in blocks]), layout.place)
+    names, values = _read(handle, layout, columns, name_column)
+    return matching.named(names, wanted, values, layout.place)
 
 
 def _bare(handle: TextIO, layout: TextLayout, wanted: Sequence[str]) -> Observations:
     width = max(len(layout.names), min(len(wanted), len(layout.sample[0].cells)))  # last ones empty
     layout = replace(layout, names=[""] * width)
-    return matching.unnamed(_values(handle, layout, range(width)), wanted, layout.place)
+    return matching.unnamed(_read(handle, layout, range(width))[1], wanted, layout.place)
 
 
-def _values(handle: TextIO, layout: TextLayout, columns: Sequence[int]) -> np.ndarray:
-    return np.vstack([block.values for block in read_rows(handle, layout, None, columns)])
+def _read(
+    handle: TextIO, layout: TextLayout, columns: Sequence[int], name_column: int | None = None
+) -> tuple[list[str], np.ndarray]:
+    blocks = list(read_rows(handle, layout, name_column, columns))
+    names = [labels.texts[code] for labels, _ in blocks if labels for code in labels.codes]
+    return names, np.vstack([block.values for block in blocks])
 
 
 def _names_in_column(
@@ -106,14 +111,12 @@ def _names_in_column(
             "or one with a decimal comma; use decimal points, or name the two columns"
         )
     decimal = cells.choose_decimal(chosen, head.separator, head.place)
-    places_of = [
-        f"{head.place}, line {row.line}, {name}"
-        for row, name in zip(chosen, wanted, strict=True)
-        for _ in numeric
-    ]
-    values = cells.parse_numbers(
-        [cell for row in chosen for cell in row.cells], decimal, places_of.__getitem__
-    )
+
+    def place(cell: int) -> str:
+        row = cell // len(numeric)
+        return f"{head.place}, line {chosen[row].line}, {wanted[row]}"
+
+    values = cells.parse_numbers([cell for row in chosen for cell in row.cells], decimal, place)
     return matching.named(names, wanted, np.reshape(values, (len(wanted), -1)).T, head.place)
 
 

@@ -1,23 +1,19 @@
 """The rows of a delimited text table of any size, block by block."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import TextIO
 
 import numpy as np
 
-from abcrf_local.errors import InputError
 from abcrf_local.parallel.threads import ordered_map
-from abcrf_local.tables.sources import Block
+from abcrf_local.tables.sources import Block, Labels
 from abcrf_local.tables.text import cells
-from abcrf_local.tables.text.grid import CellGrid, RaggedLines
 from abcrf_local.tables.text.input_files import read_line
 from abcrf_local.tables.text.layout import TextLayout
 
-BLOCK_CHARACTERS = 1 << 20
-MAX_THREADS = 4  # beyond this, what holds the GIL sets the pace
-_COMMENT = re.compile(rb'\n[ \t"]*#')
+BLOCK_CHARACTERS = 1 << 19
+MAX_THREADS = 8  # beyond this, reading and writing set the pace
+_COMPILED_FROM_BYTES = 100_000  # less is not worth loading Numba for
 
 
 def read_rows(
@@ -34,51 +30,61 @@ def read_rows(
         for row in layout.sample
     ]
     decimal = cells.choose_decimal(sample, layout.separator, layout.place)
-    names = (layout.names[column] for column in columns)
-    heading = np.array([float(name) if name.isdecimal() else np.nan for name in names])
+    names = [layout.names[column] or str(column + 1) for column in columns]
+    places = np.full(len(layout.names), cells.SKIPPED)
+    places[list(columns)] = range(len(columns))
+    if label_column is not None:
+        places[label_column] = cells.LABEL
+    # A repeated header of numbers would pass for a plain line.
+    heading = (
+        [float(n) for n in names] if all(n.replace(".", "", 1).isdecimal() for n in names) else []
+    )
 
-    def convert(text: bytes, first_line: int) -> Block:
-        grid = CellGrid(text, layout.separator, len(layout.names))
+    def parse(lot: tuple[int, int, bytes]) -> Block:
+        first_line, n_lines, text = lot[0], lot[1], repair(lot[2])
+        values, data = np.empty((n_lines, len(columns))), np.frombuffer(text, np.uint8)
+        if len(text) < _COMPILED_FROM_BYTES:
+            ends, codes, texts = np.flatnonzero(data == ord("\n")), np.full(n_lines, -1), []
+        else:
+            from abcrf_local.tables.text.plain_lines import read_plain_lines
 
-        def place(row: int, column: int) -> str:
-            line = first_line + grid.lines_before(row)
-            return f"{layout.place}, line {line}, column {layout.names[column] or column + 1}"
+            marks = ord(layout.separator), ord(decimal)
+            ends, codes, spans = read_plain_lines(data, *marks, places, values)
+            texts = [text[start:end].decode().strip() for start, end in spans.tolist()]
+            if heading:
+                codes[(values == heading).all(axis=1)] = -1
+        code_of = {label: code for code, label in enumerate(texts)}
+        for line in np.flatnonzero(codes < 0).tolist():
+            written = text[ends[line - 1] + 1 if line else 0 : ends[line]].decode()
+            row = cells.split_line(written.replace("\ufeff", ""), layout.separator)
+            if any(row) and row != layout.header and not cells.is_comment(row):
+                label, values[line] = parse_row(cells.Row(first_line + line, row))
+                codes[line] = code_of.setdefault(label, len(texts))
+                if codes[line] == len(texts):
+                    texts.append(label)
+        if (codes < 0).any():
+            values, codes = values[codes >= 0], codes[codes >= 0]
+        return Block(None if label_column is None else Labels(texts, codes), values)
 
-        labels = None if label_column is None else grid.words((..., label_column))
-        return Block(labels, grid.numbers(columns, decimal, place))
-
-    def parse(lot: tuple[int, bytes]) -> Block:
-        first_line, text = lot[0], repair(lot[1])
-        if not (b"#" in text and _COMMENT.search(b"\n" + text)):
-            with suppress(RaggedLines, InputError):  # the line at fault may be no row
-                block = convert(text, first_line)
-                # Bare separators, and a header of numbers, would pass for rows.
-                if not (np.isnan(block.values) | (block.values == heading)).all(axis=1).any():
-                    return block
-        return convert(_only_rows(text, first_line, layout), first_line)
+    def parse_row(row: cells.Row) -> tuple[str, list[float]]:
+        full = cells.fit_width(row, len(layout.names), layout.separator, layout.place)
+        place = f"{layout.place}, line {row.line}, column "
+        numbers = cells.parse_numbers(
+            [full[i] for i in columns], decimal, lambda i: place + names[i]
+        )
+        return "" if label_column is None else full[label_column], numbers
 
     return ordered_map(parse, _whole_lines(handle, layout), min(jobs, MAX_THREADS))
 
 
-def _whole_lines(handle: TextIO, layout: TextLayout) -> Iterator[tuple[int, bytes]]:
-    """Lots of lines, each with the number of its first."""
+def _whole_lines(handle: TextIO, layout: TextLayout) -> Iterator[tuple[int, int, bytes]]:
+    """Lots of lines, each with the number of its first and their count."""
     # Once it has freed a block this large, glibc reuses memory instead of mapping it afresh for
     # each lot, which would take a fifth of the time.
-    np.empty(30 << 20, np.uint8)
+    np.empty(4 * BLOCK_CHARACTERS, np.uint8)
     line, text = layout.sample[0].line, layout.sample_text
     while text := text + handle.read(BLOCK_CHARACTERS) + read_line(handle, layout.place):
-        data = text.replace("\ufeff", "").encode()
-        yield line, data if data.endswith(b"\n") else data + b"\n"
-        line, text = line + int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))), ""
-
-
-def _only_rows(text: bytes, first_line: int, layout: TextLayout) -> bytes:
-    """The text with every cell quoted, and with blank lines for comments and repeated headers."""
-    lines = [""] * text.count(b"\n")
-    separator, place = layout.separator, layout.place
-    for row in cells.split_rows(text.decode().split("\n"), separator, place, first_line):
-        if row.cells != layout.header and not cells.is_comment(row.cells):
-            full = cells.fit_width(row, len(layout.names), separator, place)
-            escaped = (cell.replace('"', '""') for cell in full)
-            lines[row.line - first_line] = '"' + f'"{separator}"'.join(escaped) + '"'
-    return "\n".join([*lines, ""]).encode()
+        data = (text if text.endswith("\n") else text + "\n").encode()
+        n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        yield line, n_lines, data
+        line, text = line + n_lines, ""

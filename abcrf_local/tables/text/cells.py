@@ -11,6 +11,7 @@ from abcrf_local.errors import InputError
 from abcrf_local.tables.limits import MAX_COLUMNS, check_limit
 
 SPACES = " "  # as a separator: any run of spaces and tabs
+SKIPPED, LABEL = -1, -2  # stand for a column's place among the values, where it has none
 MISSING = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "-NaN", "null", "None", ".")
 _WORDS = {word.lower(): math.nan for word in MISSING} | {"true": 1.0, "false": 0.0}
 _NUMBER = re.compile(r"[+\-−]?((\d+(\.\d*|,\d+)?|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I)
@@ -39,7 +40,7 @@ def is_text(cell: str) -> bool:
 
 def holds_text(column: Sequence[str]) -> bool:
     """Whether a column holds words, as opposed to numbers with the odd mistake."""
-    return any(map(is_text, column)) and not any(map(is_number, column))
+    return not any(map(is_number, column)) and any(map(is_text, column))
 
 
 def is_comment(cells: Sequence[str]) -> bool:

@@ -11,6 +11,8 @@ from numpy.testing import assert_array_equal
 
 from abcrf_local import InputError, Observations, read_observations, write_observations
 
+pytestmark = pytest.mark.usefixtures("either_reader")
+
 NAMES = ("pi", "Fst_1&2", "3way")
 ONE = [[0.5, -2.0, 3e-5]]
 TWO = [*ONE, [1.5, 4.0, 6.0]]

@@ -12,6 +12,8 @@ from numpy.testing import assert_array_equal
 from abcrf_local import InputError, read_observations
 from abcrf_local.tables.text import blocks, layout
 
+pytestmark = pytest.mark.usefixtures("either_reader")
+
 CLEAN = "model,pi,fst\nb,0.5,-2\na,1.25,3e-05\nb,NA,7\n"
 VALUES = [[0.5, -2], [1.25, 3e-5], [np.nan, 7]]
 FORMS = {
@@ -95,6 +97,11 @@ def test_statistics_named_by_numbers(imported):
 def test_faults_are_named(imported, text, message):
     with pytest.raises(InputError, match=message):
         imported(text)
+
+
+def test_a_repeated_header_of_numbers_is_no_row(imported):
+    table, _ = imported("model,0,1,2\na,5,6,7\nmodel,0,1,2\nb,1,9,3\n")
+    assert (table.models, len(table)) == (("a", "b"), 2)
 
 
 def test_a_fault_in_a_late_block_has_its_line(imported, monkeypatch):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from abcrf_local.json_values import json_text
-from abcrf_local.tables.text.delimited import protect, write_number_blocks
+from abcrf_local.tables.text.delimited import format_numbers, protect, write_number_blocks
 
 NAMES = st.sampled_from(["a", "nan", "inf", "=1+1", 'say "x"', "two\nlines", "a\tb", "é"])
 BLOCKS = st.tuples(st.tuples(NAMES, NAMES), arrays(float, st.tuples(st.integers(0, 4), st.just(2))))
@@ -27,6 +27,12 @@ def test_blocks_of_numbers_read_back_exactly(tmp_path_factory, blocks):
     assert [row[:2] for row in rows] == [[*map(protect, n)] for n, block in blocks for _ in block]
     found = [[*map(float, row[2:])] for row in rows]
     np.testing.assert_array_equal(found, [row for _, block in blocks for row in block])
+
+
+def test_whole_numbers_have_no_fraction_and_missing_ones_may_be_empty():
+    rows = np.array([[10.0, np.nan, 1.05, -0.0], [np.nan, 1e300, 100.0, 2.0]])
+    assert format_numbers(rows[:, ::2], ",", b"") == [b"10,1.05", b",100"]
+    assert format_numbers(rows[:1], "\t", b"") == [b"10\t\t1.05\t-0"]
 
 
 def test_odd_numbers_are_spelled_as_r_reads_them(tmp_path):
