@@ -2,69 +2,28 @@
 
 import argparse
 import logging
-from dataclasses import replace
 
 import numpy as np
 
-import abcrf_local
-from abcrf_local.inference.scores import score
-from abcrf_local.tables.selection import take_rows
+from abcrf_local.tables.dependence.clusters import look_for_clusters
 from benchmarks.timing import compare
-from tests.truth.problems import as_observations, as_table
+from tests.truth.dependent_tables import ASKED_ABOUT, HONEST, TABLES, reported_and_fresh
+from tests.truth.problems import as_table
 
 
-def hierarchical(rng, n_draws, replicates=1, whole=False):
-    """Six parameters, whose prior means differ between two models, seen with a little noise."""
-    labels = rng.integers(2, size=n_draws).repeat(replicates)
-    parameters = rng.normal(size=(n_draws, 6)).repeat(replicates, axis=0) + 0.4 * labels[:, None]
-    statistics = rng.normal(parameters, 0.15)
-    table = as_table(labels, (3 * statistics).round() if whole else statistics)
-    return replace(table, parameter_names=tuple("abcdef"), parameters=parameters)
-
-
-def undeclared(table):
-    return replace(table, parameter_names=(), parameters=table.parameters[:, :0])
-
-
-def repeated(rng, rows, whole=False):
-    return undeclared(take_rows(hierarchical(rng, 1500, whole=whole), rng.permutation(rows)))
-
-
-def with_counter(table):
-    statistics = np.column_stack([table.statistics, np.arange(len(table))])
-    return replace(table, statistic_names=(*table.statistic_names, "s7"), statistics=statistics)
-
-
-def partly_rounded(table):
-    rounded = np.arange(len(table))[:, None] % 2
-    return replace(table, statistics=np.where(rounded, table.statistics.round(3), table.statistics))
-
-
-TWICE = np.tile(np.arange(1500), 2)
-TABLES = {
-    "independent": lambda rng: repeated(rng, np.arange(1500)),
-    "twice": lambda rng: repeated(rng, TWICE),
-    "a third twice": lambda rng: repeated(rng, TWICE[:2000]),
-    "twice, with a counter": lambda rng: with_counter(repeated(rng, TWICE)),
-    "twice, whole numbers": lambda rng: repeated(rng, TWICE, whole=True),
-    "clock-seeded": lambda rng: repeated(rng, np.arange(1500).repeat(rng.integers(1, 8, 1500))),
-    "ten per draw": lambda rng: take_rows(hierarchical(rng, 400, 10), rng.permutation(4000)),
-    "ten per draw, undeclared": lambda rng: undeclared(hierarchical(rng, 400, 10)),
-    "ten per draw, undeclared and shuffled": lambda rng: undeclared(TABLES["ten per draw"](rng)),
-    "twice, once rounded": lambda rng: partly_rounded(repeated(rng, TWICE)),
-}
-
-
-def reported_and_fresh(name, seed, n_fresh=5000, **options):
-    """A fit, and its scores on independent rows."""
+def questions(seed, n_tables=40):
+    """How often `import` asks about replicates, or clusters rows: rightly, then wrongly."""
     rng = np.random.default_rng(seed)
-    table = TABLES[name](rng)
-    fit = abcrf_local.fit(table, out=None, seed=seed, **options)
-    fresh = hierarchical(rng, n_fresh, whole="whole" in name)
-    counter = rng.integers(len(table), size=(n_fresh, int("counter" in name)))
-    observed = as_observations(np.hstack([fresh.statistics, counter]))
-    found = abcrf_local.choose(observed, fit, out=None).prediction.posterior
-    return fit, score(found, fresh.labels, np.full(n_fresh, 1 / n_fresh))
+    makers = dict(ASKED_ABOUT)
+    for name, make in HONEST.items():
+        labels = rng.integers(2, size=1500)
+        makers[name] = lambda rng, make=make, m=labels: as_table(m, make(rng, m[:, None]))
+    for name, make in makers.items():
+        tables = [make(rng) for _ in range(n_tables)]
+        found = [look_for_clusters(lambda table=table: [table], len(table)) for table in tables]
+        asked = sum(bool(sign) for _, sign in found)
+        clustered = sum(len(set(leaders)) < len(leaders) for leaders, _ in found)
+        print(f"{name}: of {n_tables} tables, {asked} asked about and {clustered} clustered")
 
 
 def main():
@@ -73,6 +32,7 @@ def main():
     parser.add_argument("--tables", type=int, default=5)
     given = parser.parse_args()
     logging.disable(logging.WARNING)
+    questions(given.seed)
     for name in TABLES:
         figures = []
         for seed in range(given.seed, given.seed + given.tables):

@@ -51,7 +51,15 @@ def large_csv(folder, megabytes):
         with (folder / "large.csv").open("w") as file:
             file.write(header + "\n")
             file.writelines([body] * round(size * 1e6 / len(body)))
-        command = ABCLOCAL, "import", "large.csv", "--out", f"{len(runs)}.h5"
+        command = (
+            ABCLOCAL,
+            "import",
+            "large.csv",
+            "--parameters",
+            "none",
+            "--out",
+            f"{len(runs)}.h5",
+        )
         runs.append(run_process(*command, cwd=folder))
     script = (
         "import time, pandas; start = time.perf_counter(); pandas.read_csv('large.csv');"
@@ -92,7 +100,9 @@ def readers(folder, _megabytes):
     (folder / "headerRF.txt").write_text(HEADER)
 
     def importing(name):
-        return lambda: abc.import_table(folder / name, folder / "t.h5", force=True)
+        return lambda: abc.import_table(
+            folder / name, folder / "t.h5", parameters="none", force=True
+        )
 
     def pandas(name, **options):
         return lambda: pd.read_csv(folder / name, **options)

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from abcrf_local import Table, import_table, read_table
+from abcrf_local.tables.text import blocks
 
 settings.register_profile(
     "seeded",
@@ -13,6 +14,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["python", "compiled"])
+def either_reader(request, monkeypatch):
+    """The kernel otherwise reads only large files."""
+    if request.param == "compiled":
+        monkeypatch.setattr(blocks, "_COMPILED_FROM_BYTES", 0)
 
 
 @pytest.fixture
@@ -38,7 +46,7 @@ def table():
 
 @pytest.fixture
 def imported(tmp_path):
-    """Import some texts or paths, and return the table and the account of the import."""
+    """Import texts or paths, by default with no parameters. Returns the table and the account."""
 
     def run(*files, **options):
         paths = list(files)
@@ -46,6 +54,7 @@ def imported(tmp_path):
             if isinstance(file, str):
                 paths[number] = tmp_path / f"m{number + 1}.txt"
                 paths[number].write_bytes(file.encode())
+        options = {"parameters": "none"} | options
         account = import_table(paths, tmp_path / "imported.h5", force=True, **options)
         return read_table(tmp_path / "imported.h5"), account
 

@@ -23,9 +23,10 @@ def _columns(flag: str, text: str) -> Any:
 @click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False, allow_dash=True))
 @options.out(DEFAULT_TABLE, options.FILE, "The table.")
 @click.option("--model-column", metavar="COLUMN", help="The column of labels.  [default: model]")
-@_columns("--parameters", "The columns that are parameters.")
+@_columns("--parameters", "The columns that are parameters, or none.")
 @_columns("--statistics", "The columns that are statistics; no others then are.")
 @_columns("--drop", "Columns to leave out.")
+@_columns("--replicates", "Columns that are equal among the rows of one draw, or none.")
 @click.option("--labels", type=options.FILE, help="A file with the model of each row.")
 @click.option(
     "--models",
@@ -62,6 +63,8 @@ def import_(files: tuple[str, ...], as_json: bool, **given: Any) -> None:
         "parameters": _names(result.parameters, 100),
         "statistics": _names(result.statistics, 20),
     }
+    if result.independent_rows < result.rows:
+        lines["table"] += f" in {result.independent_rows:,} clusters"
     if result.left_out:
         lines["left out"] = by_reason(result.left_out)
     options.show(asdict(result), _aligned(lines), as_json)

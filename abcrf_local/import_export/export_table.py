@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.import_export.options import ImportOptions
+from abcrf_local.import_export.options import NONE, Command, ImportOptions
 from abcrf_local.parallel.cores import resolve_jobs
 from abcrf_local.parallel.threads import ordered_map
 from abcrf_local.tables.atomic import replacing
@@ -21,11 +21,11 @@ from abcrf_local.tables.model_prior import as_text
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import columns_by_name
 from abcrf_local.tables.store import TableHeader, read_blocks, read_header, require_prior_rows
-from abcrf_local.tables.table import Table
+from abcrf_local.tables.table import Table, is_simulated
+from abcrf_local.tables.text.blocks import MAX_THREADS
 from abcrf_local.tables.text.delimited import format_numbers, format_rows, protect
 
 _BLOCK_CELLS = 1 << 17
-_MAX_THREADS = 8  # they serve gzip
 log = logging.getLogger(__name__)
 
 
@@ -58,21 +58,27 @@ def export_table(
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     statistics = _finite_statistics(table, header) if statistics_only else header.statistic_names
     others = ["model"] if statistics_only else ["model", *header.parameter_names]
-    model, *parameters = _distinct(others, statistics)
+    n_clusters = header.metadata.get("import", {}).get("n_clusters", header.n_rows)
+    has_clusters = n_clusters < header.n_rows and not statistics_only
+    model, *parameters = _distinct([*others, "cluster"] if has_clusters else others, statistics)
     columns = [model, *parameters, *statistics]
-    n_threads = min(resolve_jobs(jobs), _MAX_THREADS)
+    replicates = [parameters.pop()] if has_clusters else []
+    n_threads = min(resolve_jobs(jobs), MAX_THREADS)
     pack = partial(gzip.compress, compresslevel=1, mtime=0) if name.endswith(".gz") else bytes
 
     def encode(block: Table) -> bytes:
         kept = columns_by_name(block.statistics, header.statistic_names, statistics)
-        values = np.hstack([block.parameters[:, : len(parameters)], kept])
+        clusters: list[Any] = [block.clusters] if has_clusters else []
+        values = np.column_stack([block.parameters[:, : len(parameters)], *clusters, kept])
         return pack(_format(block, values, separator))
 
     blocks = read_blocks(table, 1 + _BLOCK_CELLS // len(columns))
     with _output(out, force) as stream:
         stream.write(pack(format_rows([columns], separator).encode()))
         stream.writelines(ordered_map(encode, blocks, n_threads))
-    command = None if statistics_only else _import_command(header, model, parameters, out)
+    command = (
+        None if statistics_only else _import_command(header, model, parameters, replicates, out)
+    )
     return Exported(str(out), header.n_rows, columns, command)
 
 
@@ -123,14 +129,19 @@ def _format(block: Table, values: np.ndarray, separator: str) -> bytes:
     return b"".join(parts)
 
 
-def _import_command(header: TableHeader, model: str, parameters: list[str], out: str | Path) -> str:
+def _import_command(
+    header: TableHeader, model: str, parameters: list[str], replicates: list[str], out: str | Path
+) -> str:
+    # An earlier release's import, or a table made in Python, has not been looked at.
+    is_known = is_simulated(header.metadata) or "n_clusters" in header.metadata.get("import", {})
     options = ImportOptions(
         model_column=None if model == "model" else "1",
         parameters=parameters,
         statistics=["*"],
+        replicates=replicates or ([NONE] if is_known else []),
         models=list(header.models),
         model_prior=as_text(header.model_prior or ()),
     )
     if str(out) == "-":
-        return options.command(["FILE"], "imported.h5")
-    return options.command([str(out)], Path(out).with_name("imported.h5"))
+        return str(Command(["FILE"], "imported.h5", options))
+    return str(Command([str(out)], Path(out).with_name("imported.h5"), options))

@@ -4,7 +4,7 @@ import logging
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,18 +16,23 @@ from abcrf_local.diyabc.reference_table import HEADER_NAMES
 from abcrf_local.errors import InputError, listing
 from abcrf_local.import_export.formats import DATA_FRAME, open_source
 from abcrf_local.import_export.importer import BY_FILE, TableImporter
-from abcrf_local.import_export.options import ImportOptions, as_list, model_list
-from abcrf_local.import_export.roles import Roles, assign_roles
+from abcrf_local.import_export.options import NONE, Command, ImportOptions, as_list, model_list
 from abcrf_local.import_export.spool import Spool
 from abcrf_local.parallel.cores import resolve_jobs
 from abcrf_local.parallel.threads import check_cancelled, side_by_side
 from abcrf_local.stamps import Stamp, path_from, stamp
 from abcrf_local.tables.atomic import replacing
+from abcrf_local.tables.dependence.clusters import (
+    independent_rows,
+    look_for_clusters,
+    replicates_question,
+)
+from abcrf_local.tables.dependence.ties import row_keys
 from abcrf_local.tables.model_prior import ModelPrior, as_text, parse_model_prior
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import Patterns
 from abcrf_local.tables.store import TableHeader, TableWriter, create_table
-from abcrf_local.tables.text.names import as_option
+from abcrf_local.tables.table import Table
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +48,7 @@ class Imported:
     parameters: list[str]
     statistics: list[str]
     left_out: dict[str, str]  # with the reason
-    inferred_parameters: dict[str, str]  # those that nobody declared, with the reason
-    suspected_parameters: dict[str, str]  # statistics that look like parameters, with the reason
+    independent_rows: int
     warnings: list[str]
 
 
@@ -56,6 +60,7 @@ def import_table(
     parameters: Patterns = None,
     statistics: Patterns = None,
     drop: Patterns = None,
+    replicates: Patterns = None,
     labels: str | Path | None = None,
     models: Patterns = None,
     model_prior: ModelPrior | None = None,
@@ -74,6 +79,7 @@ def import_table(
         parameters=as_list(parameters),
         statistics=as_list(statistics),
         drop=as_list(drop),
+        replicates=as_list(replicates),
         labels=Path(labels) if labels else None,
         models=model_list(models),
         model_prior=None if model_prior is None else as_text(model_prior),
@@ -87,71 +93,50 @@ def import_table(
     ]
     places = [file if isinstance(file, str) else DATA_FRAME for file in inputs]
     _check_paths(places, options, out, force)
+    command = Command(places, out, options, force)
     with replacing(out, force=force) as draft, tempfile.TemporaryFile(dir=draft.parent) as scratch:
-        importer = TableImporter(places, options, Spool(scratch))
+        importer = TableImporter(command, Spool(scratch))
         for each in inputs:
             with open_source(each, options) as source:
                 importer.add(source)
-        account, table = _settle(importer, options, places, out)
+        table = _header(importer, replace(command, force=False))
         with create_table(draft, table) as writer:
             # Hashing the files takes as long as writing the table, so they go side by side.
             stamping = partial(_stamps, places, options, out)
-            writing = partial(_write, importer, table, writer)
-            writer.metadata["inputs"], _ = side_by_side(stamping, writing, options.jobs)
-    for warning in account.warnings:
+            writing = partial(_write, importer, table, writer, command)
+            writer.metadata["inputs"], n_clusters = side_by_side(stamping, writing, options.jobs)
+    counts = dict(zip(table.models, table.counts, strict=True))
+    for warning in (warnings := _warnings(counts, n_clusters, bool(options.replicates))):
         log.warning(f"warning: {warning}")
-    return account
-
-
-def _settle(
-    importer: TableImporter, options: ImportOptions, places: list[str], out: str | Path
-) -> tuple[Imported, TableHeader]:
-    """With every row seen, decide the columns' roles and the models' order."""
-    summary = importer.spool.summary(importer.names)
-    roles = assign_roles(summary, importer.parameters, importer.statistics)
-    importer.check_complete(roles.statistics)
-    if not roles.statistics:
-        raise InputError(
-            f"{listing(places)}: no column is left as a statistic (parameters: "
-            f"{listing(roles.parameters) or 'none'}); name them with --statistics"
-        )
-    counts = importer.models.in_order(importer.spool.counts, listing(places))
-    # Remedies add --parameters to this command, and then names no longer count as a sign.
-    command = replace(options, parameters=[*options.parameters, *roles.inferred]).command(
-        places, out
-    )
-    record: dict[str, Any] = {
-        "command": command,
-        "files": places,
-        "suspected_parameters": roles.doubtful,
-    }
-    if not importer.sources[0].has_header:  # an observation may be one more such line
-        record["columns"] = importer.sources[0].names
-    metadata = _shared(source.metadata for source in importer.sources)
-    table = TableHeader(
-        models=tuple(counts),
-        statistic_names=tuple(roles.statistics),
-        parameter_names=tuple(roles.parameters),
-        model_prior=_model_prior(options.model_prior, importer, list(counts)),
-        metadata=metadata | {"import": record},
-    )
-    declared = [name for name in roles.parameters if name not in roles.inferred]
-    undo = replace(
-        options, parameters=declared, statistics=["*"], drop=[*options.drop, *roles.left_out]
-    )
-    account = Imported(
+    return Imported(
         table=str(out),
-        rows=sum(counts.values()),
+        rows=table.n_rows,
         models=counts,
         labels_from=importer.label_origin,
-        parameters=roles.parameters,
-        statistics=roles.statistics,
-        left_out=importer.left_out | roles.left_out,
-        inferred_parameters=roles.inferred,
-        suspected_parameters=roles.doubtful,
-        warnings=_warnings(roles, counts, command, undo.command(places, out)),
+        parameters=list(table.parameter_names),
+        statistics=list(table.statistic_names),
+        left_out=importer.left_out,
+        independent_rows=n_clusters,
+        warnings=warnings,
     )
-    return account, table
+
+
+def _header(importer: TableImporter, command: Command) -> TableHeader:
+    """With every row seen, settle the columns' roles and the models' order."""
+    parameters, statistics = importer.roles()
+    counts = importer.models.in_order(importer.spool.counts, listing(command.files))
+    record: dict[str, Any] = {"command": str(command), "files": command.files}
+    if not importer.sources[0].has_header:  # an observation may be one more such line
+        record["columns"] = importer.sources[0].names
+    return TableHeader(
+        models=tuple(counts),
+        statistic_names=tuple(statistics),
+        parameter_names=tuple(parameters),
+        model_prior=_model_prior(command.options.model_prior, importer, list(counts)),
+        metadata=_shared(source.metadata for source in importer.sources)
+        | {"source": "imported", "import": record},
+        counts=tuple(counts.values()),
+    )
 
 
 def by_reason(reasons: Mapping[str, str]) -> str:
@@ -171,11 +156,34 @@ def _check_paths(places: list[str], options: ImportOptions, out: str | Path, for
         raise InputError(f"{out} is no regular file, which a table must be; give another --out")
 
 
-def _write(importer: TableImporter, header: TableHeader, writer: TableWriter) -> None:
+def _write(
+    importer: TableImporter, header: TableHeader, writer: TableWriter, command: Command
+) -> int:
+    """Store the rows and their clusters, and return how many of those there are."""
     new_codes = np.array([header.models.index(name) for name in importer.models.names])
-    for codes, values in importer.spool.blocks([*header.parameter_names, *header.statistic_names]):
-        check_cancelled()
-        writer.append(new_codes[codes], *np.hsplit(values, [len(header.parameter_names)]))
+    spool, names = importer.spool, [*header.parameter_names, *header.statistic_names]
+
+    def blocks() -> Iterator[Table]:
+        for codes, values in spool.blocks(names):
+            check_cancelled()
+            drawn, found = np.hsplit(values, [len(header.parameter_names)])
+            yield Table(header.models, new_codes[codes], (), found, (), drawn)
+
+    if NONE in command.options.replicates and not importer.replicates:
+        writer.clusters = np.arange(spool.n_rows)
+    else:
+        numbering = spool.blocks(sorted(importer.replicates)) if importer.replicates else ()
+        draws = [row_keys([*values.T], len(values)) for _, values in numbering]
+        writer.clusters, sign = look_for_clusters(
+            blocks, spool.n_rows, np.concatenate(draws) if draws else None
+        )
+        if sign:
+            bare = replace(command, options=replace(command.options, replicates=()))
+            raise InputError(f"{listing(command.files)}: {replicates_question(sign, str(bare))}")
+    for block in blocks():
+        writer.append(block.labels, block.parameters, block.statistics)
+    header.metadata["import"]["n_clusters"] = n_clusters = len(independent_rows(writer.clusters))
+    return n_clusters
 
 
 def _stamps(places: list[str], options: ImportOptions, out: str | Path) -> list[Stamp]:
@@ -211,17 +219,12 @@ def _model_prior(
     return tuple(weight / total for weight in weights)
 
 
-def _warnings(roles: Roles, counts: dict[str, int], command: str, undo: str) -> list[str]:
+def _warnings(counts: dict[str, int], n_clusters: int, declared: bool) -> list[str]:
     warnings = []
-    if roles.inferred:
+    if n_clusters < (n_rows := sum(counts.values())) and not declared:
         warnings.append(
-            f"taken as parameters: {by_reason(roles.inferred)}. If any is a statistic, run this, "
-            f"with --parameters for the others:\n  {undo} --force"
-        )
-    if roles.doubtful:
-        warnings.append(
-            f"kept as statistics, but they could be parameters: {by_reason(roles.doubtful)}. If "
-            f"they are, run\n  {command} {as_option('--parameters', roles.doubtful)} --force"
+            f"only {n_clusters:,} of the {n_rows:,} rows are independent; the others repeat them "
+            "or their draw of the parameters. If those are ties by chance, add --replicates none"
         )
     most = max(counts.values())
     if rare := [f"{name!r} ({n})" for name, n in counts.items() if n < 5 and most > 2 * n]:

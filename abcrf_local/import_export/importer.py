@@ -2,7 +2,6 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,13 @@ from abcrf_local.import_export.labels import (
     labels_from_paths,
     read_label_file,
 )
-from abcrf_local.import_export.options import ImportOptions, find_columns
+from abcrf_local.import_export.options import Command, find_columns
+from abcrf_local.import_export.roles import (
+    ERROR_PARAMETER,
+    are_these_parameters,
+    numbers_rows,
+    which_are_parameters,
+)
 from abcrf_local.import_export.spool import Spool
 from abcrf_local.tables.limits import MAX_COLUMNS, check_limit
 from abcrf_local.tables.sources import Block, Labels, Source
@@ -23,23 +28,27 @@ from abcrf_local.tables.text.names import casefolded, match_names
 
 _ROW_NAME_HEADINGS = ("", "unnamed: 0", "row.names", "rownames", "rowname")
 BY_FILE = "one file each"
+_COUNTER = "row numbers"
 _COMPARED_ROWS = 50
 
 
 class TableImporter:
     """The columns, models and rows of the files read so far."""
 
-    def __init__(self, places: Sequence[str], options: ImportOptions, spool: Spool) -> None:
+    def __init__(self, command: Command, spool: Spool) -> None:
+        options = command.options
         self.spool = spool
         self.names: list[str] = []  # of the spool's columns
         self.models = ModelNames(list(dict.fromkeys(options.models)))
         self.parameters: set[str] = set()
         self.statistics: set[str] = set()
+        self.replicates: set[str] = set()  # the columns that number the draws
         self.left_out: dict[str, str] = {}
         self.label_origin = ""
         self.sources: list[Source] = []
         self._columns: list[set[str]] = []  # of each source
-        self._places = places
+        self._command = command
+        self._places = command.files
         self._options = options
         self._label_file = read_label_file(options.labels) if options.labels else None
         self._beginnings: dict[bytes, str] = {}
@@ -51,6 +60,7 @@ class TableImporter:
         self._note_label_origin(source, label_column)
         columns = self._numeric_columns(source, label_column)
         names = [source.names[column] for column in columns]
+        self._require_roles(source, names)
         self._columns.append(set(names))
         self.names = list(dict.fromkeys(self.names + names))
         check_limit(len(self.names), MAX_COLUMNS, "columns", source.place)
@@ -64,15 +74,60 @@ class TableImporter:
         if not n_rows:
             raise InputError(f"{source.place} has no rows; it needs one per simulation")
 
-    def check_complete(self, statistics: Sequence[str]) -> None:
+    def roles(self) -> tuple[list[str], list[str]]:
+        """The parameters and the statistics, once every row has been seen.
+
+        If any statistics are declared, no other column is one.
+        """
         if self._label_file and len(self._label_file.codes) != self.spool.n_rows:
             raise self._label_count_error(f"{self.spool.n_rows:,}")
-        for source, columns in zip(self.sources, self._columns, strict=True):
-            if lacking := [name for name in statistics if name not in columns]:
-                raise InputError(
-                    f"{source.place} lacks {listing(lacking)}, which other files have; leave "
-                    "them out with --drop, or declare them with --parameters"
-                )
+        present = self.spool.present.values()
+        parameters, statistics = [], []
+        for name in self.names:
+            if name in self.parameters:
+                parameters.append(name)
+            elif name in self.replicates:
+                self.left_out[name] = "--replicates"
+            elif name in self.statistics:
+                statistics.append(name)
+            elif not any(name in columns for columns in present):
+                self.left_out[name] = "no values"
+            else:
+                (parameters if self.statistics else statistics).append(name)
+        self._check_statistics(statistics)
+        return parameters, statistics
+
+    def _check_statistics(self, names: list[str]) -> None:
+        if lacking := [name for name in names if not all(name in own for own in self._columns)]:
+            place = next(
+                s.place
+                for s, own in zip(self.sources, self._columns, strict=True)
+                if lacking[0] not in own
+            )
+            cause = f"not every file has {listing(lacking)}: {place} lacks {lacking[0]}"
+            raise InputError(are_these_parameters(cause, lacking, self._command))
+        present, places = self.spool.present.values(), listing(self._places)
+        partial = [name for name in names if not all(name in own for own in present)]
+        if partial and not self.statistics:
+            cause = f"{places}: some models have no value at all of {listing(partial)}"
+            raise InputError(
+                f"{are_these_parameters(cause, partial, self._command)}\n"
+                f"If they are statistics, run\n  {self._command} --statistics '*'"
+            )
+        if not names:
+            raise InputError(
+                f"{places}: no column is left as a statistic; name them with --statistics"
+            )
+
+    def _require_roles(self, source: Source, names: list[str]) -> None:
+        """Before any row is read, since that may take long."""
+        options = self._options
+        declared = (
+            options.parameters or options.statistics or source.parameters or source.statistics
+        )
+        names = [name for name in names if name not in self.replicates]
+        if not declared and len(names) > 1:
+            raise which_are_parameters(source.place, names, self._command)
 
     def _in_known_spelling(self, source: Source) -> Source:
         """The source with each column named as in earlier files."""
@@ -118,28 +173,38 @@ class TableImporter:
         """Note the roles that are declared, and leave out what can have none."""
         options = self._options
         wishes = {"parameter": options.parameters, "statistic": options.statistics}
-        wishes["column to drop"] = options.drop
+        wishes |= {"column to drop": options.drop, "column of replicates": options.replicates}
         if len(self.sources) == len(self._places):  # now a typing error can be told
             every_name = [name for each in reversed(self.sources) for name in each.names]
             for kind, patterns in wishes.items():
                 find_columns(patterns, list(dict.fromkeys(every_name)), source.place, kind)
-        parameters, statistics, dropped = (
+        parameters, statistics, dropped, replicates = (
             set(find_columns(patterns, source.names, source.place)) for patterns in wishes.values()
         )
-        self.parameters |= parameters | (set(source.parameters) - statistics)
+        known = {*source.parameters, *filter(ERROR_PARAMETER.fullmatch, source.names)}
+        self.parameters |= parameters | (known - statistics)
+        self.replicates |= replicates
         self.statistics |= statistics or set(source.statistics)
         columns = []
         for column, name in enumerate(source.names):
             if column == label_column:
                 continue
-            if name in dropped:
+            first_cells = source.first_cells(column)
+            is_declared = name in self.parameters or name in self.statistics or name in self.names
+            if name in replicates:
+                columns.append(column)
+            elif name in dropped:
                 self.left_out[name or f"column {column + 1}"] = "--drop"
             elif casefolded(name) in _ROW_NAME_HEADINGS:
                 self.left_out[name or f"column {column + 1}"] = "no name" if column else "row names"
-            elif name not in parameters and holds_text(source.first_cells(column)):
+            elif name not in parameters and holds_text(first_cells):
                 self.left_out[name] = "text"
             elif self._label_file and casefolded(name) in LABEL_HEADINGS:
                 self.left_out[name] = "labels"
+            elif not is_declared and (
+                self.left_out.get(name) == _COUNTER or numbers_rows(name, first_cells)
+            ):
+                self.left_out[name] = _COUNTER
             else:
                 columns.append(column)
         if not columns:

@@ -33,8 +33,8 @@ class ModelNames:
 
     def encode(self, labels: Labels, place: str, first_row: int) -> np.ndarray:
         codes = np.zeros(len(labels.texts), np.int32)
-        used, first_uses = np.unique(labels.codes, return_index=True)
-        for code, row in zip(used.tolist(), first_uses.tolist(), strict=True):
+        for code in np.flatnonzero(np.bincount(labels.codes)).tolist():
+            row = int(np.argmax(labels.codes == code))
             codes[code] = self._code(labels.texts[code], f"{place}, row {first_row + row + 1}")
         return codes[labels.codes]
 

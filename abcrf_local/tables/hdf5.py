@@ -104,7 +104,7 @@ class GrowingDataset:
         self._group, self._name, self._compress = group, name, compress
         self._chunk_rows = CHUNK_BYTES // (8 * max((1, *row_shape)))
         # HDF5 rereads a chunk to add to it, so rows wait here until they fill whole ones.
-        self._waiting = np.empty((8 * self._chunk_rows, *row_shape), dtype)
+        self._waiting = np.empty((2 * self._chunk_rows, *row_shape), dtype)
         self._n_waiting = 0
 
     def append(self, rows: np.ndarray) -> None:
@@ -166,7 +166,7 @@ def _opened(path: str | Path, maker: str) -> Iterator[h5py.File]:
     try:
         if not h5py.is_hdf5(path):
             raise InputError(f"{path} is not an HDF5 file; the file needed comes from {maker}")
-        with h5py.File(path, "r", locking=False, rdcc_nbytes=0) as file:
+        with _read_only(path) as file:
             _refuse_outside_data(file, path)
             yield file
     except AbclocalError:
@@ -176,6 +176,21 @@ def _opened(path: str | Path, maker: str) -> Iterator[h5py.File]:
             raise
         wrong_sum = "filter returned failure" in str(error)
         raise damaged(path, "its values fail their checksum" if wrong_sum else error) from error
+
+
+def _read_only(path: str | Path) -> h5py.File:
+    """Without a lock, which many clusters' file systems refuse."""
+    try:
+        return h5py.File(path, "r", locking=False, rdcc_nbytes=0)
+    except OSError as error:
+        if "locking flag" in str(error):  # this process has it open, as in a notebook
+            return h5py.File(path, "r")
+        if "already open for write" in str(error):
+            raise InputError(
+                f"{path} is open for writing in another program, such as a notebook; close it "
+                f"there. If that program has died, run `h5clear -s {path}`"
+            ) from None
+        raise
 
 
 def _kind(file: h5py.File, path: str | Path) -> str:

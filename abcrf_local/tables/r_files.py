@@ -6,7 +6,7 @@ rdata parses the file. Its converter is not used: it merges columns that share a
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,60 +17,114 @@ from abcrf_local.errors import InputError, listing
 from abcrf_local.tables.selection import Patterns, match_patterns
 from abcrf_local.tables.sources import Frame
 from abcrf_local.tables.text.input_files import open_bytes
-from abcrf_local.tables.text.names import numbered_names
+from abcrf_local.tables.text.names import match_names, numbered_names
 
 _PARAMETER_OBJECT = re.compile(r"(par|params?|parameters?|priors?)([._].*)?", re.I)
+_STATISTIC_OBJECT = re.compile(r"(sumsta|sumstats?|stats?|statistics)([._].*)?", re.I)
+_OBSERVED_OBJECT = re.compile(
+    r"(.*[._]|stat|sumstats?)?(obs|observed|observations?|target)([._].*)?", re.I
+)
+_OF_BYTECODE = (2, 6, 21, 239, 240, 243, 244)  # R's codes of calls, lists and nested code
 _VECTORS = ("LGL", "INT", "REAL", "STR")
 
 RObject = Any  # a node of rdata's parse tree
+RTables = tuple[str, list[tuple[str, Frame]]]  # an object's name, and the named tables within it
 
 
-def read_r_frame(path: Path, objects: Patterns = None) -> Frame:
-    """The file's table.
-
-    abcrf and abc keep labels, parameters and statistics in separate objects or in a list, so the
-    objects with as many rows as the longest table are put side by side.
-    """
+def read_r_objects(path: Path) -> list[RTables]:
+    """The tables and vectors in each member of a workspace or a list."""
     root = _parse(path)
     is_list = _kind(root) in ("LIST", "VEC") and "data.frame" not in _texts(root, "class")
     members = _members(root) if is_list else [("x", root)]
+    return [(name, list(_frames(name, member))) for name, member in members]
+
+
+def read_r_frame(path: Path, objects: Patterns = None) -> Frame:
+    """The file's table, or that of some of its objects."""
+    members = read_r_objects(path)
     chosen = match_patterns(objects, [name for name, _ in members], "R object")
-    members = [(name, member) for name, member in members if name in chosen or not chosen]
-    frames = [found for name, member in members for found in _frames(name, member)]
-    if not frames:
-        raise InputError(f"{path} holds no data frame or matrix; save one with saveRDS()")
-    n_rows = len(max((frame for _, frame in frames), key=lambda f: (len(f.names) > 1, len(f))))
-    if objects and any(len(frame) != n_rows for _, frame in frames):
+    frames = [found for name, own in members if name in chosen or not chosen for found in own]
+    if chosen and len({len(frame) for _, frame in frames}) > 1:
         sizes = listing(f"{name} has {len(frame)}" for name, frame in frames)
         raise InputError(f"{path}: the objects differ in their rows ({sizes}); choose others")
+    return _side_by_side(frames, path)
+
+
+def observed_frame(members: list[RTables], wanted: Sequence[str], place: str) -> Frame:
+    """The observations, which a workspace may hold beside simulations of the same statistics."""
+    holders = {
+        name: own
+        for name, own in members
+        if any(match_names(wanted, [*frame.names, *frame.row_names]) for _, frame in own)
+    }
+    observed = [name for name, own in members if own and _OBSERVED_OBJECT.fullmatch(name)]
+    if len(named := holders.keys() & observed) == 1:
+        return _side_by_side(holders[named.pop()], place)
+    if len(match_names(wanted, list(holders))) == len(holders):  # an object for each statistic
+        return _side_by_side([found for _, own in members for found in own], place)
+    if len(rivals := dict.fromkeys([*holders, *observed])) > 1:
+        raise InputError(
+            f"{place}: which of {listing(rivals)} holds the observed statistics? Call it `obs`, "
+            "with the statistics' names, or save it alone with saveRDS()"
+        )
+    return _side_by_side(*holders.values(), place)
+
+
+def _side_by_side(frames: list[tuple[str, Frame]], place: str | Path) -> Frame:
+    """Those with as many rows as the longest table.
+
+    abcrf and abc keep labels, parameters and statistics in separate objects or in a list.
+    """
+    if not frames:
+        raise InputError(f"{place} holds no data frame or matrix; save one with saveRDS()")
+    n_rows = len(max((frame for _, frame in frames), key=lambda f: (len(f.names) > 1, len(f))))
     frames = [(name, frame) for name, frame in frames if len(frame) == n_rows]
-    if len(frames) == 1:
-        return frames[0][1]
     names = [name for _, frame in frames for name in frame.names]
     if len(set(names)) < sum(len(set(frame.names)) for _, frame in frames):
         raise InputError(
-            f"{path} holds several tables ({listing(name for name, _ in frames)}); "
+            f"{place} holds several tables ({listing(name for name, _ in frames)}); "
             "choose one with `abclocal import --object NAME`"
         )
+    parameters, statistics = (
+        tuple(n for name, frame in frames if kind.fullmatch(name) for n in frame.names)
+        for kind in (_PARAMETER_OBJECT, _STATISTIC_OBJECT)
+    )
     columns = [column for _, frame in frames for column in frame.columns]
-    parameters = (n for name, f in frames if _PARAMETER_OBJECT.fullmatch(name) for n in f.names)
-    return Frame(names, columns, parameters=tuple(parameters))
+    row_names = frames[0][1].row_names if len(frames) == 1 else ()
+    return Frame(names, columns, row_names, parameters, () if parameters else statistics)
 
 
 def _parse(path: Path) -> RObject:
-    from rdata.parser import parse_data  # it loads pandas, which takes a while
+    from rdata.parser import DEFAULT_ALTREP_MAP, parse_data  # it loads pandas, which takes a while
+    from rdata.parser._xdr import ParserXDR
+
+    class MendedParser(ParserXDR):
+        """rdata reads every constant of a compiled function as code, even another function."""
+
+        def _parse_bytecode_constant(self, references: Any, calls: Any = None) -> RObject:
+            if (kind := self.parse_int()) in _OF_BYTECODE:
+                return self.parse_R_object(references, calls, kind)
+            return self.parse_R_object(references)
 
     with open_bytes(path) as stream:
         content = stream.read()
     try:
         with warnings.catch_warnings(action="ignore"):  # about the name's ending
+            if start := re.match(rb"(RDX\d\n)?X\n", content):  # R's default format
+                options: Any = {
+                    "expand_altrep": True,
+                    "altrep_constructor_dict": DEFAULT_ALTREP_MAP,
+                }
+                return (
+                    MendedParser(memoryview(content)[start.end() :], **options).parse_all().object
+                )
             return parse_data(content).object
     except MemoryError:
         raise
     except Exception as error:  # rdata has no error class of its own
         raise InputError(
-            f"{path}: cannot read it as an R file ({str(error)[:200] or 'it is damaged'}); save "
-            "the table alone, with saveRDS() or write.csv()"
+            f"{path}: cannot read it as an R file ({str(error)[:200] or 'it is damaged'}); load() "
+            "it in R, and save the table alone with saveRDS() or write.csv()"
         ) from None
 
 

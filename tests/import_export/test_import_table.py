@@ -32,7 +32,7 @@ def simulations(n=600, **columns):
 
 
 def test_one_file_per_model_with_its_own_parameters(imported):
-    table, _ = imported("N pi\n5 0.5\n7 0.25\n", "r Pi N\n0.1 1.5 9\n", parameters="N")
+    table, _ = imported("N pi\n5 0.5\n7 0.25\n", "r Pi N\n0.1 1.5 9\n", parameters="N,r")
     assert table.models == ("m1", "m2")
     assert table.statistics.tolist() == [[0.5], [0.25], [1.5]]
     assert_array_equal(table.parameters, [[5, np.nan], [7, np.nan], [9, 0.1]])
@@ -71,74 +71,6 @@ def test_labels_in_their_own_file(imported, tmp_path, text):
     for rows in ("pi\n0.5\n0.7\n", "pi\n0.5\n0.7\n0.9\n0.1\n"):
         with pytest.raises(InputError, match="3 labels"):
             imported(rows, labels=tmp_path / "labels")
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda rng, model: np.arange(len(model)),
-        lambda rng, model: rng.permutation(len(model)),
-        lambda rng, model: np.arange(len(model)) % 50,
-        lambda rng, model: np.arange(len(model)) // 10,
-        lambda rng, model: np.cumsum(rng.integers(1, 9, len(model))),
-        lambda rng, model: pd.Series(model).groupby(model).cumcount(),
-    ],
-)
-def test_row_numbers_under_any_name_are_left_out(imported, make):
-    table, account = imported(simulations(k=make).to_csv())
-    assert table.statistic_names == ("pi", "S", "D")
-    assert account.left_out["k"] == "row numbers"
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda rng, model: rng.uniform(100, 1e4, len(model)).round(),
-        lambda rng, model: 10 ** rng.uniform(-8, -4, len(model)),
-        lambda rng, model: model * 0.5,
-        lambda rng, model: np.where(model == 1, 0, rng.beta(2, 2, len(model))),
-    ],
-)
-def test_columns_like_parameters_are_no_statistics_unless_declared(imported, tmp_path, make):
-    table, account = imported(simulations(k=make).to_csv())
-    assert (table.parameter_names, table.statistic_names) == (("k",), ("pi", "S", "D"))
-    assert CliRunner().invoke(main, shlex.split(account.warnings[0].split("\n")[1])[1:]).stdout
-    assert read_table(tmp_path / "imported.h5").statistic_names == ("pi", "S", "D", "k")
-
-
-def test_parameters_are_told_by_their_names_and_their_company(imported):
-    rng = np.random.default_rng(1)
-    names = ["Ne", "t1", "mu", "ta", "N2"]
-    drawn = pd.DataFrame(rng.gamma(3, size=(600, 5)), columns=names)
-    table, _ = imported(drawn.join(simulations()))
-    assert table.parameter_names == tuple(names)
-    assert "--parameters Ne," in table.metadata["import"]["command"]
-    moments = simulations().rename(columns={"pi": "m1", "S": "m2"})
-    assert imported(moments)[0].statistic_names == ("m1", "m2", "D")
-
-
-@pytest.mark.parametrize("declared", ["theta", None])
-def test_a_precise_measure_of_a_uniform_parameter_stays_a_statistic(imported, declared):
-    frame = simulations(theta=lambda rng, model: rng.uniform(size=len(model)))
-    frame["mean"] = frame["theta"] + np.random.default_rng(1).normal(0, 0.005, len(frame))
-    table, account = imported(frame, parameters=declared)
-    assert (table.parameter_names, list(account.suspected_parameters)) == (("theta",), ["mean"])
-
-
-def test_uniform_statistics_stay_where_there_are_no_others(imported):
-    frame = simulations(u=lambda rng, model: rng.uniform(0, model))[["model", "u"]]
-    assert imported(frame)[0].statistic_names == ("u",)
-
-
-def test_absence_from_a_model_makes_a_parameter_but_frequent_gaps_do_not(imported):
-    frame = simulations(
-        r=lambda rng, model: np.where(model == 1, np.nan, rng.normal(model)),
-        gappy=lambda rng, model: np.where(rng.random(len(model)) < model / 4, np.nan, 1.5),
-    )
-    table, _ = imported(frame)
-    assert (table.parameter_names, len(table)) == (("r",), len(frame))
-    assert_array_equal(table.statistics[:, -1], frame["gappy"])
-    assert "r" in imported(frame, statistics="*")[0].statistic_names
 
 
 def test_warnings_come_only_with_cause(imported):
@@ -195,7 +127,7 @@ def test_r_files_that_cannot_be_used(imported, tmp_path):
 
 
 def test_import_replaces_a_table_only_with_force(tmp_path):
-    import_table(simulations(50), tmp_path / "t.h5")
+    import_table(simulations(50), tmp_path / "t.h5", parameters="none")
     with pytest.raises(InputError, match="--force"):
         import_table(simulations(60), tmp_path / "t.h5")
     assert len(read_table(tmp_path / "t.h5")) == 50
@@ -229,10 +161,10 @@ def test_statistics_only_is_finite_and_holds_no_formula(tmp_path, table):
     assert_allclose(frame.iloc[:, 1:], table.statistics[:, 3:])
 
 
-def test_roles_that_show_only_in_later_rows(imported, tmp_path):
+def test_a_parameter_that_later_rows_lack(imported, tmp_path):
     frame = simulations(9000, r=lambda rng, model: np.where(model == 3, np.nan, rng.normal(model)))
     frame = frame.sort_values("model")
-    table, _ = imported(frame)
+    table, _ = imported(frame, parameters="r")
     assert_array_equal(table.parameters, frame[["r"]])
     assert_array_equal(table.statistics, frame[["pi", "S", "D"]])
     assert [path.name for path in tmp_path.iterdir()] == ["imported.h5"]

@@ -84,7 +84,7 @@ def test_one_corrected_value_of_an_imported_table_shows():
 
     def import_rows(rows):
         Path("t.csv").write_text("model,top,spread,average\n" + "".join(rows))
-        run("import t.csv --force")
+        run("import t.csv --parameters none --force")
 
     import_rows(lines[:1400])
     run(f"{FIT} --n-trees 10")

@@ -17,7 +17,7 @@ from abcrf_local.inference.learners.cross_fitting import stratified_folds
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.scores import prior_weights, score, vote_error
 from abcrf_local.settings import FitSettings
-from abcrf_local.tables.dependence.clusters import find_clusters, independent_rows
+from abcrf_local.tables.dependence.clusters import find_clusters, independent_rows, tied_clusters
 from abcrf_local.tables.selection import columns_by_name, take_rows
 from abcrf_local.tables.table import Table
 
@@ -107,7 +107,7 @@ def _disjoint(table: Table, test: Table) -> tuple[Table, Table]:
     models = tuple(dict.fromkeys([*table.models, *test.models]))
     labels = np.append(table.labels, np.array([*map(models.index, test.models)])[test.labels])
     columns = both("statistics", "statistic_names") | both("parameters", "parameter_names")
-    own, tested = np.split(find_clusters(Table(models, labels, **columns)), [len(table)])
+    own, tested = np.split(tied_clusters(Table(models, labels, **columns)), [len(table)])
     in_table, in_test = np.isin(own, tested), np.isin(tested, own)
     if not in_test.any():
         return table, test

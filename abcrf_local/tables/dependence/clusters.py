@@ -1,53 +1,107 @@
-"""The clusters of a table, each named by its first row: the leader."""
+"""The clusters of a table: as `import` stored them, or else as its rows show them."""
 
 import logging
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from abcrf_local.errors import InputError
-from abcrf_local.tables.dependence.likeness import MIN_CLUSTERS, clumps, runs
-from abcrf_local.tables.dependence.ties import (
-    equal_rows,
-    first_equal,
-    repeated_statistics,
-    tied_columns,
-    unlikely_ties,
-)
-from abcrf_local.tables.table import Table
+from abcrf_local.tables.dependence.likeness import come_in_clumps, come_in_runs, scaled
+from abcrf_local.tables.dependence.ties import first_equal, tied_rows, tied_share
+from abcrf_local.tables.selection import joined, take_rows
+from abcrf_local.tables.table import Table, is_simulated
 
+_SAMPLE_ROWS, _STRETCH = 20_000, 20  # the sample is of stretches of consecutive rows
+_COLUMNS = 24  # of statistics, that are looked at
 log = logging.getLogger(__name__)
 
 
 def find_clusters(table: Table) -> np.ndarray:
     """Each row's leader."""
-    least = MIN_CLUSTERS * len(np.unique(table.labels))
-    links = [repeated_statistics(table, least), _shared_draws(table)]
-    varying = [x for x in table.parameters.T if np.fmin.reduce(x) < np.fmax.reduce(x)]
-    if not varying:
-        links.append(runs(table, independent_rows(_joined(links))))
-    is_discrete = bool(varying) and len(tied_columns(varying)) == len(varying)
-    if not is_discrete and "runs" not in table.metadata:  # a discrete prior makes honest clumps
-        links.append(clumps(table.statistics, independent_rows(_joined(links))))
-    return _joined(links)
-
-
-def _shared_draws(table: Table) -> np.ndarray:
-    """Each row's leader among rows with all its parameters: in its model, then across models."""
-    leaders, is_lone = np.arange(len(table)), np.ones(len(table), bool)
-    if not tied_columns(table.parameters.T):
+    if table.clusters is not None:
+        return first_equal(table.clusters)
+    if is_simulated(
+        table.metadata
+    ):  # each row has its own seed, which the simulator is seen to use
+        checked = table.metadata.get("config", {}).get("check_noise", True)
+        return np.arange(len(table)) if checked else tied_clusters(table)
+    leaders, sign = look_for_clusters(lambda: [table], len(table))
+    if not sign:
         return leaders
-    for label in np.unique(table.labels):
-        rows = np.flatnonzero(table.labels == label)
-        columns = list(table.parameters[rows].T)
-        leaders[rows] = rows[unlikely_ties(columns, None, MIN_CLUSTERS)]
-        equal = equal_rows(columns)
-        is_lone[rows] = np.bincount(equal)[equal] == np.bincount(leaders[rows])[leaders[rows]]
-    rows, across = independent_rows(leaders), np.arange(len(table))
-    if len(rows := rows[is_lone[rows]]):  # without the honest ties
-        across[rows] = rows[
-            unlikely_ties(list(table.parameters[rows].T), None, MIN_CLUSTERS, thinned=True)
-        ]
-    return across[leaders]
+    if command := table.metadata.get("import", {}).get("command"):
+        question = replicates_question(sign, f"{command} --force")
+        raise InputError(f"{table.path or 'the table'} must be imported again: {question}")
+    raise InputError(
+        f"the table's {sign}, as replicates of one draw of the parameters do; give it `clusters` "
+        "that are equal among replicates, or numpy.arange(len(table)) if there are none"
+    )
+
+
+def replicates_question(sign: str, command: str) -> str:
+    return (
+        f"its {sign}, as replicates of one draw of the parameters do. Tested on each other, they "
+        "would make the probabilities far too certain. Name the columns that number the draws (or "
+        f"keep one row of each draw):\n  {command} --replicates COLUMNS\n"
+        f"or, if every row has a draw and a seed of its own, run\n  {command} --replicates none"
+    )
+
+
+def tied_clusters(table: Table) -> np.ndarray:
+    """Each row's leader among the rows that repeat it or its parameters."""
+    return _connected(tied_rows(_narrowed(table, _telling_columns(table))))
+
+
+def look_for_clusters(
+    blocks: Callable[[], Iterable[Table]], n_rows: int, draws: np.ndarray | None = None
+) -> tuple[np.ndarray, str]:
+    """Each row's leader, and any sign of further clusters. Equal `draws` are known replicates.
+
+    Only a table whose sample points to ties is held in memory, and then only some of its columns.
+    """
+    columns = _telling_columns(next(iter(blocks())))
+    is_sampled = np.random.default_rng(0).random(1 + n_rows // _STRETCH) * n_rows < _SAMPLE_ROWS
+    is_sampled, parts, start = is_sampled.repeat(_STRETCH)[:n_rows], [], 0
+    for block in blocks():
+        parts.append(_narrowed(take_rows(block, is_sampled[start : start + len(block)]), columns))
+        start += len(block)
+    sample = joined(parts)
+    links = [] if draws is None else [first_equal(draws)]
+    # A row's twin is seldom sampled with it, so a few ties may stand for many.
+    share, own = tied_share(sample) * n_rows / len(sample), np.arange(len(sample))
+    if share > 0.2 or (share > 0 and (np.array(tied_rows(sample)) != own).any()):
+        links += tied_rows(joined([_narrowed(block, columns) for block in blocks()]))
+    leaders = _connected(links) if links else np.arange(n_rows)
+    return leaders, _sign_of_replicates(sample, first_equal(leaders[is_sampled]))
+
+
+def _sign_of_replicates(sample: Table, leaders: np.ndarray) -> str:
+    points = scaled(sample.statistics)
+    varying = [x for x in sample.parameters.T if np.fmin.reduce(x) < np.fmax.reduce(x)]
+    models = [] if varying else [sample.labels == label for label in np.unique(sample.labels)]
+    if any(come_in_runs(points[rows], leaders[rows]) for rows in models):
+        return "consecutive rows resemble each other"
+    rows = independent_rows(leaders)
+    drawn = (x[rows][~np.isnan(x[rows])] for x in varying)
+    is_discrete = varying and all(len(np.unique(x)) < 0.9 * len(x) for x in drawn)
+    if not is_discrete and come_in_clumps(points[rows]):  # a discrete prior makes honest clumps
+        return "rows come in tight groups"
+    return ""
+
+
+def _telling_columns(table: Table) -> np.ndarray:
+    """Some statistics from all over the row, with those that take many values first."""
+    some = np.sort(table.statistics[:500], axis=0)
+    order = np.random.default_rng(0).permutation(some.shape[1])
+    variety = np.minimum((some[1:] > some[:-1]).sum(axis=0), len(some) // 2)
+    return order[np.argsort(-variety[order], kind="stable")[:_COLUMNS]]
+
+
+def _narrowed(table: Table, columns: np.ndarray) -> Table:
+    """In single precision, which also equates values that differ only by rounding errors."""
+    with np.errstate(all="ignore"):
+        statistics = table.statistics.take(columns, axis=1).astype(np.float32)
+        return replace(table, statistics=statistics, parameters=table.parameters.astype(np.float32))
 
 
 def independent_rows(leaders: np.ndarray) -> np.ndarray:
@@ -81,7 +135,7 @@ def leaders_among(leaders: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return first_equal(leaders[rows])
 
 
-def _joined(links: list[np.ndarray]) -> np.ndarray:
+def _connected(links: list[np.ndarray]) -> np.ndarray:
     """The first row of each connected set, where each link joins a row to an earlier one."""
     leaders = np.arange(len(links[0]))
     while True:

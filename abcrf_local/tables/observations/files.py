@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from abcrf_local.tables.observations.observations import Observations, default_n
 from abcrf_local.tables.observations.records import held_observations, json_observations
 from abcrf_local.tables.observations.text_forms import text_observations
 from abcrf_local.tables.outputs import check_output
-from abcrf_local.tables.r_files import read_r_frame
+from abcrf_local.tables.r_files import observed_frame, read_r_objects
 from abcrf_local.tables.store import read_table
 from abcrf_local.tables.table import Table
 from abcrf_local.tables.text.delimited import write_tsv
@@ -56,10 +56,10 @@ def read_observations(
             return replace(source, statistic_names=tuple(statistic_names), values=values)
         if not is_file:
             return held_observations(source, place, statistic_names)
-        read = _reader(source, imported.get("columns", ()))
-        facts, _ = read_design(source, read)
+        read = cache(_reader(source, imported.get("columns", ())))  # the design's check reads too
+        facts, _ = read_design(source, lambda names: read(tuple(names)))
         check_design(facts.get("design"), design, place)
-        return replace(read(statistic_names), **facts)
+        return replace(read(tuple(statistic_names)), **facts)
     except MissingStatistics as error:
         raise InputError(_lack(error, len(statistic_names), place, metadata or {})) from None
 
@@ -81,7 +81,10 @@ def _reader(path: str | Path, own_columns: Sequence[str]) -> Reader:
     """The file is read once, since it may be a pipe."""
     place = place_of(path)
     if is_r_file(path):
-        return partial(held_observations, read_r_frame(Path(path)), place)
+        objects = read_r_objects(Path(path))
+        return lambda wanted: held_observations(
+            observed_frame(objects, wanted, place), place, wanted
+        )
     refuse_project_file(path)
     with open_text(path) as handle:
         text = handle.read(MAX_OBSERVATION_BYTES + 1)

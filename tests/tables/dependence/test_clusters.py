@@ -7,24 +7,21 @@ import pytest
 
 import abcrf_local
 from abcrf_local.settings import METHODS
+from abcrf_local.tables.dependence import clusters
 from abcrf_local.tables.dependence.clusters import find_clusters
 from abcrf_local.tables.selection import take_rows
-from benchmarks.dependence import TABLES, hierarchical, reported_and_fresh
+from tests.truth.dependent_tables import (
+    ASKED_ABOUT,
+    HONEST,
+    TABLES,
+    hierarchical,
+    reported_and_fresh,
+)
 from tests.truth.problems import as_observations, as_table
 
 N = 1500
 LABELS = np.random.default_rng(0).integers(2, size=N)
 SHIFT = LABELS[:, None]
-HONEST = {
-    "one number": lambda rng: rng.normal(SHIFT),
-    "rounded": lambda rng: rng.normal(SHIFT, size=(N, 3)).round(1),
-    "two counts": lambda rng: rng.poisson(3 + SHIFT, (N, 2)),
-    "six counts": lambda rng: rng.poisson(5 + SHIFT, (N, 6)),
-    "sparse": lambda rng: rng.poisson(0.05 + 0.02 * SHIFT, (N, 30)),
-    "functions of a count": lambda rng: rng.poisson(3 + 20 * SHIFT) ** np.array([0.5, 1, 2]),
-    "a point mass": lambda rng: rng.normal(size=(N, 5)) * (rng.random((N, 1)) + SHIFT > 0.3),
-    "sorted": lambda rng: np.sort(rng.random((N, 1)), 0) + rng.normal(0, 0.01, (N, 3)),
-}
 
 
 def n_clusters(table):
@@ -35,7 +32,7 @@ def n_clusters(table):
 @pytest.mark.parametrize("kind", HONEST)
 def test_honest_ties_keep_their_weight_and_copies_do_not(kind, seed):
     rng = np.random.default_rng(seed)
-    table = as_table(LABELS, HONEST[kind](rng))
+    table = as_table(LABELS, HONEST[kind](rng, SHIFT))
     assert n_clusters(table) == N
     assert n_clusters(take_rows(table, rng.permutation(3 * N) % N)) == N
 
@@ -50,19 +47,53 @@ def test_discrete_priors_are_not_replicates(shape):
     )
 
 
-def test_copies_with_a_batch_number_are_found():
+def test_a_value_derived_from_a_whole_number_is_no_shared_draw():
+    rng = np.random.default_rng(2)
+    size = rng.integers(10, 101, (N, 1))
+    table = as_table(LABELS, rng.normal(np.hstack([np.log(size), 3 * SHIFT]), 0.1))
+    drawn = np.hstack([size, 1 / (2 * size), 3 * SHIFT])
+    assert n_clusters(replace(table, parameter_names=(*"abc",), parameters=drawn)) == N
+
+
+@pytest.mark.parametrize(("config", "expected"), [({}, 2 * N), ({"check_noise": False}, N)])
+def test_our_own_rows_are_looked_at_only_if_their_noise_was_not_checked(config, expected):
     table = TABLES["twice"](np.random.default_rng(2))
-    rows = np.lexsort(table.statistics.T)
-    batch = np.argsort(rows) % 2
-    assert n_clusters(as_table(table.labels, np.column_stack([table.statistics, batch]))) == N
+    metadata = {"source": "simulated", "config": config}
+    assert n_clusters(replace(table, metadata=metadata)) == expected
+
+
+@pytest.mark.parametrize("name", ASKED_ABOUT)
+def test_an_earlier_import_with_unnamed_replicates_must_be_imported_again(name):
+    table = ASKED_ABOUT[name](np.random.default_rng(2))
+    earlier = replace(table, metadata={"import": {"command": "abclocal import t.csv"}})
+    with pytest.raises(abcrf_local.InputError, match=r"import t.csv --force --replicates COLUMNS"):
+        find_clusters(earlier)
+    with pytest.raises(abcrf_local.InputError, match="give it `clusters`"):
+        find_clusters(table)
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_sample_leads_to_the_ties_of_the_whole_table(name, monkeypatch):
+    table = TABLES[name](np.random.default_rng(2))
+    whole = find_clusters(table)
+    monkeypatch.setattr(clusters, "_SAMPLE_ROWS", 600)
+    monkeypatch.setattr(clusters, "_STRETCH", 2)
+    assert (find_clusters(table) == whole).all()
 
 
 @pytest.mark.parametrize("name", TABLES)
 def test_the_prior_error_is_that_of_fresh_rows(name):
-    fit, fresh = reported_and_fresh(name, 3, 2000, n_trees=20, jobs=1)
-    assert abs(fit.prior_error - fresh.error) < 3 * fit.held_out.scores.error_se + 0.01
+    n_fresh = 2000
+    fit, fresh = reported_and_fresh(name, 3, n_fresh, n_trees=20, jobs=1)
+    assert abs(fit.prior_error - fresh.error) < 3 * np.hypot(
+        fit.held_out.scores.error_se, fresh.error_se
+    )
     assert fresh.calibration_error < 0.06
-    assert fit.training.n_effective_rows == pytest.approx(400 if "ten" in name else N, rel=0.2)
+    # Exact ties are counted exactly. Two of the 1,500 rows of whole numbers are equal by chance
+    # with probability under (2·√π·3)⁻⁶, and may then count as one: a Poisson number of pairs.
+    by_chance = N**2 / 2 / (2 * np.sqrt(np.pi) * 3) ** 6 if "whole" in name else 0
+    lost = (400 if "ten" in name else N) - fit.training.n_effective_rows
+    assert 0 <= lost <= by_chance + 4 * np.sqrt(by_chance)
 
 
 @pytest.mark.parametrize("method", METHODS)
