@@ -14,10 +14,12 @@ from abcrf_local.focusing.answer import (
     choose_focused,
     focused_fit,
     focused_statistics,
+    predict_focused,
     require_own_observation,
 )
 from abcrf_local.inference.choice.checks import SIMULATE_MORE
 from abcrf_local.inference.choice.fitting import Fit, fit_table
+from abcrf_local.inference.choice.prediction import predict
 from abcrf_local.inference.choice.verdicts import Choice, choose_models
 from abcrf_local.parallel.threads import threads
 from abcrf_local.settings import EstimateSettings, FitSettings
@@ -89,8 +91,14 @@ def model_weights(
 ) -> np.ndarray:
     """(observations, models): posterior probabilities, given that one of these models is true."""
     ungrouped = replace(fitted.comparison, groups={model: [model] for model in fitted.table.models})
-    found = choose(replace(fitted, comparison=ungrouped), observed, jobs).prediction.posterior
-    weights = columns_by_name(found, fitted.table.models, models)
+    fitted = replace(fitted, comparison=ungrouped)
+    with threads(jobs, learning=False) as count:
+        if isinstance(fitted, FocusedFit):
+            found = predict_focused(fitted, observed, count)
+        else:
+            fitted.features.check(observed)
+            found = predict(fitted, observed.values, count)
+    weights = columns_by_name(found.posterior, fitted.table.models, models)
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -116,5 +124,6 @@ def estimate(
         found = estimate_parameters(
             rows, observed, weights, parameters, settings, replay, count, narrow
         )
-    found.checks.extend(check_estimates(found, uncertain_rates(rows.metadata)))
+    for outcome in check_estimates(found, uncertain_rates(rows.metadata)):
+        found.add(outcome)
     return found

@@ -56,6 +56,9 @@ def fit_summary(result: Result) -> str:
             f"{focus['n_near_held_out']:,} held-out rows, whose probabilities foretold "
             f"{percent(focus['near_error_expected'])}"
         )
+    for check in result.get("checks", ()):
+        if check["code"] == "unsettled":
+            lines.append(fill(check["answer"], _WIDTH))
     if "vote_error" in result:
         lines.append(f"Out-of-bag error of the votes: {percent(result['vote_error'])}")
     return "\n".join(lines)
@@ -120,7 +123,7 @@ def estimate_summary(result: Result) -> str:
                 if name in held_out
                 else ["", ""]
             )
-            + [remark(result, each, name)]
+            + [remark(result, each, name, {})]
             for name, summary in each["parameters"].items()
         ]
         header = [

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
-from abcrf_local.focusing.checks import WithinFocus
+from abcrf_local.focusing.checks import Settled, WithinFocus
 from abcrf_local.focusing.near import NearFit, fit_near, near_rows, p_value_within
 from abcrf_local.forest.binning import some_rows
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.prediction import Prediction, predict
 from abcrf_local.inference.choice.verdicts import Choice, checked_choice
+from abcrf_local.inference.goodness_of_fit import Placement
 from abcrf_local.inference.learners.probabilities import log_softmax
 from abcrf_local.inference.scores import score
 from abcrf_local.settings import FitSettings
@@ -104,37 +105,44 @@ def _shared_out(evidences: np.ndarray, among: list[int], anew: np.ndarray) -> np
     return evidences
 
 
-def _stages(fit: FocusedFit, first: Prediction, jobs: int) -> tuple[list[np.ndarray], float | None]:
-    """Log evidences (1 + draws, models) before each round and at the end; the p-value there."""
-    stages = [np.vstack([first.log_evidence, first.evidence_draws[:, 0]])]
+def predict_focused(fit: FocusedFit, observed: Observations, jobs: int) -> Prediction:
+    return _predictions(fit, observed, jobs)[0][-1]
+
+
+def _predictions(
+    fit: FocusedFit, observed: Observations, jobs: int
+) -> tuple[list[Prediction], Placement | None]:
+    """The answer before each round and at the end; and the place among the last fit's rows."""
+    require_own_observation(fit.focus, observed)
+    first = predict(fit, fit.focus.values[None], jobs)
+    stages = [np.vstack([first.log_evidence, first.evidence_draws[:, 0]])]  # (1 + draws, models)
     rng, models = np.random.default_rng([fit.settings.seed, 2]), fit.table.models
     for each in fit.focus.rounds[1:]:
         among = [i for i, model in enumerate(models) if model in each.log_evidence]
-        value, sd = (
-            [by_model[models[i]] for i in among]
-            for by_model in (each.log_evidence, each.log_evidence_sd)
-        )
+        value = [each.log_evidence[models[i]] for i in among]
+        sd = [each.log_evidence_sd[models[i]] for i in among]
         anew = np.vstack([value, rng.normal(value, sd, (len(stages[0]) - 1, len(among)))])
         stages.append(_shared_out(stages[-1], among, anew) if among else stages[-1])
-    if fit.near is None:
-        alone = [model for model in models if model in fit.focus.in_doubt]
-        p_value = p_value_within(fit.focus, alone[0], fit.settings.seed) if alone else None
-        return [*stages, stages[-1]], p_value
-    among = [models.index(model) for model in fit.near.fit.table.models]
-    anew, placement = fit.near.evidences(fit.focus, stages[-1][:, among], jobs)
-    return [*stages, _shared_out(stages[-1], among, anew)], float(placement.p_values[0])
+    last, placement = stages[-1], None
+    if fit.near:
+        among = [models.index(model) for model in fit.near.fit.table.models]
+        anew, placement = fit.near.evidences(fit.focus, last[:, among], jobs)
+        last = _shared_out(last, among, anew)
+    return [_with_evidences(fit, first, each) for each in (*stages, last)], placement
 
 
 def choose_focused(fit: FocusedFit, observed: Observations, jobs: int, remedy: str) -> Choice:
     """Votes, the prior error and the goodness of fit are those of the prior rows."""
-    require_own_observation(fit.focus, observed)
-    first = predict(fit, fit.focus.values[None], jobs)
-    stages, p_value = _stages(fit, first, jobs)
-    predictions = [_with_evidences(fit, first, each) for each in stages]
+    predictions, placement = _predictions(fit, observed, jobs)
+    p_value = float(placement.p_values[0]) if placement else None
+    if not placement and (alone := [m for m in fit.table.models if m in fit.focus.in_doubt]):
+        p_value = p_value_within(fit.focus, alone[0], fit.settings.seed)
     choice = checked_choice(fit, predictions[-1], observed, remedy)
     if choice.observations[0].supported:
         choice.add(WithinFocus().run(p_value))
-    facts = _describe(fit, predictions) | _error_nearby(fit, stages[-1][0])
+        if len({*fit.focus.models} & {*fit.table.models}) > 1:
+            choice.add(Settled(fit.comparison.names, in_doubt=bool(fit.near)).run(predictions))
+    facts = _describe(fit, predictions) | _error_nearby(fit, predictions[-1].log_evidence[0])
     return replace(choice, provenance={"focus": facts | {"p_value": p_value}})
 
 
@@ -156,7 +164,11 @@ def _with_evidences(fit: Fit, first: Prediction, evidences: np.ndarray) -> Predi
 
 def _describe(fit: FocusedFit, predictions: list[Prediction]) -> dict[str, Any]:
     focus, names = fit.focus, fit.comparison.names
-    counts = np.bincount(focus.near.labels, minlength=len(focus.near.models)).tolist()
+    assert focus.near.indices is not None
+    inside = {
+        model: focus.near.indices[focus.near.labels == focus.near.models.index(model)]
+        for model in focus.models
+    }
     spent = np.cumsum([0, *(each.size for each in focus.rounds)])
     return {
         "n_simulations": focus.n_simulations,
@@ -164,11 +176,12 @@ def _describe(fit: FocusedFit, predictions: list[Prediction]) -> dict[str, Any]:
             model: {
                 "mass": float(np.exp(focus.log_mass(model))),
                 "relative_se": focus.mass_variance(model) ** 0.5,
-                "n_rows": counts[focus.near.models.index(model)],
+                "n_simulations": sum(each.n_simulations.get(model, 0) for each in focus.rounds),
+                "n_rows": len(inside[model]),
+                "n_prior_rows": int((inside[model] < 0).sum()),
                 "in_doubt": model in focus.in_doubt,
             }
-            for model in fit.table.models
-            if model in focus.models
+            for model in focus.models
         },
         "rounds": [
             {

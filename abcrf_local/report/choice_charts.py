@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import FixedLocator, NullLocator
 
 from abcrf_local.checks import MAX_NAMED
 from abcrf_local.inference.choice.explanation import Standing, View
@@ -271,23 +271,31 @@ def table_size_chart(curve: list[tuple[int, float, float]]) -> Chart:
 def settling_chart(rounds: Sequence[dict[str, Any]]) -> Chart:
     names, spent = list(rounds[0]["posterior"]), [each["n_simulations"] for each in rounds]
     values = np.array([[[r["posterior"][n], *r["interval"][n]] for r in rounds] for n in names])
-    legend = Legend(names)
+    highest = values[:, :, 0].max(axis=1)
+    shown = np.sort(np.argsort(-highest)[: np.clip((highest > 0.01).sum(), 2, 5)])
+    legend, ticks = (
+        Legend(names[i] for i in shown),
+        [0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999],
+    )
 
     def draw(axes: Axes) -> None:
-        handles = []
-        for i, (p, low, high) in enumerate(values.transpose(0, 2, 1)):
-            handles += axes.plot(spent, p, clip_on=False, **look(i))
-            axes.fill_between(spent, low, high, color=look(i)["color"], alpha=0.15, linewidth=0)
-        axes.set(ylim=(0, 1), xlabel="focused simulations", ylabel="posterior probability")
-        axes.xaxis.set_major_formatter("{x:,.0f}")
+        handles, places = [], np.arange(len(spent))
+        for rank, i in enumerate(shown):
+            x = places + 0.07 * (rank - (len(shown) - 1) / 2)
+            p, low, high = values[i].clip(ticks[0], ticks[-1]).T
+            handles += axes.plot(x, p, **look(i))
+            axes.vlines(x, low, high, color=look(i)["color"])
+        axes.set(yscale="logit", xlabel="focused simulations", ylabel="posterior probability")
+        axes.set_xticks(places, [f"{n:,}" for n in spent])
+        axes.yaxis.set(major_locator=FixedLocator(ticks), major_formatter="{x:g}")
+        axes.minorticks_off()
         legend.draw(axes, handles)
 
     return Chart(
         "answer-by-round",
-        "How the answer settled",
-        "From the prior simulations alone to the final answer, with Monte Carlo 95% intervals. "
-        "The points between are quick estimates, with rough intervals. If the last still moves, "
-        "focus further.",
+        "The answer by round",
+        "The leading models, with Monte Carlo 95% intervals, on a scale of log odds that is cut at "
+        "0.001 and 0.999. The points between the first and the last are quick estimates.",
         ["model", "focused_simulations", "posterior", "low", "high"],
         [
             (name, n, *row)

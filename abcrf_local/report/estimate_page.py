@@ -11,6 +11,7 @@ from abcrf_local.inference.versions import versions
 from abcrf_local.report.background import background
 from abcrf_local.report.beside import Beside
 from abcrf_local.report.estimate_charts import Range, density_chart, pairs_chart
+from abcrf_local.report.methods_text import simulated_errors
 from abcrf_local.report.pages import write_page
 from abcrf_local.report.wording import codes, remark
 from abcrf_local.tables.table import TableMetadata
@@ -43,6 +44,7 @@ def write_estimate_report(folder: Path, estimates: Estimates, result: dict[str, 
     paired = [n for n in ranges if n not in repeated and not n.endswith("(years)")][:_MAX_PAIRED]
     logs = {name: ranges[name].logged for name in paired}
     charts["pairs"] = [pairs_chart(estimates, logs)] if len(paired) > 1 else []
+    kinds = {name: kind for name in estimates.nuisance for kind in simulated_errors([name])}
     write_page(
         folder,
         "estimate.html",
@@ -53,7 +55,7 @@ def write_estimate_report(folder: Path, estimates: Estimates, result: dict[str, 
         supported=any("outside-simulations" not in codes(o) for o in result["observations"]),
         ranges=ranges,
         predictive=[*map(Beside.of, estimates.predictive_rows()[:N_DETAILED])],
-        remark=partial(remark, result),
+        remark=partial(remark, result, kinds=kinds),
         settings={key: str(value) for key, value in vars(estimates.settings).items() if value},
         versions=versions(),
         **content,

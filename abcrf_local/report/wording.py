@@ -90,12 +90,16 @@ def kind_of_error(name: str) -> str:
     return "spread of errors" if name.startswith("error_spread") else "error rate"
 
 
-def remark(result: Mapping[str, Any], observation: Mapping[str, Any], name: str) -> str:
-    """An estimated quantity's unit, and what to bear in mind about it."""
-    notes = {"set_by_prior": "set by the prior", "nuisance": kind_of_error(name)}
+def remark(
+    result: Mapping[str, Any], observation: Mapping[str, Any], name: str, kinds: Mapping[str, str]
+) -> str:
+    """An estimated quantity's unit, and what to bear in mind. `kinds` are of rates of error."""
+    notes = {"set_by_prior": "set by the prior", "nuisance": kinds.get(name) or kind_of_error(name)}
     unit = result["units"].get(name)
     parts = [unit] if unit and not name.endswith(f"({unit})") else []
     parts += [note for key, note in notes.items() if name in result[key]]
+    if name in observation["near_prior"]:
+        parts.append("close to its prior")
     if bound := observation["at_prior_bound"].get(name):
         parts.append(f"at the prior's {bound['side']} bound")
     return ", ".join(parts)

@@ -38,8 +38,19 @@ def test_the_posterior_is_that_under_the_whole_priors():
     assert not regions["broken"]["in_doubt"]
     assert result["model_prior"] == {"line": 0.25, "bent": 0.5, "broken": 0.25}
     assert result["focus"]["rounds"][-1]["posterior"] == verdict["posterior"]
-    assert "How the answer settled" in Path("results/report.html").read_text()
     assert result_of("choose obs.txt --no-report")["observations"] == [verdict]  # from fit.h5
+
+
+def test_the_report_gives_the_answer_before_and_after_and_counts_that_add_up():
+    focus = json.loads(Path("results/result.json").read_text())["focus"]
+    page = Path("results/report.html").read_text()
+    before, after = (focus["rounds"][i]["posterior"]["bent"] for i in (0, -1))
+    assert f"has settled.</strong> Focusing took bent from {before:.3f} to {after:.3f}." in page
+    regions, stored = focus["regions"].values(), abcrf_local.read_table("focused.h5").focus
+    assert sum(each["n_simulations"] for each in regions) == 2400
+    inside = sum(each["n_rows"] - each["n_prior_rows"] for each in regions)
+    assert inside + len(stored.outside) == 2400
+    assert f"<td>2,400</td><td>{inside:,}</td>" in page
 
 
 def test_the_prior_error_and_the_goodness_of_fit_are_those_of_the_prior_rows():

@@ -124,7 +124,8 @@ def test_draws_keep_a_ridge_conditions_whole_numbers_and_formulas(stated, tmp_pa
     kept = early < late
     columns = {"N": size, "t": early, "t2": late, "gap": late - early, "k": 2.0 ** (size % 3)}
     columns = {name: column[kept] for name, column in columns.items()}
-    definition = {"models": {"1": {"derived": {"gap": "t2 - t"}, "conditions": ["t < t2"]}}}
+    model = {"simulator": "plugin", "derived": {"gap": "t2 - t"}, "conditions": ["t < t2"]}
+    definition = {"models": {"1": model}}
     statistics = rng.normal(np.log(columns["t"] / columns["N"]), 0.05)[:, None]
     table = one_model(columns, statistics, metadata={"definition": definition} if stated else {})
     result = estimates(table, np.log(0.8), out=tmp_path, report=False, parameters=["t / N"])

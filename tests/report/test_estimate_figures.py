@@ -46,6 +46,22 @@ def test_years_have_the_range_of_their_generations_and_a_spread_is_no_rate(folde
     assert "spread of errors" in page and "error rate" not in page
 
 
+def test_rates_of_error_have_a_table_of_their_own(folder):
+    main, _, errors = (folder / "report.html").read_text().partition("Errors in the genotypes")
+    assert "<th>u<" in main and "<th>error_spread<" not in main
+    assert "<th>error_spread<" in errors.partition("</table>")[0]
+
+
+def test_parameters_close_to_their_prior_are_named_but_distant_modes_are_not(tmp_path):
+    rng = np.random.default_rng(7)
+    values = rng.uniform(-2, 2, (1500, 3))
+    table = as_table(np.zeros(1500, int), rng.normal(values[:, :2] ** [2, 1], [0.2, 4]))
+    table = replace(table, parameter_names=("signed", "vague", "idle"), parameters=values)
+    found = abcrf_local.estimate([[3, 0]], table, out=tmp_path, n_trees=20, jobs=1).to_json()
+    assert found["observations"][0]["near_prior"] == ["vague", "idle"]
+    assert "The data say little about vague, idle." in (tmp_path / "report.html").read_text()
+
+
 def test_pairs_are_in_natural_units(folder):
     figure = ElementTree.parse(folder / "figures/abclocal-posterior-pairs.svg")
     texts = {each.text for each in figure.findall(".//{*}text")}

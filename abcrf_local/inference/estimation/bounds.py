@@ -4,9 +4,7 @@ from collections.abc import Container, Mapping
 
 import numpy as np
 
-from abcrf_local.errors import listing
-from abcrf_local.inference.diagnostics import Diagnostic
-from abcrf_local.inference.estimation.estimates import AT_BOUND, Bound, Marginal
+from abcrf_local.inference.estimation.estimates import Bound, Marginal
 from abcrf_local.tables.table import Table
 
 _NEAR = 0.15  # at most this share of the prior lies between the bound and the posterior's median
@@ -14,15 +12,6 @@ _NEAR = 0.15  # at most this share of the prior lies between the bound and the p
 # exponentially toward the bound, 0.1 if it is flat, and 0.26 for a bell two SDs away.
 _UNBROKEN = 0.2
 _LEVELS = np.array([0.05, 0.5, 0.95])
-_OF_ERRORS = (
-    " A wide interval of {} may only need more simulations, best with `focus`. If it stays at the "
-    "bound, check the calls, and whether a sample is inbred or holds several populations, before "
-    "you widen its prior under `markers.errors`."
-)
-_OF_OTHERS = (
-    " Widen the prior of {} and simulate again; if the bound is a natural limit, report only the "
-    "interval's other end."
-)
 
 
 def reached(
@@ -62,20 +51,3 @@ def _piles_up(prior: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     median = (median + np.searchsorted(prior, quantiles[:, 1], "right")) / 2
     # Among the last few simulations, gaps are chance.
     return (median < _NEAR * len(prior)) & (tail <= _UNBROKEN * median + 2)
-
-
-def warnings(bounds: Mapping[str, Bound], nuisance: Container[str]) -> list[Diagnostic]:
-    if not bounds:
-        return []
-    places = ", ".join(
-        f"{name} at its {bound.side} bound ({bound.value:,.6g})" for name, bound in bounds.items()
-    )
-    message = (
-        f"The posterior piles up against an end of the prior: {places}. The true value may lie "
-        "beyond, which would bias the other estimates too."
-    )
-    if errors := [name for name in bounds if name in nuisance]:
-        message += _OF_ERRORS.format(listing(errors))
-    if others := [name for name in bounds if name not in nuisance]:
-        message += _OF_OTHERS.format(listing(others))
-    return [Diagnostic(AT_BOUND, message)]

@@ -1,23 +1,45 @@
 """The checks of estimates. A new one is a class here, and a place in `check_estimates`."""
 
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from abcrf_local.checks import Check, Outcome
 from abcrf_local.errors import listing
 from abcrf_local.inference.diagnostics import Judged, WithinSimulations
-from abcrf_local.inference.estimation.estimates import AT_BOUND, Estimates
+from abcrf_local.inference.estimation.estimates import AT_BOUND, Bound, Estimates
 
 
 class WidePriors(Check[Estimates]):
     code, question = AT_BOUND, "Are the priors wide enough?"
 
     def run(self, estimates: Estimates) -> Outcome:
+        reached = {i: bounds for i, bounds in enumerate(estimates.at_bounds) if bounds}
         return self.none_of(
-            dict.fromkeys(name for bounds in estimates.at_bounds for name in bounds),
+            dict.fromkeys(name for bounds in reached.values() for name in bounds),
             "No posterior piles up against an end of its prior.",
             "The posterior of {} piles up against an end of its prior.",
+            warnings={i: self._warning(own, estimates.nuisance) for i, own in reached.items()},
         )
+
+    def _warning(self, bounds: dict[str, Bound], nuisance: Container[str]) -> str:
+        places = ", ".join(f"{n} at its {b.side} bound ({b.value:,.6g})" for n, b in bounds.items())
+        message = (
+            f"The posterior piles up against an end of the prior: {places}. The true value may lie "
+            "beyond, which would bias the other estimates too."
+        )
+        if errors := [name for name in bounds if name in nuisance]:
+            message += (
+                f" A wide interval of {listing(errors)} may only need more simulations, best with "
+                "`focus`. If it stays at the bound, check the calls, and whether a sample is "
+                "inbred or holds several populations, before you widen its prior under "
+                "`markers.errors`."
+            )
+        if others := [name for name in bounds if name not in nuisance]:
+            message += (
+                f" Widen the prior of {listing(others)} and simulate again; if the bound is a "
+                "natural limit, report only the interval's other end."
+            )
+        return message
 
 
 @dataclass(frozen=True)
@@ -33,7 +55,13 @@ class Informative(Check[Estimates]):
         if estimates.set_by_prior:
             passed += f" Of {listing(estimates.set_by_prior, 6)} they fix only the ratios."
         faulty = [name for name in estimates.uninformative if name not in rates]
-        return self.none_of(faulty, passed, "They say next to nothing about {}.")
+        warning = (
+            f"The statistics say next to nothing about {listing(estimates.uninformative)}: the "
+            "posterior is the prior. Do not report it as an estimate; a ratio such as t/N may be "
+            "better determined."
+        )
+        failed = "They say next to nothing about {}."
+        return self.none_of(faulty, passed, failed, warning=warning if rates or faulty else "")
 
 
 class Covering(Check[Estimates]):
@@ -81,4 +109,5 @@ def check_estimates(estimates: Estimates, rates: Container[str]) -> list[Outcome
     checks = [WidePriors(), Informative(rates), Covering(), Reproducing()]
     if not any(each.accuracy for each in estimates.marginals.values()):  # nothing varies
         checks = [Reproducing()]
-    return [WithinSimulations().run(judged), *filter(None, (c.run(estimates) for c in checks))]
+    reached = replace(WithinSimulations().run(judged), warnings={})  # the estimates have them
+    return [reached, *filter(None, (c.run(estimates) for c in checks))]

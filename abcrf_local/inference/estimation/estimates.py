@@ -19,6 +19,7 @@ from abcrf_local.tables.table import TableMetadata
 FORMAT_VERSION = 1
 AT_BOUND = "at-prior-bound"
 _LEAST_GAIN = 0.02
+_LEAST_SHIFT = 0.2  # as between two normals of one mean, whose SD are 2 to 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,14 @@ class Marginal:
     prior: np.ndarray  # its simulated values
     posteriors: list[WeightedSample]  # per observation
     accuracy: Accuracy | None  # None if it is constant
+
+    @cached_property
+    def shifts(self) -> list[float]:
+        """Per observation, the mass that the data moved between the tenths of the prior."""
+        edges = np.quantile(self.prior, np.arange(1, 10) / 10, method="lower")
+        before = np.bincount(edges.searchsorted(self.prior), minlength=10) / len(self.prior)
+        after = (np.bincount(edges.searchsorted(p.values), p.weights, 10) for p in self.posteriors)
+        return [float(abs(each - before).sum() / 2) for each in after]
 
 
 @dataclass(frozen=True)
@@ -96,6 +105,11 @@ class Estimates:
                 "parameters": {
                     key: self.summary(m.posteriors[i]) for key, m in self.marginals.items()
                 },
+                "near_prior": [
+                    key
+                    for key, m in self.marginals.items()
+                    if m.accuracy and m.shifts[i] < _LEAST_SHIFT
+                ],
                 "at_prior_bound": {key: asdict(bound) for key, bound in self.at_bounds[i].items()},
                 "goodness_of_fit": asdict(self.goodness[i]),
                 **(
@@ -172,14 +186,7 @@ class Estimates:
                 "`markers.mutation_rate` and `markers.bases` give real units."
             )
             warnings.append(Diagnostic("scale-from-prior", message))
-        if self.uninformative:
-            message = (
-                f"The statistics say next to nothing about {listing(self.uninformative)}: the "
-                "posterior is the prior. Do not report it as an estimate; a ratio such as t/N may "
-                "be better determined."
-            )
-            warnings.append(Diagnostic("uninformative", message))
-        return warnings
+        return warnings + [Diagnostic(c.code, c.warning) for c in self.checks if c.warning]
 
 
 def _spans_the_prior(sample: WeightedSample, prior: np.ndarray) -> bool:

@@ -134,9 +134,6 @@ def estimate_parameters(
         ((fit, misfits),) = models[weights[i].argmax()].judge(simulated, values[None], fault, rng)
         warnings[i] += [replace(misfit, code="predictive-misfit") for misfit in misfits]
         predictive.append(Predictive.of(fit, simulated, values))
-    at_bounds = bounds.reached(marginals, shared, units.nuisance, table, len(observations))
-    for own, reached in zip(warnings, at_bounds, strict=True):
-        own += bounds.warnings(reached, units.nuisance)
     named = {n: units.of_parameters[n] for n in quantities if n in units.of_parameters}
     named |= dict.fromkeys(years, "years")
     estimates = Estimates(
@@ -155,7 +152,7 @@ def estimate_parameters(
         units=named,
         set_by_prior=[name for name in named if units.scale_is_free and marginals[name].accuracy],
         nuisance=[name for name in quantities if name in units.nuisance],
-        at_bounds=at_bounds,
+        at_bounds=bounds.reached(marginals, shared, units.nuisance, table, len(observations)),
         goodness=goodness,
         warnings=warnings,
         predictive=predictive,
