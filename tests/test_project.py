@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,10 @@ def test_imports_point_down(layer):
 
 def test_inference_knows_neither_focus_nor_genetics():
     assert not imports_of("inference", ["focusing", "popgen"])
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    TopologicalSorter(IMPORTS).prepare()  # its CycleError lists the circle
 
 
 def test_the_command_starts_without_heavy_libraries():
