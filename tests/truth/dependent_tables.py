@@ -51,7 +51,7 @@ ASKED_ABOUT = {
 
 def counts(rng, labels):
     """The mean, variance and share of zeros of 50 counts: lattices that depend on each other."""
-    found = rng.poisson(rng.gamma(1 + labels, 0.5)[:, None], (len(labels), 50))
+    found = rng.poisson(rng.gamma(1 + labels, 2)[:, None], (len(labels), 50))
     return np.column_stack([found.mean(1), found.var(1), (found == 0).mean(1)])
 
 

@@ -51,6 +51,10 @@ def come_in_clumps(points: np.ndarray) -> bool:
         ].copy()
         for probe in probes
     ]
-    distances = np.sort(np.linalg.norm(points[nearest] - probes[:, None], axis=2))[:, 1:]
-    steps = np.arange(1, _NEIGHBOURS) * np.diff(np.log(distances + 1e-30), axis=1)
-    return bool(np.mean(steps.max(axis=1) > _GAP * steps.mean(axis=1).clip(min=1e-3)) >= 0.2)
+    offsets = points[nearest] - probes[:, None]
+    distances = np.linalg.norm(offsets, axis=2)
+    steps = np.arange(1, _NEIGHBOURS) * np.diff(np.log(np.sort(distances)[:, 1:] + 1e-30), axis=1)
+    has_gap = steps.max(axis=1) > _GAP * steps.mean(axis=1).clip(min=1e-3)
+    # Noise moves every statistic, whereas neighbours on a lattice agree in some.
+    closest = offsets[np.arange(_PROBES), distances.argsort(axis=1)[:, 1]]
+    return bool(np.mean(has_gap & ((closest != 0).mean(axis=1) > 0.7)) >= 0.2)

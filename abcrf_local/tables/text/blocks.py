@@ -36,11 +36,11 @@ def read_rows(
     if label_column is not None:
         places[label_column] = cells.LABEL
     # A repeated header of numbers would pass for a plain line.
-    heading = (
-        [float(n) for n in names] if all(n.replace(".", "", 1).isdecimal() for n in names) else []
-    )
+    is_numeric = all(name.replace(".", "", 1).isdecimal() for name in names)
+    heading = list(map(float, names)) if is_numeric else []
 
     def parse(lot: tuple[int, int, bytes]) -> Block:
+        """The kernel takes the lines that it is sure of, and leaves the others the code −1."""
         first_line, n_lines, text = lot[0], lot[1], repair(lot[2])
         values, data = np.empty((n_lines, len(columns))), np.frombuffer(text, np.uint8)
         if len(text) < _COMPILED_FROM_BYTES:
