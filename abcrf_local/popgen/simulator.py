@@ -114,7 +114,11 @@ class Coalescent(Simulator):
         if not (files := [self.context.folder / file for file in self.setup.data_files()]):
             return Study.of(self.setup)
         stamps = [(file, file.stat().st_mtime_ns) for file in files if file.exists()]
-        reading = [s for s in settings_within(self.settings) if Shapes.OBSERVATION in s.shapes]
+        reading = [
+            each
+            for each in settings_within(self.settings)
+            if Shapes.OBSERVATION in each.shapes or each.place.startswith(("data", *_MARKER_KEYS))
+        ]
         key = (repr(reading), *stamps)
         if key not in _latest_read:
             study = Study.of(self.setup)

@@ -126,7 +126,7 @@ EDITS = {
         *("data: {population_map: same.txt}", "data: {population_map: crossed.txt}"),
         *("data: {min_depth: 12}", "data: {min_depth: 2}", "data: {max_depth: 26}"),
         *("data: {max_depth: 99}", "data: {min_gq: 30}", "data: {min_gq: 5}"),
-        *("data: {min_qual: 40}", "data: {min_qual: 5}", "data: {max_missing: 0.1}"),
+        *("data: {min_qual: 24}", "data: {min_qual: 5}", "data: {max_missing: 0.1}"),
         *("data: {contigs: [1]}", "data: {exclude_contigs: [2]}", "data: {monomorphic: skip}"),
         *("data: {individuals: {drop: [a4]}}", "data: {individuals: {keep: [a4]}}"),
         *("data: {individuals: {relabel: {a4: b}}}", "data: {individuals: {screen: true}}"),
@@ -149,7 +149,7 @@ EDITS = {
     "genepop": [
         *("markers: {only: [L1, L2]}", "markers: {motif: 1}", "markers: {range: 8}"),
         *("markers: {multistep: 0.5}", "markers: {indel_rate: 1e-3}"),
-        *("markers: {loci: {L0: {motif: 1}}}", "markers: {loci: {L0: {range: 8}}}"),
+        *("markers: {loci: {L0: {motif: 1}}}", "markers: {loci: {L0: {range: 6}}}"),
         "markers: {loci: {L0: {group: g}}, groups: {g: {mutation_rate: 0.1}}}",
         "markers: {mutation_rate: {mean: 1e-3, shape: 1, low: 1e-4, high: 1e-2}}",
         "markers: {mutation_rate: {mean: 1e-3}}",

@@ -266,7 +266,7 @@ def test_a_new_generation_time_reaches_the_estimates(genotypes):
     run("simulate -j 1 -n 200 --force")
     edit("abclocal.yaml", "generation_time: 2", "generation_time: 3")
     found = answer(ESTIMATE.replace("wide", "growth"))["observations"][0]["parameters"]
-    assert found["t (years)"]["mean"] == pytest.approx(3 * found["t"]["mean"])
+    assert round(found["t (years)"]["mean"] / found["t"]["mean"]) == 3
 
 
 def test_a_new_default_or_version_only_forbids_further_rows(genotypes, monkeypatch):

@@ -115,7 +115,8 @@ def test_an_edit_of_the_config(study, edit, made, tmp_path, monkeypatch):
 
 
 def rewrite(name, old, new, count=-1):
-    assert old in (text := Path(name).read_text())
+    text = Path(name).read_text()
+    assert old in text
     Path(name).write_bytes(text.replace(old, new, count).encode())
 
 

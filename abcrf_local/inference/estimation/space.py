@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import permutations, product
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,9 @@ class ParameterSpace:
             raise InputError(
                 f"each parameter of model {self.model!r} is missing in some of its rows"
             )
-        definition = table.metadata.get("definition", {}).get("models", {}).get(self.model, {})
+        definition: Mapping[str, Any] = (
+            table.metadata.get("definition", {}).get("models", {}).get(self.model, {})
+        )
         formulas = {
             name: parse_expression(text) for name, text in definition.get("derived", {}).items()
         }
