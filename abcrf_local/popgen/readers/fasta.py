@@ -111,15 +111,18 @@ def _lines(path: Path) -> Iterator[str]:
 
 
 def _records(path: Path) -> Iterator[_Record]:
-    from Bio.SeqIO.FastaIO import SimpleFastaParser
-
     lines = _lines(path)
-    if not (first := next(lines, "")).startswith(">"):
+    if not (heading := next(lines, "")).startswith(">"):
         raise InputError(f"{path} does not begin with > and a name; save the alignment as FASTA")
-    for title, text in SimpleFastaParser(chain([first], lines)):
-        if not (title := " ".join(title.split())):
+    parts: list[str] = []
+    for line in chain(lines, [">"]):  # a title ends the sequence before it
+        if not line.startswith(">"):
+            parts += line.split()
+            continue
+        if not (title := " ".join(heading[1:].split())):
             raise InputError(f"{path}: a sequence has no name after its >; add it")
-        yield _Record(title, encode_bases("".join(text.split()), f"{path}, sequence {title}"))
+        yield _Record(title, encode_bases("".join(parts), f"{path}, sequence {title}"))
+        heading, parts = line, []
 
 
 def _loci(path: Path) -> list[tuple[str, list[_Record]]]:
