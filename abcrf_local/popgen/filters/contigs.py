@@ -26,6 +26,7 @@ _SUGGESTIVE_NAME = re.compile(
 _NOTABLE_SHARE = 0.01  # of the SNPs; fewer move no statistic
 _LONG = 100_000  # bases; over fewer, two alike haplotypes leave anyone homozygous
 _FEW_HETEROZYGOTES, _EXPECTED_HETEROZYGOTES = 0.2, 4  # times those expected; the least to tell by
+_DEFICIT = 0.75  # times those expected
 _HOMOZYGOUS_BY_CHANCE = 0.03  # share of the individuals, at the least
 _FALSE_ALARMS = 1e-3
 _TESTED_CALLS = 2_000_000
@@ -83,7 +84,7 @@ def question_autosomes(
     signs = {"by name": [each for each in named if plain_contig(names[each]) not in usual]}
     if vcf.other_ploidy is not None:
         odd = np.bincount(vcf.contigs[kept], vcf.other_ploidy.any(axis=1)[kept], len(names))
-        if n_sites[mostly := 2 * odd > n_sites].sum() > _NOTABLE_SHARE * kept.sum():
+        if _NOTABLE_SHARE < n_sites[mostly := 2 * odd > n_sites].sum() / max(kept.sum(), 1) < 0.6:
             signs["by calls of another ploidy"] = np.flatnonzero(mostly).tolist()
     if genotypes.ploidy == 2:
         rows = np.flatnonzero(kept & (sites.minor_counts() > 0))
@@ -121,8 +122,10 @@ def _homozygous_contigs(places: np.ndarray, contigs: np.ndarray, snps: Genotypes
     judged = expected >= _EXPECTED_HETEROZYGOTES
     n_judged = judged.sum(axis=1)
     n_homozygous = (judged & (found[:-1] < _FEW_HETEROZYGOTES * expected)).sum(axis=1)
-    shares, odd = n_homozygous / n_judged.clip(1), []
-    for each in np.flatnonzero(shares >= 0.2):
+    # Where haplotypes are few, those with a clear deficit on other contigs show what chance can do.
+    low = np.maximum(_FEW_HETEROZYGOTES * expected, _DEFICIT * expected - np.sqrt(expected))
+    shares, odd = (judged & (found[:-1] < low)).sum(axis=1) / n_judged.clip(1), []
+    for each in np.flatnonzero(5 * n_homozygous > n_judged):
         others = np.delete(shares, each)[np.delete(n_judged, each) > 0]
         usual = max(np.median(others) if len(others) else 0, _HOMOZYGOUS_BY_CHANCE)
         chance = scipy.special.bdtrc(n_homozygous[each] - 1, n_judged[each], usual)

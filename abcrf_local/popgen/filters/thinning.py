@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from abcrf_local.jit import kernel
+
 _STRIDE_GROWTH = 1.05
 NEIGHBOURING = 20  # bases: within one locus, however short its reads
 
@@ -9,13 +11,17 @@ NEIGHBOURING = 20  # bases: within one locus, however short its reads
 def thin(contigs: np.ndarray, starts: np.ndarray, ends: np.ndarray, distance: float) -> np.ndarray:
     """Indices of loci that lie `distance` apart or on different contigs, taken from the left."""
     order = np.lexsort((starts, contigs))
-    kept, current, free_from = [], None, 0.0
-    columns = (each[order].tolist() for each in (contigs, starts, ends))
-    for index, contig, start, end in zip(order.tolist(), *columns, strict=True):
-        if contig != current or start >= free_from:
-            kept.append(index)
-            current, free_from = contig, end + distance
-    return np.sort(np.array(kept, np.int64))
+    kept = np.zeros(len(order), bool)
+    _keep_apart(order, np.array([contigs, starts, ends], np.int64), float(distance), kept)
+    return np.flatnonzero(kept)
+
+
+@kernel
+def _keep_apart(order: np.ndarray, loci: np.ndarray, distance: float, kept: np.ndarray) -> None:
+    current, free_from = -1, 0.0
+    for index in order:
+        if loci[0, index] != current or loci[1, index] >= free_from:
+            kept[index], current, free_from = True, loci[0, index], loci[2, index] + distance
 
 
 def thin_evenly(

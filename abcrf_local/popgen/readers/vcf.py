@@ -23,7 +23,6 @@ from abcrf_local.popgen.readers.vcf_alleles import NO_VARIANT, AlleleTable, alle
 from abcrf_local.popgen.readers.vcf_columns import CHROM, FILTER, ID, QUAL, Columns
 from abcrf_local.popgen.readers.vcf_genotypes import CallReader, malformed
 from abcrf_local.popgen.readers.vcf_sites import (
-    INVARIANT,
     SNP,
     SiteCounter,
     classify,
@@ -123,6 +122,8 @@ class Vcf:
                 f"other headings, separated by tabs, not by {line[:40]!r}"
             )
         individuals = [name.strip() for name in line.split("\t")[9:]]
+        if individuals and line.split("\t")[8].strip().upper() != "FORMAT":
+            raise InputError(f"{path}: its ninth heading is not FORMAT; export a standard VCF")
         if not individuals:
             raise InputError(f"{path} has no genotype columns; export it with them")
         name, count = Counter(individuals).most_common(1)[0]
@@ -142,7 +143,7 @@ class Vcf:
 
     def read(self, calls: CallReader, keep_imputed: bool = False) -> VcfSites:
         """Afterwards the attributes set here give the account of the whole file."""
-        self._calls, self._counter, self.used = calls, SiteCounter(), calls.used
+        self._calls, self._counter, self.used = calls, SiteCounter(calls.options), calls.used
         records = self.gather(self._records())
         self.findings = calls.finish(self.path, keep_imputed)
         self.imputed = calls.imputed or (self.names_imputer and not calls.options.min_depth)
@@ -153,10 +154,13 @@ class Vcf:
             if self._counter.may_list_all_sites:
                 snps.append(places)
         self.coverage = self._counter.coverage(np.concatenate(snps))
-        if self.coverage.all_sites and not self._counter.counts[INVARIANT]:
+        if (
+            self.coverage.all_sites
+            and self.coverage.callable.n_bases < 1.5 * self._counter.n_variable
+        ):
             raise InputError(
-                f"{self.path} lists invariant sites, but none has enough calls; check the filters "
-                "under `data`, or remove those lines and say which bases were callable"
+                f"{self.path} lists invariant sites, but hardly any has enough calls; check the "
+                "filters under `data`, or remove those lines and say which bases were callable"
             )
         return sites
 
@@ -265,8 +269,8 @@ def _number(text: str) -> float:
 
 def _ancestors(lines: Columns, table: AlleleTable, sites: np.ndarray) -> np.ndarray:
     """The AA tag's letter at each of these sites, or `?`."""
-    tags, codes = lines.ancestral_tags()
-    lengths, codes = np.array([len(tag) for tag in tags], int), codes[table.lines[sites]]
+    tags, codes = lines.ancestral_tags(table.lines[sites])
+    lengths = np.array([len(tag) for tag in tags], int)
     letters = np.frombuffer("".join(["?", *tags]).encode("ascii", "replace").upper(), np.uint8)
     places = (np.cumsum(lengths) - lengths)[codes] + table.offsets[sites] + 1
     return letters[np.where(lengths[codes] == table.lengths[sites], places, 0)]

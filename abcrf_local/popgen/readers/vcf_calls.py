@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from abcrf_local.jit import count_bits, inlined, kernel, trailing_zeros
-from abcrf_local.popgen.engines.draws import uint64
+from abcrf_local.popgen.engines.draws import int64, uint64
 from abcrf_local.popgen.filters.genotypes import MAX_DEPTH, MISSING
 from abcrf_local.popgen.readers.vcf_alleles import NO_BASE, NO_VARIANT, AlleleTable
 
@@ -17,6 +17,7 @@ HEMIZYGOUS = -1  # for a ploidy: one allele, which callers may write twice
 TWO_ALLELES = 2  # the call of such an individual, if it is heterozygous
 OTHER_PLOIDY = -2  # in place of MISSING, until the whole file has been read
 DOUBTED = 3  # added to a call that no read supports, until the whole file says what it means
+_UNNAMED = 0b111 << 20  # among the bases carried: an index beyond ALT makes a site multiallelic
 _UNKNOWN = -1  # a depth or quality that the call does not state
 _TAB, _NEWLINE, _COLON, _COMMA, _DOT, _SLASH, _BAR, _MINUS, _ZERO, _NINE = b"\t\n:,./|-09"
 
@@ -78,8 +79,10 @@ def parse_calls(
             if each >= 0 and not (invariant and not lacking[samples[each]]):
                 one, two, n, flat = _UNKNOWN, _UNKNOWN, 1, False
                 depth, allele_depths, quality = _UNKNOWN, _UNKNOWN, _UNKNOWN
-                for field in range(last_field + 1):
-                    if field == gt:
+                if gt == 0:  # where it belongs, and many files have nothing else
+                    at, one, two, n = _genotype(text, at)
+                for field in range(last_field + 1 if last_field else 0):
+                    if field == gt and gt > 0:
                         at, one, two, n = _genotype(text, at)
                     elif field == dp:
                         at, depth = _sum(text, at)
@@ -94,8 +97,10 @@ def parse_calls(
                     if text[at] != _COLON:
                         break
                     at += uint64(1)
-                if n == 0 or max(one, two) >= n_alleles:
+                if n == 0:
                     return cell
+                if two >= n_alleles:
+                    one, carried = _UNKNOWN, carried | _UNNAMED
                 depth = allele_depths if depth == _UNKNOWN else depth
                 if depth != _UNKNOWN:
                     stated[0] = True
@@ -105,7 +110,7 @@ def parse_calls(
                 shallow = max(depth, 0) < min_depth and not (invariant and depth == _UNKNOWN)
                 unsure = max(quality, 0) < min_gq and not (invariant and quality == _UNKNOWN)
                 kind = CALLED
-                if min(one, two) == _UNKNOWN:
+                if one == _UNKNOWN:
                     kind = BLANK
                 elif n != ploidies[each] and (ploidies[each] != HEMIZYGOUS or n > 2):
                     kind = OF_OTHER_PLOIDY
@@ -155,6 +160,11 @@ def parse_calls(
 @inlined
 def _genotype(text: np.ndarray, at: int) -> tuple[int, int, int, int]:
     """Where it ends, its least and greatest allele, and how many it has: 0 if it is malformed."""
+    one = uint64(text[at]) - uint64(_ZERO)
+    if one < 10 and (text[at + uint64(1)] == _SLASH or text[at + uint64(1)] == _BAR):
+        two = uint64(text[at + uint64(2)]) - uint64(_ZERO)
+        if two < 10 and _ends_field(text[at + uint64(3)]):  # as nearly all are
+            return at + uint64(3), int64(min(one, two)), int64(max(one, two)), 2
     if text[at] == _SLASH or text[at] == _BAR:  # VCF 4.4 may give the first allele a phase
         at += uint64(1)
     least, greatest, n_alleles = 10**9, _UNKNOWN, 0

@@ -35,16 +35,18 @@ class Columns:
         texts, codes = self.distinct(column, column)
         return np.array([function(text) for text in texts])[codes]
 
-    def ancestral_tags(self) -> tuple[list[str], np.ndarray]:
+    def ancestral_tags(self, lines: np.ndarray) -> tuple[list[str], np.ndarray]:
         """As `distinct`, of the allele in the AA tag, which is empty without one."""
-        return self._distinct(*self._tag(b"AA=")[:2])
+        return self._distinct(*self._tag(b"AA=", lines)[:2])
 
     def block_ends(self) -> np.ndarray:
         """The number in each line's END tag, or -1."""
-        return self._tag(b"END=")[2]
+        return self._tag(b"END=", slice(None))[2]
 
-    def _tag(self, name: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        starts, ends = self.starts[:, INFO].copy(), self.starts[:, FORMAT] - 1
+    def _tag(
+        self, name: bytes, lines: np.ndarray | slice
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        starts, ends = self.starts[lines, INFO].copy(), self.starts[lines, FORMAT] - 1
         numbers = np.empty_like(starts)
         _narrow_to_tag(self.text, np.frombuffer(name, np.uint8), starts, ends, numbers)
         return starts, ends, numbers

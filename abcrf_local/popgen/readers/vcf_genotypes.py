@@ -21,7 +21,7 @@ from abcrf_local.popgen.readers.vcf_calls import (
     CallRules,
     Calls,
 )
-from abcrf_local.popgen.readers.vcf_columns import ALT, CALLS, FORMAT, Columns
+from abcrf_local.popgen.readers.vcf_columns import CALLS, FORMAT, Columns
 
 
 def malformed(path: Path, line: int, cause: str) -> InputError:
@@ -82,10 +82,8 @@ class CallReader:
         written = lines.cell(line, CALLS).split("\t")
         cause = f"{len(written)} genotypes for {len(self.individuals)} individuals"
         if len(written) == len(self.individuals):
-            cause = (
-                f"{self.individuals[column]} has {written[column][:20]!r}, not a genotype like 0/1 "
-                f"or ./. of REF and the ALT {lines.cell(line, ALT)[:20]!r}"
-            )
+            name = self.individuals[column]
+            cause = f"{name} has {written[column][:20]!r}, not a genotype like 0/1 or ./."
         raise malformed(path, lines.numbers[line], cause)
 
     def count(self, calls: np.ndarray, classes: np.ndarray) -> None:

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from abcrf_local.popgen.filters.options import Data
 from abcrf_local.popgen.findings import Reason, Skips
 from abcrf_local.popgen.readers.stretches import POSITION_BITS, Stretches
 from abcrf_local.popgen.readers.vcf_alleles import NO_VARIANT, OTHER_VARIANT, SUBSTITUTION
@@ -79,11 +80,12 @@ class Coverage:
 class SiteCounter:
     """`add` each block's sites. Only what is no plain SNP is kept, and that as stretches."""
 
-    def __init__(self) -> None:
+    def __init__(self, options: Data) -> None:
+        self._unlinked = options.unlinked
         self.counts = np.zeros(len(CLASSES), np.int64)
         self._bases: dict[int, list[Stretches]] = defaultdict(list)
         self._lost: dict[int, list[np.ndarray]] = {k: [np.zeros(0, np.int64)] for k in _MAY_BE_SNPS}
-        self._n_invariant = 0  # bases whose records have no ALT
+        self._n_invariant = self.n_variable = 0  # bases
 
     @property
     def skipped(self) -> Skips:
@@ -101,6 +103,9 @@ class SiteCounter:
         self.counts += np.bincount(classes, minlength=len(CLASSES))
         starts, ends = records
         self._n_invariant += int((ends - starts)[offered == NO_VARIANT].sum())
+        self.n_variable += np.count_nonzero((classes == SNP) & found.enough & (found.n_carried > 1))
+        if not self._unlinked:  # or else SNPs that do not vary may lie at made-up positions
+            self._n_invariant += np.count_nonzero((classes == SNP) & (found.n_carried < 2))
         classes = np.where((classes == SNP) & ~found.enough, _UNCALLED_SNP, classes)
         noted = (classes != SNP) | (ends - starts > 1)
         for kind in np.flatnonzero(np.bincount(classes[noted])).tolist():
@@ -118,7 +123,7 @@ class SiteCounter:
 
     @property
     def may_list_all_sites(self) -> bool:
-        return bool(self._n_invariant > self.counts[SNP])
+        return bool(self._n_invariant > 2 * self.n_variable)
 
     def coverage(self, snps: np.ndarray) -> Coverage:
         """`snps` are the places of all, if the file `may_list_all_sites`."""

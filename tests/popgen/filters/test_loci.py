@@ -114,3 +114,10 @@ def test_snps_beyond_the_stated_length_of_a_locus_are_refused(tmp_path):
     data = write_vcf(tmp_path, [f"c {at} {SNP}" for at in (5, 70)], header=["##contig=<ID=c>"])
     with pytest.raises(InputError, match="does not declare its contigs' lengths"):
         summary_of(data, SEQUENCE | {"length": 50})
+
+
+def test_invariant_sites_that_are_never_called_are_refused(tmp_path):
+    uncalled = INVARIANT.replace("0/0", "./.")
+    data = write(tmp_path, [(at, uncalled if at % 10 else SNP) for at in range(1, 101)])
+    with pytest.raises(InputError, match="hardly any has enough calls"):
+        summary_of(data, SEQUENCE)

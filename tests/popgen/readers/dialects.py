@@ -135,14 +135,19 @@ def freebayes(snps, rng):
         yield line(first, ref, ",".join(alleles[1:]), calls=calls, shift=start - first.position)
 
 
-def all_sites(snps, rng):
+def all_sites(snps, rng, alt="."):
     """Sites without calls have ./., or no line."""
     at = {snp[:2]: snp for snp in snps}
     for contig, position in np.argwhere(np.ones((N_CONTIGS, LENGTH))) + 1:
         if (contig, position) in at:
             yield line(at[contig, position])
         elif position <= CALLED or contig % 2:
-            yield invariant(contig, position, "0/0" if position <= CALLED else "./.")
+            yield invariant(contig, position, "0/0" if position <= CALLED else "./.", alt)
+
+
+def all_sites_with_alt(snps, rng):
+    """As ANGSD and simulators write them."""
+    return all_sites(snps, rng, "T")
 
 
 def merged_gvcf(snps, rng):
@@ -161,7 +166,7 @@ def merged_gvcf(snps, rng):
         yield block(contig, CALLED + 1, LENGTH, "0/0:0:0")
 
 
-WITH_INVARIANT_SITES = [all_sites, merged_gvcf]
+WITH_INVARIANT_SITES = [all_sites, all_sites_with_alt, merged_gvcf]
 DIALECTS = [bcftools, angsd, gatk, stacks, ipyrad, split, plink, tskit, lower_case_and_half_calls]
 DIALECTS += [freebayes, *WITH_INVARIANT_SITES]
 

@@ -81,9 +81,12 @@ def test_a_damaged_genotype_is_refused_or_read_as_written(tmp_path, seed):
         cell = "".join(rng.choice([*"0011//|.", "N", "-", ",", "é"], rng.integers(1, 5)))
         path = write(tmp_path, [CALLS, f"0/1 {cell} 0/0 1/1"])
         alleles = [-9 if each == "." else int(each) for each in re.findall(r"\d+|\.", cell)]
-        if not re.fullmatch(r"[/|]?(\d+|\.)([/|](\d+|\.))*", cell) or max(alleles) > 1:
+        if not re.fullmatch(r"[/|]?(\d+|\.)([/|](\d+|\.))*", cell):
             with pytest.raises(InputError, match=r"line 8: a2 has .* not a genotype"):
                 read(path)
+            continue
+        if max(alleles) > 1:  # an allele that ALT does not name
+            assert read(path).file.skipped == {"multiallelic": 1}
             continue
         expected = sum(alleles) if len(alleles) == 2 and min(alleles) >= 0 else -1
         assert read(path).calls[1].tolist() == [1, expected, 0, 2]
@@ -254,3 +257,10 @@ def test_files_for_each_chromosome_need_the_same_individuals(tmp_path):
         InputError, match=r"chr2.vcf and .* differ in their individuals .their order"
     ):
         summary_of(data | {"file": str(tmp_path / "chr*.vcf")})
+
+
+def test_a_table_with_other_columns_is_no_vcf(tmp_path):
+    path = write(tmp_path, [CALLS])
+    path.write_text(path.read_text().replace("\tID\t", "\t"))
+    with pytest.raises(InputError, match="ninth heading is not FORMAT"):
+        read(path)
