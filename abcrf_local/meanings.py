@@ -15,6 +15,7 @@ _SHARE = 0.25  # of the weight of all faulty statistics must be that trait's
 _FAMILIES = {
     # SNPs
     r"ML[1-4]p": "share of loci at which these samples are fixed for one allele",
+    "CARRY[1-4]": "alleles per SNP that just this many samples carry, these among them",
     "HW": "heterozygosity within the sample",
     "HB": "heterozygosity between the two samples",
     "FST1": "FST specific to the sample",

@@ -79,7 +79,7 @@ def losses(config, n_rows, jobs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=15_000)
+    parser.add_argument("--rows", type=int, default=10_000)
     parser.add_argument("--jobs", type=int, default=2)
     given, met = parser.parse_args(), []
     for name, problem in PROBLEMS.items():

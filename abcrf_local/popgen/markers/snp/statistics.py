@@ -19,8 +19,9 @@ from abcrf_local.popgen.statistics.sets import Statistics
 from abcrf_local.popgen.variants import Variants
 
 # With more samples the default has no triples or quartets. Their f3 and f4 are sums of the pairs'
-# heterozygosities, and `python -m benchmarks.many_samples` shows that nothing is lost.
+# heterozygosities, and `_carriers` stands in for the rest: see `benchmarks.many_samples`.
 MOST_WITH_ALL_TUPLES = 5
+_CARRYING = 2, 3, 4  # samples
 _FIXED, _WITHIN, _BETWEEN, _FST, _NEI, _ADMIXTURE, _F3, _F4 = range(8)
 
 
@@ -40,8 +41,8 @@ class SnpStatistics:
         jobs: list[list[int]] = []
         columns: list[int] = []  # in the flattened (jobs, 2) array of means and variances
         self.rows: dict[str, slice] = {}
-        only_pairs = n_samples > MOST_WITH_ALL_TUPLES and not diyabc
-        for family, kind, tuples in _families(n_samples, only_pairs):
+        self.only_pairs = n_samples > MOST_WITH_ALL_TUPLES and not diyabc
+        for family, kind, tuples in _families(n_samples, self.only_pairs):
             rows = range(len(jobs), len(jobs) + len(tuples))
             self.rows[family] = slice(rows.start, rows.stop)
             jobs += [[kind, len(each), *each] + [0] * (n_samples - len(each)) for each in tuples]
@@ -53,6 +54,10 @@ class SnpStatistics:
                 self.names += [f"{family}{suffix}_{each}" for each in labels]
         self.jobs = np.array(jobs, np.int64)
         self.columns = np.array(columns)
+        if self.only_pairs:
+            labels = [*shown, *(label(pair, shown) for pair in subsets(n_samples, 2))]
+            self.names += [f"CARRY1_{name}" for name in shown]
+            self.names += [f"CARRY{number}_{each}" for number in _CARRYING for each in labels]
 
     def __call__(self, sites: Sites) -> np.ndarray:
         counts, totals = (np.array(a.T, float, order="C") for a in (sites.counts, sites.totals))
@@ -72,7 +77,23 @@ class SnpStatistics:
             specific[:, 1] /= between.mean() ** 2
         else:
             specific[:] = 0
-        return moments.ravel()[self.columns]
+        values = moments.ravel()[self.columns]
+        return np.append(values, _carriers(counts, totals)) if self.only_pairs else values
+
+
+def _carriers(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Per SNP, the alleles found in just 1, 2, 3 or 4 samples, by the samples and pairs among them.
+
+    Gene flow shows in the rare alleles that it shares. Both arrays are (samples, sites).
+    """
+    present = np.hstack([counts > 0, counts < totals])
+    n_carrying, pairs = present.sum(axis=0), np.triu_indices(len(counts), 1)
+    parts = [present[:, n_carrying == 1].sum(axis=1)]
+    for number in _CARRYING:
+        carried = present[:, n_carrying == number].astype(float)
+        together = carried @ carried.T
+        parts += [together.diagonal(), together[pairs]]
+    return np.concatenate(parts) / max(counts.shape[1], 1)
 
 
 def diversity_per_base(sample_names: Sequence[str]) -> Statistics:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from abcrf_local import InputError
+from abcrf_local.meanings import Meanings
 from abcrf_local.popgen.filters.sites import Sites
 from abcrf_local.popgen.markers.snp.statistics import SnpStatistics
 from tests.popgen.builders import coalescent, random_sites
@@ -83,7 +84,7 @@ def test_statistics_are_defined_without_any_variation():
 def test_many_samples_have_the_statistics_of_pairs_alone(n_samples):
     names = [f"p{index}" for index in range(n_samples)]
     default = SnpStatistics(names)
-    assert len(default.names) == 5 * n_samples + 7 * n_samples * (n_samples - 1) // 2 + 2
+    assert len(default.names) == 9 * n_samples + 10 * n_samples * (n_samples - 1) // 2 + 2
     sites = random_sites(np.random.default_rng(n_samples), n_samples)
     found = dict(zip(default.names, default(sites), strict=True))
     last = Sites(sites.counts[:, -4:], sites.copies[:, -4:])
@@ -95,6 +96,23 @@ def test_many_samples_have_the_statistics_of_pairs_alone(n_samples):
     a, b, c, d = names[-4:]
     f4 = sum(found[f"HBm_{x}.{y}"] - found[f"HBm_{x}.{z}"] for x, y, z in ((a, d, c), (b, c, d)))
     assert f4 / 2 == pytest.approx(expected[f"F4m_{a}.{b}.{c}.{d}"])
+
+
+def test_alleles_are_counted_by_the_samples_that_carry_them():
+    sites = random_sites(np.random.default_rng(3), 7, n_sites=400)
+    statistics = SnpStatistics("abcdefg")
+    carriers = [
+        {name for name, count in zip("abcdefg", row, strict=True) if count}
+        for row in (*sites.counts, *(sites.copies - sites.counts))
+    ]
+    found = dict(zip(statistics.names, statistics(sites), strict=True))
+    found = {name: value for name, value in found.items() if name.startswith("CARRY")}
+    for name, value in found.items():
+        number, members = int(name[5]), {*name[7:].split(".")}
+        count = sum(len(each) == number and members <= each for each in carriers)
+        assert value == pytest.approx(count / len(sites))
+    assert {name[5] for name, value in found.items() if value} == {*"1234"}
+    assert all(map(Meanings(statistics.names).of, statistics.names))
 
 
 def test_diyabcs_set_has_every_tuple_of_many_samples():
