@@ -123,8 +123,8 @@ def import_table(
 
 def _header(importer: TableImporter, command: Command) -> TableHeader:
     """With every row seen, settle the columns' roles and the models' order."""
-    parameters, statistics = importer.roles()
     counts = importer.models.in_order(importer.spool.counts, listing(command.files))
+    parameters, statistics = importer.roles()
     record: dict[str, Any] = {"command": str(command), "files": command.files}
     if not importer.sources[0].has_header:  # an observation may be one more such line
         record["columns"] = importer.sources[0].names

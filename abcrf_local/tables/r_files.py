@@ -67,7 +67,7 @@ def observed_frame(members: list[RTables], wanted: Sequence[str], place: str) ->
             f"{place}: which of {listing(rivals)} holds the observed statistics? Call it `obs`, "
             "with the statistics' names, or save it alone with saveRDS()"
         )
-    return _side_by_side(*holders.values(), place)
+    return _side_by_side(next(iter(holders.values())), place)
 
 
 def _side_by_side(frames: list[tuple[str, Frame]], place: str | Path) -> Frame:

@@ -139,7 +139,7 @@ def _number(text: np.ndarray, start: int, decimal: int) -> tuple[float, int]:
         exponent, end = _digits(text, first, np.uint64(0))
         if not 0 < end - first < 5:
             return np.nan, start
-        power, at = power + np.int64(exponent) * (-1 if text[at + 1] == _MINUS else 1), end
+        power, at = power + int(np.int64(exponent)) * (-1 if text[at + 1] == _MINUS else 1), end
     value = _scaled(whole, power) if abs(power) <= _MAX_POWER else np.nan
     if np.isnan(value):
         return np.nan, start

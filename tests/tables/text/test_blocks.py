@@ -82,6 +82,7 @@ def test_statistics_named_by_numbers(imported):
         (CLEAN + ",1,2\n", "row 4: the model is missing"),
         (CLEAN + "A,1,2\n", "one model or two"),
         (CLEAN + "Total,1.75,5\n", "no simulation"),
+        (CLEAN + "Total,1.75,\n", "no simulation"),
         ("model N r pi\na 10 0.5\nb 20 0.3 0.5\n", "line 2: 3 fields"),
         ("model\tpi\na\t1,234\nb\t5\n", "thousands"),
         ("model;pi\na;0,5\nb;1.234\n", "thousands"),
