@@ -106,7 +106,7 @@ def test_a_truncated_file(path, size, message):
 
 def test_foreign_newer_and_other_files(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 3
+        file.attrs["format_version"] += 1
     with pytest.raises(InputError, match="upgrade abclocal"):
         describe(path)
     with create_hdf5(path, "fit", 1) as file:
