@@ -97,6 +97,13 @@ class Skipped(Finding):
 
 
 @dataclass(frozen=True)
+class CallableBases(Finding):
+    count: int
+    LINE = "{count:,} bases of the file are callable"
+    SENTENCE = "SNPs were sought in the file's {count:,} callable bases."
+
+
+@dataclass(frozen=True)
 class SetMissing(Finding):
     """A counted class of calls that were taken as missing."""
 

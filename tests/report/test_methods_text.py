@@ -21,7 +21,7 @@ def test_the_data_are_described_in_sentences(tmp_path):
     rng, names = np.random.default_rng(1), [f"{sample}{i}" for sample in "ab" for i in range(5)]
     calls = rng.choice(["0/0", "0/1", "1/1", "./."], (60, 10), p=[0.4, 0.3, 0.25, 0.05])
     records = [f"{i // 2} {10 + i} A C . . {' '.join(row)}" for i, row in enumerate(calls)]
-    data = write_vcf(tmp_path, [*records, f"99 1 A C,G . . {' '.join(calls[0])}"], names)
+    data = write_vcf(tmp_path, [*records, f"99 1 A C,G . . {'0/1 0/2 ' * 5}"], names)
     data |= {"individuals": {"drop": ["a0"], "relabel": {"a1": "b"}}, "thinning": "first"}
     summary = abc.summarize(None, config_with(data=data, markers={"min_count": 2}))
     text = " ".join(preparation(findings_of(summary.observations.provenance)))

@@ -24,6 +24,7 @@ _SUGGESTIVE_NAME = re.compile(
     re.I,
 )
 _NOTABLE_SHARE = 0.01  # of the SNPs; fewer move no statistic
+_WHOLE_GENOME = 0.6  # a share that no sex chromosome has
 _LONG = 100_000  # bases; over fewer, two alike haplotypes leave anyone homozygous
 _FEW_HETEROZYGOTES, _EXPECTED_HETEROZYGOTES = 0.2, 4  # times those expected; the least to tell by
 _DEFICIT = 0.75  # times those expected
@@ -80,11 +81,14 @@ def question_autosomes(
         return
     n_sites = np.bincount(vcf.contigs[kept], minlength=len(names))
     usual = {plain_contig(name) for name in SEX_LINKED}  # if these are in use, the config says so
-    named = [each for each in np.flatnonzero(n_sites) if _SUGGESTIVE_NAME.search(names[each])]
+    named = [
+        each for each in np.flatnonzero(n_sites).tolist() if _SUGGESTIVE_NAME.search(names[each])
+    ]
     signs = {"by name": [each for each in named if plain_contig(names[each]) not in usual]}
     if vcf.other_ploidy is not None:
-        odd = np.bincount(vcf.contigs[kept], vcf.other_ploidy.any(axis=1)[kept], len(names))
-        if _NOTABLE_SHARE < n_sites[mostly := 2 * odd > n_sites].sum() / max(kept.sum(), 1) < 0.6:
+        odd = np.bincount(vcf.contigs[kept], vcf.other_ploidy[kept].any(axis=1), len(names))
+        mostly = 2 * odd > n_sites
+        if _NOTABLE_SHARE < n_sites[mostly].sum() / max(kept.sum(), 1) < _WHOLE_GENOME:
             signs["by calls of another ploidy"] = np.flatnonzero(mostly).tolist()
     if genotypes.ploidy == 2:
         rows = np.flatnonzero(kept & (sites.minor_counts() > 0))
@@ -130,5 +134,5 @@ def _homozygous_contigs(places: np.ndarray, contigs: np.ndarray, snps: Genotypes
         usual = max(np.median(others) if len(others) else 0, _HOMOZYGOUS_BY_CHANCE)
         chance = scipy.special.bdtrc(n_homozygous[each] - 1, n_judged[each], usual)
         if chance < _FALSE_ALARMS / len(long):
-            odd.append(long[each])
+            odd.append(int(long[each]))
     return odd

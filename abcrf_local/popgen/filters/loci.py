@@ -49,6 +49,13 @@ class Loci:
     def n_callable(self, regions: Sequence[Region]) -> np.ndarray:
         return self.callable.count(*self.bounds(regions))
 
+    def locate(self, regions: Sequence[Region]) -> np.ndarray:
+        """Each site's region, or -1."""
+        starts, ends = self.bounds(regions)
+        order, places = np.argsort(starts), self.vcf.places
+        nearest = order[starts[order].searchsorted(places, "right") - 1]
+        return np.where((starts[nearest] <= places) & (places < ends[nearest]), nearest, -1)
+
     def whole_contigs(self) -> list[Region]:
         """Those in use that have records."""
         return self.in_use([Region(name, 0, MAX_POSITION) for name in self.file.contigs])

@@ -140,6 +140,11 @@ class SiteSelection:
         self.mask.require(ancestral >= 0, UNKNOWN_ANCESTOR)
         self.report.add(Polarised(rule))
 
+    def uncalled(self) -> np.ndarray:
+        """The sites that do not vary, but may have in a sample that has no calls there."""
+        few = self.sites.copies[:, : len(self.setup.labels)].min(axis=1) < MIN_COPIES
+        return self.mask.kept & few & (self.sites.minor_counts() == 0)
+
     def require_calls(self) -> None:
         self.mask.require_calls(self.sites, self.copies, self.setup.options.data.max_missing)
 

@@ -92,7 +92,8 @@ class CallReader:
         counts[CALLED] = calls.size - counts.sum()
         self.classes += counts
         doubted_alts = np.count_nonzero(calls > DOUBTED) if counts[UNSUPPORTED:].any() else 0
-        self.with_alt += np.count_nonzero(calls > 0) - counts[UNSUPPORTED:].sum(), doubted_alts
+        self.with_alt[0] += np.count_nonzero(calls > 0) - counts[UNSUPPORTED:].sum()
+        self.with_alt[1] += doubted_alts
 
     def finish(self, path: Path, keep_imputed: bool) -> list[Finding]:
         """Without reads, GATK and GLnexus write 0/0, whereas imputation gives any genotype."""

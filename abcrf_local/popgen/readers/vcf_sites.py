@@ -103,10 +103,11 @@ class SiteCounter:
         self.counts += np.bincount(classes, minlength=len(CLASSES))
         starts, ends = records
         self._n_invariant += int((ends - starts)[offered == NO_VARIANT].sum())
-        self.n_variable += np.count_nonzero((classes == SNP) & found.enough & (found.n_carried > 1))
+        snps, varies = classes == SNP, found.n_carried > 1
+        self.n_variable += int(np.sum(snps & varies & found.enough))
         if not self._unlinked:  # or else SNPs that do not vary may lie at made-up positions
-            self._n_invariant += np.count_nonzero((classes == SNP) & (found.n_carried < 2))
-        classes = np.where((classes == SNP) & ~found.enough, _UNCALLED_SNP, classes)
+            self._n_invariant += int(np.sum(snps & ~varies))
+        classes = np.where(snps & ~found.enough, _UNCALLED_SNP, classes)
         noted = (classes != SNP) | (ends - starts > 1)
         for kind in np.flatnonzero(np.bincount(classes[noted])).tolist():
             own = noted & (classes == kind)
@@ -115,7 +116,7 @@ class SiteCounter:
                 continue
             self._bases[kind].append(Stretches.of(starts[own], ends[own]))
             if kind in self._lost:
-                self._lost[kind].append(places[own & (found.n_carried > 1)])
+                self._lost[kind].append(places[own & varies])
 
     def lose(self, multiallelic: np.ndarray) -> None:
         self._bases[MULTIALLELIC].append(Stretches.of(multiallelic, multiallelic + 1))

@@ -121,3 +121,11 @@ def test_invariant_sites_that_are_never_called_are_refused(tmp_path):
     data = write(tmp_path, [(at, uncalled if at % 10 else SNP) for at in range(1, 101)])
     with pytest.raises(InputError, match="hardly any has enough calls"):
         summary_of(data, SEQUENCE)
+
+
+@pytest.mark.parametrize("markers", [SEQUENCE, SCALED | {"bases": 400}])
+def test_a_locus_that_only_others_were_called_at_is_not_invariant(tmp_path, markers):
+    lines = [SNP, SNP, "A C . . ./. ./. ./. ./.", "A C . . 0/0 0/0 ./. ./."]
+    header = [f"##contig=<ID=c{n},length=100>" for n in range(4)]
+    data = write_vcf(tmp_path, [f"c{n} 5 {line}" for n, line in enumerate(lines)], header=header)
+    assert density(data, markers) == pytest.approx(0.01)

@@ -38,15 +38,15 @@ def read_sequences(setup: Setup, path: Path) -> ObservedSequences:
     selection = select_sites(setup, path)
     loci = Loci(selection)
     listed = loci.called(loci.listed() or loci.declared(setup.markers(SequenceOptions).length))
-    regions = list(compress(listed, loci.n_callable(listed)))
-    empty = Skips({"without a callable base": len(listed) - len(regions)})
-    selection.report.add(*Skipped.each_of(empty, "loci"))
-    regions = loci.unlinked(regions)
+    # A locus may be in the file for other individuals' sake, and have no calls in a sample.
+    of_sites, counted = loci.locate(listed) + 1, (selection.mask.kept, selection.uncalled())
+    n_sites, n_uncalled = (np.bincount(of_sites, own, len(listed) + 1)[1:] for own in counted)
+    usable = (loci.n_callable(listed) > 0) & ((n_uncalled < n_sites) | (n_sites == 0))
+    selection.report.add(*Skipped.each_of(Skips({"with too few calls": int(sum(~usable))}), "loci"))
+    regions = loci.unlinked(list(compress(listed, usable)))
     loci.restrict(bases := loci.bases(regions))
     loci.report_bases(bases)
-    starts = loci.bounds(regions)[0]
-    order = np.argsort(starts)
-    of_sites = order[starts[order].searchsorted(loci.vcf.places, "right") - 1]
+    of_sites = loci.locate(regions)
     selection.screen_individuals(of_sites)
     return observed_sequences(selection, of_sites, loci.n_callable(regions))
 

@@ -12,7 +12,7 @@ from abcrf_local.popgen.filters.report import FilterReport
 from abcrf_local.popgen.filters.selection import UNKNOWN_ANCESTOR, SiteSelection, select_sites
 from abcrf_local.popgen.filters.sites import FrequencyFilter, Sites
 from abcrf_local.popgen.filters.thinning import NEIGHBOURING, count_neighbours, seems_thinned
-from abcrf_local.popgen.findings import BEYOND_COUNT
+from abcrf_local.popgen.findings import BEYOND_COUNT, CallableBases
 from abcrf_local.popgen.markers.snp.genepop import select_genepop_sites
 from abcrf_local.popgen.markers.snp.options import SnpOptions
 from abcrf_local.popgen.readers.formats import format_of
@@ -42,11 +42,12 @@ def read_snps(setup: Setup, path: Path) -> ObservedSnps:
     mask, report = selection.mask, selection.report
     bases = _restrict_to_loci(selection)
     selection.screen_individuals()
+    examined = 1 - selection.uncalled().sum() / max(mask.kept.sum(), 1) if bases else 1
     selection.polarise()
     variable = selection.sites.minor_counts() > 0
     n_variable = int(variable[mask.kept].sum()) + mask.skipped[UNKNOWN_ANCESTOR]
     selection.require_calls()
-    called_share = int(variable[mask.kept].sum()) / max(n_variable, 1)
+    called_share = examined * int(variable[mask.kept].sum()) / max(n_variable, 1)
     rule = selection.require_frequency()
     n_snps = int(mask.kept.sum())
     if selection.places is not None and not setup.inheritances[0].line:
@@ -82,7 +83,7 @@ def _restrict_to_loci(selection: SiteSelection) -> float | None:
                     f"{selection.path} lists its invariant sites, and has {bases:,} called bases"
                 )
                 raise setup.fault("markers.bases", f"{cause}; remove this key, and they are used")
-            selection.report.note("callable", f"{bases:,} bases of the file are callable")
+            selection.report.add(CallableBases(bases))
             return bases
         selection.mask.require(within.contains(selection.vcf.places), OUTSIDE)
         if markers.bases:
