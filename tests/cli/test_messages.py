@@ -41,8 +41,7 @@ def test_the_data_are_described_by_simulate_but_not_by_estimate(study):
     assert "predictive check" in text and "kept 40 SNPs" not in text
 
 
-def test_designs_that_differ_only_by_locus_are_told_apart_in_words(study):
+def test_designs_that_differ_only_by_locus_are_told_apart(study):
     (study / "other").mkdir()
     text = said("summarize", write_data(study / "other", ([0, 1], [0, 2]))["file"])
-    assert 'missing_calls is "1.25%" in both, but the individual loci differ' in text
-    assert "pattern" not in text
+    assert 'missing_calls is "1.25% (pattern ' in text and 'here but "1.25% (pattern ' in text

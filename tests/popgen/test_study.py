@@ -93,11 +93,11 @@ def test_a_summary_of_several_files_is_stale_once_any_of_them_changes(tmp_path):
     path.write_text(yaml.safe_dump(config_with(**study(tmp_path, str=STR, coi=MT))))
     config, out = abc.load_config(path), tmp_path / "obs.txt"
     observed = abc.summarize(config=config, out=out).observations
-    assert check_observations(out, observed, config) == []
+    assert check_observations(out, observed, config, {}) == []
     again = abc.summarize(tmp_path / "coi.fasta", config).observations
     assert (again.values == observed.values).all()
     write_fasta(tmp_path / "coi.fasta", [each + "A" for each in FASTA])
-    assert "coi.fasta" in check_observations(out, observed, config)[0]
+    assert "coi.fasta" in check_observations(out, observed, config, {})[0]
     with pytest.raises(InputError, match="not among their files"):
         abc.summarize(tmp_path / "map.txt", config)
 

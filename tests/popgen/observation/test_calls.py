@@ -246,7 +246,7 @@ def test_the_default_statistics_of_the_most_samples_fit_in_a_table(n_samples):
     names = [f"p{index}" for index in range(n_samples)]
     scenario = {"samples": dict.fromkeys(names, 10), "populations": dict.fromkeys(names, 100)}
     found = with_errors({"count": 5}, scenario).statistic_names
-    assert len(found) < 19_950 and ("RARE_p0_1" in found) == (n_samples == 14)
+    assert len(found) < 19_950 and "RARE_p0_1" in found
 
 
 def small_config(errors, **top):
@@ -289,7 +289,8 @@ def test_faulty_rates_are_refused(tmp_path, errors, top, message):
 @pytest.mark.parametrize(
     ("markers", "message"),
     [
-        ({"mutation_rate": 1e-8}, "`mutation_rate` and the `bases` surveyed, or neither"),
+        ({"mutation_rate": 1e-8}, "give the bases surveyed, or no `mutation_rate`"),
+        ({"bases": 1e6}, "`mutation_rate` and the `bases` surveyed, or neither"),
         ({"mutation_rate": 1e-8, "bases": 1e6, "rule": "diyabc"}, "no number of SNPs"),
         ({"mutation_rate": 0, "bases": 1e6}, "must be above 0"),
     ],
