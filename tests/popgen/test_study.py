@@ -96,7 +96,7 @@ def test_a_summary_of_several_files_is_stale_once_any_of_them_changes(tmp_path):
     assert check_observations(out, observed, config, {}) == []
     again = abc.summarize(tmp_path / "coi.fasta", config).observations
     assert (again.values == observed.values).all()
-    write_fasta(tmp_path / "coi.fasta", [each + "A" for each in FASTA])
+    write_fasta(tmp_path / "coi.fasta", [FASTA[-1], *FASTA[1:]])
     assert "coi.fasta" in check_observations(out, observed, config, {})[0]
     with pytest.raises(InputError, match="not among their files"):
         abc.summarize(tmp_path / "map.txt", config)
