@@ -32,7 +32,7 @@ from abcrf_local.tables.limits import check_limit
 from abcrf_local.tables.text.input_files import open_bytes
 
 MAX_LINE_BYTES = 64 << 20
-_BLOCK_BYTES, _BCF_LINES = 2**20, 500
+_BLOCK_BYTES, _BCF_LINES = 2**21, 500
 _CONTIG = re.compile(r"##contig=<(?:.*?,)??\s*ID=([^,>]+)")
 _LENGTH = re.compile(r"[<,]\s*length=([0-9]{1,13})\s*[,>]")
 _IMPUTER = re.compile(r'##source="?(beagle|minimac|impute|glimpse|stitch)', re.I)
