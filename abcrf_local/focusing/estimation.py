@@ -7,7 +7,7 @@ import numpy as np
 from abcrf_local.checks import Outcome
 from abcrf_local.focusing.checks import WithinFocus
 from abcrf_local.focusing.coordinates import coordinates_of
-from abcrf_local.focusing.likelihood import SyntheticLikelihood
+from abcrf_local.focusing.likelihood import SyntheticLikelihood, terms_with_bends
 from abcrf_local.focusing.near import near_rows, p_value_within
 from abcrf_local.inference.estimation.estimator import ModelRows
 from abcrf_local.inference.estimation.posterior import Posterior
@@ -51,7 +51,7 @@ def _with_likelihood(
 ) -> Posterior:
     """Mix the region's draws into one model's posterior, as far as its held-out rows gain by it."""
     likelihood, rng = (
-        SyntheticLikelihood(rows, focus, leaders, seed, jobs),
+        SyntheticLikelihood(rows, focus, leaders, seed, jobs, terms_with_bends),
         np.random.default_rng(seed),
     )
     pool, simulated = (

@@ -5,7 +5,7 @@ noise whose size varies. Every row then informs the density at the observation, 
 rows near it. Whether that holds for a given simulator is left to held-out rows.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from math import comb
@@ -23,16 +23,17 @@ from abcrf_local.tables.selection import select
 from abcrf_local.tables.table import Focus, Table
 
 _MAX_DEGREE, _MAX_TERMS, _ROWS_PER_TERM = 6, 260, 6
+_MAX_BENDS = 15  # per parameter
 _HELD_OUT_DRAWS = 4000
 _BLOCK = 128  # rows whose likelihoods at every draw stay in the processor's cache
 
 
 class Terms(NamedTuple):
-    """The monomials of one model's parameters, by rising degree."""
+    """The monomials of one model's parameters, by rising degree; then any bends."""
 
     rows: np.ndarray  # (rows, terms)
     draws: np.ndarray  # (draws, terms)
-    ends: list[int]  # of each degree
+    ends: list[int]  # of each degree, and of the bends
 
 
 def polynomial_terms(rows: np.ndarray, draws: np.ndarray) -> Terms:
@@ -53,6 +54,23 @@ def polynomial_terms(rows: np.ndarray, draws: np.ndarray) -> Terms:
         ends.append(len(monomials))
     terms = np.array(list(monomials.values())).T
     return Terms(terms[:n_rows], terms[n_rows:], ends)
+
+
+def terms_with_bends(rows: np.ndarray, draws: np.ndarray) -> Terms:
+    """Also a broken line in each parameter: a polynomial blurs kinks, as between two modes."""
+    terms, (n_rows, size) = polynomial_terms(rows, draws), rows.shape
+    if not (n_bends := min(_MAX_BENDS, n_rows // (2 * _ROWS_PER_TERM * size))):
+        return terms
+    low, high = np.quantile(draws, [0.01, 0.99], axis=0)
+    knots, span = np.linspace(low, high, n_bends + 2)[1:-1], np.where(low < high, high - low, 1)
+
+    def extended(columns: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return np.hstack(
+            [columns, *(abs(points - each) / span for each in knots)], dtype=np.float32
+        )
+
+    ends = [*terms.ends, terms.ends[-1] + knots.size]
+    return Terms(extended(terms.rows, rows), extended(terms.draws, draws), ends)
 
 
 @dataclass
@@ -186,11 +204,17 @@ class SyntheticLikelihood:
     """Cross-fitted to some models' rows within their regions."""
 
     def __init__(
-        self, rows: Table, focus: Focus, leaders: np.ndarray, seed: int, jobs: int
+        self,
+        rows: Table,
+        focus: Focus,
+        leaders: np.ndarray,
+        seed: int,
+        jobs: int,
+        terms_of: Callable[[np.ndarray, np.ndarray], Terms] = polynomial_terms,
     ) -> None:
         summaries = Summaries(rows, causes_of(focus, [rows])[0], focus.values)
         terms = [
-            polynomial_terms(
+            terms_of(
                 *(
                     located(coordinates_of(focus, model), select(each, models=[model]))
                     for each in (rows, focus.draws)

@@ -211,7 +211,10 @@ def test_an_unstable_choice_names_the_command_to_run():
 
 
 def test_two_modes_a_whole_number_a_plugin_prior_and_a_condition(tmp_path, monkeypatch):
-    """|x| and k are measured, and t1 < t2 are not. By its prior, x is positive three times in 4."""
+    """|x| and k are measured, and t1 < t2 are not. By its prior, x is positive three times in 4.
+
+    With this seed the region spans the kink of |x|, which a polynomial cannot follow.
+    """
     folder = tmp_path / "modes"
     folder.mkdir()
     monkeypatch.chdir(folder)
@@ -224,18 +227,22 @@ def test_two_modes_a_whole_number_a_plugin_prior_and_a_condition(tmp_path, monke
     priors = {"x": {"plugin.py:lopsided": None}, "k": {"integer": [1, 20]}}
     priors |= {name: {"uniform": [0, 1]} for name in ("t1", "t2")}
     model = {"simulator": "plugin.py:simulate", "priors": priors, "conditions": ["t1 < t2"]}
-    abcrf_local.simulate({"models": {"only": model}}, n_simulations=1000, jobs=1)
+    abcrf_local.simulate({"models": {"only": model}}, n_simulations=1000, seed=6, jobs=1)
     observed = {"size": 6.0, "count": 7.4}
     assert abcrf_local.focus(observed, n_simulations=1500, jobs=1).masses["only"] < 0.15
     draws = abcrf_local.estimate(observed, "focused.h5", out=None, jobs=1).draws
-    assert (draws["x"] > 0).mean() == pytest.approx(0.75, abs=0.08)
-    low, median, high = np.quantile(abs(draws["x"]), [0.16, 0.5, 0.84])
-    assert median == pytest.approx(6, abs=0.05)
-    assert 0.17 < high - low < 0.4  # exactly 0.2; with so few rows, six seeds gave 0.2 to 0.36
+    # Four standard errors, for the 400 effective draws that the synthetic likelihood must have.
+    # The width also rests on the noise's SD, as measured on the region's 700 rows or more.
+    error = 4 / 400**0.5
+    assert (draws["x"] > 0).mean() == pytest.approx(0.75, abs=error * (0.75 * 0.25) ** 0.5)
+    low, median, high = np.quantile(abs(draws["x"]), norm.cdf([-1, 0, 1]))
+    assert median == pytest.approx(6, abs=np.hypot(1.25 * error, 4 / 700**0.5) * 0.1)
+    assert high - low == pytest.approx(0.2, rel=np.hypot(0.96 * error, 4 / 1400**0.5))
+    assert np.mean(abs(abs(draws["x"]) - 6) < 0.3) > 0.95
     exact = norm.pdf(7.4, np.arange(1, 21), 0.5)
-    assert (draws["k"] == 7).mean() == pytest.approx(exact[6] / exact.sum(), abs=0.1)
+    assert (draws["k"] == 7).mean() == pytest.approx(exact[6] / exact.sum(), abs=error / 2)
     assert (draws["t1"] < draws["t2"]).all()
-    assert draws["t1"].mean() == pytest.approx(1 / 3, abs=0.05)
+    assert draws["t1"].mean() == pytest.approx(1 / 3, abs=error / 18**0.5)
 
 
 def test_models_without_parameters_just_gain_rows(tmp_path, monkeypatch):

@@ -16,8 +16,10 @@ from abcrf_local.inference.estimation.space import ParameterSpace
 from abcrf_local.inference.learners.cross_fitting import Fold, cross_predict
 from abcrf_local.inference.learners.mixture import DensityNetwork, Mixtures, draw_pooled
 
-_SHARES = (1.0, 0.75, 0.5, 0.25, 0.0)
+_SHARES = np.linspace(1, 0, 5)
 _TOLERANCE = 0.002  # of the loss, in favour of the networks: their draws are smoother
+_FINEST = 0.01  # of the mean error: draws that are closer count as equal
+_LAGS = (1, 2, 3)  # each draw is paired with these neighbours
 _BATCH_DRAWS = 20_000
 _MAX_TRIES = 20  # to draw within the conditions
 
@@ -121,23 +123,27 @@ class Sources:
 
 
 def first_share(gaps: np.ndarray, log_gaps: np.ndarray) -> float:
-    """The share of the first of two sources that has the least quantile loss.
+    """The share of the first of two sources that has the best kernel score.
 
     The gaps (points, draws, parameters) are from the truth, and half of the draws from each source.
-    The loss is taken along each parameter, and along the errors' own axes, which see ridges.
+    The score is taken along each parameter, and along the errors' own axes, which see ridges. It
+    goes by the logarithms of distances, so that a blurred mode counts however far off the next is.
     """
-    n, errors = gaps.shape[1] // 2, log_gaps.mean(axis=1)
-    unit, levels = errors.std(axis=0) + 1e-300, (np.arange(n) + 0.5) / n
+    errors = log_gaps.mean(axis=1)
+    unit = errors.std(axis=0) + 1e-300
     directions = np.linalg.eigh((errors / unit).T @ (errors / unit))[1]
-    both = np.empty((len(gaps), gaps.shape[2] + len(unit), gaps.shape[1]), np.float32)
-    both[:, : -len(unit)] = gaps.transpose(0, 2, 1)
-    both[:, -len(unit) :] = (directions.T / unit) @ log_gaps.transpose(0, 2, 1)
+    both = np.concatenate([gaps, log_gaps / unit @ directions], axis=2, dtype=np.float32)
+    first, second = np.split(both / (abs(both).mean(axis=(0, 1)) + np.float32(1e-30)), 2, axis=1)
 
-    def loss(share: float) -> float:
-        start = n - round(share * n)
-        gaps = np.sort(both[..., start : start + n])
-        losses = gaps.clip(0).mean(axis=(0, 2), dtype=float) - gaps.mean(0, float) @ levels / n
-        return np.log(losses.clip(0) + 1e-12).mean()
+    def size(distances: np.ndarray) -> float:
+        return float(np.log(abs(distances) + _FINEST).mean(dtype=float))
 
-    losses = np.array([*map(loss, _SHARES)])
-    return _SHARES[np.argmax(losses <= losses.min() + _TOLERANCE)]
+    def apart(one: np.ndarray, other: np.ndarray) -> float:
+        return sum(size(one - np.roll(other, lag, axis=1)) for lag in _LAGS) / len(_LAGS)
+
+    # A mix's loss is its distance from the truth, less half that between its draws: a parabola.
+    between, within_second = apart(first, second), apart(second, second)
+    slope = size(first) - size(second) - between + within_second
+    curvature = 2 * between - apart(first, first) - within_second
+    losses = slope * _SHARES + curvature * _SHARES**2 / 2
+    return float(_SHARES[np.argmax(losses <= losses.min() + _TOLERANCE)])
