@@ -9,12 +9,14 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from abcrf_local.config.models import Model
 from abcrf_local.errors import InputError
 from abcrf_local.simulation.execution.batches import Batch, Task
+from abcrf_local.simulation.execution.source_code import fixed_seeds, may_be_random
 from abcrf_local.simulation.execution.worker import Recipe, Worker
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import take_rows
@@ -41,6 +43,7 @@ def check_noise(plan: SimulationPlan, label: int, seconds: float) -> None:
             if one.global_states & other.global_states:
                 raise _shared_noise(model, "draws on a generator with a fixed seed")
             if not _same(one, other):
+                _check_fixed_seeds(model, first, task)
                 if not takes_seed(model) and not _same(one, first.run(task)):
                     _check_own_generator(model, first.recipe, task, _variety([one, other])[1])
                 return
@@ -53,8 +56,18 @@ def check_noise(plan: SimulationPlan, label: int, seconds: float) -> None:
         task, before = agreed[0]
         if not (again := first.run(task)).failure and not _same(before, again):
             raise _shared_noise(model, "repeats the same noise in different processes")
-    # From outside, a fixed seed looks just like no noise at all.
-    raise _shared_noise(model, "gives the same statistics whatever the seed")
+    if may_be_random(model):
+        raise _shared_noise(model, "gives the same statistics whatever the seed")
+
+
+def _check_fixed_seeds(model: Model, worker: Worker, task: Task) -> None:
+    """A fixed seed may serve part of the noise, such as the genealogy and not the mutations.
+
+    The worker has run before, so whatever the plugin prepares only once is not reached again.
+    """
+    watched = frozenset(fixed_seeds(model.files))
+    if watched and (line := worker.run(replace(task, watched=watched)).reached):
+        raise _shared_noise(model, f"has a fixed seed ({Path(line[0]).name}, line {line[1]})")
 
 
 def _check_own_generator(model: Model, recipe: Recipe, task: Task, is_discrete: bool) -> None:

@@ -21,6 +21,7 @@ from abcrf_local.simulation.execution.batches import (
 from abcrf_local.simulation.execution.dispatch import Dispatcher
 from abcrf_local.simulation.execution.executors import open_executor
 from abcrf_local.simulation.execution.progress import Progress, state_cost
+from abcrf_local.simulation.execution.source_code import fixed_seeds
 from abcrf_local.simulation.noise import check_noise, takes_seed
 from abcrf_local.simulation.outcome import TableOutcome
 from abcrf_local.simulation.plan import SimulationPlan
@@ -113,6 +114,7 @@ class _Run:
             for label, model in enumerate(self.plan.models)
             if self.settings.check_noise and not model.is_built_in and self.plan.planned is None
         }
+        self.seeded = {i for i in self.unchecked if any(fixed_seeds(self.plan.models[i].files))}
 
     def fill(self, jobs: int | None, scheduler: str | None) -> None:
         checkpoint, total = self.checkpoint, len(self.checkpoint.rows)
@@ -153,7 +155,7 @@ class _Run:
         for label in self.unchecked & {*np.unique(labels).tolist()}:
             model = self.plan.models[label]
             if model.is_plugin:
-                is_suspect = bool(batch.global_states) or label in batch.suspects
+                is_suspect = bool(batch.global_states) or label in batch.suspects | self.seeded
             else:
                 is_suspect = not takes_seed(model)
             # Programs and slow plugins show their faults only by trial: one shard is enough.

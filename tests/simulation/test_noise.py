@@ -24,6 +24,8 @@ CONFIG = {
     "models": {"a": None},
 }
 HIDDEN = "import functools; own = functools.cache(lambda: getattr(np.random, 'default_' 'rng')(1))"
+CACHED = "import functools; sites = functools.cache(lambda: np.random.default_rng(1).random(9))"
+TREE = "msprime.sim_ancestry(2, random_seed={}).max_root_time"
 
 
 def write_plugin(project, top, before, statistic):
@@ -40,7 +42,9 @@ def write_plugin(project, top, before, statistic):
         ("own = np.random.default_rng(42)", "", "own.normal(mu)"),
         ("own = random.Random(42)", "", "own.gauss(mu, 1) + rng.normal()"),
         (HIDDEN, "", "own().normal(mu)"),
-        ("", "", "2 * mu"),  # which cannot be told from a fixed seed
+        ("", "own = np.random.default_rng(42)", "own.normal(mu) + rng.normal()"),
+        ("import msprime", "", f"{TREE.format(42)} + rng.normal()"),
+        ("SEED = 7; tree = lambda random_seed: 1", "", "tree(random_seed=SEED) + rng.normal()"),
     ],
 )
 def test_a_fixed_seed_stops_any_shard(project, top, before, statistic):
@@ -53,9 +57,13 @@ def test_a_fixed_seed_stops_any_shard(project, top, before, statistic):
 @pytest.mark.parametrize(
     ("top", "statistic", "repeatable"),
     [
+        ("# needs no seed", "2 * mu", True),
+        ("", "round(3 * mu)", True),
         ("np.random.seed(42)", "np.random.binomial(1, mu / 100)", True),
         ("sites = np.random.default_rng(1).random(9)", "rng.normal(sites.sum())", True),
         ("def demo(): return model({}, np.random.default_rng(1))", "rng.normal(mu)", True),
+        ("import msprime", TREE.format("int(rng.integers(1, 2**32))"), True),
+        (CACHED, "rng.normal(sites().sum())", True),
         ("own = np.random.default_rng()", "own.normal(mu)", False),
     ],
 )
@@ -76,7 +84,7 @@ def test_a_seed_that_is_a_parameter_can_be_declared(project):
         ("random.seed(1); x += random.gauss(0, 1)", [], True),
         ("random.seed(1); x += random.gauss(0, 1)", ["{seed}"], True),
         ("random.seed(sys.argv[2]); x = int(random.random() < x)", ["{seed}"], False),
-        ("x *= 2", [], True),
+        ("x *= 2", [], False),
     ],
 )
 def test_external_programs(project, code, arguments, stops):

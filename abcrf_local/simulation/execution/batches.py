@@ -13,6 +13,7 @@ import numpy as np
 from abcrf_local.config.lookup import describe_exception
 from abcrf_local.config.simulator import Parameters, Simulator
 from abcrf_local.errors import AbclocalError, listing
+from abcrf_local.simulation.execution.source_code import Line, lines_run
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Table
@@ -28,6 +29,7 @@ class Task:
     drawn: Table | None = None  # models and parameters, in place of the prior's
     timeout: float = float("inf")  # seconds for one row
     patience: float = float("inf")  # seconds for one row before a warning
+    watched: frozenset[Line] = frozenset()  # of a plugin's code
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Batch:
     failure: Failure | None = None
     suspects: frozenset[int] = frozenset()  # models whose noise may not all come from `rng`
     global_states: frozenset[bytes] = frozenset()  # where it left the global generators it used
+    reached: Line | None = None  # the first watched line that was run
 
 
 class BatchSimulator:
@@ -64,12 +67,14 @@ class BatchSimulator:
         if all(model.is_built_in for model in self.plan.models):
             return self._run(task)
         before = _global_states()
-        batch = self._run(task)
+        with lines_run(task.watched) as reached:
+            batch = self._run(task)
         # A plugin that draws on `random` or `np.random` is made repeatable, at a cost per row.
         if not self.seeds_globals and _global_states() != before:
             self.seeds_globals = True
             batch = self._run(task)
-        return replace(batch, global_states=_global_states() - before)
+        used = _global_states() - before
+        return replace(batch, global_states=used, reached=next(iter(reached), None))
 
     def _run(self, task: Task) -> Batch:
         start = time.perf_counter()
