@@ -38,7 +38,7 @@ def test_import_says_what_it_took_and_info_agrees(run):
 def test_export_can_be_piped_into_import(run):
     run("import t.csv --parameters N")
     text = run("export --statistics-only").stdout_bytes
-    result = run("import - --out piped.h5 --json", input=gzip.compress(text))
+    result = run("import - --parameters none --out piped.h5 --json", input=gzip.compress(text))
     assert json.loads(result.stdout)["statistics"] == ["pi", "D"]
 
 
