@@ -1,6 +1,6 @@
 """Linear discriminant analysis and ridge regression that survive redundant statistics."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +26,18 @@ class _Moments(NamedTuple):
     scatter: np.ndarray  # the summed products of the deviations from those means
 
 
+class _Precision(NamedTuple):
+    """An inverse covariance."""
+
+    multiply: Callable[[np.ndarray], np.ndarray]  # (vectors, statistics) by it
+    dimensions: float  # how many it does not shrink away
+
+
+def _is_wide(n_rows: int, n_statistics: int) -> bool:
+    """Whether a matrix of statistics × statistics would outgrow the table."""
+    return n_statistics > max(n_rows, _FEW_VARIABLES)
+
+
 def _ridge(n_rows: int, n_statistics: int) -> float:
     return 1e-6 + 10 * min(n_statistics / n_rows, 1) ** 4
 
@@ -35,11 +47,14 @@ def _float_type(n_rows: int, n_statistics: int) -> type[np.floating]:
     return np.float32 if _ridge(n_rows, n_statistics) > 0.01 else np.float64
 
 
-def _moments(standardized: np.ndarray, onehot: np.ndarray, kind: type[np.floating]) -> _Moments:
+def _within_classes(
+    standardized: np.ndarray, onehot: np.ndarray, kind: type[np.floating]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The classes' counts and means, and each row's deviation from its own."""
     counts, values = onehot.sum(axis=0, dtype=float), standardized.astype(kind)
     means = onehot.T @ values / counts.clip(1)[:, None]
     values -= onehot @ means.astype(kind)
-    return _Moments(counts, means, values.T @ values)
+    return counts, means, values
 
 
 def _pooled(parts: Sequence[_Moments]) -> _Moments:
@@ -61,54 +76,92 @@ def inverse_root(matrix: np.ndarray) -> np.ndarray:
     return get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0]
 
 
-def _precision(scatter: np.ndarray, n_rows: int) -> tuple[np.ndarray, float]:
-    """The inverse covariance, and the number of dimensions that it does not shrink away.
+def _shrinkage(variances: np.ndarray, squares: float, n_rows: int) -> tuple[float, np.ndarray]:
+    """The share of the covariances to keep, and the new variances. `squares` sums over both.
 
     It shrinks noticeably only as the statistics near the rows in number, or if their correlations
     are no larger than chance would give (Ledoit and Wolf).
     """
-    if not len(scatter):
-        return scatter, 0.0
-    covariance = scatter / n_rows
-    variances = np.diag(covariance).astype(float)
     by_chance = (variances.sum() ** 2 - variances @ variances) / n_rows
-    found = np.square(covariance).sum(dtype=float) - variances @ variances
-    chance_share = float(min(by_chance / max(found, 1e-12), 1))
-    shrunk = covariance * (1 if chance_share < 0.5 else 1 - chance_share)
-    ridge = _ridge(n_rows, len(scatter))
-    np.fill_diagonal(shrunk, variances + ridge * (1 - chance_share) + 1e-6)
+    chance_share = float(min(by_chance / max(squares - variances @ variances, 1e-12), 1))
+    ridge = _ridge(n_rows, len(variances)) * (1 - chance_share)
+    return 1 if chance_share < 0.5 else 1 - chance_share, variances + ridge + 1e-6
+
+
+def _scatter_precision(scatter: np.ndarray, n_rows: int) -> _Precision:
+    if not len(scatter):
+        return _Precision(lambda vectors: vectors, 0.0)
+    covariance = scatter / n_rows
+    variances, squares = np.diag(covariance).astype(float), np.square(covariance).sum(dtype=float)
+    kept, diagonal = _shrinkage(variances, squares, n_rows)
+    shrunk = covariance * kept
+    np.fill_diagonal(shrunk, diagonal)
     root = inverse_root(shrunk)
     precision = root.T @ root
-    return precision, float((precision * covariance).sum(dtype=float))
+    dimensions = float((precision * covariance).sum(dtype=float))
+    return _Precision(lambda vectors: vectors @ precision, dimensions)
+
+
+def _precision(deviations: np.ndarray) -> _Precision:
+    """Through the smaller of the two square matrices: that of the rows by Woodbury's identity."""
+    n_rows = len(deviations)
+    if not _is_wide(*deviations.shape):
+        return _scatter_precision(deviations.T @ deviations, n_rows)
+    variances = np.square(deviations).mean(axis=0, dtype=float)
+    squares = np.square(deviations @ deviations.T / n_rows).sum(dtype=float)
+    kept, diagonal = _shrinkage(variances, squares, n_rows)
+    scales = 1 / np.sqrt(diagonal - kept * variances)
+    scaled = deviations * (scales / np.sqrt(n_rows))
+    gram = scaled @ scaled.T
+    root = inverse_root(np.eye(n_rows) + kept * gram)
+    inverse = root.T @ root
+
+    def multiply(vectors: np.ndarray) -> np.ndarray:
+        vectors = vectors * scales
+        return (vectors - kept * (vectors @ scaled.T @ inverse) @ scaled) * scales
+
+    return _Precision(multiply, float(np.vdot(inverse, gram)))
 
 
 def fit_discriminant(standardized: np.ndarray, onehot: np.ndarray) -> Linear:
     """Each class's log density, up to a shared term."""
-    return _discriminant(_moments(standardized, onehot, _float_type(*standardized.shape)))
+    kind = _float_type(*standardized.shape)
+    counts, means, deviations = _within_classes(standardized, onehot, kind)
+    return _discriminant(counts, means, _precision(deviations))
 
 
 def cross_fit_discriminants(
     standardized: np.ndarray, onehot: np.ndarray, parts: list[np.ndarray], jobs: int
 ) -> list[Linear]:
-    """For each part of the rows, the discriminant of all the others. Each row is summed once."""
-    kind = _float_type(sum(map(len, parts)) - min(map(len, parts)), standardized.shape[1])
-    sums = [
-        *ordered_map(lambda rows: _moments(standardized[rows], onehot[rows], kind), parts, jobs)
-    ]
-    others = [sums[:part] + sums[part + 1 :] for part in range(len(parts))]
-    return list(ordered_map(lambda each: _discriminant(_pooled(each)), others, jobs))
+    """For each part of the rows, the discriminant of all the others."""
+    shape = sum(map(len, parts)) - min(map(len, parts)), standardized.shape[1]
+
+    def from_rows(part: int) -> Linear:
+        rows = np.concatenate(parts[:part] + parts[part + 1 :])
+        return fit_discriminant(standardized[rows], onehot[rows])
+
+    def moments(rows: np.ndarray) -> _Moments:
+        counts, means, x = _within_classes(standardized[rows], onehot[rows], _float_type(*shape))
+        return _Moments(counts, means, x.T @ x)
+
+    def from_sums(part: int) -> Linear:
+        counts, means, scatter = _pooled(sums[:part] + sums[part + 1 :])
+        return _discriminant(counts, means, _scatter_precision(scatter, int(counts.sum())))
+
+    if _is_wide(*shape):
+        return list(ordered_map(from_rows, range(len(parts)), jobs))
+    sums = list(ordered_map(moments, parts, jobs))  # so that each row is summed once
+    return list(ordered_map(from_sums, range(len(parts)), jobs))
 
 
-def _discriminant(moments: _Moments) -> Linear:
-    counts, n_rows = moments.counts.clip(1), int(moments.counts.sum())
-    centre = moments.counts @ moments.means / n_rows
-    means = (moments.means - centre) * (moments.counts > 0)[:, None]
-    precision, noise = _precision(moments.scatter, n_rows)
-    weights = means @ precision
+def _discriminant(counts: np.ndarray, means: np.ndarray, precision: _Precision) -> Linear:
+    centre = counts @ means / counts.sum()
+    means = (means - centre) * (counts > 0)[:, None]
+    weights = precision.multiply(means)
     # James and Stein: a contrast between classes shrinks by the share of it that noise would give.
-    root = np.sqrt(counts)[:, None]
+    root = np.sqrt(counts.clip(1))[:, None]
     sizes, contrasts = np.linalg.eigh(root * weights @ (root * means).T)
-    kept = (1 - noise / sizes.clip(1e-9)).clip(0)
+    kept = (1 - precision.dimensions / sizes.clip(1e-9)).clip(0)
     shrink = (contrasts * kept) @ contrasts.T * root.T / root
     weights, means = shrink @ weights, shrink @ means
     return Linear(weights, -(weights * (centre + means / 2)).sum(axis=1))
@@ -120,8 +173,7 @@ def fit_ridge(standardized: np.ndarray, targets: np.ndarray, columns: np.ndarray
     deviations = standardized[:, columns] - centre[columns]
     weights = np.zeros((targets.shape[1], len(centre)))
     rounded = deviations.astype(_float_type(*deviations.shape), copy=False)
-    precision, _ = _precision(rounded.T @ rounded, len(deviations))
-    weights[:, columns] = targets.T @ deviations / len(deviations) @ precision
+    weights[:, columns] = _precision(rounded).multiply(targets.T @ deviations / len(deviations))
     return Linear(weights, targets.mean(axis=0) - weights @ centre)
 
 
@@ -132,13 +184,16 @@ def principal_axes(values: np.ndarray, count: int) -> Linear:
         deviations = values - centre
         axes = np.linalg.eigh(deviations.T @ deviations)[1].T[::-1][:count]
     else:
-        from scipy.sparse.linalg import eigsh
+        from scipy.sparse.linalg import aslinearoperator, eigsh
 
         deviations = values - centre.astype(values.dtype)
+        if _is_wide(*values.shape):
+            operator = aslinearoperator(deviations.astype(float))
+            scatter = operator.T @ operator  # which is never formed
+        else:
+            scatter = (deviations.T @ deviations).astype(float)
         start = np.random.default_rng(0).normal(size=len(centre))
-        axes = eigsh((deviations.T @ deviations).astype(float), count, v0=start, tol=1e-6)[1].T[
-            ::-1
-        ]
+        axes = eigsh(scatter, count, v0=start, tol=1e-6)[1].T[::-1]
     return Linear(axes, -axes @ centre)
 
 

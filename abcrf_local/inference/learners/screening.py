@@ -71,14 +71,18 @@ def with_interacting(
     squares, n_rest = factors**2, len(rest)
     found, level = np.zeros(n_rest, bool), _FALSE_DISCOVERIES if len(known) else _FALSE_ALARM
     least = _critical_z(level, n_rest * factors.shape[1])
+    step = max(len(factors), _COLUMNS)  # so that the products do not outgrow the table
     for direction in _directions(residuals[:_MAX_ROWS]).T[:_MAX_DIRECTIONS]:
-        sums = abs(_weighted_products(factors, n_rest, direction))
-        # Their spread is worked out only where that of independent factors comes near to passing.
         sizes = np.sqrt(direction**2 @ squares)
-        near = (sums > _NEAR * least * np.outer(sizes[:n_rest], sizes)).any(axis=1)
-        near = np.flatnonzero(near & ~found)
-        spread = np.sqrt((squares.take(near, axis=1) * direction[:, None] ** 2).T @ squares)
-        found[near] = (sums[near] > least * (spread + 1e-12)).any(axis=1)
+        for start in range(0, n_rest, step):
+            block = slice(start, min(start + step, n_rest))
+            sums = abs(_weighted_products(factors, block, direction))
+            # Their spread is worked out only where that of independent factors nearly passes.
+            near = (sums > _NEAR * least * np.outer(sizes[block], sizes)).any(axis=1)
+            near = np.flatnonzero(near & ~found[block])
+            weighted = squares.take(start + near, axis=1) * direction[:, None] ** 2
+            spread = np.sqrt(weighted.T @ squares)
+            found[start + near] = (sums[near] > least * (spread + 1e-12)).any(axis=1)
     return np.union1d(known, rest[found]) if len(known) or found.any() else rest
 
 
@@ -91,15 +95,15 @@ def _redundant(standardized: np.ndarray, known: np.ndarray) -> np.ndarray:
     return unexplained < (1 - _REDUNDANT) * (1 - (len(known) + 1) / len(values))  # adjusted R²
 
 
-def _weighted_products(factors: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:
-    """Σ weight × product, of the first `count` columns with all. A symmetric half is spared."""
-    total = np.zeros((count, factors.shape[1]), np.float32)
+def _weighted_products(factors: np.ndarray, block: slice, weights: np.ndarray) -> np.ndarray:
+    """Σ weight × product, of a block of columns with all. The block's symmetric half is spared."""
+    total = np.zeros((block.stop - block.start, factors.shape[1]), np.float32)
     for sign in (1, -1):
         rows = np.flatnonzero(sign * weights > 0)
         scaled = factors[rows]
         scaled *= np.sqrt(sign * weights[rows, None])
-        first, others = np.hsplit(scaled, [count])
-        total += sign * np.hstack([first.T @ first, first.T @ others])
+        before, own, after = np.hsplit(scaled, [block.start, block.stop])
+        total += sign * np.hstack([own.T @ before, own.T @ own, own.T @ after])
     return total
 
 
