@@ -41,7 +41,7 @@ TABLES = {
     "clock-seeded": lambda rng: repeated(rng, np.arange(1500).repeat(rng.integers(1, 8, 1500))),
     "ten per draw": lambda rng: take_rows(hierarchical(rng, 400, 10), rng.permutation(4000)),
 }
-#: Their replicates differ a little and have no parameters, so that only the user can name them.
+#: Their replicates differ a little and have no parameters, so `import` asks the user to name them.
 ASKED_ABOUT = {
     "ten per draw, undeclared": lambda rng: undeclared(hierarchical(rng, 400, 10)),
     "ten per draw, undeclared and shuffled": lambda rng: undeclared(TABLES["ten per draw"](rng)),

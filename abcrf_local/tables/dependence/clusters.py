@@ -7,7 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from abcrf_local.errors import InputError
-from abcrf_local.tables.dependence.likeness import come_in_clumps, come_in_runs, scaled
+from abcrf_local.tables.dependence.likeness import (
+    clump_leaders,
+    come_in_clumps,
+    run_leaders,
+    scaled,
+    serial_columns,
+)
 from abcrf_local.tables.dependence.ties import first_equal, tied_rows, tied_share
 from abcrf_local.tables.selection import joined, take_rows
 from abcrf_local.tables.table import Table, is_simulated
@@ -21,21 +27,23 @@ def find_clusters(table: Table) -> np.ndarray:
     """Each row's leader."""
     if table.clusters is not None:
         return first_equal(table.clusters)
-    if is_simulated(
-        table.metadata
-    ):  # each row has its own seed, which the simulator is seen to use
+    if is_simulated(table.metadata):  # each row has its own seed, which the simulator must use
         checked = table.metadata.get("config", {}).get("check_noise", True)
         return np.arange(len(table)) if checked else tied_clusters(table)
-    leaders, sign = look_for_clusters(lambda: [table], len(table))
-    if not sign:
-        return leaders
-    if command := table.metadata.get("import", {}).get("command"):
-        question = replicates_question(sign, f"{command} --force")
-        raise InputError(f"{table.path or 'the table'} must be imported again: {question}")
-    raise InputError(
-        f"the table's {sign}, as replicates of one draw of the parameters do; give it `clusters` "
-        "that are equal among replicates, or numpy.arange(len(table)) if there are none"
-    )
+    return _guessed_clusters(table)
+
+
+def _guessed_clusters(table: Table) -> np.ndarray:
+    """Where nobody was asked to name the replicates, rows that are merely alike count as such."""
+    narrow = _narrowed(table, _telling_columns(table))
+    leaders, points = _connected(tied_rows(narrow)), scaled(narrow.statistics)
+    runs, clumps = leaders.copy(), leaders.copy()
+    for rows in _models_without_draws(table):
+        runs[rows] = rows[run_leaders(table.statistics[rows], leaders[rows])]
+    rows = independent_rows(_connected([leaders, runs]))
+    if not _has_discrete_prior(table, rows) and come_in_clumps(points[rows]):
+        clumps[rows] = rows[clump_leaders(points[rows])]
+    return _connected([leaders, runs, clumps])
 
 
 def replicates_question(sign: str, command: str) -> str:
@@ -77,16 +85,28 @@ def look_for_clusters(
 
 def _sign_of_replicates(sample: Table, leaders: np.ndarray) -> str:
     points = scaled(sample.statistics)
-    varying = [x for x in sample.parameters.T if np.fmin.reduce(x) < np.fmax.reduce(x)]
-    models = [] if varying else [sample.labels == label for label in np.unique(sample.labels)]
-    if any(come_in_runs(points[rows], leaders[rows]) for rows in models):
+    if any(serial_columns(points[x], leaders[x]).any() for x in _models_without_draws(sample)):
         return "consecutive rows resemble each other"
     rows = independent_rows(leaders)
-    drawn = (x[rows][~np.isnan(x[rows])] for x in varying)
-    is_discrete = varying and all(len(np.unique(x)) < 0.9 * len(x) for x in drawn)
-    if not is_discrete and come_in_clumps(points[rows]):  # a discrete prior makes honest clumps
+    if not _has_discrete_prior(sample, rows) and come_in_clumps(points[rows]):
         return "rows come in tight groups"
     return ""
+
+
+def _varying_parameters(table: Table) -> list[np.ndarray]:
+    return [x for x in table.parameters.T if np.fmin.reduce(x) < np.fmax.reduce(x)]
+
+
+def _models_without_draws(table: Table) -> list[np.ndarray]:
+    """Each model's rows, unless the table has parameters to show which rows share a draw."""
+    labels = [] if _varying_parameters(table) else np.unique(table.labels)
+    return [np.flatnonzero(table.labels == label) for label in labels]
+
+
+def _has_discrete_prior(table: Table, rows: np.ndarray) -> bool:
+    """Such a prior makes honest clumps."""
+    drawn = [x[rows][~np.isnan(x[rows])] for x in _varying_parameters(table)]
+    return bool(drawn) and all(len(np.unique(x)) < 0.9 * len(x) for x in drawn)
 
 
 def _telling_columns(table: Table) -> np.ndarray:

@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 
 import abcrf_local
+from abcrf_local.inference.scores import score
 from abcrf_local.settings import METHODS
 from abcrf_local.tables.dependence import clusters
-from abcrf_local.tables.dependence.clusters import find_clusters
+from abcrf_local.tables.dependence.clusters import find_clusters, look_for_clusters
 from abcrf_local.tables.selection import take_rows
+from abcrf_local.tables.store import write_table
 from tests.truth.dependent_tables import (
     ASKED_ABOUT,
     HONEST,
@@ -33,7 +36,8 @@ def n_clusters(table):
 def test_honest_ties_keep_their_weight_and_copies_do_not(kind, seed):
     rng = np.random.default_rng(seed)
     table = as_table(LABELS, HONEST[kind](rng, SHIFT))
-    assert n_clusters(table) == N
+    leaders, sign = look_for_clusters(lambda: [table], N)
+    assert (n_clusters(table), len(set(leaders)), sign) == (N, N, "")
     assert n_clusters(take_rows(table, rng.permutation(3 * N) % N)) == N
 
 
@@ -63,13 +67,35 @@ def test_our_own_rows_are_looked_at_only_if_their_noise_was_not_checked(config, 
 
 
 @pytest.mark.parametrize("name", ASKED_ABOUT)
-def test_an_earlier_import_with_unnamed_replicates_must_be_imported_again(name):
+def test_replicates_that_nobody_named_are_guessed(name):
     table = ASKED_ABOUT[name](np.random.default_rng(2))
-    earlier = replace(table, metadata={"import": {"command": "abclocal import t.csv"}})
-    with pytest.raises(abcrf_local.InputError, match=r"import t.csv --force --replicates COLUMNS"):
-        find_clusters(earlier)
-    with pytest.raises(abcrf_local.InputError, match="give it `clusters`"):
-        find_clusters(table)
+    assert n_clusters(table) == pytest.approx(400 if "ten" in name else N, rel=0.15)
+
+
+def test_runs_are_found_in_a_few_columns_of_many():
+    rng = np.random.default_rng(2)
+    statistics = rng.normal(size=(N, 200))
+    statistics[:, :5] = rng.normal(statistics[::10, :5].repeat(10, axis=0), 0.1)
+    table = as_table(LABELS[::10].repeat(10), statistics)
+    assert n_clusters(table) == pytest.approx(N / 10, rel=0.15)
+
+
+def test_an_earlier_import_with_unnamed_replicates_answers_and_so_does_its_fit(tmp_path):
+    rng, n_fresh = np.random.default_rng(2), 2000
+    table = ASKED_ABOUT["ten per draw, undeclared"](rng)
+    path, saved = tmp_path / "reference.h5", tmp_path / "fit.h5"
+    write_table(path, replace(table, metadata={"import": {"command": "abclocal import t.csv"}}))
+    abcrf_local.fit(path, out=saved, n_trees=20, jobs=1)
+    with h5py.File(saved, "r+") as file:
+        assert "clusters" not in file
+        del file["cache"]  # as in a fit of another release
+    fit, fresh = abcrf_local.read_fit(saved, jobs=1), hierarchical(rng, n_fresh)
+    found = abcrf_local.choose(as_observations(fresh.statistics), fit, out=None).prediction
+    scores = score(found.posterior, fresh.labels, np.full(n_fresh, 1 / n_fresh))
+    error_se = np.hypot(fit.held_out.scores.error_se, scores.error_se)
+    assert abs(fit.prior_error - scores.error) < 3 * error_se
+    assert scores.calibration_error < 0.06
+    assert fit.training.n_effective_rows <= 400
 
 
 @pytest.mark.parametrize("name", TABLES)
@@ -78,7 +104,7 @@ def test_a_sample_leads_to_the_ties_of_the_whole_table(name, monkeypatch):
     whole = find_clusters(table)
     monkeypatch.setattr(clusters, "_SAMPLE_ROWS", 600)
     monkeypatch.setattr(clusters, "_STRETCH", 2)
-    assert (find_clusters(table) == whole).all()
+    assert (look_for_clusters(lambda: [table], len(table))[0] == whole).all()
 
 
 @pytest.mark.parametrize("name", TABLES)
