@@ -99,8 +99,9 @@ def _varying_parameters(table: Table) -> list[np.ndarray]:
 
 def _models_without_draws(table: Table) -> list[np.ndarray]:
     """Each model's rows, unless the table has parameters to show which rows share a draw."""
-    labels = [] if _varying_parameters(table) else np.unique(table.labels)
-    return [np.flatnonzero(table.labels == label) for label in labels]
+    if _varying_parameters(table):
+        return []
+    return [np.flatnonzero(table.labels == label) for label in np.unique(table.labels)]
 
 
 def _has_discrete_prior(table: Table, rows: np.ndarray) -> bool:
