@@ -5,7 +5,7 @@ step means. Time counts backwards from the present.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
@@ -83,7 +83,7 @@ class History:
         per_generation: float = 1,
     ) -> None:
         """`per_generation` is the length of a generation in the steps' unit of time."""
-        self.names = list(names)
+        self.names, self.steps = list(names), steps
         self._value, self._per_generation = value, per_generation
         self.until = dict.fromkeys(names, 0.0)
         ends = [(self._time(s.time, s), s.population) for s in steps if s.kind == "end"]
@@ -104,6 +104,22 @@ class History:
             for flow in self._flows
         ]
         return past.arrange(self.names, self._events, periods, list(self.until.values()))
+
+    def extended(self, steps: Iterable[Step]) -> "History":
+        """With further steps, whose times are numbers of generations."""
+        unit = self._per_generation
+        scaled = (
+            step._replace(
+                time=step.time and step.time * unit, since=step.since and step.since * unit
+            )  # type: ignore[operator]
+            for step in steps
+        )
+        return History(self.names, [*self.steps, *scaled], self._value, unit)
+
+    def size_at(self, name: str, time: float) -> float:
+        """Where the size jumps, the older one."""
+        epochs = self.epochs[name]
+        return next((each for each in epochs if time < each.since), epochs[-1]).size_at(time)
 
     @cached_property
     def flows(self) -> list[Link]:
