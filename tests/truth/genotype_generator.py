@@ -90,7 +90,7 @@ def _labels(samples):
     return np.repeat(list(samples), list(samples.values()))
 
 
-def _genealogies(demography, samples, count, rng):
+def genealogies(demography, samples, count, rng):
     """Each node's parent, and the length of the branch above it: (genealogies, nodes)."""
     parents, times = [], []
     for trees in msprime.sim_ancestry(
@@ -108,7 +108,7 @@ def _genealogies(demography, samples, count, rng):
     return parents, np.take_along_axis(times, parents, axis=1) - times
 
 
-def _mutate(parents, branches, rng):
+def mutate(parents, branches, rng):
     """The diploids' genotypes after one mutation on each of these genealogies."""
     ends = branches.cumsum(axis=1)
     mutated = (ends < rng.random((len(ends), 1)) * ends[:, -1:]).sum(axis=1)
@@ -121,24 +121,24 @@ def _mutate(parents, branches, rng):
 
 def unlinked_snps(demography, samples, count, rng):
     """Segregating sites, each on a genealogy of its own, drawn in proportion to its length."""
-    parents, branches = _genealogies(demography, samples, 2 * count, rng)
+    parents, branches = genealogies(demography, samples, 2 * count, rng)
     while (lengths := branches.sum(axis=1)).sum() < count * np.quantile(lengths, 0.995):
-        more = _genealogies(demography, samples, count // 2, rng)
+        more = genealogies(demography, samples, count // 2, rng)
         parents, branches = np.vstack([parents, more[0]]), np.vstack([branches, more[1]])
     # Systematic sampling is exact; only the longest half per cent can be drawn twice.
     ends = lengths.cumsum()
     drawn = np.searchsorted(ends, (np.arange(count) + rng.random()) * ends[-1] / count)
-    copies = _mutate(parents[drawn], branches[drawn], rng)
+    copies = mutate(parents[drawn], branches[drawn], rng)
     return Calls(copies, _labels(samples), np.arange(count), np.full(count, 50))
 
 
 def short_loci(demography, samples, count, mutation_rate, rng, length=150):
     """All SNPs of unlinked loci without recombination, as RAD sequencing gives."""
-    parents, branches = _genealogies(demography, samples, count, rng)
+    parents, branches = genealogies(demography, samples, count, rng)
     n_snps = rng.poisson(mutation_rate * length * branches.sum(axis=1)).clip(max=length)
     contigs = np.repeat(np.arange(count), n_snps)
     positions = [np.sort(rng.choice(length, n, replace=False)) + 1 for n in n_snps[n_snps > 0]]
-    copies = _mutate(parents[contigs], branches[contigs], rng)
+    copies = mutate(parents[contigs], branches[contigs], rng)
     return Calls(copies, _labels(samples), contigs, np.concatenate(positions))
 
 
@@ -165,7 +165,7 @@ def chromosomes(demography, samples, count, length, mutation_rate, rng, recombin
 
 def microsatellites(demography, samples, count, mutation_rate, rng):
     """Lengths (loci, individuals, 2) of dinucleotides that mutate by single steps."""
-    parents, branches = _genealogies(demography, samples, count, rng)
+    parents, branches = genealogies(demography, samples, count, rng)
     steps = np.subtract(*rng.poisson(mutation_rate * branches / 2, (2, *branches.shape)))
     repeats = np.zeros(parents.shape, int)
     for node in reversed(range(parents.shape[1] - 1)):
