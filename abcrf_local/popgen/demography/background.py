@@ -14,8 +14,9 @@ from numpy.random import Generator
 from pydantic import Field
 
 from abcrf_local.config.validation import Options
+from abcrf_local.facts import BACKGROUND, background_names, members
 from abcrf_local.popgen.demography import events as past
-from abcrf_local.popgen.demography.branches import Branch, branches, log_uniform, members
+from abcrf_local.popgen.demography.branches import Branch, branches, log_uniform
 from abcrf_local.popgen.demography.history import History, Step
 
 Chance = Annotated[float, Field(ge=0, le=1)]
@@ -27,8 +28,6 @@ _N_LEAKS = 5  # pulses that stand for migration out of a deme, which are faster 
 # Of a deme's lineages, equal shares leave at these multiples of their mean stay.
 _LEAK_TIMES = [-math.log(1 - (each + 0.5) / _N_LEAKS) for each in range(_N_LEAKS)]
 
-OF_SAMPLES = ("size", "founders", "unsampled", "structure")
-OF_ANCESTOR = ("ancestral_size", "ancestral_structure")
 
 
 class BackgroundOptions(Options):
@@ -134,17 +133,11 @@ class Background:
     written: Written
     samples: Sequence[str]
 
-    @property
-    def fact_names(self) -> list[str]:
-        """A size's fact is the logarithm of its growth; the others are 0 or 1."""
-        own = (f"{kind}:{sample}" for kind in OF_SAMPLES for sample in self.samples)
-        return ["background", *own, *OF_ANCESTOR]
-
     def added(
         self, history: History, demography: past.Demography, rng: Generator
     ) -> tuple[past.Demography, dict[str, float]]:
         """The history's demography with a draw of the background, and that draw's facts."""
-        facts = dict.fromkeys(self.fact_names, 0.0)
+        facts = dict.fromkeys(background_names(self.samples), 0.0)
         if rng.random() < self.options.plain:
             return demography, facts
         draw = _Draw(self, history, demography, rng)
@@ -153,7 +146,7 @@ class Background:
         draw.subdivide_samples()
         draw.subdivide_ancestor()
         events = sorted([*draw.events, *draw.new], key=attrgetter("time"))
-        facts |= draw.facts | {"background": float(bool(draw.new))}
+        facts |= draw.facts | {BACKGROUND: float(bool(draw.new))}
         return replace(demography, names=tuple(draw.names), events=tuple(events)), facts
 
 

@@ -82,9 +82,5 @@ def clades(demography: past.Demography, n_samples: int, rng: Generator | None = 
     return proper + [0] * (n_samples - 2 - len(proper))
 
 
-def members(samples: int) -> list[int]:
-    return [number for number in range(samples.bit_length()) if samples >> number & 1]
-
-
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return low * math.exp(rng.random() * math.log(high / low))
