@@ -30,3 +30,9 @@ def samples_of(fact_names: Sequence[str]) -> list[str]:
 
 def members(samples: int) -> list[int]:
     return [number for number in range(samples.bit_length()) if samples >> number & 1]
+
+
+def closer_in_words(closer: Sequence[str]) -> str:
+    if not closer:
+        return "the samples are related otherwise than any of your scenarios allows"
+    return f"{closer[0]} is closer to {closer[1]} than any of your scenarios allows"

@@ -84,6 +84,8 @@ _FAMILIES = {
     r"fBSFS\d+": "folded spectrum of these samples, in classes of frequency",
     r"BSFS\d+": "spectrum of the derived allele in these samples, in classes of frequency",
 }
+#: The code of a diversity between two samples, and that of the same within one.
+DIVERSITIES = {"HBm": "HWm", "DXY": "PI", "MPB": "MPD"}
 _SUFFIXES = {
     "": "",
     "m": "mean over loci",

@@ -16,7 +16,7 @@ from abcrf_local.tables.observations.observations import Origin
 from abcrf_local.tables.table import TableMetadata
 
 #: By simulator, for each option that came after table version 2: what older rows were drawn with.
-_FORMER_DEFAULTS: dict[str, dict[str, Any]] = {}
+_FORMER_DEFAULTS: dict[str, dict[str, Any]] = {"coalescent": {"background": "none"}}
 _BUILT_IN = ("coalescent", "gaussian", "external")
 _FILE_KEYS = ("file", "population_map", "regions", "mask", "recombination_map")
 _ODD_VALUES = (np.nan, np.inf, -np.inf)

@@ -40,7 +40,10 @@ def observed(name, case, n_sets, folder):
     """Each data set has as many bases as it takes to find its SNPs."""
     path = folder / f"{name} {case.date} {n_sets}.json"
     if not path.exists():
-        study, rng = QUESTIONS[case.question][0], np.random.default_rng(zlib.crc32(path.name.encode()))
+        study, rng = (
+            QUESTIONS[case.question][0],
+            np.random.default_rng(zlib.crc32(path.name.encode())),
+        )
         samples, rows = STUDIES[study]["options"]["samples"], []
         found, length = data_sets(case.demography, samples, n_sets, N_SNPS, rng)
         for calls in found:
@@ -101,7 +104,10 @@ def show(results):
     keys = list(next(iter(results.values()))[0])
     print(f"{'':42}", *(f"{key:>11}" for key in keys))
     for name in results:
-        means = [(np.median if key in ("P(truth)", "width") else np.mean)(column(results, [name], key)) for key in keys]
+        means = [
+            (np.median if key in ("P(truth)", "width") else np.mean)(column(results, [name], key))
+            for key in keys
+        ]
         print(f"{name:42}", *(f"{mean:11.3f}" for mean in means))
 
 
@@ -119,13 +125,21 @@ def figures(cases, results, plain):
     if plain:
         true = where(lambda case: case.is_plain)
         kept = column(results, true, "P(truth)")[column(plain, true, "P(truth)") >= 0.99]
-        yield compare(f"median P of {len(kept)} clear, plain truths", np.median(kept), at_least=0.95)
+        yield compare(
+            f"median P of {len(kept)} clear, plain truths", np.median(kept), at_least=0.95
+        )
     if trees := where(lambda case: case.model is None):
-        yield compare("wrong trees unsupported", column(results, trees, "unsupported").mean(), at_least=0.95)
+        yield compare(
+            "wrong trees unsupported", column(results, trees, "unsupported").mean(), at_least=0.95
+        )
     if pulses := where(lambda case: case.closer):
         yield compare("pulses named", column(results, pulses, "named").mean(), at_least=0.8)
-    if listed := where(lambda case: case.model and not case.closer and case.question in ("origin", "tree")):
-        yield compare("listed histories flagged", column(results, listed, "flagged").mean(), at_most=0.02)
+    if listed := where(
+        lambda case: case.model and not case.closer and case.question in ("origin", "tree")
+    ):
+        yield compare(
+            "listed histories flagged", column(results, listed, "flagged").mean(), at_most=0.02
+        )
 
 
 def main():

@@ -19,7 +19,11 @@ def split(time, names, source):
 def study(samples, populations, models, priors, events=(), conditions=()):
     sizes = {name: f"N_{name}" for name in populations}
     return {
-        "options": {"samples": dict.fromkeys(samples, 10), "populations": sizes, "events": [*events]},
+        "options": {
+            "samples": dict.fromkeys(samples, 10),
+            "populations": sizes,
+            "events": [*events],
+        },
         "priors": dict.fromkeys(sizes.values(), SIZES) | {"t": DATES} | priors,
         "conditions": list(conditions),
         "models": {name: {"options": options} for name, options in models.items()},
@@ -97,7 +101,9 @@ class Case(NamedTuple):
 def pair(question, model, t, *changes, root=10_000, **sizes):
     """With `changes`, besides the flow that the model has."""
     is_plain = len(changes) == (model != "isolation")
-    return Case(question, model, t, history("ab", [(t, "b", "a", root)], *changes, **sizes), is_plain)
+    return Case(
+        question, model, t, history("ab", [(t, "b", "a", root)], *changes, **sizes), is_plain
+    )
 
 
 def one(model, *changes, is_plain=False, a=10_000):

@@ -33,7 +33,7 @@ def convert_project(
 ) -> list[str]:
     """Convert the project whose header is given. Returns notes on what was changed or left out.
 
-    `exact` simulates just what DIYABC does: no errors in the genotypes, and nobody left out.
+    `exact` simulates just what DIYABC does: no background, no errors, and nobody left out.
     """
     project, folder = read_diyabc_header(header), Path(folder)
     data = project.path.with_name(PureWindowsPath(project.data_file).name or "data")
@@ -99,13 +99,14 @@ def _describe_observation(
 ) -> None:
     if exact:
         options["data"]["individuals"] = OneLine(screen=False)
+        options["background"] = "none"
         return
     sequences = (
         " Sequences follow the standard substitution models, and their gaps are unknown bases."
     )
     notes.append(
-        "Unlike DIYABC, this simulates errors in the data and, where the markers allow, adds "
-        "statistics that show them and screens individuals."
+        "Unlike DIYABC, this simulates unwritten history and errors in the data and, where the "
+        "markers allow, adds statistics that show them and screens individuals."
         f"{sequences * any(group.marker == 'S' for group in project.groups)} To compare with a "
         "DIYABC table, convert with --exact."
     )

@@ -18,6 +18,7 @@ from pydantic import (
 from abcrf_local.config.roles import Shapes
 from abcrf_local.errors import unknown
 from abcrf_local.json_values import plain_key
+from abcrf_local.popgen.demography.background import BackgroundOptions
 from abcrf_local.popgen.demography.options import SampleSize, ScenarioOptions
 from abcrf_local.popgen.filters.options import Data
 from abcrf_local.popgen.markers.dna.options import DnaOptions
@@ -100,6 +101,9 @@ class CoalescentOptions(ScenarioOptions):
     engine: Annotated[Literal["auto", "numba", "msprime"], Shapes.ROWS] = "auto"
     generations: Annotated[Literal["auto", "continuous", "diyabc"], Shapes.ROWS] = "auto"
     """Discrete in bottlenecks and the recent past of a genome's windows, never, or as DIYABC."""
+
+    background: Annotated[BackgroundOptions | Literal["none"], Shapes.ROWS] = BackgroundOptions()
+    """The chances of events that no scenario writes, and of rival histories; or `none`."""
 
     @property
     def simulation(self) -> Simulation:

@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from abcrf_local import facts
 from abcrf_local.config.roles import Shapes, settings_within
 from abcrf_local.config.simulator import Context, Cost, Parameters, Simulator
 from abcrf_local.config.validation import parse_options
 from abcrf_local.errors import InputError, listing
+from abcrf_local.popgen.demography.background import Background, Written
+from abcrf_local.popgen.demography.branches import clades
 from abcrf_local.popgen.demography.events import Demography, with_differing_loci
+from abcrf_local.popgen.demography.history import History
+from abcrf_local.popgen.demography.rivals import rival_of
 from abcrf_local.popgen.demography.scenario import Scenario, WrittenScenario
 from abcrf_local.popgen.design_digest import design_digest
 from abcrf_local.popgen.engines.ancestry import Ancestry
@@ -62,6 +68,7 @@ class Coalescent(Simulator):
             self.scenario = DemesScenario(path, settings, self.formulas, place)
         else:
             self.scenario = WrittenScenario(settings, self.formulas, place)
+        self._scenarios = [self.scenario]
         self.formulas.add(settings.among_loci, f"{place}.among_loci")
         check_windows(self.setup)
         self.has_windows = any(each.options.in_windows for each in self.setups)
@@ -132,34 +139,100 @@ class Coalescent(Simulator):
     def statistic_names(self) -> list[str]:  # type: ignore[override]
         return self.study.statistic_names
 
-    def demography(self, parameters: Parameters) -> Demography:
-        return self.checked(parameters, self.study.sets)
+    def meet(self, others: Sequence[Simulator]) -> None:
+        models = [self, *(each for each in others if isinstance(each, Coalescent))]
+        if any(each.settings.background != self.settings.background for each in models):
+            cause = "it must be the same for all models; move it to the shared `options`"
+            raise self.setup.fault("background", cause)
+        self._scenarios = [each.scenario for each in models]
 
-    def checked(self, parameters: Parameters, sets: Sequence[MarkerSet] = ()) -> Demography:
-        """The demography, if it and these marker sets are valid. Without sets it reads no data."""
+    @cached_property
+    def background(self) -> Background | None:
+        if (options := self.settings.background) == "none":
+            return None
+        written = Written.of([each.steps for each in self._scenarios])
+        return Background(options, written, self.scenario.sample_names)
+
+    @cached_property
+    def _rival_share(self) -> float:
+        options = self.settings.background
+        return options.rivals if options != "none" and len(self.settings.samples) > 2 else 0
+
+    @cached_property
+    def fact_names(self) -> list[str]:  # type: ignore[override]
+        samples = self.scenario.sample_names
+        names = [] if self.settings.background == "none" else facts.background_names(samples)
+        if self._rival_share:
+            tree = facts.clade_names(len(samples))
+            rival = [facts.DONORS, facts.RECIPIENTS, *tree, *self.statistic_names]
+            names += [*tree, *(facts.RIVAL + name for name in rival)]
+        return names
+
+    def demography(self, parameters: Parameters) -> Demography:
+        """As written, without a background."""
+        return self.checked(parameters, self.study.sets)[1]
+
+    def checked(
+        self, parameters: Parameters, sets: Sequence[MarkerSet] = ()
+    ) -> tuple[History, Demography]:
+        """If the scenario and these marker sets are valid. Without sets it reads no data."""
         value = self.formulas.at(parameters)
         try:
             for marker_set in sets:
                 marker_set.check(value)
-            demography = self.scenario.history(value).demography()
+            history = self.scenario.history(value)
+            demography = history.demography()
             if among_loci := self.settings.among_loci:
-                return with_differing_loci(demography, *among_loci.factors(value))
-            return demography
+                demography = with_differing_loci(demography, *among_loci.factors(value))
+            return history, demography
         except InputError as error:
             used = [name for name in parameters if name in self.formulas.used]
             values = listing((f"{name}={parameters[name]:g}" for name in used), 40)
             where = f"{self.context.place}, at {values}" if used else self.context.place
             raise InputError(f"{where}: {error}") from None
 
-    def data_sets(self, parameters: Parameters, rng: np.random.Generator) -> list[Any]:
-        """One for each marker set."""
-        ancestry = Ancestry(self.demography(parameters), self.engine, self.study.lines, rng)
+    def data_sets(
+        self, parameters: Parameters, rng: np.random.Generator, demography: Demography | None = None
+    ) -> list[Any]:
+        """One for each marker set, by default under the scenario as written."""
+        demography = demography or self.demography(parameters)
+        ancestry = Ancestry(demography, self.engine, self.study.lines, rng)
         value = self.formulas.at(parameters)
         return [each.simulate(ancestry, value, rng) for each in self.study.sets]
 
     def simulate(self, parameters: Parameters, rng: np.random.Generator) -> np.ndarray:
-        pairs = zip(self.study.sets, self.data_sets(parameters, rng), strict=True)
-        return np.concatenate([marker_set.summarize(data) for marker_set, data in pairs])
+        return self._summarized(*self.checked(parameters, self.study.sets), parameters, rng)[0]
+
+    def simulate_row(
+        self, parameters: Parameters, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A rival is simulated last, so that it changes nothing in the row itself."""
+        history, demography = self.checked(parameters, self.study.sets)
+        statistics, known = self._summarized(history, demography, parameters, rng)
+        if self._rival_share:
+            known += clades(demography, len(history.samples), rng)
+        if rng.random() < self._rival_share:
+            history, route = rival_of(history, rng)
+            other = history.demography()
+            other = replace(demography, names=other.names, events=other.events)
+            known += [route.donors, route.recipients] if route else [0, 0]
+            known += clades(other, len(history.samples))
+            known += self._summarized(history, other, parameters, rng)[0].tolist()
+        return statistics, np.array(known + [np.nan] * (len(self.fact_names) - len(known)))
+
+    def _summarized(
+        self,
+        history: History,
+        demography: Demography,
+        parameters: Parameters,
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, list[float]]:
+        """The statistics of one data set, and the facts of its background."""
+        drawn: dict[str, float] = {}
+        if self.background:
+            demography, drawn = self.background.added(history, demography, rng)
+        pairs = zip(self.study.sets, self.data_sets(parameters, rng, demography), strict=True)
+        return np.concatenate([each.summarize(data) for each, data in pairs]), [*drawn.values()]
 
     def check(self, parameters: Parameters) -> None:
         self.demography(parameters)

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from abcrf_local.facts import closer_in_words
+
 
 def probability(p: float) -> str:
     """Never rounded to 0 or 1, which a finite table cannot show."""
@@ -63,12 +65,15 @@ def codes(observation: Mapping[str, Any]) -> list[str]:
 
 def verdict_sentence(observation: Mapping[str, Any]) -> str:
     """`observation` is an entry of `result.json`."""
+    rivals = observation.get("rivals", {})
+    other = closer_in_words(rivals["closer"]) if rivals.get("wins") else ""
     if not observation["supported"]:
-        return "No model is supported: the observation is unlike all the simulations."
+        return f"No model is supported: {other or 'the observation is unlike all the simulations'}."
     model = observation["model"]
     chance = probability(observation["posterior"][model])
     doubt = ", but this choice is unstable" if "unstable" in codes(observation) else ""
-    return f"Model {model} is the most probable, with posterior probability {chance}{doubt}."
+    sentence = f"Model {model} is the most probable, with posterior probability {chance}{doubt}."
+    return f"{sentence} But {other}." if other else sentence
 
 
 def tally_sentence(result: Mapping[str, Any]) -> str:

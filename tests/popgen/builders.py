@@ -16,7 +16,8 @@ TWO = {
 
 
 def coalescent(folder=Path(), parameters=(), **options):
-    """Without errors, unless the markers state them."""
+    """Without errors or a background, unless the options state them."""
+    options.setdefault("background", "none")
     if "marker_sets" in options:
         sets = options["marker_sets"].items()
         options["marker_sets"] = {name: {"errors": "none"} | each for name, each in sets}

@@ -4,6 +4,7 @@ Nothing here comes from abcrf_local. Each change is a function that adds to a de
 """
 
 import math
+from itertools import pairwise
 
 import msprime
 import numpy as np
@@ -91,7 +92,7 @@ def islands(name, count, migrants, since=math.inf, until=0, chain=False):
             if since < math.inf:
                 demography.add_mass_migration(since - 1, source=other, dest=name, proportion=1)
         demes = [*others[: count // 2], name, *others[count // 2 :]]
-        groups = zip(demes, demes[1:], strict=False) if chain else [demes]
+        groups = pairwise(demes) if chain else [demes]
         for group in groups:
             rate = migrants / (4 * size) / (2 if chain else count - 1)
             flow(group, rate, since - 1, until)(demography)

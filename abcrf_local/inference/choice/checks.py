@@ -6,8 +6,10 @@ import numpy as np
 
 from abcrf_local.checks import MAX_NAMED, Check, Outcome
 from abcrf_local.errors import listing
+from abcrf_local.facts import closer_in_words
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.prediction import Prediction
+from abcrf_local.inference.choice.rivals import RivalVerdict
 from abcrf_local.inference.diagnostics import Judged, WithinSimulations
 from abcrf_local.inference.goodness_of_fit import LEVEL
 
@@ -21,7 +23,49 @@ class Answers(Judged):
     fit: Fit
     prediction: Prediction
     remedy: str  # what to do about an unstable choice
+    rivals: list[RivalVerdict]  # empty if the table has none
     supported: list[int]  # the observations that no earlier check has ruled out
+
+
+class NoOtherHistory(Check[Answers]):
+    code, question = (
+        "other-history",
+        "Do the scenarios do as well as unlisted histories?",
+    )
+
+    def run(self, answers: Answers) -> Outcome | None:
+        if not (rivals := answers.fit.rivals):
+            return None
+        winning = {i: each for i, each in enumerate(answers.rivals) if each.wins}
+        powers = {"another tree": rivals.power, "unlisted gene flow": rivals.power_for_flow}
+        known = {words: power for words, power in powers.items() if not np.isnan(power)}
+        found = " and ".join(f"{power:.0%} of those with {words}" for words, power in known.items())
+        return self.for_each(
+            answers.names,
+            [answers.names[i] for i in winning],
+            f"No rival history is decisively better. Of {rivals.n_rows:,} simulated rivals, this "
+            f"test finds {found}; the others look too much like a scenario.",
+            "A history that was not listed explains {} decisively better.",
+            power=max(known.values()),
+            warnings={i: self._warning(each) for i, each in winning.items()},
+            unsupported=[i for i, each in winning.items() if each.contradicts],
+        )
+
+    def _warning(self, verdict: RivalVerdict) -> str:
+        shown = "".join(
+            f" {each.statistic} is {each.observed:.2g}, where the scenarios give {each.low:.2g} "
+            f"to {each.high:.2g}."
+            for each in verdict.evidence[:2]
+        )
+        cause = (
+            "The tree is probably not that of the chosen model, so no model is supported"
+            if verdict.contradicts
+            else "Gene flow that the chosen model lacks would explain it, and may bias estimates"
+        )
+        return (
+            f"{closer_in_words(verdict.closer)} (Bayes factor {verdict.bayes_factor:,.0f} for "
+            f"unlisted histories).{shown} {cause}. Add such a scenario, or run `abclocal explore`."
+        )
 
 
 class ChosenModelFits(Check[Answers]):
@@ -171,7 +215,12 @@ class EnoughTrees(Check[Fit]):
 
 
 #: Those that can rule an observation out come first.
-OF_ANSWERS: list[Check[Answers]] = [WithinSimulations(), ChosenModelFits(), Stable()]
+OF_ANSWERS: list[Check[Answers]] = [
+    WithinSimulations(),
+    NoOtherHistory(),
+    ChosenModelFits(),
+    Stable(),
+]
 OF_FIT: list[Check[Fit]] = [Separable(), Calibrated(), EnoughTrees()]
 
 

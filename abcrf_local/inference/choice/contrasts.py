@@ -28,7 +28,9 @@ class Contrasts:
                 code, _, group = name.removesuffix(f"{labels[0]}.{labels[1]}").partition("_")
                 between, within = (f"{each}_{group}" for each in (code, DIVERSITIES.get(code)))
                 wanted = [
-                    f"{between}{labels[min(i, j)]}.{labels[max(i, j)]}" if i != j else within + label
+                    f"{between}{labels[min(i, j)]}.{labels[max(i, j)]}"
+                    if i != j
+                    else within + label
                     for i, label in enumerate(labels if code in DIVERSITIES else ())
                     for j in range(n)
                 ]
@@ -56,7 +58,9 @@ class Contrasts:
 
     def names(self, samples: Sequence[str]) -> list[str]:
         named = ([samples[each] for each in row] for row in self.members.tolist())
-        return [f"f3({a}; {b}, {d})" if a == c else f"f4({a}, {b}; {c}, {d})" for a, b, c, d in named]
+        return [
+            f"f3({a}; {b}, {d})" if a == c else f"f4({a}, {b}; {c}, {d})" for a, b, c, d in named
+        ]
 
 
 def _tuples(n: int) -> np.ndarray:

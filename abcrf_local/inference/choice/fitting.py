@@ -11,8 +11,10 @@ from abcrf_local.forest.binning import bin_columns
 from abcrf_local.forest.trees import Queries
 from abcrf_local.inference.choice import posterior
 from abcrf_local.inference.choice.axes import DiscriminantAxes, fit_discriminant_axes
+from abcrf_local.inference.choice.background import BackgroundLearners, learn_background
 from abcrf_local.inference.choice.comparison import MIN_ROWS, ModelComparison, subset
 from abcrf_local.inference.choice.methods import METHODS
+from abcrf_local.inference.choice.rivals import Rivals, learn_rivals
 from abcrf_local.inference.choice.training_set import Forests, TrainingSet
 from abcrf_local.inference.features import Features, find_features
 from abcrf_local.inference.goodness_of_fit import GoodnessOfFitTest, fit_test
@@ -63,6 +65,8 @@ class Fit:
     stacking: Stacking
     held_out: HeldOut
     goodness_of_fit: GoodnessOfFitTest
+    background: BackgroundLearners | None
+    rivals: Rivals | None
 
     @property
     def settings(self) -> FitSettings:
@@ -152,7 +156,10 @@ def learn(
         table, rng, features, standardizer, independent, comparison.model_prior, jobs
     )
     provenance = provenance | {"versions": versions()}
-    return Fit(table, comparison, provenance, axes, training, stacking, held_out, goodness_of_fit)
+    background = learn_background(table, comparison, standardized, rng, jobs)
+    rivals = learn_rivals(table, features, standardizer, rng, jobs)
+    learned = axes, training, stacking, held_out, goodness_of_fit, background, rivals
+    return Fit(table, comparison, provenance, *learned)
 
 
 def rows_by_prior(

@@ -1,16 +1,18 @@
 """The answer for each observation, with the reasons to doubt it."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from abcrf_local.checks import Outcome
 from abcrf_local.inference import diagnostics
+from abcrf_local.inference.choice.background import BackgroundVerdict
 from abcrf_local.inference.choice.checks import SIMULATE_MORE, Answers, check_answers, check_fit
 from abcrf_local.inference.choice.fitting import Fit
 from abcrf_local.inference.choice.posterior import floor
 from abcrf_local.inference.choice.prediction import Prediction, predict
+from abcrf_local.inference.choice.rivals import RivalVerdict
 from abcrf_local.tables.observations.observations import Observations
 
 FORMAT_VERSION = 1
@@ -22,7 +24,7 @@ class Verdict:
 
     name: str
     model: str  # the most probable
-    supported: bool  # false if the observation is unlike every model's simulations
+    supported: bool  # false if it is unlike all simulations, or an unlisted tree explains it
     posterior: dict[str, float]
     interval: dict[str, list[float]]  # 95%, for Monte Carlo error
     bayes_factors: dict[str, float]  # of `model` against each other one
@@ -31,11 +33,15 @@ class Verdict:
     goodness_of_fit: diagnostics.GoodnessOfFit
     warnings: list[diagnostics.Diagnostic]
     abcrf_probability: float | None
+    background: BackgroundVerdict | None
+    rivals: RivalVerdict | None
 
     def to_json(self) -> dict[str, Any]:
         """`asdict` would take longer than finding the answer."""
         faults = [{**vars(fault)} for fault in self.goodness_of_fit.faults]
         return {key: value for key, value in vars(self).items() if value is not None} | {
+            **({"background": vars(self.background)} if self.background else {}),
+            **({"rivals": asdict(self.rivals)} if self.rivals else {}),
             "goodness_of_fit": vars(self.goodness_of_fit) | {"faults": faults},
             "warnings": [{**vars(warning)} for warning in self.warnings],
         }
@@ -117,16 +123,22 @@ def checked_choice(
     goodness, everyone = [each for each, _ in judged], [*range(len(observations))]
     misfits = {i: each.message for i, (_, warnings) in enumerate(judged) for each in warnings}
     names, power = observations.names, test.power_without_one()
-    answers = Answers(names, goodness, misfits, power, fit, prediction, remedy, everyone)
+    standardized = fit.standardizer(fit.features.columns(prediction.statistics))
+    chosen = fit.comparison.membership.T[prediction.posterior.argmax(axis=1)]
+    rivals = fit.rivals.judge(prediction.statistics, standardized, chosen) if fit.rivals else []
+    backgrounds = fit.background.judge(standardized, fit.comparison) if fit.background else []
+    answers = Answers(names, goodness, misfits, power, fit, prediction, remedy, rivals, everyone)
     outcomes = [*check_answers(answers), *check_fit(fit)]
     unsupported = {i for outcome in outcomes for i in outcome.unsupported}
-    choice = Choice(fit, prediction, _verdicts(answers, unsupported))
+    choice = Choice(fit, prediction, _verdicts(answers, backgrounds, unsupported))
     for outcome in outcomes:
         choice.add(outcome)
     return choice
 
 
-def _verdicts(answers: Answers, unsupported: set[int]) -> list[Verdict]:
+def _verdicts(
+    answers: Answers, backgrounds: list[BackgroundVerdict], unsupported: set[int]
+) -> list[Verdict]:
     fit, prediction = answers.fit, answers.prediction
     names, prior = fit.comparison.names, fit.comparison.prior
     least = floor(fit.comparison, fit.training.n_effective_rows)
@@ -154,6 +166,8 @@ def _verdicts(answers: Answers, unsupported: set[int]) -> list[Verdict]:
                 goodness_of_fit=goodness,
                 warnings=[],
                 abcrf_probability=None if pudlo is None else float(pudlo[i]),
+                background=backgrounds[i] if backgrounds else None,
+                rivals=answers.rivals[i] if answers.rivals else None,
             )
         )
     return verdicts

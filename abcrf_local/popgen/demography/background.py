@@ -29,7 +29,6 @@ _N_LEAKS = 5  # pulses that stand for migration out of a deme, which are faster 
 _LEAK_TIMES = [-math.log(1 - (each + 0.5) / _N_LEAKS) for each in range(_N_LEAKS)]
 
 
-
 class BackgroundOptions(Options):
     plain: Chance = 0.2
     """The share of the rows that get no background at all. The chances below are for the others."""

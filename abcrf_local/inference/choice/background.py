@@ -1,0 +1,115 @@
+"""What the rows' background adds to an answer: the answer without it, and the events it needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from abcrf_local import facts
+from abcrf_local.inference.choice.comparison import ModelComparison
+from abcrf_local.inference.learners.classifiers import (
+    DiscriminantLearner,
+    LogitLearner,
+    NetworkLearner,
+)
+from abcrf_local.inference.learners.interface import Points
+from abcrf_local.inference.targets import Predictor, Target, learn_target
+from abcrf_local.tables.table import Table
+
+CALLED_FOR = 0.8  # the probability from which an event is named
+_CHANGE = np.log(2)  # a smaller change in size counts as none
+_FEWEST_ROWS, _MOST_ROWS = 30, 20_000  # of a class; in all
+_EVENT_ROWS, _EVENT_AXES = 8000, 60
+_AS_WRITTEN, _NONE = "as written", ""
+_WORDS = {
+    "founders": "a founder event",
+    "unsampled": "genes from an unsampled population",
+    "structure": "structure within the sampled populations",
+    "ancestral_structure": "a subdivided ancestor",
+}
+
+
+@dataclass(frozen=True)
+class BackgroundVerdict:
+    as_written: dict[str, float]  # the posterior if no background is allowed; empty without rows
+    events: dict[str, float]  # the probability of each, in words
+    called_for: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class BackgroundLearners:
+    as_written: Predictor | None
+    n_plain_rows: int
+    axes: np.ndarray  # (features, axes), on which the events are learned
+    events: list[Predictor]
+
+    def judge(
+        self, standardized: np.ndarray, comparison: ModelComparison
+    ) -> list[BackgroundVerdict]:
+        plain = np.empty((len(standardized), 0))
+        if self.as_written:
+            logs = self.as_written(Points(standardized)).values
+            plain = self.as_written.posterior(logs) @ comparison.membership
+        points, events = Points(standardized @ self.axes), {}
+        for each in self.events:
+            chances = each.posterior(each(points).values)
+            events |= {name: p for name, p in zip(each.classes, chances.T, strict=True) if name}
+        verdicts = []
+        for i, posterior in enumerate(plain.tolist()):
+            own = {name: float(p[i]) for name, p in events.items()}
+            called = [name for name, p in own.items() if p >= CALLED_FOR]
+            as_written = dict(zip(comparison.names, posterior, strict=False))
+            verdicts.append(BackgroundVerdict(as_written, own, called))
+        return verdicts
+
+
+def learn_background(
+    table: Table,
+    comparison: ModelComparison,
+    standardized: np.ndarray,
+    rng: np.random.Generator,
+    jobs: int,
+) -> BackgroundLearners | None:
+    """None if no row has a background."""
+    columns = dict(zip(table.fact_names, table.facts.T, strict=True))
+    if not (columns.get(facts.BACKGROUND, np.empty(0)) == 1).any():
+        return None
+    plain = np.flatnonzero(columns[facts.BACKGROUND] != 1)[:_MOST_ROWS]
+    target = Target(_AS_WRITTEN, comparison.models, table.labels[plain], comparison.model_prior)
+    as_written = None
+    if target.counts.min() >= _FEWEST_ROWS:
+        points, learners = Points(standardized[plain]), (LogitLearner, NetworkLearner)
+        as_written, _ = learn_target(
+            target, points, plain, rng, jobs, learners, table.parameters[plain]
+        )
+    rows = np.flatnonzero(np.isfinite(columns[facts.BACKGROUND]))[:_EVENT_ROWS]
+    targets = [*_event_targets({name: values[rows] for name, values in columns.items()})]
+    axes = _leading_axes(standardized[rows])
+    points = Points(standardized[rows] @ axes)
+    events = [learn_target(t, points, rows, rng, jobs, [DiscriminantLearner])[0] for t in targets]
+    return BackgroundLearners(as_written, len(plain), axes, events)
+
+
+def _event_targets(columns: dict[str, np.ndarray]) -> Iterator[Target]:
+    """Those that the background has drawn often enough."""
+    sizes = {sample: columns[f"size:{sample}"] for sample in facts.samples_of(list(columns))}
+    found = {
+        (f"growth of {name}", f"a decline of {name}"): np.select(
+            [x > _CHANGE, x < -_CHANGE], [1, 2]
+        )
+        for name, x in (sizes | {"the oldest ancestor": columns["ancestral_size"]}).items()
+    }
+    for kind, words in _WORDS.items():
+        own = [values for name, values in columns.items() if name.partition(":")[0] == kind]
+        found[words,] = np.any(own, axis=0).astype(int)
+    for classes, labels in found.items():
+        counts = np.bincount(labels, minlength=len(classes) + 1)
+        if counts.min() >= _FEWEST_ROWS:
+            yield Target(classes[0], [_NONE, *classes], labels, counts / counts.sum())
+
+
+def _leading_axes(standardized: np.ndarray) -> np.ndarray:
+    """The leading principal axes, at unit variance: many side questions must each be cheap."""
+    _, values, axes = np.linalg.svd(standardized[:2000], full_matrices=False)
+    kept = np.flatnonzero(values > 1e-3 * values[0])[:_EVENT_AXES]
+    return axes[kept].T * (min(len(standardized), 2000) ** 0.5 / values[kept])
