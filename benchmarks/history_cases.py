@@ -142,8 +142,14 @@ TUNING = {
     "donor": pair("flow", "isolation", 8000, unsampled("b", 40_000, 1500, 0.2)),
     "subdivided ancestor": subdivided(8000, 4, 1, apart=True),
     "both grew": pair(
-        "contact", "migration", 20_000, flow("ab", 5e-5, 20_000),
-        resize("a", 2000, 6000), resize("b", 2000, 6000), a=50_000, b=50_000,
+        "contact",
+        "migration",
+        20_000,
+        flow("ab", 5e-5, 20_000),
+        resize("a", 2000, 6000),
+        resize("b", 2000, 6000),
+        a=50_000,
+        b=50_000,
     ),
     "founders": pair(
         "contact", "migration", 15_000, flow("ab", 4e-5, 15_000), bottleneck("b", 14_999, 200, 100)
@@ -160,29 +166,51 @@ TUNING = {
     "third tree": four(None, "ca ba da", (2000, 5000, 10_000)),
     "d into b": four("ab", AB, (2000, 5000, 10_000), pulse("b", "d", 600, 1 / 3), closer="bd"),
     "c into a": four("ab", AB, (2000, 6000, 10_000), pulse("a", "c", 600, 1 / 3), closer="ac"),
-}  # fmt: skip
+}
 HELD_OUT = {
     "isolation, recent": pair("flow", "isolation", 3000, a=6000, b=20_000),
     "isolation, old": pair("flow", "isolation", 25_000, a=15_000, root=20_000),
     "migration": pair("flow", "migration", 20_000, flow("ab", 3e-5, 20_000), b=6000),
     "contact": pair("contact", "contact", 35_000, flow("ab", 1e-4, 2000), a=8000),
     "ancestor grew sixfold": pair("flow", "isolation", 5000, resize("a", 7000, 3000), root=18_000),
-    "ancestor shrank fourfold": pair("flow", "isolation", 12_000, resize("a", 20_000, 24_000), root=6000),
+    "ancestor shrank fourfold": pair(
+        "flow", "isolation", 12_000, resize("a", 20_000, 24_000), root=6000
+    ),
     "ancestor's bottleneck": pair("flow", "isolation", 6000, bottleneck("a", 10_000, 1000, 800)),
     "ancestor grew, one daughter's bottleneck": pair(
         "flow", "isolation", 4000, resize("a", 6500, 4000), resize("b", 3000, 800), root=25_000
     ),
     "one grew gradually": pair("flow", "isolation", 7000, grow("b", 6999, 1000), b=40_000),
     "both grew gradually": pair(
-        "flow", "isolation", 10_000, grow("a", 5000, 5000), grow("b", 4000, 3000), a=60_000, b=45_000
+        "flow",
+        "isolation",
+        10_000,
+        grow("a", 5000, 5000),
+        grow("b", 4000, 3000),
+        a=60_000,
+        b=45_000,
     ),
     "both declined": pair(
-        "flow", "isolation", 9000, resize("a", 400, 20_000), resize("b", 600, 15_000), a=2000, b=2500
+        "flow",
+        "isolation",
+        9000,
+        resize("a", 400, 20_000),
+        resize("b", 600, 15_000),
+        a=2000,
+        b=2500,
     ),
     "distant donor": pair("flow", "isolation", 6000, unsampled("a", 60_000, 800, 0.1)),
-    "lasting flow from a donor": pair("flow", "isolation", 10_000, unsampled("b", 30_000, 6000, 0.3, True)),
+    "lasting flow from a donor": pair(
+        "flow", "isolation", 10_000, unsampled("b", 30_000, 6000, 0.3, True)
+    ),
     "both are islands": pair(
-        "flow", "isolation", 12_000, islands("a", 5, 4, 12_000), islands("b", 5, 4, 12_000), a=2000, b=2000
+        "flow",
+        "isolation",
+        12_000,
+        islands("a", 5, 4, 12_000),
+        islands("b", 5, 4, 12_000),
+        a=2000,
+        b=2000,
     ),
     "subdivided ancestor, one deme": subdivided(7000, 5, 2, apart=False),
     "subdivided ancestor, two demes": subdivided(12_000, 2, 2, apart=True),
@@ -190,8 +218,14 @@ HELD_OUT = {
         "flow", "migration", 18_000, flow("ab", 2.5e-5, 18_000), resize("a", 24_000, 3000)
     ),
     "migration, both grew gradually": pair(
-        "contact", "migration", 25_000, flow("ab", 4e-5, 25_000),
-        grow("a", 6000, 7000), grow("b", 6000, 5000), a=70_000, b=50_000,
+        "contact",
+        "migration",
+        25_000,
+        flow("ab", 4e-5, 25_000),
+        grow("a", 6000, 7000),
+        grow("b", 6000, 5000),
+        a=70_000,
+        b=50_000,
     ),
     "migration, one grew from few": pair(
         "contact", "migration", 12_000, flow("ab", 3e-5, 12_000), grow("b", 11_999, 700), b=25_000
@@ -200,8 +234,14 @@ HELD_OUT = {
         "contact", "migration", 20_000, flow("ab", 3e-5, 20_000), bottleneck("a", 1200, 300, 500)
     ),
     "contact, both grew": pair(
-        "contact", "contact", 30_000, flow("ab", 1e-4, 2500),
-        resize("a", 8000, 5000), resize("b", 8000, 5000), a=20_000, b=20_000,
+        "contact",
+        "contact",
+        30_000,
+        flow("ab", 1e-4, 2500),
+        resize("a", 8000, 5000),
+        resize("b", 8000, 5000),
+        a=20_000,
+        b=20_000,
     ),
     "growth": one("growth", resize("a", 4000, 4000), is_plain=True, a=40_000),
     "gradual growth": one("growth", grow("a", 6000, 3000), a=50_000),
@@ -219,11 +259,18 @@ HELD_OUT = {
     "listed tree": four("bc", BC, (3000, 7000, 16_000), b=5000, d=20_000),
     "listed tree, shallow": four("ab", AB, (900, 2200, 5000), a=6000),
     "listed tree, all grew": four(
-        "bc", BC, (2500, 6000, 12_000), *(grow(name, 2000, 5000) for name in "abcd"),
+        "bc",
+        BC,
+        (2500, 6000, 12_000),
+        *(grow(name, 2000, 5000) for name in "abcd"),
         **dict.fromkeys("abcd", 40_000),
     ),
     "listed tree, founders and a donor": four(
-        "ab", AB, (3000, 8000, 14_000), bottleneck("b", 2999, 100, 150), unsampled("d", 45_000, 3000, 0.2)
+        "ab",
+        AB,
+        (3000, 8000, 14_000),
+        bottleneck("b", 2999, 100, 150),
+        unsampled("d", 45_000, 3000, 0.2),
     ),
     "two pairs": four(None, "ba dc ca", (3000, 4000, 11_000)),
     "a with c": four(None, "ca ba da", (1500, 4500, 12_000), c=5000),
@@ -233,4 +280,4 @@ HELD_OUT = {
     "a into d": four("ab", AB, (3000, 6000, 12_000), pulse("d", "a", 800, 1 / 3), closer="ad"),
     "a into b": four("bc", BC, (2500, 8000, 14_000), pulse("b", "a", 400, 1 / 3), closer="ab"),
     "b into c": four("ab", AB, (4000, 9000, 16_000), pulse("c", "b", 1200, 1 / 3), closer="bc"),
-}  # fmt: skip
+}

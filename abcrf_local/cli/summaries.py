@@ -102,6 +102,14 @@ def _verdict(observation: Result) -> str:
     lines = [headline, columns([header, *rows])]
     if len(ranked) > len(rows):
         lines.append(f"  … and {len(ranked) - len(rows)} less probable")
+    if background := observation.get("background"):
+        if plain := background["as_written"]:
+            best = max(plain, key=plain.get)
+            lines.append(
+                f"  As written, without unwritten events: {best}, {probability(plain[best])}"
+            )
+        if background["called_for"]:
+            lines.append(f"  The data call for {', '.join(background['called_for'])}")
     if "abcrf_probability" in observation:
         winner = max(observation["votes"], key=observation["votes"].get)
         lines.append(

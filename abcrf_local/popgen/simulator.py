@@ -251,12 +251,14 @@ class Coalescent(Simulator):
         markers, is_numba = [e.options.markers for e in self.setups], self.engine_name == "numba"
         discrete = is_numba or self.has_windows
         rules = dict.fromkeys(each.rule for each in markers if isinstance(each, SnpOptions))
+        chances = self.background and dict(self.background.options, rivals=self._rival_share)
         return {
             "engine": self.engine_name,
             "generations": self.settings.generations if discrete else "continuous",
             **({"snp_rule": " and ".join(rules)} if rules else {}),
             "scenario": self.scenario.describe(),
             "units": self._units(),
+            **({"background": chances} if chances else {}),
         }
 
     def _units(self) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from abcrf_local.report.methods_text import (
     preparation,
     scenario_sentences,
     simulated_errors,
+    unwritten_sentences,
 )
 from abcrf_local.report.prior_words import prior_in_words
 from abcrf_local.report.wording import kind_of_error, number
@@ -64,6 +65,7 @@ def background(
         "has_mutation_rate": has_mutation_rate(table),
         "scenario_names": list(scenarios),
         "scenario_sentences": scenario_sentences({model: scenarios[model] for model in drawn}),
+        "unwritten": unwritten_sentences(next(iter(described.values()), {})),
         "n_undrawn": len(scenarios) - len(drawn),
         "priors": _prior_rows(table, draws, units),
         "errors": simulated_errors(n for u in units.values() for n in u.get("nuisance", ())),

@@ -25,11 +25,13 @@ _SAMPLES, _DRAWS, _PREDICTIVE = "samples.tsv", "draws.tsv", "predictive.tsv"
 STANDINGS = "observed-and-simulated.tsv"  # written with the report of a choice
 FIGURE_PREFIX = "abclocal-"
 CHOICE_FILES = (POSTERIOR, RESULT)
-ESTIMATE_FILES = (ESTIMATES, RESULT, _SAMPLES, _DRAWS, _PREDICTIVE)
+_HISTORY = "history.yaml"
+ESTIMATE_FILES = (ESTIMATES, RESULT, _SAMPLES, _DRAWS, _PREDICTIVE, _HISTORY)
 BESIDE_SIMULATIONS = ("statistic", "observed", "q02.5", "median", "q97.5", "share_below")
 
 # How each of our files begins, which tells it from a user's file of the same name.
 _BEGINNINGS = {
+    _HISTORY: rb"description: The fitted history",
     POSTERIOR: rb"observation\tmodel\tposterior_",
     ESTIMATES: rb"observation\tparameter\tmean\tmedian\t",
     _SAMPLES: rb"observation\tparameter\tvalue\tweight",
@@ -85,7 +87,9 @@ def replacing_results(folder: Path) -> Iterator[Path]:
 
 def _earlier_report(folder: Path) -> Iterator[Path]:
     """Our own files that not every run writes."""
-    yield from filter(_is_ours, (folder / name for name in (REPORT, STANDINGS, _PREDICTIVE)))
+    yield from filter(
+        _is_ours, (folder / name for name in (REPORT, STANDINGS, _PREDICTIVE, _HISTORY))
+    )
     if _is_ours(folder / REPORT):
         page = (folder / REPORT).read_bytes()
         for figure in folder.glob(f"{FIGURES}/{FIGURE_PREFIX}*.svg"):
@@ -142,6 +146,13 @@ def write_estimates(folder: Path, estimates: "Estimates", result: dict[str, Any]
     columns = np.stack(list(estimates.draws.values()), axis=2)
     draws = (([name], own) for name, own in zip(estimates.observations.names, columns, strict=True))
     write_number_blocks(folder / _DRAWS, ["observation", *names], draws)
+    described = (estimates.metadata.get("simulators") or {}).get(estimates.model, {})
+    if "scenario" in described and len(estimates.observations) == 1:
+        from abcrf_local.report.scenarios.demes_file import fitted_history
+
+        own = {name: values[0] for name, values in estimates.draws.items()}
+        if text := fitted_history(described, own):
+            write_text(folder / _HISTORY, text)
     if estimates.predictive:
         header = ["observation", *BESIDE_SIMULATIONS]
         by_name = zip(estimates.observations.names, estimates.predictive_rows(), strict=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from abcrf_local.errors import listing
 from abcrf_local.inference.estimation.units import RATE, SIZE
 from abcrf_local.json_values import with_plain_keys
 from abcrf_local.popgen.demography.history import Step
@@ -12,6 +13,15 @@ from abcrf_local.report.prior_words import prior_in_words
 from abcrf_local.tables.table import TableMetadata
 
 _MAX_TOLD = 8  # scenarios; more are only named
+_BACKGROUND = {
+    "size": "changes in size",
+    "shared_size": "shared changes in size",
+    "ancestral_size": "a change in the oldest ancestor's size",
+    "founders": "founder events",
+    "unsampled": "genes from unsampled populations",
+    "structure": "structure within the sampled populations",
+    "ancestral_structure": "a subdivided ancestor",
+}
 _STEPS = {
     "size": "{population} had size {values}{before}",
     "growth": "{population} grew at rate {values}{before}",
@@ -50,6 +60,26 @@ def scenario_sentences(scenarios: Mapping[str, Mapping[str, Any]]) -> list[str]:
         steps = [*filter(None, map(_step_in_words, scenario["events"])), *scenario["notes"]]
         units = f"with times in {scenario['time_unit']} before the present"
         said.append(f"In “{name}”, {units}, {'; '.join(steps)}.")
+    return said
+
+
+def unwritten_sentences(described: Mapping[str, Any]) -> list[str]:
+    """On the background and the rivals, from what a model's simulator described."""
+    if not (chances := described.get("background")):
+        return []
+    said = []
+    if kinds := [words for key, words in _BACKGROUND.items() if chances[key]]:
+        said.append(
+            f"In {1 - chances['plain']:.0%} of the simulations, every scenario could also have "
+            f"events that it does not state ({listing(kinds)}), except where a scenario states "
+            "events of that kind. A branch's stated size is then its harmonic mean, and the oldest "
+            "ancestor's is its latest."
+        )
+    if chances["rivals"]:
+        said.append(
+            f"For {chances['rivals']:.0%} of them, a data set was also simulated under another "
+            "tree or other gene flow, to test whether such a history explains the data better."
+        )
     return said
 
 

@@ -150,7 +150,7 @@ class Background:
 
 
 class _Draw:
-    """New events follow those of the same time, and leave the drift along each branch as it was."""
+    """New events follow those of the same time."""
 
     def __init__(
         self, background: Background, history: History, demography: past.Demography, rng: Generator
@@ -159,7 +159,8 @@ class _Draw:
         self.samples, self.history, self.rng = background.samples, history, rng
         self.names, self.events = list(demography.names), list(demography.events)
         self.branches = [each for each in branches(history) if each.length >= _SHORTEST]
-        self.tips = [each for each in self.branches if each.sampled]
+        fed = self.written.fed_by_unsampled
+        self.tips = [each for each in self.branches if each.sampled and each.population not in fed]
         self.new: list[past.Event] = []
         self.facts: dict[str, float] = {}
 
@@ -191,9 +192,7 @@ class _Draw:
     def add_unsampled_sources(self) -> None:
         """Each left the oldest ancestor long before its first split."""
         for tip in self.tips:
-            if tip.population in self.written.fed_by_unsampled or not self._has(
-                self.options.unsampled
-            ):
+            if not self._has(self.options.unsampled):
                 continue
             recipient = self.names.index(tip.population)
             time = tip.until + min(tip.length, 2 * tip.size) * log_uniform(self.rng, 0.03, 0.95)
@@ -208,13 +207,13 @@ class _Draw:
             self._record("unsampled", tip, 1)
 
     def subdivide_samples(self) -> None:
-        """A sample's lineages meet quickly within their deme, until migration has scattered them."""
+        """A sample's lineages meet quickly within their deme, until migration scatters them."""
         if not self._has(self.options.structure):
             return
         taken = [name for name, _ in {(name, time) for _, name, time in self.history.samples}]
         typical = log_uniform(self.rng, 0.05, 2)
         for tip in self.tips:
-            if taken.count(tip.population) > 1 or tip.population in self.written.fed_by_unsampled:
+            if taken.count(tip.population) > 1:
                 continue
             longest = min(self._undisturbed(tip) / _LEAK_TIMES[-1], tip.size)
             stay = longest * log_uniform(self.rng, 0.03, 0.95)
@@ -238,16 +237,15 @@ class _Draw:
     def _has(self, chance: float) -> bool:
         return self.rng.random() < chance
 
-    def _change(self, length: float, soonest: float = 0.03) -> _Change:
+    def _change(self, length: float, soonest: tuple[float, float] = (0.03, 0.2)) -> _Change:
+        """`soonest` is the least share of the length that a sudden and a gradual one lie back."""
         most, is_gradual = self.options.largest_change, self._has(0.4)
-        time = length * log_uniform(
-            self.rng, 0.2 if is_gradual and soonest > 0.01 else soonest, 0.95
-        )
+        time = length * log_uniform(self.rng, soonest[is_gradual], 0.95)
         return _Change(time, log_uniform(self.rng, 1 / most, most), is_gradual)
 
     def _resize_roots(self, roots: list[Branch]) -> None:
         """The stated size is the latest one."""
-        change = self._change(4 * roots[0].size, 0.005)
+        change = self._change(4 * roots[0].size, (0.005, 0.005))
         for root in roots:
             starts, shares = change.pieces()
             self._set_sizes(root, starts, root.size * shares)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -43,21 +43,27 @@ class Arrow(NamedTuple):
     mutual: bool = False
 
 
-class LabelledHistory:
-    """Each time is its formula's median, which keeps every order that the priors impose."""
+def _values(draws: Draws, text: str) -> np.ndarray:
+    return draws[text] if text in draws else np.asarray(parse_expression(text)(draws))
 
+
+def at_medians(
+    scenario: Mapping[str, Any], draws: Draws, per_generation: float = 1
+) -> concrete.History:
+    """Each number is its formula's median, which keeps every order that the priors impose."""
+    median = cache(lambda text: float(np.median(_values(draws, text))))
+    names = [each["name"] for each in scenario["populations"]]
+    steps = [*map(concrete.Step.from_json, scenario["events"])]
+    return concrete.History(names, steps, median, per_generation)
+
+
+class LabelledHistory:
     def __init__(self, scenario: Mapping[str, Any], draws: Draws) -> None:
         self.events, self.time_unit = scenario["events"], scenario["time_unit"]
 
-        @cache
-        def values(text: str) -> np.ndarray:
-            return draws[text] if text in draws else np.asarray(parse_expression(text)(draws))
-
-        self._values = values
-        median = cache(lambda text: float(np.median(values(text))))
-        names = [each["name"] for each in scenario["populations"]]
-        history = concrete.History(names, [*map(concrete.Step.from_json, self.events)], median)
-        self.populations = {name: _population(history, name) for name in names}
+        self._values = cache(partial(_values, draws))
+        history = at_medians(scenario, draws)
+        self.populations = {name: _population(history, name) for name in history.names}
         self.moves, self.flows = [*map(_arrow, history.moves)], _paired(history.flows)
         populations = self.populations.values()
         used = {
@@ -69,7 +75,7 @@ class LabelledHistory:
         self.times: dict[float, list[str]] = {time: [] for time in sorted(used - {math.inf})}
         written = (event[key] for event in self.events for key in ("time", "since"))
         for text in dict.fromkeys([_PRESENT, *filter(None, written)]):
-            self.times.get(median(text), []).append(text)
+            self.times.get(float(np.median(self._values(text))), []).append(text)
 
     def open_orders(self) -> list[tuple[str, str]]:
         """Pairs of times that the priors allow in either order."""
