@@ -8,7 +8,11 @@ from scipy.special import expit, logit
 from abcrf_local import fit_file
 from abcrf_local.errors import InputError
 from abcrf_local.forest.binning import bin_columns
-from abcrf_local.inference.learners.classifiers import ALL_LEARNERS, CHEAP_LEARNERS
+from abcrf_local.inference.learners.classifiers import (
+    ALL_LEARNERS,
+    DiscriminantLearner,
+    LogitLearner,
+)
 from abcrf_local.inference.learners.interface import Points
 from abcrf_local.inference.targets import NO_LABEL, Target, learn_target
 
@@ -30,7 +34,7 @@ def learned(learners, target=EVENT, table=TABLE, clusters=None):
     return learn_target(target, table, clusters, np.random.default_rng(1), learners=learners)
 
 
-@pytest.mark.parametrize("learners", [CHEAP_LEARNERS, ALL_LEARNERS])
+@pytest.mark.parametrize("learners", [(DiscriminantLearner, LogitLearner), ALL_LEARNERS])
 def test_a_column_with_gaps_is_learned_under_its_own_prior(learners):
     predictor, out_of_fold = learned(learners)
     has_label = LABELS != NO_LABEL
@@ -66,4 +70,4 @@ def test_copies_of_a_row_are_held_out_together():
 def test_a_class_without_rows_is_refused():
     never = Target("founder event", ["no", "yes"], np.zeros(N, int), EVENT.prior)
     with pytest.raises(InputError, match="founder event: 'yes' has 0 rows"):
-        learned(CHEAP_LEARNERS, never)
+        learned((DiscriminantLearner, LogitLearner), never)

@@ -131,6 +131,10 @@ EDITS = {
         *("data: {individuals: {drop: [a4]}}", "data: {individuals: {keep: [a4]}}"),
         *("data: {individuals: {relabel: {a4: b}}}", "data: {individuals: {screen: true}}"),
         *("data: {accept: [skipped_snps]}", "populations: {b: 50}"),
+        *(f"background: {{{key}: 1}}" for key in ("plain", "size", "shared_size", "founders")),
+        *(f"background: {{{key}: 1}}" for key in ("ancestral_size", "ancestral_structure")),
+        *(f"background: {{{key}: 1}}" for key in ("unsampled", "structure", "largest_change")),
+        *("background: none", "background: {rivals: 0, plain: 1}"),
         "/priors: {miscall_rate: 0.2}",
     ],
     "thinned": [

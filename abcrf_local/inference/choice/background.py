@@ -8,7 +8,6 @@ import numpy as np
 from abcrf_local import facts
 from abcrf_local.inference.choice.comparison import ModelComparison
 from abcrf_local.inference.learners.classifiers import (
-    DiscriminantLearner,
     LogitLearner,
     NetworkLearner,
 )
@@ -16,10 +15,10 @@ from abcrf_local.inference.learners.interface import Points
 from abcrf_local.inference.targets import Predictor, Target, learn_target
 from abcrf_local.tables.table import Table
 
-CALLED_FOR = 0.8  # the probability from which an event is named
+_FACTOR = 4.0  # an event is named if it is more probable than not, and has this Bayes factor
 _CHANGE = np.log(2)  # a smaller change in size counts as none
 _FEWEST_ROWS, _MOST_ROWS = 30, 20_000  # of a class; in all
-_EVENT_ROWS, _EVENT_AXES = 8000, 60
+_EVENT_ROWS = 8000
 _AS_WRITTEN, _NONE = "as written", ""
 _WORDS = {
     "founders": "a founder event",
@@ -39,8 +38,6 @@ class BackgroundVerdict:
 @dataclass(frozen=True, eq=False)
 class BackgroundLearners:
     as_written: Predictor | None
-    n_plain_rows: int
-    axes: np.ndarray  # (features, axes), on which the events are learned
     events: list[Predictor]
 
     def judge(
@@ -50,14 +47,16 @@ class BackgroundLearners:
         if self.as_written:
             logs = self.as_written(Points(standardized)).values
             plain = self.as_written.posterior(logs) @ comparison.membership
-        points, events = Points(standardized @ self.axes), {}
+        events, least = {}, {}
         for each in self.events:
-            chances = each.posterior(each(points).values)
+            chances = each.posterior(each(Points(standardized)).values)
             events |= {name: p for name, p in zip(each.classes, chances.T, strict=True) if name}
+            odds = np.maximum(_FACTOR * each.prior / (1 - each.prior), 1)
+            least |= zip(each.classes, odds / (1 + odds), strict=True)
         verdicts = []
         for i, posterior in enumerate(plain.tolist()):
             own = {name: float(p[i]) for name, p in events.items()}
-            called = [name for name, p in own.items() if p >= CALLED_FOR]
+            called = [name for name, p in own.items() if p > least[name]]
             as_written = dict(zip(comparison.names, posterior, strict=False))
             verdicts.append(BackgroundVerdict(as_written, own, called))
         return verdicts
@@ -84,10 +83,9 @@ def learn_background(
         )
     rows = np.flatnonzero(np.isfinite(columns[facts.BACKGROUND]))[:_EVENT_ROWS]
     targets = [*_event_targets({name: values[rows] for name, values in columns.items()})]
-    axes = _leading_axes(standardized[rows])
-    points = Points(standardized[rows] @ axes)
-    events = [learn_target(t, points, rows, rng, jobs, [DiscriminantLearner])[0] for t in targets]
-    return BackgroundLearners(as_written, len(plain), axes, events)
+    points = Points(standardized[rows])
+    events = [learn_target(t, points, rows, rng, jobs, [LogitLearner])[0] for t in targets]
+    return BackgroundLearners(as_written, events)
 
 
 def _event_targets(columns: dict[str, np.ndarray]) -> Iterator[Target]:
@@ -106,10 +104,3 @@ def _event_targets(columns: dict[str, np.ndarray]) -> Iterator[Target]:
         counts = np.bincount(labels, minlength=len(classes) + 1)
         if counts.min() >= _FEWEST_ROWS:
             yield Target(classes[0], [_NONE, *classes], labels, counts / counts.sum())
-
-
-def _leading_axes(standardized: np.ndarray) -> np.ndarray:
-    """The leading principal axes, at unit variance: many side questions must each be cheap."""
-    _, values, axes = np.linalg.svd(standardized[:2000], full_matrices=False)
-    kept = np.flatnonzero(values > 1e-3 * values[0])[:_EVENT_AXES]
-    return axes[kept].T * (min(len(standardized), 2000) ** 0.5 / values[kept])

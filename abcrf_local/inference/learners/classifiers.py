@@ -87,4 +87,3 @@ def _parameter_scores(task: Task) -> np.ndarray:
 #: A new learner is added here. It is a union so that a stored fit can name no other class.
 AnyLearner = DiscriminantLearner | LogitLearner | NetworkLearner | ForestLearner
 ALL_LEARNERS: tuple[type[AnyLearner], ...] = get_args(AnyLearner)
-CHEAP_LEARNERS = (DiscriminantLearner, LogitLearner)  # for side questions
