@@ -19,9 +19,9 @@ from abcrf_local.inference.targets import MIN_ROWS, Predictor, Target, learn_tar
 from abcrf_local.tables.selection import columns_by_name
 from abcrf_local.tables.table import Table
 
-FALSE_ALARMS = 0.01  # among held-out rows of the listed scenarios
+FALSE_ALARMS = 0.015  # among held-out rows of the listed scenarios
 _LEAST_FACTOR = 4.0  # a smaller Bayes factor is not decisive, however rare it is
-_MOST_ROWS, _FEWEST_RIVALS = 40_000, 50
+_MOST_ROWS, _FEWEST_RIVALS = 50_000, 50
 _MOST_CLASSES, _MOST_LISTED_CLASSES, _MOST_CONTRASTS = 48, 8, 100
 _RARE_TREE = 0.02  # of a model's rows
 _SLIGHT = 0.03  # a correlation that a few thousand loci can just tell from zero
@@ -125,14 +125,14 @@ def learn_rivals(
     if len(rows) < _FEWEST_RIVALS:
         return None
 
-    n_listed = min(len(labels), max(len(rows) * 3 // 2, 5000))
+    n_listed = len(labels)
     rivals = fact(list(table.statistic_names), facts.RIVAL)[rows].astype(float)
     statistics = np.vstack([table.statistics[:n_listed], rivals])
     contrasts = _most_constrained(
         Contrasts.among(table.statistic_names, samples), statistics[:n_listed]
     )
     inputs = _inputs(contrasts, statistics, standardizer(features.columns(statistics)))
-    own = labels[:n_listed]
+    own = labels
     if len(table.models) > _MOST_LISTED_CLASSES or np.bincount(own).min() < MIN_ROWS:
         own = np.zeros_like(own)
     every = np.append(own, own.max() + 1 + rival_labels)

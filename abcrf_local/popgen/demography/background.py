@@ -46,7 +46,7 @@ class BackgroundOptions(Options):
     """That a sampled population received genes from a distant, unsampled one."""
     structure: Chance = 0.15
     """That the samples each come from one of their population's many demes."""
-    ancestral_structure: Chance = 0.15
+    ancestral_structure: Chance = 0.2
     """That the oldest split followed a subdivision of the ancestor."""
     rivals: Chance = 0.5
     """Simulations of other trees and gene flow, per row. They need three samples."""
@@ -229,7 +229,7 @@ class _Draw:
             return
         (root,) = roots
         if root.until >= _SHORTEST and self._has(self.options.ancestral_structure):
-            stay = min(root.until * log_uniform(self.rng, 0.1, 1.5), self._undisturbed(root) / 3)
+            stay = min(root.until * log_uniform(self.rng, 0.2, 4), self._undisturbed(root) / 3)
             size = max(root.size * log_uniform(self.rng, 0.3, 1.5), _FEWEST)
             self._divert(past.MassMigration, "source", root, size, stay)
             self.facts["ancestral_structure"] = 1.0
