@@ -22,13 +22,13 @@ MARKERS = {
 
 
 def config_of(case):
-    """`case` is a template as it stands, or one with an engine and other or fewer markers."""
-    name, without_errors, _ = case.partition(" without errors")
+    """`case` is a template as it stands, or else has no background, and may name other changes."""
+    name, without_errors, _ = case.removesuffix(" as written").partition(" without errors")
     template, engine, markers = (*name.split("/"), None, None)[:3]
     config = abcrf_local.load_config(CONFIGS / f"{template}.yaml")
     if case == template:
         return config
-    options = dict(config.document.options)
+    options = config.document.options | {"background": "none"}
     if engine:
         options["engine"] = engine
     if engine and "markers" in options:
