@@ -22,7 +22,7 @@ def questions(seed, n_tables=40):
         tables = [make(rng) for _ in range(n_tables)]
         found = [look_for_clusters(lambda table=table: [table], len(table)) for table in tables]
         asked = sum(bool(sign) for _, sign in found)
-        clustered = sum(len(set(leaders)) < len(leaders) for leaders, _ in found)
+        clustered = sum(len(set(clusters)) < len(clusters) for clusters, _ in found)
         print(f"{name}: of {n_tables} tables, {asked} asked about and {clustered} clustered")
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.focusing.summaries import Summaries, causes_of
+from abcrf_local.focusing.summaries import Summaries, covariates_of
 from abcrf_local.inference.learners.backpropagation import Objective
 from abcrf_local.inference.learners.cross_fitting import (
     Fold,
@@ -34,26 +34,26 @@ class _Prepared(NamedTuple):
 
     values: np.ndarray
     point: np.ndarray
-    slopes: np.ndarray  # (causes, summaries)
+    slopes: np.ndarray  # (covariates, summaries)
 
 
 def emulated_evidences(
-    rows: Table, focus: Focus, leaders: np.ndarray, seed: int, jobs: int
+    rows: Table, focus: Focus, clusters: np.ndarray, seed: int, jobs: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Log densities within the regions, cross-fitted (rows, models); and (folds, 1, models).
 
     Where the `rows` were drawn does not matter, so those of wider regions count too.
     """
     draws, k = select(focus.draws, models=rows.models), len(rows.models)
-    causes, drawn = causes_of(focus, [rows, draws])
-    summaries, rng = Summaries(rows, causes, focus.values), np.random.default_rng(seed)
-    folds = stratified_folds(rows.labels, leaders, rng)
+    covariates, drawn = covariates_of(focus, [rows, draws])
+    summaries, rng = Summaries(rows, covariates, focus.values), np.random.default_rng(seed)
+    folds = stratified_folds(rows.labels, clusters, rng)
 
     def prepare(fold: Fold) -> _Prepared:
         """The network learns what a linear fit leaves, so that it may stop early."""
         values, point = summaries.learned_from(fold.training)
-        slopes = np.linalg.lstsq(causes[fold.training], values[fold.training])[0]
-        left = (values - causes @ slopes)[fold.training].astype(float)
+        slopes = np.linalg.lstsq(covariates[fold.training], values[fold.training])[0]
+        left = (values - covariates @ slopes)[fold.training].astype(float)
         root = np.linalg.cholesky(left.T @ left / len(left) + 1e-6 * np.eye(left.shape[1]))
         white = np.linalg.inv(root).T.astype(np.float32)
         return _Prepared(values @ white, point @ white, slopes @ white)
@@ -63,7 +63,7 @@ def emulated_evidences(
 
     def pairs(number: int, some: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own = prepared[number]
-        return causes[some], own.values[some] - causes[some] @ own.slopes
+        return covariates[some], own.values[some] - covariates[some] @ own.slopes
 
     copies = train_mixtures(pairs, size, 1, folds, rng, jobs, _TO_COPY)
     streams = rng.spawn(len(folds))

@@ -41,17 +41,17 @@ class _FocusedRows(ModelRows):
         found = super().posterior(n_draws, settings, jobs)
         if self.focus.log_mass(self.name) and settings.method == "adjusted":
             return _with_likelihood(
-                found, self.table, self.focus, self.leaders, settings.seed, jobs
+                found, self.table, self.focus, self.clusters, settings.seed, jobs
             )
         return found
 
 
 def _with_likelihood(
-    posterior: Posterior, rows: Table, focus: Focus, leaders: np.ndarray, seed: int, jobs: int
+    posterior: Posterior, rows: Table, focus: Focus, clusters: np.ndarray, seed: int, jobs: int
 ) -> Posterior:
     """Mix the region's draws into one model's posterior, as far as its held-out rows gain by it."""
     likelihood, rng = (
-        SyntheticLikelihood(rows, focus, leaders, seed, jobs, terms_with_bends),
+        SyntheticLikelihood(rows, focus, clusters, seed, jobs, terms_with_bends),
         np.random.default_rng(seed),
     )
     pool, simulated = (

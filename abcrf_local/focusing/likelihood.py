@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from abcrf_local.focusing.coordinates import coordinates_of, located
-from abcrf_local.focusing.summaries import Summaries, causes_of
+from abcrf_local.focusing.summaries import Summaries, covariates_of
 from abcrf_local.inference.learners.cross_fitting import Fold, in_row_order, stratified_folds
 from abcrf_local.inference.learners.linear import whitening
 from abcrf_local.inference.learners.probabilities import log_softmax
@@ -207,12 +207,12 @@ class SyntheticLikelihood:
         self,
         rows: Table,
         focus: Focus,
-        leaders: np.ndarray,
+        clusters: np.ndarray,
         seed: int,
         jobs: int,
         terms_of: Callable[[np.ndarray, np.ndarray], Terms] = polynomial_terms,
     ) -> None:
-        summaries = Summaries(rows, causes_of(focus, [rows])[0], focus.values)
+        summaries = Summaries(rows, covariates_of(focus, [rows])[0], focus.values)
         terms = [
             terms_of(
                 *(
@@ -223,7 +223,7 @@ class SyntheticLikelihood:
             for model in rows.models
         ]
         self._folds, self._jobs = (
-            stratified_folds(rows.labels, leaders, np.random.default_rng(seed)),
+            stratified_folds(rows.labels, clusters, np.random.default_rng(seed)),
             jobs,
         )
 

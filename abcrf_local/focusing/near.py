@@ -73,8 +73,8 @@ def fit_near(
             found["likelihood"] = likelihood.held_out_evidences(), likelihood.observed_evidences()
         if thorough and (many_statistics or many_parameters):
             wider = joined([rows, select(focus.outside, focus.observed, models=rows.models)])
-            leaders = find_clusters(wider)
-            found["emulator"] = emulated_evidences(wider, focus, leaders, settings.seed, jobs)
+            clusters = find_clusters(wider)
+            found["emulator"] = emulated_evidences(wider, focus, clusters, settings.seed, jobs)
             found["all rounds"] = _from_all_rounds(wider, len(rows), focus, settings, jobs)
     held_out = {name: own[: len(rows)] for name, (own, _) in found.items()}
     observed = {name: own for name, (_, own) in found.items()}

@@ -83,7 +83,7 @@ def learn_region(
     rows: Table,
     observed: np.ndarray,
     coordinates: Coordinates,
-    leaders: np.ndarray,
+    clusters: np.ndarray,
     rng: np.random.Generator,
     jobs: int,
 ) -> Region:
@@ -98,7 +98,7 @@ def learn_region(
     centre, unit = targets.mean(axis=0), targets.std(axis=0)
     unit[unit == 0] = 1
     targets = (targets - centre) / unit
-    fold = stratified_folds(np.zeros(len(rows), int), leaders, rng)[0]
+    fold = stratified_folds(np.zeros(len(rows), int), clusters, rng)[0]
     linear, errors = _ridge(x[fold.training], targets[fold.training])
     fitted, at_point = linear(x), linear(point)
     residuals = targets - fitted

@@ -21,7 +21,7 @@ _RIDGE = 0.003  # of the mean variance of the noise
 _ROWS_PER_TERM = 10
 
 
-def causes_of(focus: Focus, tables: Sequence[Table]) -> list[np.ndarray]:
+def covariates_of(focus: Focus, tables: Sequence[Table]) -> list[np.ndarray]:
     """Per table: its rows' models, then their parameters on one scale for all; 0 where lacking."""
     models = tables[0].models
     names = [*dict.fromkeys(name for model in models for name in focus.coordinates[model])]
@@ -31,15 +31,15 @@ def causes_of(focus: Focus, tables: Sequence[Table]) -> list[np.ndarray]:
             column[known] = coordinate_of(column[known])(column[known])
         column[known] = (column[known] - column[known].mean()) / (column[known].std() or 1)
     labels = np.concatenate([table.labels for table in tables])
-    causes = np.hstack([one_hot(labels, len(models)), np.nan_to_num(values)], dtype=np.float32)
-    return np.split(causes, np.cumsum([*map(len, tables)]))[:-1]
+    covariates = np.hstack([one_hot(labels, len(models)), np.nan_to_num(values)], dtype=np.float32)
+    return np.split(covariates, np.cumsum([*map(len, tables)]))[:-1]
 
 
 class Summaries:
     """Of some rows, and of the observation."""
 
-    def __init__(self, rows: Table, causes: np.ndarray, observed: np.ndarray) -> None:
-        self._causes, self._terms = causes, _terms(causes, len(rows.models))
+    def __init__(self, rows: Table, covariates: np.ndarray, observed: np.ndarray) -> None:
+        self._covariates, self._terms = covariates, _terms(covariates, len(rows.models))
         features = find_features(rows.statistic_names, rows.statistics)
         columns = np.array(features.columns(np.vstack([rows.statistics, observed])))
         columns = _symmetric(columns, self._terms)
@@ -54,20 +54,22 @@ class Summaries:
         """(rows, summaries) and (1, summaries), of unit scale. Few statistics stay as they are."""
         values = self._values
         if values.shape[1] > N_SUMMARIES:
-            parts = values[training], self._terms[training], self._causes[training]
+            parts = values[training], self._terms[training], self._covariates[training]
             values = values @ _signal_directions(*parts)
         return values[:-1], values[-1:]
 
 
-def _terms(causes: np.ndarray, n_models: int) -> np.ndarray:
+def _terms(covariates: np.ndarray, n_models: int) -> np.ndarray:
     """Slopes for each model, then shared curvatures, as far as the rows can bear them."""
-    own = [(m, j) for j in range(n_models, causes.shape[1]) for m in range(1, n_models)]
-    shared = [*combinations_with_replacement(range(n_models, causes.shape[1]), 2)]
+    own = [(m, j) for j in range(n_models, covariates.shape[1]) for m in range(1, n_models)]
+    shared = [*combinations_with_replacement(range(n_models, covariates.shape[1]), 2)]
     pairs: list[tuple[int, int]] = []
     for more in (own, shared):
-        if (len(pairs) + len(more)) * _ROWS_PER_TERM <= len(causes):
+        if (len(pairs) + len(more)) * _ROWS_PER_TERM <= len(covariates):
             pairs += more
-    return np.column_stack([causes, *(causes[:, i] * causes[:, j] for i, j in pairs)]).astype(float)
+    return np.column_stack(
+        [covariates, *(covariates[:, i] * covariates[:, j] for i, j in pairs)]
+    ).astype(float)
 
 
 def _fitted(values: np.ndarray, terms: np.ndarray, weights: np.ndarray | float = 1) -> np.ndarray:
@@ -103,8 +105,8 @@ def _symmetric(columns: np.ndarray, terms: np.ndarray) -> np.ndarray:
     return columns
 
 
-def _signal_directions(values: np.ndarray, terms: np.ndarray, causes: np.ndarray) -> np.ndarray:
-    """(statistics, summaries): those in which the causes move most against the noise."""
+def _signal_directions(values: np.ndarray, terms: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    """(statistics, summaries): those in which the covariates move most against the noise."""
     roots = np.ones((len(values), 1))
     for turn in range(3):
         fitted = _fitted(values, terms, roots**2)
@@ -112,7 +114,7 @@ def _signal_directions(values: np.ndarray, terms: np.ndarray, causes: np.ndarray
         white = whitening(noise.T @ noise / len(noise), _RIDGE)
         if turn < 2:  # noisy rows count for less
             sizes = np.log((((values - fitted) @ white) ** 2).mean(axis=1, keepdims=True) + 1e-3)
-            roots = np.exp(-_fitted(sizes, causes) / 2)
+            roots = np.exp(-_fitted(sizes, covariates) / 2)
             roots /= np.sqrt((roots**2).mean())
     signal = (fitted - fitted.mean(axis=0)) * roots @ white
     directions = white @ principal_axes(signal, N_SUMMARIES).weights.T

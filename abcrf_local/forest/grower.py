@@ -52,7 +52,7 @@ class Splitting(NamedTuple):
 
 
 class _Node(NamedTuple):
-    """Room for the rows of the node at hand. Its classes are renumbered as slots."""
+    """Buffers for the rows of the node at hand. Its classes are renumbered as slots."""
 
     values: np.ndarray  # per row: the candidate statistic's code
     slots: np.ndarray
@@ -65,7 +65,7 @@ class _Node(NamedTuple):
 
 
 class _Search(NamedTuple):
-    """Room for the search among statistics."""
+    """Buffers for the search among statistics."""
 
     urn: np.ndarray  # the feature pool, shuffled as far as it is drawn
     swaps: np.ndarray  # which undo that

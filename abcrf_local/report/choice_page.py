@@ -12,10 +12,10 @@ from abcrf_local.inference.choice.checks import Stable
 from abcrf_local.inference.choice.explanation import Explanation, Standing
 from abcrf_local.inference.choice.verdicts import Choice
 from abcrf_local.report import choice_charts, files
-from abcrf_local.report.background import background
 from abcrf_local.report.beside import Beside
 from abcrf_local.report.charts import Chart, look
 from abcrf_local.report.pages import write_page
+from abcrf_local.report.study import study_section
 from abcrf_local.report.wording import codes, tally_sentence
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.text.delimited import write_tsv
@@ -28,7 +28,7 @@ def write_choice_report(
 ) -> None:
     fit, observations = choice.fit, result["observations"]
     statistics, is_supported = fit.table.statistic_names, explanation.importance is not None
-    charts, content = background(fit.provenance["table"], explanation.draws, statistics, result)
+    charts, content = study_section(fit.provenance["table"], explanation.draws, statistics, result)
     charts["views"] = [
         choice_charts.view_chart(kind, view, fit.comparison.names, choice.observations)
         for kind, view in explanation.views.items()

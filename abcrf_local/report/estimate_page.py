@@ -8,11 +8,11 @@ import numpy as np
 
 from abcrf_local.inference.estimation.estimates import Estimates
 from abcrf_local.inference.versions import versions
-from abcrf_local.report.background import background
 from abcrf_local.report.beside import Beside
 from abcrf_local.report.estimate_charts import Range, density_chart, pairs_chart
 from abcrf_local.report.methods_text import simulated_errors
 from abcrf_local.report.pages import write_page
+from abcrf_local.report.study import study_section
 from abcrf_local.report.wording import codes, remark
 from abcrf_local.tables.table import TableMetadata
 
@@ -28,7 +28,7 @@ def write_estimate_report(folder: Path, estimates: Estimates, result: dict[str, 
         for name, marginal in estimates.marginals.items()
         if marginal.accuracy
     }
-    charts, content = background(estimates.metadata, estimates.simulated, statistics, result)
+    charts, content = study_section(estimates.metadata, estimates.simulated, statistics, result)
     charts["densities"] = [
         density_chart(
             name,

@@ -15,7 +15,7 @@ import numpy as np
 
 from abcrf_local.config.models import Model
 from abcrf_local.errors import InputError
-from abcrf_local.simulation.execution.batches import Batch, Task
+from abcrf_local.simulation.execution.batches import Task, TaskResult
 from abcrf_local.simulation.execution.source_code import fixed_seeds, may_be_random
 from abcrf_local.simulation.execution.worker import Recipe, Worker
 from abcrf_local.simulation.plan import SimulationPlan
@@ -31,7 +31,7 @@ def check_noise(plan: SimulationPlan, label: int, seconds: float) -> None:
     model, recipe = plan.models[label], Recipe.of(plan)
     first, second = (Worker(replace(recipe, purpose=f"noise {number}")) for number in (1, 2))
     timeout = plan.config.document.timeout or max(60, 100 * seconds)
-    agreed: list[tuple[Task, Batch]] = []
+    agreed: list[tuple[Task, TaskResult]] = []
     n_failed = 0
     with ThreadPoolExecutor(2) as threads, closing(first), closing(second):
         for task in _trials(plan, label, timeout):
@@ -88,7 +88,7 @@ def _trials(plan: SimulationPlan, label: int, timeout: float) -> list[Task]:
     ]
 
 
-def _variety(batches: list[Batch]) -> tuple[int, bool]:
+def _variety(batches: list[TaskResult]) -> tuple[int, bool]:
     """How many different results there are, and whether all are whole numbers."""
     results = np.nan_to_num([each.rows.statistics[0] for each in batches if each.rows])
     return len(np.unique(results, axis=0)), not (results % 1).any()
@@ -98,7 +98,7 @@ def takes_seed(model: Model) -> bool:
     return "seed" in getattr(model.simulator, "placeholders", ())
 
 
-def _same(one: Batch, other: Batch) -> bool:
+def _same(one: TaskResult, other: TaskResult) -> bool:
     if not (one.rows and other.rows):
         return False
     return np.array_equal(one.rows.statistics, other.rows.statistics, equal_nan=True)

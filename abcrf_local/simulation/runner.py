@@ -13,7 +13,7 @@ from abcrf_local.config.models import check_models
 from abcrf_local.errors import AbclocalError, InputError
 from abcrf_local.simulation.checkpoint import Checkpoint
 from abcrf_local.simulation.execution.batches import (
-    Batch,
+    TaskResult,
     differing_statistics,
     quick_row_seconds,
     unlike_other_rows,
@@ -148,7 +148,7 @@ class _Run:
         self.checkpoint.journal.append(position, rows)
         self.n_simulated += len(rows)
 
-    def check_noise(self, batch: Batch, labels: np.ndarray) -> None:
+    def check_noise(self, batch: TaskResult, labels: np.ndarray) -> None:
         """Test each suspect model once, before any of its rows is kept."""
         is_first_shard = self.checkpoint.rows.start == 0
         quick_seconds = quick_row_seconds(self.settings.timeout or math.inf)

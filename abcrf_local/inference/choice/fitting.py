@@ -28,8 +28,8 @@ from abcrf_local.inference.versions import versions
 from abcrf_local.parallel.threads import side_by_side
 from abcrf_local.settings import FitSettings
 from abcrf_local.tables.dependence.clusters import (
+    clusters_among,
     find_clusters,
-    leaders_among,
     require_independent_rows,
 )
 from abcrf_local.tables.table import Table
@@ -190,7 +190,7 @@ def _calibrate(
     *earlier, last = (
         posterior.base_predictions(expected, around, frequencies, learned) for around in by_count
     )
-    clusters = leaders_among(forests.clusters, rows)
+    clusters = clusters_among(forests.clusters, rows)
     folds = stratified_folds(labels, clusters, rng)
     alone = np.unique(clusters * len(frequencies) + labels, return_index=True)[1]
 

@@ -13,7 +13,7 @@ from abcrf_local.forest.trees import MAX_DRAWS, ForestSpec, Queries
 from abcrf_local.inference.learners.probabilities import one_hot
 from abcrf_local.parallel.threads import ordered_map
 from abcrf_local.settings import FitSettings
-from abcrf_local.tables.dependence.clusters import independent_rows, leaders_among
+from abcrf_local.tables.dependence.clusters import clusters_among, independent_rows
 
 SIZES = (1, 10, 50)  # a neighbourhood is the last node on the path that holds this many rows
 N_SIGNS = 16
@@ -66,7 +66,7 @@ class Forests(TrainingSet):
             self,
             binned=Binned(self.binned.levels, self.binned.codes.take(rows, axis=1)),
             labels=self.labels[rows],
-            clusters=leaders_among(self.clusters, rows),
+            clusters=clusters_among(self.clusters, rows),
             global_log_probabilities=self.global_log_probabilities[rows],
         )
 

@@ -41,8 +41,10 @@ class ModelRows:
 
     def __init__(self, table: Table, observations: Observations) -> None:
         self.table, self.space, self.observations = table, ParameterSpace(table), observations
-        self.name, self.leaders = self.space.model, find_clusters(table)
-        (self.independent,) = require_independent_rows(table, self.leaders, MIN_ROWS, "an estimate")
+        self.name, self.clusters = self.space.model, find_clusters(table)
+        (self.independent,) = require_independent_rows(
+            table, self.clusters, MIN_ROWS, "an estimate"
+        )
         self.features = find_features(table.statistic_names, table.statistics)
         self.standardizer = fit_standardizer(self.features.columns(table.statistics))
 
@@ -50,7 +52,7 @@ class ModelRows:
         log.info("estimating from %s rows of model %s", f"{len(self.table):,}", self.name)
         columns = map(self.features.columns, (self.table.statistics, self.observations.values))
         table, observed = (Rows(each, self.standardizer(each)) for each in columns)
-        return fit_posterior(self.space, table, observed, self.leaders, n_draws, settings, jobs)
+        return fit_posterior(self.space, table, observed, self.clusters, n_draws, settings, jobs)
 
     def judge(
         self, simulated: np.ndarray, values: np.ndarray, fault: str, rng: np.random.Generator

@@ -25,11 +25,11 @@ class ParameterForests:
         columns: Sequence[np.ndarray],
         observed: Sequence[np.ndarray],
         held_out: np.ndarray,
-        leaders: np.ndarray,
+        clusters: np.ndarray,
         settings: EstimateSettings,
         jobs: int,
     ) -> None:
-        self.leaders, self.settings, self.jobs = leaders, settings, jobs
+        self.clusters, self.settings, self.jobs = clusters, settings, jobs
         binned = bin_columns(columns, jobs)
         self.codes = binned.codes
         self.observed = Queries.new(binned.encode(observed))
@@ -52,7 +52,7 @@ class ParameterForests:
     ) -> tuple[Neighbours, Neighbours]:
         targets = np.ascontiguousarray(targets, np.float32)
         seed, n_trees = self.settings.seed * 1024 + stream, self.settings.n_trees
-        spec = ForestSpec(self.codes, seed, targets=targets, clusters=self.leaders, **rules)
+        spec = ForestSpec(self.codes, seed, targets=targets, clusters=self.clusters, **rules)
         return (
             list(self._neighbours(spec, self.observed, n_trees)),
             list(self._neighbours(spec, self.held_out, min(HELD_OUT_TREES, n_trees))),

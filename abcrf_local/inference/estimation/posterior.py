@@ -39,25 +39,25 @@ def fit_posterior(
     space: ParameterSpace,
     table: Rows,
     observed: Rows,
-    leaders: np.ndarray,
+    clusters: np.ndarray,
     n_draws: int,
     settings: EstimateSettings,
     jobs: int,
 ) -> Posterior:
     """With the method `forest`, the draws are the neighbours as they are."""
-    rng, n_rows = np.random.default_rng(settings.seed), len(leaders)
+    rng, n_rows = np.random.default_rng(settings.seed), len(clusters)
     held_out = some_rows(n_rows, N_HELD_OUT)  # the same for any seed
     scores = space.scores(rng) if space.scales else np.zeros((n_rows, 1))
     if settings.method == "forest" or not space.scales:
         forests = ParameterForests(
-            table.columns, observed.columns, held_out, leaders, settings, jobs
+            table.columns, observed.columns, held_out, clusters, settings, jobs
         )
         near, near_held_out = forests.joint(scores, 0)
         draws = space.rows(resampled(near, n_draws, rng))
         held_out_draws = space.rows(resampled(near_held_out, _HELD_OUT_DRAWS, rng))
         return Posterior(draws, held_out, held_out_draws, 0.0, forests)
 
-    folds = stratified_folds(np.zeros(n_rows, int), leaders, rng)
+    folds = stratified_folds(np.zeros(n_rows, int), clusters, rng)
     networks = fit_density_networks(table.standardized, scores, folds, rng, jobs)
     errors = standardized_errors(networks, table.standardized, scores, folds)
     mixtures = [network(observed.standardized) for network in networks]
@@ -70,7 +70,7 @@ def fit_posterior(
     own_roots = np.concatenate([centres([each], x, errors.ridge_share)[1] for each, x in own])
 
     columns = [*table.columns, *errors.means.T], [*observed.columns, *mean.T]
-    forests = ParameterForests(*columns, held_out, leaders, settings, jobs)
+    forests = ParameterForests(*columns, held_out, clusters, settings, jobs)
     near, near_held_out = forests.joint(np.hstack([scores, errors.log_spreads]), scores.shape[1])
     sources = Sources(mixtures, mean, root, near, errors.whitened)
     tested = Sources(

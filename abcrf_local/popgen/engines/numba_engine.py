@@ -122,7 +122,7 @@ class NumbaEngine(Engine):
         return self.latest[0][1]._replace(ploidy=float(self.ploidy))
 
     def _retry(self, attempt: Callable[[np.ndarray], int], seed: np.ndarray, most: int) -> None:
-        """Repeat from the same seed with more room, so that long genealogies are not lost."""
+        """Repeat from the same seed with more capacity, so that no long genealogy is lost."""
         while True:
             self.capacity = min(self.capacity, most)
             outcome = attempt(seed)

@@ -39,7 +39,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Batch:
+class TaskResult:
     """The first rows of a task, or all of them."""
 
     rows: Table | None  # None if there is none
@@ -63,7 +63,7 @@ class BatchSimulator:
         self.unexamined = {i for i, model in enumerate(plan.models) if model.is_plugin}
         self.suspects: set[int] = set()
 
-    def run(self, task: Task) -> Batch:
+    def run(self, task: Task) -> TaskResult:
         if all(model.is_built_in for model in self.plan.models):
             return self._run(task)
         before = _global_states()
@@ -76,7 +76,7 @@ class BatchSimulator:
         used = _global_states() - before
         return replace(batch, global_states=used, reached=next(iter(reached), None))
 
-    def _run(self, task: Task) -> Batch:
+    def _run(self, task: Task) -> TaskResult:
         start = time.perf_counter()
         plan = self.plan
         drawn = plan.draw(task.rows) if task.drawn is None else task.drawn
@@ -114,7 +114,9 @@ class BatchSimulator:
         simulated = replace(drawn, statistic_names=sheet.names, statistics=sheet.values)
         simulated = replace(simulated, fact_names=fact_names, facts=facts)
         rows = take_rows(simulated, slice(sheet.filled)) if sheet.filled else None
-        return Batch(rows, time.perf_counter() - start, longest, failure, frozenset(self.suspects))
+        return TaskResult(
+            rows, time.perf_counter() - start, longest, failure, frozenset(self.suspects)
+        )
 
     def _repeats(
         self, simulator: Simulator, parameters: Parameters, task: Task, offset: int, sheet: "_Sheet"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 
-from abcrf_local.simulation.execution.batches import Batch, Task
+from abcrf_local.simulation.execution.batches import Task, TaskResult
 from abcrf_local.simulation.execution.executors import Executor
 from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Table
@@ -40,13 +40,13 @@ class Dispatcher:
         self._executor, self._rows, self._timeout, self._drawn = executor, rows, timeout, drawn
         self._pending = deque(pending)
         self._n_pending = sum(map(len, self._pending))
-        self._running: dict[Future[Batch], range] = {}
+        self._running: dict[Future[TaskResult], range] = {}
         self._retry = retry
         self._failed_once: set[int] = set()
         self._size = 1
         self._longest = 0.0
 
-    def batches(self, *on_idle: Callable[[], None]) -> Iterator[tuple[int, Batch]]:
+    def batches(self, *on_idle: Callable[[], None]) -> Iterator[tuple[int, TaskResult]]:
         """Each batch with its first position, as they finish."""
         capacity, asked = 0, -math.inf
         while self._pending or self._running:
@@ -82,21 +82,21 @@ class Dispatcher:
         timeout = max(_HUNG_SECONDS, _HUNG_RATIO * (self._longest or _FIRST_ROW_SECONDS))
         return round(timeout), max(_SUSPECT_SECONDS, _SUSPECT_RATIO * self._longest)
 
-    def _forgive_once(self, positions: range, batch: Batch) -> Batch:
+    def _forgive_once(self, positions: range, batch: TaskResult) -> TaskResult:
         if batch.failure is None or not self._retry:
             return batch
         position = positions[batch.failure.offset]
         self._failed_once ^= {position}
         return replace(batch, failure=None) if position in self._failed_once else batch
 
-    def _requeue(self, positions: range, batch: Batch) -> None:
+    def _requeue(self, positions: range, batch: TaskResult) -> None:
         failed = len(positions) if batch.failure is None else batch.failure.offset
         for rest in (positions[failed + 1 :], positions[len(batch.rows or ()) : failed]):
             if rest:
                 self._pending.appendleft(rest)
                 self._n_pending += len(rest)
 
-    def _learn(self, batch: Batch) -> None:
+    def _learn(self, batch: TaskResult) -> None:
         if rows := batch.rows:
             n_rows, n_columns = (
                 len(rows),
@@ -107,5 +107,5 @@ class Dispatcher:
             self._longest = max(self._longest, batch.longest)
 
 
-def _has_failed(future: Future[Batch]) -> bool:
+def _has_failed(future: Future[TaskResult]) -> bool:
     return future.exception() is not None or future.result().failure is not None

@@ -11,7 +11,7 @@ from typing import Any
 
 from abcrf_local.errors import AbclocalError, InputError
 from abcrf_local.parallel.cores import resolve_jobs
-from abcrf_local.simulation.execution.batches import Batch, BatchSimulator, Task
+from abcrf_local.simulation.execution.batches import BatchSimulator, Task, TaskResult
 from abcrf_local.simulation.execution.worker import Recipe, Worker
 from abcrf_local.simulation.plan import SimulationPlan
 
@@ -29,9 +29,11 @@ class Executor(ABC):
         """How many tasks can run at once just now."""
 
     @abstractmethod
-    def submit(self, task: Task) -> Future[Batch]: ...
+    def submit(self, task: Task) -> Future[TaskResult]: ...
 
-    def finished(self, futures: Collection[Future[Batch]], seconds: float) -> set[Future[Batch]]:
+    def finished(
+        self, futures: Collection[Future[TaskResult]], seconds: float
+    ) -> set[Future[TaskResult]]:
         """Wait at most that long for one of the futures."""
         return wait(futures, seconds, FIRST_COMPLETED).done
 
@@ -61,8 +63,8 @@ class InlineExecutor(Executor):
     def capacity(self) -> int:
         return 1
 
-    def submit(self, task: Task) -> Future[Batch]:
-        future: Future[Batch] = Future()
+    def submit(self, task: Task) -> Future[TaskResult]:
+        future: Future[TaskResult] = Future()
         future.set_result(self._simulator.run(task))
         return future
 
@@ -75,7 +77,7 @@ class LocalExecutor(Executor):
     def capacity(self) -> int:
         return self._jobs
 
-    def submit(self, task: Task) -> Future[Batch]:
+    def submit(self, task: Task) -> Future[TaskResult]:
         return self._threads.submit(_run_in_worker, self._run, self._recipe, task)
 
     def close(self) -> None:
@@ -101,7 +103,7 @@ class DaskExecutor(Executor):
         self._recipe, self._address, self._run = recipe, address, uuid.uuid4().hex
         self._pool = self._client.get_executor(pure=False)
         self._n_threads = -1
-        self._open: set[Future[Batch]] = set()
+        self._open: set[Future[TaskResult]] = set()
 
     def capacity(self) -> int:
         try:
@@ -115,12 +117,14 @@ class DaskExecutor(Executor):
         self._n_threads = n_threads
         return max(n_threads, 1)
 
-    def submit(self, task: Task) -> Future[Batch]:
+    def submit(self, task: Task) -> Future[TaskResult]:
         future = self._pool.submit(_run_in_worker, self._run, self._recipe, task)
         self._open.add(future)
         return future
 
-    def finished(self, futures: Collection[Future[Batch]], seconds: float) -> set[Future[Batch]]:
+    def finished(
+        self, futures: Collection[Future[TaskResult]], seconds: float
+    ) -> set[Future[TaskResult]]:
         done = super().finished(futures, seconds)
         self._open -= done
         for future in done:
@@ -145,7 +149,7 @@ _workers: dict[str, dict[int, Worker] | None] = {}
 _workers_lock = threading.Lock()
 
 
-def _run_in_worker(run: str, recipe: Recipe, task: Task) -> Batch:
+def _run_in_worker(run: str, recipe: Recipe, task: Task) -> TaskResult:
     with _workers_lock:
         if (own := _workers.setdefault(run, {})) is None:
             raise AbclocalError("the run has stopped")

@@ -20,7 +20,7 @@ from typing import Any
 from abcrf_local.config.document import Config
 from abcrf_local.errors import AbclocalError, InputError
 from abcrf_local.parallel.cores import SINGLE_THREADED
-from abcrf_local.simulation.execution.batches import Batch, BatchSimulator, Failure, Task
+from abcrf_local.simulation.execution.batches import BatchSimulator, Failure, Task, TaskResult
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.provenance import definition_changes
 from abcrf_local.tables.table import Definition
@@ -86,7 +86,7 @@ class Worker:
         self._lock = threading.Lock()  # `close` comes from another thread than `run`
         self._has_warned = False
 
-    def run(self, task: Task) -> Batch:
+    def run(self, task: Task) -> TaskResult:
         for _ in range(2):  # an idle child may have left, or been killed through no row's fault
             with self._lock:
                 if self._closed:
@@ -98,16 +98,16 @@ class Worker:
                 reply = self._await_reply(child, task)
             except (EOFError, ConnectionError):
                 reply = _describe_death(child.process.wait())
-            if isinstance(reply, Batch):
+            if isinstance(reply, TaskResult):
                 return reply
             self._stop_child()
             if isinstance(reply, AbclocalError):
                 raise reply
             if child.marker[0] != _NO_ROW:
-                return Batch(None, failure=Failure(child.marker[0], reply))
+                return TaskResult(None, failure=Failure(child.marker[0], reply))
         raise AbclocalError(f"a worker could not load the models: {reply}")
 
-    def _await_reply(self, child: "_Child", task: Task) -> Batch | AbclocalError | str:
+    def _await_reply(self, child: "_Child", task: Task) -> TaskResult | AbclocalError | str:
         offset, since = _NO_ROW, time.monotonic()
         while not child.connection.poll(_WATCH_SECONDS):
             if child.process.poll() is not None:  # a process that it forked holds the pipe open

@@ -8,9 +8,9 @@ import numpy as np
 
 from abcrf_local.errors import InputError
 from abcrf_local.tables.dependence.likeness import (
-    clump_leaders,
+    clump_clusters,
     come_in_clumps,
-    run_leaders,
+    run_clusters,
     scaled,
     serial_columns,
 )
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def find_clusters(table: Table) -> np.ndarray:
-    """Each row's leader."""
+    """Each row's cluster."""
     if table.clusters is not None:
         return first_equal(table.clusters)
     if is_simulated(table.metadata):  # each row has its own seed, which the simulator must use
@@ -36,14 +36,14 @@ def find_clusters(table: Table) -> np.ndarray:
 def _guessed_clusters(table: Table) -> np.ndarray:
     """Where nobody was asked to name the replicates, rows that are merely alike count as such."""
     narrow = _narrowed(table, _telling_columns(table))
-    leaders, points = _connected(tied_rows(narrow)), scaled(narrow.statistics)
-    runs, clumps = leaders.copy(), leaders.copy()
+    clusters, points = _connected(tied_rows(narrow)), scaled(narrow.statistics)
+    runs, clumps = clusters.copy(), clusters.copy()
     for rows in _models_without_draws(table):
-        runs[rows] = rows[run_leaders(table.statistics[rows], leaders[rows])]
-    rows = independent_rows(_connected([leaders, runs]))
+        runs[rows] = rows[run_clusters(table.statistics[rows], clusters[rows])]
+    rows = independent_rows(_connected([clusters, runs]))
     if not _has_discrete_prior(table, rows) and come_in_clumps(points[rows]):
-        clumps[rows] = rows[clump_leaders(points[rows])]
-    return _connected([leaders, runs, clumps])
+        clumps[rows] = rows[clump_clusters(points[rows])]
+    return _connected([clusters, runs, clumps])
 
 
 def replicates_question(sign: str, command: str) -> str:
@@ -56,14 +56,14 @@ def replicates_question(sign: str, command: str) -> str:
 
 
 def tied_clusters(table: Table) -> np.ndarray:
-    """Each row's leader among the rows that repeat it or its parameters."""
+    """Each row's cluster among the rows that repeat it or its parameters."""
     return _connected(tied_rows(_narrowed(table, _telling_columns(table))))
 
 
 def look_for_clusters(
     blocks: Callable[[], Iterable[Table]], n_rows: int, draws: np.ndarray | None = None
 ) -> tuple[np.ndarray, str]:
-    """Each row's leader, and any sign of further clusters. Equal `draws` are known replicates.
+    """Each row's cluster, and any sign of further clusters. Equal `draws` are known replicates.
 
     Only a table whose sample points to ties is held in memory, and then only some of its columns.
     """
@@ -79,15 +79,15 @@ def look_for_clusters(
     share, own = tied_share(sample) * n_rows / len(sample), np.arange(len(sample))
     if share > 0.2 or (share > 0 and (np.array(tied_rows(sample)) != own).any()):
         links += tied_rows(joined([_narrowed(block, columns) for block in blocks()]))
-    leaders = _connected(links) if links else np.arange(n_rows)
-    return leaders, _sign_of_replicates(sample, first_equal(leaders[is_sampled]))
+    clusters = _connected(links) if links else np.arange(n_rows)
+    return clusters, _sign_of_replicates(sample, first_equal(clusters[is_sampled]))
 
 
-def _sign_of_replicates(sample: Table, leaders: np.ndarray) -> str:
+def _sign_of_replicates(sample: Table, clusters: np.ndarray) -> str:
     points = scaled(sample.statistics)
-    if any(serial_columns(points[x], leaders[x]).any() for x in _models_without_draws(sample)):
+    if any(serial_columns(points[x], clusters[x]).any() for x in _models_without_draws(sample)):
         return "consecutive rows resemble each other"
-    rows = independent_rows(leaders)
+    rows = independent_rows(clusters)
     if not _has_discrete_prior(sample, rows) and come_in_clumps(points[rows]):
         return "rows come in tight groups"
     return ""
@@ -125,19 +125,19 @@ def _narrowed(table: Table, columns: np.ndarray) -> Table:
         return replace(table, statistics=statistics, parameters=table.parameters.astype(np.float32))
 
 
-def independent_rows(leaders: np.ndarray) -> np.ndarray:
+def independent_rows(clusters: np.ndarray) -> np.ndarray:
     """One row of each cluster."""
-    return np.flatnonzero(leaders == np.arange(len(leaders)))
+    return np.flatnonzero(clusters == np.arange(len(clusters)))
 
 
 def require_independent_rows(
-    table: Table, leaders: np.ndarray, least: int, job: str
+    table: Table, clusters: np.ndarray, least: int, job: str
 ) -> list[np.ndarray]:
     """Per model, one row of each cluster, if there are `least` of them."""
-    rows, n_clusters = [], len(independent_rows(leaders))
+    rows, n_clusters = [], len(independent_rows(clusters))
     for label, model in enumerate(table.models):
         own = np.flatnonzero(table.labels == label)
-        rows.append(own[independent_rows(leaders_among(leaders, own))])
+        rows.append(own[independent_rows(clusters_among(clusters, own))])
         if (count := len(rows[-1])) < least:
             raise InputError(
                 f"model {model!r} has {count} independent rows among {len(own)}, and {job} needs "
@@ -151,19 +151,19 @@ def require_independent_rows(
     return rows
 
 
-def leaders_among(leaders: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The leaders of a table that holds only these rows."""
-    return first_equal(leaders[rows])
+def clusters_among(clusters: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The clusters of a table that holds only these rows."""
+    return first_equal(clusters[rows])
 
 
 def _connected(links: list[np.ndarray]) -> np.ndarray:
     """The first row of each connected set, where each link joins a row to an earlier one."""
-    leaders = np.arange(len(links[0]))
+    clusters = np.arange(len(links[0]))
     while True:
-        before = leaders.copy()
+        before = clusters.copy()
         for link in links:
-            np.minimum.at(leaders, link, leaders.copy())
-            leaders = np.minimum(leaders, leaders[link])
-        leaders = leaders[leaders]
-        if (leaders == before).all():
-            return leaders
+            np.minimum.at(clusters, link, clusters.copy())
+            clusters = np.minimum(clusters, clusters[link])
+        clusters = clusters[clusters]
+        if (clusters == before).all():
+            return clusters

@@ -22,9 +22,9 @@ def scaled(statistics: np.ndarray) -> np.ndarray:
         return np.fmax(((statistics / 2 - low) / (high - low)).clip(max=3), -2)
 
 
-def serial_columns(points: np.ndarray, leaders: np.ndarray) -> np.ndarray:
+def serial_columns(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Where one model's rows resemble the next, in another cluster, more than a distant one."""
-    rows = np.flatnonzero(np.diff(leaders))
+    rows = np.flatnonzero(np.diff(clusters))
     if len(rows) < 100:
         return np.zeros(points.shape[1], bool)
     rows = rows[:: 1 + len(rows) // _PAIRS]
@@ -37,10 +37,10 @@ def serial_columns(points: np.ndarray, leaders: np.ndarray) -> np.ndarray:
     return excess > _SIGNIFICANT * near.std(axis=0) / np.sqrt(len(rows)) + 1e-9
 
 
-def run_leaders(statistics: np.ndarray, leaders: np.ndarray) -> np.ndarray:
-    """Each row's leader in a run of one model's rows, whose steps are shorter than chance gives."""
+def run_clusters(statistics: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Clusters of one model's consecutive rows, whose steps are shorter than chance gives."""
     blocks = map(scaled, np.array_split(statistics, 1 + statistics.shape[1] // _BLOCK, axis=1))
-    points = np.hstack([block[:, serial_columns(block, leaders)] for block in blocks])
+    points = np.hstack([block[:, serial_columns(block, clusters)] for block in blocks])
     steps, by_chance = (
         np.diff(x, axis=0) ** 2 for x in (points, np.random.default_rng(0).permutation(points))
     )
@@ -76,7 +76,7 @@ def come_in_clumps(points: np.ndarray) -> bool:
     return bool(np.mean(has_gap & ((closest != 0).mean(axis=1) > 0.7)) >= 0.2)
 
 
-def clump_leaders(points: np.ndarray) -> np.ndarray:
+def clump_clusters(points: np.ndarray) -> np.ndarray:
     """Each row's first neighbour before a gap in the distances, among rows that come in clumps."""
     from scipy.spatial import KDTree
 

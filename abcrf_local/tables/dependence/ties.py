@@ -13,7 +13,7 @@ _COMPARED = 12  # columns in which near ties are sought
 
 
 def first_equal(keys: np.ndarray) -> np.ndarray:
-    """Each row's leader among the rows with its key."""
+    """For each row, the first one with its key."""
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     return firsts[groups]
 
@@ -36,7 +36,7 @@ def tied_share(table: Table) -> float:
 
 
 def tied_rows(table: Table) -> list[np.ndarray]:
-    """Each row's leader among its copies, and among the rows that share its draw of parameters."""
+    """Each row's cluster among its copies, and among the rows that share its draw of parameters."""
     draws = row_keys([*table.parameters.T], len(table))
     copies = draws + row_keys([table.labels, *table.statistics.T], len(table))
     within_model = np.arange(len(table))
@@ -50,10 +50,10 @@ def _copies(keys: np.ndarray, statistics: np.ndarray) -> np.ndarray:
     sizes = np.unique(keys, return_counts=True)[1]
     if len(sizes) < MIN_CLUSTERS or (times := np.gcd.reduce(sizes)) == 1:
         return _unlikely_ties(keys, statistics)
-    order, leaders = np.argsort(keys, kind="stable"), np.arange(len(keys))
+    order, clusters = np.argsort(keys, kind="stable"), np.arange(len(keys))
     once = order[::times]
-    leaders[order] = once[_unlikely_ties(keys[once], statistics[once])].repeat(times)
-    return leaders
+    clusters[order] = once[_unlikely_ties(keys[once], statistics[once])].repeat(times)
+    return clusters
 
 
 def _are_tied(sizes: np.ndarray) -> np.ndarray:
@@ -61,7 +61,7 @@ def _are_tied(sizes: np.ndarray) -> np.ndarray:
 
 
 def _unlikely_ties(keys: np.ndarray, values: np.ndarray | None) -> np.ndarray:
-    """Each row's leader among equal keys if independent draws cannot explain them, else itself."""
+    """Each row's cluster among equal keys if independent draws cannot explain them, else itself."""
     own, sizes = np.arange(len(keys)), np.unique(keys, return_counts=True)[1]
     if not (tied := _are_tied(sizes)).any():
         return own

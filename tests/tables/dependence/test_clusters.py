@@ -36,8 +36,8 @@ def n_clusters(table):
 def test_honest_ties_keep_their_weight_and_copies_do_not(kind, seed):
     rng = np.random.default_rng(seed)
     table = as_table(LABELS, HONEST[kind](rng, SHIFT))
-    leaders, sign = look_for_clusters(lambda: [table], N)
-    assert (n_clusters(table), len(set(leaders)), sign) == (N, N, "")
+    found, sign = look_for_clusters(lambda: [table], N)
+    assert (n_clusters(table), len(set(found)), sign) == (N, N, "")
     assert n_clusters(take_rows(table, rng.permutation(3 * N) % N)) == N
 
 

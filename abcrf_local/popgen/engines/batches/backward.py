@@ -31,7 +31,7 @@ from abcrf_local.popgen.engines.schedule import (
 
 @step
 def _record(batch: TreeBatch, index: int) -> int:
-    """Returns the new row of the trace. Without room it is the last one, and the pass fails."""
+    """Returns the new row of the trace. In a full one it is the last, and the pass fails."""
     row = min(batch.lanes.records, batch.records.size - 1)
     record = batch.records[row]
     record.instruction, record.seed, record.is_generation = index, batch.seed[0], 0
@@ -40,7 +40,7 @@ def _record(batch: TreeBatch, index: int) -> int:
 
 
 @step
-def _has_room(batch: TreeBatch) -> bool:
+def _has_capacity(batch: TreeBatch) -> bool:
     return batch.lanes.records < batch.records.size
 
 
@@ -117,7 +117,7 @@ def _bottleneck(schedule: Schedule, batch: TreeBatch, index: int, held: np.ndarr
         discrete = diyabc_is_discrete(held[lane] * schedule.ploidy / lanes.copies[lane], duration)
         lanes.active[lane] = 1.0 if discrete | (not as_diyabc) else 0.0
         lanes.barren[lane] = 1.0 if discrete & as_diyabc else 0.0
-    while _has_room(batch):
+    while _has_capacity(batch):
         for lane in range(WIDTH):
             copies = possible_parents(schedule, size, lanes.ploidy[lane])
             goes_on = (lanes.left[lane] - lanes.barren[lane] >= 1) & (lanes.active[lane] > 0)
@@ -247,7 +247,7 @@ def _migrate(schedule: Schedule, batch: TreeBatch, index: int) -> None:
     lanes, period = batch.lanes, schedule.instructions[index].target
     for lane in range(WIDTH):
         lanes.per_pair[lane], lanes.active[lane] = 0.5 / lanes.ploidy[lane], 1.0
-    while largest(lanes.active) and _has_room(batch):
+    while largest(lanes.active) and _has_capacity(batch):
         row = _record(batch, index)
         _accumulate_rates(schedule, batch, period)
         _choose_actors(batch, row)
@@ -271,7 +271,7 @@ def _start(schedule: Schedule, batch: TreeBatch, request: SnpRequest) -> None:
 
 @step
 def trace(schedule: Schedule, batch: TreeBatch, request: SnpRequest) -> bool:
-    """Returns whether the trace had room."""
+    """Returns False if the trace is full."""
     _start(schedule, batch, request)
     for index in range(schedule.instructions.size):
         todo = schedule.instructions[index]
@@ -283,6 +283,6 @@ def trace(schedule: Schedule, batch: TreeBatch, request: SnpRequest) -> bool:
             _migrate(schedule, batch, index)
         else:
             _move(schedule, batch, index)
-        if not _has_room(batch):
+        if not _has_capacity(batch):
             return False
     return True

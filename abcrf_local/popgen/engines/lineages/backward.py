@@ -44,7 +44,7 @@ def _record_wait(work: Workspace, population: int, length: float) -> None:
 
 
 @step
-def _has_room(work: Workspace) -> bool:
+def _has_capacity(work: Workspace) -> bool:
     """Whether the trace can take the most that one generation or instruction writes."""
     most = work.alleles.shape[0] + work.alleles.shape[1] + 4
     return (
@@ -116,7 +116,7 @@ def _bottleneck(
             return duration
         copies = math.floor(copies + 0.5)
         last = 1.0  # DIYABC lets no lineages meet in an interval's last generation
-    while duration - last >= 1 and work.held[population] > 1 and _has_room(work):
+    while duration - last >= 1 and work.held[population] > 1 and _has_capacity(work):
         if not generations_matter(work.held[population], copies):
             break
         _pick_parents(work, population, copies)
@@ -201,7 +201,7 @@ def _migrate(schedule: Schedule, work: Workspace, period: int, duration: float) 
     """The structured coalescent."""
     n_populations = work.unrecorded.size
     elapsed = 0.0
-    while work.counters.lineages > 1 and _has_room(work):
+    while work.counters.lineages > 1 and _has_capacity(work):
         wait, actor, source = _next_event(schedule, work, period, elapsed, duration)
         elapsed += wait
         for population in range(n_populations):
@@ -235,13 +235,13 @@ def _drift(schedule: Schedule, work: Workspace, todo: Any, smooth: bool) -> None
     duration, copies = todo.duration, todo["size"] * work.locus.ploidy
     if schedule.generations != CONTINUOUS and todo.growth == 0 and duration < math.inf:
         duration = _bottleneck(schedule, work, todo.population, duration, copies)
-    if _has_room(work):
+    if _has_capacity(work):
         _coalesce(work, todo.population, duration, copies, todo.growth, smooth)
 
 
 @step
 def trace(schedule: Schedule, work: Workspace, sampled: np.ndarray, smooth: bool) -> float:
-    """The backward pass. Returns the total branch length, or -1 if the trace ran out of room."""
+    """The backward pass. Returns the total branch length, or -1 if the trace is full."""
     work.locus.ploidy, work.locus.migration = draw_factors(schedule, work.seed)
     _start_trace(work, sampled)
     for index in range(schedule.instructions.size):
@@ -255,7 +255,7 @@ def trace(schedule: Schedule, work: Workspace, sampled: np.ndarray, smooth: bool
             _move(work, todo.population, todo.target, moving)
         elif held:
             _drift(schedule, work, todo, smooth)
-        if not _has_room(work):
+        if not _has_capacity(work):
             return -1.0
         if work.counters.lineages == 1:
             break

@@ -1,4 +1,4 @@
-"""The trace of one genealogy, and the room in which it is replayed."""
+"""The trace of one genealogy, and the buffers in which it is replayed."""
 
 from typing import Any, NamedTuple, Self
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from abcrf_local.jit import kernel
 from abcrf_local.popgen.engines.draws import below, new_seed
 from abcrf_local.popgen.filters.genotypes import MISSING
-from abcrf_local.popgen.markers.windows.layout import Layout, WindowSites
+from abcrf_local.popgen.markers.windows.layout import GenomeLayout, WindowSites
 from abcrf_local.popgen.observation.kernels import Chances
 
 _NEIGHBOURS = 8  # observed sites on either side, among which a simulated one takes its pattern
@@ -24,7 +24,7 @@ class Patterns(NamedTuple):
 class GenomeCaller:
     """Gaps and depths are copied from nearby sites, since they come in stretches."""
 
-    def __init__(self, layout: Layout, samples: np.ndarray, ploidy: int, patterns: Patterns):
+    def __init__(self, layout: GenomeLayout, samples: np.ndarray, ploidy: int, patterns: Patterns):
         self.layout, self.samples, self.ploidy, self.patterns = layout, samples, ploidy, patterns
         self.sizes = np.bincount(samples)
 

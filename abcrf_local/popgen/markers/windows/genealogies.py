@@ -17,7 +17,7 @@ from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography.events import Demography, Event, Sampling
 from abcrf_local.popgen.engines.msprime_engine import MsprimeEngine, of_one_locus, quick, samplings
 from abcrf_local.popgen.markers.windows.generations import divide, in_steps
-from abcrf_local.popgen.markers.windows.layout import Layout
+from abcrf_local.popgen.markers.windows.layout import GenomeLayout
 
 WRIGHT_FISHER_GENERATIONS = 100
 OLDER_MODEL = "hudson"  # SMC' is a little quicker, but moves the variances over windows
@@ -27,7 +27,7 @@ def haplotypes(
     engine: MsprimeEngine,
     demography: Demography,
     copies: np.ndarray,
-    layout: Layout,
+    layout: GenomeLayout,
     recombination: np.ndarray,
     mutation: np.ndarray,
     rng: Generator,

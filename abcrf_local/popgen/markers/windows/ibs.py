@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from abcrf_local.jit import kernel, trailing_zeros
-from abcrf_local.popgen.markers.windows.layout import Layout
+from abcrf_local.popgen.markers.windows.layout import GenomeLayout
 from abcrf_local.popgen.markers.windows.tallies import Called, Sums, Tally, distance_classes
 from abcrf_local.popgen.statistics.sample_tuples import label
 
@@ -15,7 +15,7 @@ MAX_PAIRS = 2000  # of individuals, within a sample or between two
 _NONE, _MIXED, _ALL = range(3)  # a call's copies of the allele
 
 
-def ibs(sample_names: Sequence[str], sizes: np.ndarray, ploidy: int, layout: Layout) -> Tally:
+def ibs(sample_names: Sequence[str], sizes: np.ndarray, ploidy: int, layout: GenomeLayout) -> Tally:
     """The share of the genome that lies in runs of at least each length.
 
     A heterozygous call breaks an individual's run, and opposite homozygotes break a pair's.

@@ -20,7 +20,7 @@ class WindowSites(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class GenomeLayout:
     """A place counts bases along all windows, laid end to end with one spare base after each."""
 
     contigs: np.ndarray  # of each window, as numbers; a contig's windows follow each other

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from abcrf_local.jit import count_bits, inlined, kernel
-from abcrf_local.popgen.markers.windows.layout import Layout
+from abcrf_local.popgen.markers.windows.layout import GenomeLayout
 from abcrf_local.popgen.markers.windows.tallies import Called, Sums, Tally, distance_classes
 from abcrf_local.popgen.statistics.sample_tuples import label
 
@@ -15,7 +15,7 @@ MAX_PAIRS = 5000  # of sites, in each window and class of distance
 _CALLED, _ONE_OR_TWO, _TWO = range(3)
 
 
-def ld(sample_names: Sequence[str], sizes: np.ndarray, layout: Layout) -> Tally:
+def ld(sample_names: Sequence[str], sizes: np.ndarray, layout: GenomeLayout) -> Tally:
     """Each sample's mean r², and the slope of its covariances on the sources' differences."""
     limits, classes = distance_classes(layout)
     bounds = np.cumsum([0, *sizes]).astype(int)

@@ -32,7 +32,7 @@ from abcrf_local.popgen.markers.windows.calling import GenomeCaller, Patterns
 from abcrf_local.popgen.markers.windows.cost import cost_of_windows, recombination_cost
 from abcrf_local.popgen.markers.windows.genealogies import haplotypes
 from abcrf_local.popgen.markers.windows.ibs import ibs
-from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, Layout, WindowSites
+from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, GenomeLayout, WindowSites
 from abcrf_local.popgen.markers.windows.ld import ld
 from abcrf_local.popgen.markers.windows.reading import MASKED, ObservedGenome
 from abcrf_local.popgen.markers.windows.tallies import Called, Sums, Tally
@@ -57,7 +57,7 @@ class Windows(BiallelicMarkers):
         self,
         setup: Setup,
         sampled: Sampled,
-        layout: Layout,
+        layout: GenomeLayout,
         rule: FrequencyFilter,
         genotypes: Genotypes | None = None,
         places: np.ndarray | None = None,
@@ -114,7 +114,7 @@ class Windows(BiallelicMarkers):
             raise setup.fault("markers.count", f"use at most {MAX_WINDOWS:,} windows")
         lengths = np.full(len(sampled.kinds), setup.stated("markers.length", markers.length))
         rule = stated_filter(markers) or FrequencyFilter()
-        return cls(setup, sampled, Layout.unlinked(lengths), rule)
+        return cls(setup, sampled, GenomeLayout.unlinked(lengths), rule)
 
     @classmethod
     def read(cls, setup: Setup, path: Path) -> Self:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, Layout
+from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, GenomeLayout
 from abcrf_local.popgen.variants import Variants
 
 N_CLASSES = 10  # of distance
@@ -30,7 +30,7 @@ class Tally(NamedTuple):
     finish: Callable[[Sums], np.ndarray]  # of all batches' sums, added up
 
 
-def distance_classes(layout: Layout) -> tuple[np.ndarray, list[str]]:
+def distance_classes(layout: GenomeLayout) -> tuple[np.ndarray, list[str]]:
     """Their limits, which run 1, 2, 5, 10... up to the windows' usual span, and their names."""
     steps = np.outer(10.0 ** np.arange(10), [1, 2, 5]).ravel()
     usual = max(np.quantile(layout.spans, 0.75, method="higher") * (1 + 1e-9), 2)

@@ -11,7 +11,7 @@ from abcrf_local.popgen.filters.loci import Loci
 from abcrf_local.popgen.filters.selection import SiteSelection
 from abcrf_local.popgen.findings import Skipped
 from abcrf_local.popgen.markers.sequence.options import SequenceOptions
-from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, Layout, offsets_of
+from abcrf_local.popgen.markers.windows.layout import USUAL_RATE, GenomeLayout, offsets_of
 from abcrf_local.popgen.readers.recombination_map import GeneticMap, read_maps
 from abcrf_local.popgen.readers.regions import Region, read_mask
 from abcrf_local.popgen.readers.stretches import MAX_POSITION, POSITION_BITS, Stretches
@@ -24,7 +24,7 @@ MAX_WINDOWS = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Tiling:
-    layout: Layout
+    layout: GenomeLayout
     starts: np.ndarray  # of the windows, as places in the VCF
     contig_names: list[str]
 
@@ -124,7 +124,7 @@ class Genome(Loci):
     def _map(self, region: Region) -> GeneticMap:
         return self.maps[plain_contig(region.contig)]
 
-    def _layout(self, windows: list[Region]) -> Layout:
+    def _layout(self, windows: list[Region]) -> GenomeLayout:
         lengths = np.array([each.end - each.start for each in windows])
         stretches, knots, distances = [], [], []
         for window, offset in zip(windows, offsets_of(lengths), strict=True):
@@ -139,4 +139,4 @@ class Genome(Loci):
             distances.append(along * 1.0)
         contigs = np.array([self.numbers[each.contig] for each in windows])
         parts = np.concatenate(stretches), np.concatenate(knots), np.concatenate(distances)
-        return Layout(contigs, lengths, *parts, mapped=bool(self.maps))
+        return GenomeLayout(contigs, lengths, *parts, mapped=bool(self.maps))

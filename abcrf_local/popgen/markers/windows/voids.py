@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from abcrf_local.popgen.markers.windows.layout import Layout
+from abcrf_local.popgen.markers.windows.layout import GenomeLayout
 
 _EXPECTED_SNPS = 1000  # inbreeding leaves new mutations and errors in a stretch so long
 _KEPT = 1000  # of the longest stretches
@@ -11,7 +11,7 @@ _KEPT = 1000  # of the longest stretches
 class Voids:
     """`add` each window's sites in turn."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: GenomeLayout) -> None:
         self.layout, self.n_sites, self.last = layout, 0, 0
         self.starts, self.lengths = np.zeros(0, int), np.zeros(0)
 

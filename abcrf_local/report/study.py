@@ -36,7 +36,7 @@ class PriorRow(NamedTuple):
     models: str
 
 
-def background(
+def study_section(
     table: TableMetadata, draws: Draws, statistic_names: Sequence[str], result: Mapping[str, Any]
 ) -> tuple[dict[str, list[Chart]], dict[str, Any]]:
     """The charts and the content that `background.html` needs."""
