@@ -1,7 +1,7 @@
 """The clusters of a table: as `import` stored them, or else as its rows show them."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,14 +12,15 @@ from abcrf_local.tables.dependence.likeness import (
     come_in_clumps,
     run_clusters,
     scaled,
-    serial_columns,
+    serial_points,
 )
 from abcrf_local.tables.dependence.ties import first_equal, tied_rows, tied_share
 from abcrf_local.tables.selection import joined, take_rows
 from abcrf_local.tables.table import Table, is_simulated
 
 _SAMPLE_ROWS, _STRETCH = 20_000, 20  # the sample is of stretches of consecutive rows
-_COLUMNS = 24  # of statistics, that are looked at
+_COLUMNS = 24  # of statistics, in which ties and clumps are sought
+_WIDE_CELLS, _LEAST_WIDE_ROWS = 4_000_000, 1000  # of the sample that has every column
 log = logging.getLogger(__name__)
 
 
@@ -30,20 +31,27 @@ def find_clusters(table: Table) -> np.ndarray:
     if is_simulated(table.metadata):  # each row has its own seed, which the simulator must use
         checked = table.metadata.get("config", {}).get("check_noise", True)
         return np.arange(len(table)) if checked else tied_clusters(table)
-    return _guessed_clusters(table)
+    ties = tied_clusters(table)  # nobody can be asked, so rows that are merely alike count too
+    return _connected([ties, *(guess for _, guess in _likenesses(table, ties))])
 
 
-def _guessed_clusters(table: Table) -> np.ndarray:
-    """Where nobody was asked to name the replicates, rows that are merely alike count as such."""
-    narrow = _narrowed(table, _telling_columns(table))
-    clusters, points = _connected(tied_rows(narrow)), scaled(narrow.statistics)
-    runs, clumps = clusters.copy(), clusters.copy()
-    for rows in _models_without_draws(table):
-        runs[rows] = rows[run_clusters(table.statistics[rows], clusters[rows])]
-    rows = independent_rows(_connected([clusters, runs]))
-    if not _has_discrete_prior(table, rows) and come_in_clumps(points[rows]):
-        clumps[rows] = rows[clump_clusters(points[rows])]
-    return _connected([clusters, runs, clumps])
+def _likenesses(table: Table, clusters: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Each sign of replicates that differ a little, with the clusters that it would make."""
+
+    def linked(rows: np.ndarray, among: np.ndarray) -> np.ndarray:
+        link = clusters.copy()
+        link[rows] = rows[among]
+        return _connected([clusters, link])
+
+    for label in () if _varying_parameters(table) else np.unique(table.labels):
+        rows = np.flatnonzero(table.labels == label)
+        if (points := serial_points(table.statistics[rows], clusters[rows])).size:
+            clusters = linked(rows, run_clusters(points))
+            yield "consecutive rows resemble each other", clusters
+    rows = independent_rows(clusters)
+    points = scaled(_narrowed(table, _telling_columns(table)).statistics)[rows]
+    if not _has_discrete_prior(table, rows) and come_in_clumps(points):
+        yield "rows come in tight groups", linked(rows, clump_clusters(points))
 
 
 def replicates_question(sign: str, command: str) -> str:
@@ -67,41 +75,35 @@ def look_for_clusters(
 
     Only a table whose sample points to ties is held in memory, and then only some of its columns.
     """
-    columns = _telling_columns(next(iter(blocks())))
-    is_sampled = np.random.default_rng(0).random(1 + n_rows // _STRETCH) * n_rows < _SAMPLE_ROWS
-    is_sampled, parts, start = is_sampled.repeat(_STRETCH)[:n_rows], [], 0
-    for block in blocks():
-        parts.append(_narrowed(take_rows(block, is_sampled[start : start + len(block)]), columns))
-        start += len(block)
-    sample = joined(parts)
+
+    def sampled(most: int, columns: np.ndarray) -> tuple[Table, np.ndarray]:
+        is_sampled = np.random.default_rng(0).random(1 + n_rows // _STRETCH) * n_rows < most
+        is_sampled, parts, start = is_sampled.repeat(_STRETCH)[:n_rows], [], 0
+        for block in blocks():
+            own = take_rows(block, is_sampled[start : (start := start + len(block))])
+            parts.append(_narrowed(own, columns))
+        return joined(parts), is_sampled
+
+    first = next(iter(blocks()))
+    columns, width = _telling_columns(first), first.statistics.shape[1]
+    samples = [sampled(_SAMPLE_ROWS, columns)]
+    sample = samples[0][0]
     links = [] if draws is None else [first_equal(draws)]
     # A row's twin is seldom sampled with it, so a few ties may stand for many.
     share, own = tied_share(sample) * n_rows / len(sample), np.arange(len(sample))
     if share > 0.2 or (share > 0 and (np.array(tied_rows(sample)) != own).any()):
         links += tied_rows(joined([_narrowed(block, columns) for block in blocks()]))
     clusters = _connected(links) if links else np.arange(n_rows)
-    return clusters, _sign_of_replicates(sample, first_equal(clusters[is_sampled]))
-
-
-def _sign_of_replicates(sample: Table, clusters: np.ndarray) -> str:
-    points = scaled(sample.statistics)
-    if any(serial_columns(points[x], clusters[x]).any() for x in _models_without_draws(sample)):
-        return "consecutive rows resemble each other"
-    rows = independent_rows(clusters)
-    if not _has_discrete_prior(sample, rows) and come_in_clumps(points[rows]):
-        return "rows come in tight groups"
-    return ""
+    if width > _COLUMNS and not _varying_parameters(sample):  # a draw may show in any few columns
+        most = max(_WIDE_CELLS // width, _LEAST_WIDE_ROWS)
+        samples.append(sampled(min(most, _SAMPLE_ROWS), np.arange(width)))
+    found = (_likenesses(each, clusters_among(clusters, rows)) for each, rows in samples)
+    return clusters, next((sign for own in found for sign, _ in own), "")
 
 
 def _varying_parameters(table: Table) -> list[np.ndarray]:
+    """With any, the ties already show which rows share a draw."""
     return [x for x in table.parameters.T if np.fmin.reduce(x) < np.fmax.reduce(x)]
-
-
-def _models_without_draws(table: Table) -> list[np.ndarray]:
-    """Each model's rows, unless the table has parameters to show which rows share a draw."""
-    if _varying_parameters(table):
-        return []
-    return [np.flatnonzero(table.labels == label) for label in np.unique(table.labels)]
 
 
 def _has_discrete_prior(table: Table, rows: np.ndarray) -> bool:

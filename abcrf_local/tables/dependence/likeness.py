@@ -22,7 +22,7 @@ def scaled(statistics: np.ndarray) -> np.ndarray:
         return np.fmax(((statistics / 2 - low) / (high - low)).clip(max=3), -2)
 
 
-def serial_columns(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+def _serial_columns(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Where one model's rows resemble the next, in another cluster, more than a distant one."""
     rows = np.flatnonzero(np.diff(clusters))
     if len(rows) < 100:
@@ -37,15 +37,17 @@ def serial_columns(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     return excess > _SIGNIFICANT * near.std(axis=0) / np.sqrt(len(rows)) + 1e-9
 
 
-def run_clusters(statistics: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """Clusters of one model's consecutive rows, whose steps are shorter than chance gives."""
+def serial_points(statistics: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """One model's rows, in just those columns in which they resemble the next row."""
     blocks = map(scaled, np.array_split(statistics, 1 + statistics.shape[1] // _BLOCK, axis=1))
-    points = np.hstack([block[:, serial_columns(block, clusters)] for block in blocks])
+    return np.hstack([block[:, _serial_columns(block, clusters)] for block in blocks])
+
+
+def run_clusters(points: np.ndarray) -> np.ndarray:
+    """Clusters of consecutive `serial_points`, whose steps are shorter than chance gives."""
     steps, by_chance = (
         np.diff(x, axis=0) ** 2 for x in (points, np.random.default_rng(0).permutation(points))
     )
-    if not steps.size:
-        return np.arange(len(points))
     # A column counts by how much closer neighbours are in it than other rows.
     usual = by_chance.mean(axis=0)
     weights = (1 / (steps.mean(axis=0) + 0.01 * usual) - 1 / usual).clip(0)

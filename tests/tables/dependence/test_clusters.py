@@ -80,6 +80,18 @@ def test_runs_are_found_in_a_few_columns_of_many():
     assert n_clusters(table) == pytest.approx(N / 10, rel=0.15)
 
 
+@pytest.mark.parametrize("first", [0, 48, 97])
+def test_import_asks_about_a_draw_that_shows_in_3_columns_of_100(first):
+    rng, shared = np.random.default_rng(3), slice(first, first + 3)
+    statistics = rng.normal(size=(N, 100))
+    table = as_table(LABELS[::10].repeat(10), statistics)
+    assert not look_for_clusters(lambda: [table], N)[1]
+    statistics[:, shared] = rng.normal(statistics[::10, shared].repeat(10, axis=0), 0.1)
+    table = replace(table, statistics=statistics)
+    blocks = [take_rows(table, slice(start, start + 70)) for start in range(0, N, 70)]
+    assert "consecutive rows" in look_for_clusters(lambda: blocks, N)[1]
+
+
 def test_an_earlier_import_with_unnamed_replicates_answers_and_so_does_its_fit(tmp_path):
     rng, n_fresh = np.random.default_rng(2), 2000
     table = ASKED_ABOUT["ten per draw, undeclared"](rng)
