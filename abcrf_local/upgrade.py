@@ -10,15 +10,13 @@ from typing import Any
 import h5py
 import numpy as np
 
-from abcrf_local.json_values import plain_key, with_plain_keys
+from abcrf_local.json_values import plain_key
 from abcrf_local.tables.hdf5 import read_json
-from abcrf_local.tables.observations.observations import Origin
 from abcrf_local.tables.table import TableMetadata
 
 #: By simulator, for each option that came after table version 2: what older rows were drawn with.
 _FORMER_DEFAULTS: dict[str, dict[str, Any]] = {"coalescent": {"background": "none"}}
 _BUILT_IN = ("coalescent", "gaussian", "external")
-_FILE_KEYS = ("file", "population_map", "regions", "mask", "recombination_map")
 _ODD_VALUES = (np.nan, np.inf, -np.inf)
 
 
@@ -63,24 +61,7 @@ def summary_origin(stored: Any) -> Any:
     first, named = next(iter(files), ""), stored["config_data"]
     is_given = first and not (named and Path(first).match(Path(named).name))
     given = {"data": first} if is_given else {}
-    return {"filters": stored["filters"], "given": given, "files": files}
-
-
-def origin_beside(origin: Any, table: TableMetadata) -> Origin:
-    """A design of version 2 lacks the options behind it, which a table of that time may supply."""
-    if "filters" not in origin or "reading" in table or "definition" not in table:
-        return origin
-    models = table["definition"]["models"].values()
-    options = next((m["options"] for m in models if m["simulator"] == "coalescent"), {})
-    plain = with_plain_keys(options)
-    filters = {k: v for k, v in with_plain_keys(plain.get("data")).items() if k not in _FILE_KEYS}
-    digests = {each["sha256"] for stamps in origin["files"].values() for each in stamps}
-    names_none = not with_plain_keys(plain.get("data")).get("file")
-    has_same_data = digests <= {each["sha256"] for each in table["inputs"]} or (
-        origin["given"] and names_none
-    )
-    fits = has_same_data and (filters == origin["filters"] or "marker_sets" in plain)
-    return origin | {"options": options} if fits else origin
+    return {"given": given, "files": files}
 
 
 def fit_inputs(file: h5py.File) -> dict[str, Any]:

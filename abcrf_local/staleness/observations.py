@@ -3,11 +3,10 @@
 import logging
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abcrf_local import upgrade
 from abcrf_local.errors import InputError
 from abcrf_local.json_values import describe_changes, in_same_order
 from abcrf_local.settings import DEFAULT_CONFIG, DEFAULT_OBSERVATIONS
@@ -29,7 +28,7 @@ def check_observations(
         return []
     from abcrf_local.config.data_files import genetic_model, touched_files
 
-    path, origin = Path(source), upgrade.origin_beside(observed.origin, table)
+    path, origin = Path(source), observed.origin
     model = config and genetic_model(config)
     options = config.options_of(model) if config and model else {}
     is_edited = bool(model) and not in_same_order(origin.get("options"), options)
@@ -41,52 +40,57 @@ def check_observations(
         given, is_edited = {}, True
     touched = touched_files(origin["files"], Path())
     reason = f"{shown(touched[0])} has changed since {path} was made" if touched else ""
+    remedy = _summarize_command(path, config, given)
     if config and model and (touched or is_edited):
-        reason = _recomputed(path, observed, origin, config, given, reason)
-    return [f"{reason}; run {_summarize_command(path, config, given)}"] if reason else []
+        reason, design = _recomputed(path, observed, config, given, reason)
+        simulated = table.get("design") or {}
+        if not given and any(design.get(key, then) != then for key, then in simulated.items()):
+            remedy += f" and {command('simulate', unless(DEFAULT_CONFIG, config.path), '--force')}"
+    return [f"{reason}; run {remedy}"] if reason else []
 
 
 def _recomputed(
-    path: Path,
-    observed: Observations,
-    origin: Origin,
-    config: "Config",
-    given: dict[str, str],
-    touched: str,
-) -> str:
-    """Why `summarize` would now write other statistics, if it would."""
+    path: Path, observed: Observations, config: "Config", given: dict[str, str], touched: str
+) -> tuple[str, dict[str, Any]]:
+    """Why `summarize` would now write other statistics, if it would, and with which design."""
     from abcrf_local.config.data_files import genetic_settings, holds_same_data
     from abcrf_local.config.roles import Shapes
     from abcrf_local.config.study import file_names, how_read
     from abcrf_local.popgen.summarize import summarize
 
-    edits = ""
+    edits, design, origin = "", None, observed.origin or Origin()
     try:
         settings = genetic_settings(config)
         names = [*given.values(), *file_names(settings, Shapes.DATA_FILE)]
         then, now = origin.get("settings"), how_read(settings)
         if in_same_order(then, now) and holds_same_data(origin["files"], config.folder, names):
-            return ""
+            return "", {}
         edits = "" if then is None else describe_changes(then, now)
         log.info("reading the data again, to see whether %s still stands for them", path)
         fresh = summarize(given.get("data"), config, population_map=given.get("population_map"))
         if _holds(observed, fresh.observations):
-            return ""
-    except InputError:  # so only the records can tell
+            return "", {}
+        design = fresh.observations.design
+    except InputError as error:  # so only the records can tell
+        if not (edits or touched or "settings" in origin):
+            log.warning(f"warning: {path} is from an earlier release, and is unchecked: {error}")
         if not edits:
-            return touched
+            return touched, {}
     if edits:
-        return f"{config.name} has changed ({edits}) since {path} was made"
-    return touched or f"{path} is not what {config.name} and its data give now"
+        return f"{config.name} has changed ({edits}) since {path} was made", design or {}
+    return touched or f"{path} is not what {config.name} and its data give now", design or {}
 
 
 def _holds(observed: Observations, fresh: Observations) -> bool:
     """Whether any of the observations is the fresh one."""
     values = dict(zip(fresh.statistic_names, fresh.values[0], strict=True))
-    if not values.keys() >= set(observed.statistic_names):
+    shared = [name in values for name in observed.statistic_names]
+    # The default statistics of an earlier release may no longer all be computed.
+    if not all(shared) and "settings" in (observed.origin or {}):
         return False
-    row = [values[name] for name in observed.statistic_names]
-    return bool(np.isclose(observed.values, row, 1e-9, 1e-15, equal_nan=True).all(axis=1).any())
+    row = [values[name] for name in observed.statistic_names if name in values]
+    alike = np.isclose(observed.values[:, shared], row, 1e-9, 1e-15, equal_nan=True)
+    return bool(row and alike.all(axis=1).any())
 
 
 def _example_misused(path: Path, config: "Config", is_edited: bool) -> list[str]:

@@ -1,8 +1,10 @@
 """Files written by each released format version still open, whole. Never regenerate them."""
 
+import json
 import logging
 import shutil
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,6 +15,7 @@ import pytest
 import abcrf_local
 from abcrf_local import InputError
 from abcrf_local.tables.hdf5 import write_json
+from abcrf_local.tables.observations.files import read_observations, write_observations
 from abcrf_local.tables.selection import select
 from tests.cli.study import edit
 
@@ -103,12 +106,44 @@ def test_a_simulated_table_serves_its_config_but_takes_no_more_rows(sample, tmp_
 def test_design_version_2(tmp_path, monkeypatch):
     enter("snps-2", tmp_path, monkeypatch)
     abcrf_local.fit()
-    with patch("abcrf_local.popgen.summarize.summarize", side_effect=AssertionError):
-        assert "stale" not in abcrf_local.choose(out=None).to_json()
+    assert "stale" not in abcrf_local.choose(out=None).to_json()
     edit("abclocal.yaml", "bases: 2e4", "bases: 8e4")
     abcrf_local.simulate(force=True, jobs=1)
     with pytest.raises(InputError, match="run `abclocal summarize`"):
         abcrf_local.choose(fit=abcrf_local.fit(), out=None)
+
+
+def test_a_design_of_version_2_may_be_older_than_its_table(tmp_path, monkeypatch):
+    enter("snps-2", tmp_path, monkeypatch)
+    older = read_observations("obs.txt", abcrf_local.read_table("reference.h5").statistic_names)
+    record = json.loads(Path("obs.txt.design.json").read_text())
+    per_base = [name.startswith(("SEG", "PI")) for name in older.statistic_names]
+    write_observations("obs.txt", replace(older, values=older.values * np.where(per_base, 4, 1)))
+    fingerprints = json.loads(Path("obs.txt.design.json").read_text())["fingerprints"]
+    Path("obs.txt.design.json").write_text(json.dumps(record | {"fingerprints": fingerprints}))
+    with pytest.raises(InputError, match=r"obs.txt is not what .* run `abclocal summarize`, or"):
+        abcrf_local.choose(fit=abcrf_local.fit(), out=None)
+
+
+def test_a_summary_that_was_read_otherwise_needs_new_simulations_too(tmp_path, monkeypatch):
+    enter("snps-2", tmp_path, monkeypatch)
+    fit, lines = abcrf_local.fit(), Path("a.vcf").read_text().splitlines(keepends=True)
+    Path("fewer.vcf").write_text("".join(lines[:-3]))
+    todays = abcrf_local.summarize("fewer.vcf")
+    with (
+        patch("abcrf_local.popgen.summarize.summarize", return_value=todays),
+        pytest.raises(InputError, match=r"summarize` and `abclocal simulate --force`"),
+    ):
+        abcrf_local.choose(fit=fit, out=None)
+
+
+def test_an_older_summary_may_have_statistics_that_are_no_longer_computed(tmp_path, monkeypatch):
+    enter("snps-2", tmp_path, monkeypatch)
+    fit, todays = abcrf_local.fit(), abcrf_local.summarize()
+    names = ("OTHER", *todays.observations.statistic_names[1:])
+    todays = replace(todays, observations=replace(todays.observations, statistic_names=names))
+    with patch("abcrf_local.popgen.summarize.summarize", return_value=todays):
+        assert "stale" not in abcrf_local.choose(fit=fit, out=None).to_json()
 
 
 def test_journal_version_1(tmp_path, monkeypatch):
