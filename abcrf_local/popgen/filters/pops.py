@@ -31,14 +31,12 @@ def genepop_individuals(
 def _pops(setup: Setup, file: Genepop, path: Path) -> list[int]:
     """By a `label` that is a number, or else by name, or else in order if no name disagrees."""
     n_pops, candidates = len(file.pops), []
-    for (name, sample), mapped in zip(
-        setup.options.samples.items(), _mapped_pops(setup, file), strict=True
-    ):
+    for sample, label in zip(setup.options.samples.values(), setup.labels, strict=True):
         if sample.label and sample.label.isdecimal():
             candidates.append([int(sample.label) - 1])
         else:
-            named = [n for n, pop in enumerate(file.pops) if _is_named(pop, sample.label or name)]
-            candidates.append(mapped or named)
+            named = [n for n, pop in enumerate(file.pops) if _is_named(pop, label)]
+            candidates.append(_mapped_pops(setup, file, label) or named)
     certain = [each[0] for each in candidates if len(each) == 1 and 0 <= each[0] < n_pops]
     if len(set(certain)) == len(candidates):
         return certain
@@ -63,18 +61,16 @@ def _is_named(pop: Pop, name: str) -> bool:
     return name == members[-1] or all(map(stem.match, members))
 
 
-def _mapped_pops(setup: Setup, file: Genepop) -> list[list[int]]:
-    """For each sample, the POPs of which a population map gives it most individuals."""
+def _mapped_pops(setup: Setup, file: Genepop, label: str) -> list[int]:
+    """The POPs of which a population map gives this label most individuals."""
     if name := setup.options.data.population_map:
         sizes = np.bincount(file.populations)
         with suppress(InputError):  # the map may give only sexes, or be another marker set's
-            members = read_population_map(setup.folder / name, file.individuals, setup.labels)
-            named = (
-                [i for i in own if not file.individuals[i].isdecimal()] for own in members.members
-            )
-            counts = (np.bincount(file.populations[own], minlength=len(sizes)) for own in named)
-            return [np.flatnonzero(2 * each > sizes).tolist() for each in counts]
-    return [[] for _ in setup.labels]
+            (own,) = read_population_map(setup.folder / name, file.individuals, [label]).members
+            named = [each for each in own if not file.individuals[each].isdecimal()]
+            counts = np.bincount(file.populations[named], minlength=len(sizes))
+            return np.flatnonzero(2 * counts > sizes).tolist()
+    return []
 
 
 def _spelt(file: Genepop, number: int) -> str:

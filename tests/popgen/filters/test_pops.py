@@ -51,3 +51,9 @@ def test_half_genotypes_and_unused_pops_are_counted(tmp_path):
     report = summary(tmp_path, "bbbcc", ["b"])["report"]
     assert "skipped 2 individuals of other POPs" in report
     assert "1 calls that lack one of their two alleles are taken as missing" in report
+
+
+def test_a_map_that_lacks_one_sample_still_speaks_for_the_others(tmp_path):
+    (tmp_path / "map.txt").write_text("x1 B_misspelt\nx2 B_misspelt\nx3 B_misspelt\ny1 a\ny2 a\n")
+    with pytest.raises(InputError, match="neither the names nor the order"):
+        summary(tmp_path, ["x1", "x2", "x3", "y1", "y2"], population_map=str(tmp_path / "map.txt"))
