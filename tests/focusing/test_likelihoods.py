@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from abcrf_local.focus import emulator
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal, poisson
 
+from abcrf_local.focusing import emulator
 from abcrf_local.focusing.coordinates import find_coordinates
 from abcrf_local.focusing.likelihood import SyntheticLikelihood
 from abcrf_local.tables.selection import select
