@@ -23,6 +23,8 @@ class Outcome:
     warning: str = ""  # about the whole analysis
     warnings: Mapping[int, str] = field(default_factory=dict)  # by observation
     unsupported: Collection[int] = ()  # the observations for which it rules out an answer
+    #: Per observation, the estimated quantities at fault, with any details. Empty means all.
+    quantities: Sequence[Mapping[str, Any]] = ()
 
     @property
     def is_weak(self) -> bool:

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from abcrf_local.inference.choice.checks import Stable
-from abcrf_local.inference.choice.explanation import Explanation, Standing
+from abcrf_local.inference.choice.explanation import Explanation
 from abcrf_local.inference.choice.verdicts import Choice
 from abcrf_local.report import choice_charts, files
-from abcrf_local.report.beside import Beside
 from abcrf_local.report.charts import Chart, look
 from abcrf_local.report.pages import write_page
 from abcrf_local.report.study import study_section
@@ -45,7 +44,7 @@ def write_choice_report(
         if "focus" in result:
             charts["settling"] = [choice_charts.settling_chart(result["focus"]["rounds"])]
     details = [
-        (observation, standing.model, _beside(statistics, standing))
+        (observation, standing.model, standing.beside)
         for observation, standing in zip(observations, explanation.standings, strict=False)
     ]
     if details:
@@ -78,11 +77,6 @@ def write_choice_report(
         versions=fit.provenance["versions"],
         **content,
     )
-
-
-def _beside(names: tuple[str, ...], standing: Standing) -> Beside:
-    columns = standing.observed.tolist(), *standing.quantiles.tolist(), standing.below.tolist()
-    return Beside.of(zip(names, *columns, strict=True))
 
 
 def _quality_charts(choice: Choice, explanation: Explanation) -> list[Chart]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from abcrf_local.inference.estimation.estimates import Estimates
 from abcrf_local.inference.versions import versions
-from abcrf_local.report.beside import Beside
 from abcrf_local.report.estimate_charts import Range, density_chart, pairs_chart
 from abcrf_local.report.methods_text import simulated_errors
 from abcrf_local.report.pages import write_page
@@ -54,7 +53,7 @@ def write_estimate_report(folder: Path, estimates: Estimates, result: dict[str, 
         checks=estimates.checks,
         supported=any("outside-simulations" not in codes(o) for o in result["observations"]),
         ranges=ranges,
-        predictive=[*map(Beside.of, estimates.predictive_rows()[:N_DETAILED])],
+        predictive=[each.beside for each in estimates.predictive[:N_DETAILED]],
         remark=partial(remark, result, kinds=kinds),
         settings={key: str(value) for key, value in vars(estimates.settings).items() if value},
         versions=versions(),

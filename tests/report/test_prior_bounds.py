@@ -27,7 +27,8 @@ def estimates(metadata, out=None):
 
 
 def sides(found):
-    return [{name: bound.side for name, bound in each.items()} for each in found.at_bounds]
+    bounds = (each["at_prior_bound"] for each in found.to_json()["observations"])
+    return [{name: bound["side"] for name, bound in each.items()} for each in bounds]
 
 
 def test_only_a_posterior_that_is_cut_off_is_warned_of(tmp_path):

@@ -14,7 +14,7 @@ from abcrf_local.inference.choice.verdicts import Choice, choose_models
 from abcrf_local.inference.learners.cross_fitting import Mapper
 from abcrf_local.inference.learners.linear import fit_discriminant, principal_axes
 from abcrf_local.inference.learners.probabilities import centred, one_hot
-from abcrf_local.inference.ranks import among_simulations
+from abcrf_local.inference.ranks import Beside
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.selection import take_rows
 from abcrf_local.tables.table import Table
@@ -41,8 +41,7 @@ class Standing:
     model: str
     observed: np.ndarray  # per statistic of the table
     simulated: np.ndarray  # (rows, statistics)
-    quantiles: np.ndarray  # (3, statistics): 2.5%, 50% and 97.5%
-    below: np.ndarray  # per statistic, the share of simulations below the observation
+    beside: Beside
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +97,8 @@ def _standing(choice: Choice, i: int, sample: np.ndarray) -> Standing:
     members = comparison.groups[model] if verdict.supported else [model]
     rows = sample[np.isin(table.models, members)[table.labels[sample]]][:_STANDING_ROWS]
     simulated, observed = table.statistics[rows], choice.prediction.statistics[i]
-    return Standing(model, observed, simulated, *among_simulations(simulated, observed))
+    beside = Beside.of(table.statistic_names, simulated, observed)
+    return Standing(model, observed, simulated, beside)
 
 
 def _views(choice: Choice, sample: np.ndarray) -> dict[str, View]:

@@ -1,6 +1,6 @@
 """What `estimate` answers: joint draws, each quantity's posterior, and the checks on them."""
 
-from collections.abc import Container
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,16 +9,15 @@ import numpy as np
 
 from abcrf_local.checks import Outcome
 from abcrf_local.errors import listing
-from abcrf_local.inference.diagnostics import Diagnostic, GoodnessOfFit, keep_outcome
+from abcrf_local.inference.diagnostics import Diagnostic, GoodnessOfFit, Judged, keep_outcome
 from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample
-from abcrf_local.inference.ranks import among_simulations
+from abcrf_local.inference.ranks import Beside, Row
 from abcrf_local.settings import EstimateSettings
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.table import TableMetadata
 
 FORMAT_VERSION = 1
 AT_BOUND = "at-prior-bound"
-_LEAST_GAIN = 0.02
 _LEAST_SHIFT = 0.2  # as between two normals of one mean, whose SD are 2 to 3
 
 
@@ -39,25 +38,13 @@ class Marginal:
         return [float(abs(each - before).sum() / 2) for each in after]
 
 
-@dataclass(frozen=True)
-class Bound:
-    """An end of a prior."""
-
-    side: str  # "lower" or "upper"
-    value: float
-
-
 @dataclass(frozen=True, eq=False)
 class Predictive:
     """An observation beside data simulated from its own posterior."""
 
     goodness: GoodnessOfFit
-    quantiles: np.ndarray  # (3, statistics): 2.5%, 50% and 97.5% of the simulations
-    below: np.ndarray  # per statistic, the share of simulations below the observation
-
-    @classmethod
-    def of(cls, goodness: GoodnessOfFit, simulated: np.ndarray, values: np.ndarray) -> "Predictive":
-        return cls(goodness, *among_simulations(simulated, values))
+    misfit: str  # the warning, if it is unlike them
+    beside: Beside
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +64,7 @@ class Estimates:
     units: dict[str, str]
     set_by_prior: list[str]  # sizes, times and rates, if the data fix only their ratios
     nuisance: list[str]  # rates of error in the data
-    at_bounds: list[dict[str, Bound]]  # per observation: where posteriors pile up
-    goodness: list[GoodnessOfFit]
+    judged: Judged
     warnings: list[list[Diagnostic]]  # per observation
     predictive: list[Predictive]  # per observation, if asked for
     metadata: TableMetadata
@@ -98,6 +84,7 @@ class Estimates:
 
     def to_json(self) -> dict[str, Any]:
         """The content of `result.json`."""
+        at_bounds = self._at_fault().get(AT_BOUND)
         observations = [
             {
                 "name": name,
@@ -110,8 +97,8 @@ class Estimates:
                     for key, m in self.marginals.items()
                     if m.accuracy and m.shifts[i] < _LEAST_SHIFT
                 ],
-                "at_prior_bound": {key: asdict(bound) for key, bound in self.at_bounds[i].items()},
-                "goodness_of_fit": asdict(self.goodness[i]),
+                "at_prior_bound": at_bounds[i] if at_bounds else {},
+                "goodness_of_fit": asdict(self.judged.goodness[i]),
                 **(
                     {"predictive_check": asdict(self.predictive[i].goodness)}
                     if self.predictive
@@ -144,37 +131,18 @@ class Estimates:
             "observations": observations,
         }
 
-    def predictive_rows(self) -> list[list[tuple]]:
-        """Per observation and statistic: name, value, three quantiles and the share below."""
-        names = self.observations.statistic_names
-        return [
-            list(zip(names, values, *check.quantiles.tolist(), check.below.tolist(), strict=True))
-            for values, check in zip(
-                self.observations.values.tolist(), self.predictive, strict=False
-            )
-        ]
-
-    @cached_property
-    def uninformative(self) -> list[str]:
-        """Parameters that are hardly ever learned, and were not learned from some observation."""
-        return [
-            name
-            for name, marginal in self.marginals.items()
-            if marginal.accuracy
-            and name not in self.nuisance
-            and marginal.accuracy.gain < _LEAST_GAIN
-            and any(_spans_the_prior(sample, marginal.prior) for sample in marginal.posteriors)
-        ]
+    def predictive_rows(self) -> list[list[Row]]:
+        return [each.beside.rows for each in self.predictive]
 
     def codes(self, i: int, name: str) -> list[str]:
         """The warnings that concern this quantity of observation `i`."""
-        named: dict[str, Container[str]] = {
-            AT_BOUND: self.at_bounds[i],
-            "scale-from-prior": self.set_by_prior,
-            "uninformative": self.uninformative,
-        }
+        named = {code: own[i] for code, own in self._at_fault().items()}
         shared = [warning.code for warning in self.warnings[i] if warning.code not in named]
-        return shared + [code for code, names in named.items() if name in names]
+        own = [code for code, names in named.items() if name in names]
+        return shared + own + (["scale-from-prior"] if name in self.set_by_prior else [])
+
+    def _at_fault(self) -> dict[str, Sequence[Mapping[str, Any]]]:
+        return {check.code: check.quantities for check in self.checks if check.quantities}
 
     def _general_warnings(self) -> list[Diagnostic]:
         warnings = []
@@ -187,11 +155,6 @@ class Estimates:
             )
             warnings.append(Diagnostic("scale-from-prior", message))
         return warnings + [Diagnostic(c.code, c.warning) for c in self.checks if c.warning]
-
-
-def _spans_the_prior(sample: WeightedSample, prior: np.ndarray) -> bool:
-    low, high = sample.quantiles(np.array([0.05, 0.95]))
-    return bool(np.mean((low <= prior) & (prior <= high)) > 0.7)
 
 
 def _quantile_name(level: float) -> str:

@@ -10,7 +10,6 @@ import numpy as np
 from abcrf_local.checks import Outcome
 from abcrf_local.errors import InputError, listing
 from abcrf_local.inference import diagnostics
-from abcrf_local.inference.estimation import bounds
 from abcrf_local.inference.estimation.estimates import Estimates, Marginal, Predictive
 from abcrf_local.inference.estimation.posterior import Posterior, Rows, fit_posterior
 from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample, is_heavy_tailed
@@ -18,6 +17,7 @@ from abcrf_local.inference.estimation.space import ParameterSpace, Quantity, Val
 from abcrf_local.inference.estimation.units import Units
 from abcrf_local.inference.features import find_features
 from abcrf_local.inference.goodness_of_fit import fit_test
+from abcrf_local.inference.ranks import Beside
 from abcrf_local.inference.standardizer import fit_standardizer
 from abcrf_local.settings import EstimateSettings
 from abcrf_local.tables.dependence.clusters import find_clusters, require_independent_rows
@@ -126,16 +126,16 @@ def estimate_parameters(
         name: _marginal(quantity, number, models, priors, posteriors, weights, draws, settings)
         for number, (name, quantity) in enumerate(quantities.items())
     }
-    goodness, warnings = _goodness(priors, weights, rng)
-    narrowed = None if warnings[0] else outcomes[weights[0].argmax()]
+    judged = _judged(priors, weights, rng)
+    narrowed = None if 0 in judged.misfits else outcomes[weights[0].argmax()]
     predictive = []
     for i in range(len(observations) if replay else 0):
         assert replay
         simulated = _predictive(replay, models, posteriors, i, sources[i, : settings.n_predictive])
         fault, values = "data simulated from its own posterior", observations.values[i]
         ((fit, misfits),) = models[weights[i].argmax()].judge(simulated, values[None], fault, rng)
-        warnings[i] += [replace(misfit, code="predictive-misfit") for misfit in misfits]
-        predictive.append(Predictive.of(fit, simulated, values))
+        beside = Beside.of(table.statistic_names, simulated, values)
+        predictive.append(Predictive(fit, misfits[0].message if misfits else "", beside))
     named = {n: units.of_parameters[n] for n in quantities if n in units.of_parameters}
     named |= dict.fromkeys(years, "years")
     estimates = Estimates(
@@ -154,9 +154,8 @@ def estimate_parameters(
         units=named,
         set_by_prior=[name for name in named if units.scale_is_free and marginals[name].accuracy],
         nuisance=[name for name in quantities if name in units.nuisance],
-        at_bounds=bounds.reached(marginals, shared, units.nuisance, table, len(observations)),
-        goodness=goodness,
-        warnings=warnings,
+        judged=judged,
+        warnings=[[] for _ in observations.names],
         predictive=predictive,
         metadata=table.metadata,
     )
@@ -198,9 +197,9 @@ def _marginal(
     )
 
 
-def _goodness(
+def _judged(
     models: list[ModelRows], weights: np.ndarray, rng: np.random.Generator
-) -> tuple[list[diagnostics.GoodnessOfFit], list[list[diagnostics.Diagnostic]]]:
+) -> diagnostics.Judged:
     """Each observation is judged under its most probable model."""
     by_model = {
         model.name: model.judge(
@@ -211,13 +210,14 @@ def _goodness(
         )
         for model in models
     }
-    goodness, warnings = [], []
+    goodness, misfits = [], {}
     for i, best in enumerate(weights.argmax(axis=1)):
         found, own = by_model[models[best].name][i]
         p_values = {name: each[i][0].p_value for name, each in by_model.items()}
         goodness.append(replace(found, by_model=p_values))
-        warnings.append(own)
-    return goodness, warnings
+        if own:
+            misfits[i] = own[0].message
+    return diagnostics.Judged(models[0].observations.names, goodness, misfits, None)
 
 
 def _predictive(
