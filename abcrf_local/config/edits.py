@@ -89,7 +89,7 @@ def differing_models(
         if pair[0] == pair[1]:
             continue
         if not all("written" in record for record in pair):
-            pair = _resolved_today(pair[0]), _resolved_today(pair[1])
+            pair = resolved_today(pair[0]), resolved_today(pair[1])
         entries = [_entries(record) for record in pair]
         if not with_defaults:
             written = _written_places(pair[0]) | _written_places(pair[1])
@@ -120,7 +120,7 @@ def _written_places(record: ModelRecord) -> set[str]:
     return {"simulator", "derived", "conditions", *options, *(f"priors.{n}" for n in priors)}
 
 
-def _resolved_today(record: ModelRecord) -> ModelRecord:
+def resolved_today(record: ModelRecord) -> ModelRecord:
     """For a table that has no digest of its design: how its data were read then counts too."""
     try:
         settings = resolve(record["simulator"], record["options"])

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from abcrf_local.config.edits import resolved_today
 from abcrf_local.errors import listing
 from abcrf_local.inference.estimation.units import RATE, SIZE
-from abcrf_local.json_values import with_plain_keys
 from abcrf_local.popgen.demography.history import Step
 from abcrf_local.popgen.findings import KINDS, Finding
 from abcrf_local.popgen.options import MARKER_TYPES
 from abcrf_local.report.prior_words import prior_in_words
-from abcrf_local.tables.table import TableMetadata
+from abcrf_local.tables.table import ModelRecord, TableMetadata
 
 _MAX_TOLD = 8  # scenarios; more are only named
 _BACKGROUND = {
@@ -106,45 +106,35 @@ def _step_in_words(stored: Mapping[str, Any]) -> str:
     )
 
 
-def _coalescent_models(table: TableMetadata) -> Iterator[tuple[dict, list[dict]]]:
-    """Each with its marker sets."""
+def _coalescent_models(table: TableMetadata) -> Iterator[tuple[str, ModelRecord]]:
     for name, model in table.get("definition", {}).get("models", {}).items():
-        if str(model["simulator"]).lower() == "coalescent":
-            options = with_plain_keys(model["options"])
-            sets = options.get("marker_sets") or {"": options.get("markers", {})}
-            units = table.get("simulators", {}).get(name, {}).get("units", {})
-            yield (
-                model | {"units": units},
-                [*map(with_plain_keys, sets.values())],
-            )
+        if model["simulator"] == "coalescent":
+            yield name, model if "written" in model else resolved_today(model)
 
 
-def _mutation_rate(markers: Mapping[str, Any]) -> str | float | None:
-    rate = markers.get("mutation_rate")
-    return with_plain_keys(rate).get("mean") if isinstance(rate, dict) else rate
+def _mutation_rates(model: ModelRecord) -> dict[str, str | float]:
+    """By the place of each marker set that has one."""
+    found = ((place.partition(".mutation_rate.mean"), x) for place, x in model["settings"].items())
+    return {at: rate for (at, key, _), rate in found if key and rate and ".groups." not in at}
 
 
 def uncertain_rates(table: TableMetadata) -> set[str]:
     """The parameters that stand for a mutation rate."""
-    return {
-        str(rate)
-        for model, sets in _coalescent_models(table)
-        for rate in map(_mutation_rate, sets)
-        if rate in model["priors"]
-    }
+    models = (model for _, model in _coalescent_models(table))
+    return {name for m in models for name in m["priors"] if name in _mutation_rates(m).values()}
 
 
 def has_mutation_rate(table: TableMetadata) -> bool:
-    return any(_mutation_rate(each) for _, sets in _coalescent_models(table) for each in sets)
+    return any(_mutation_rates(model) for _, model in _coalescent_models(table))
 
 
-def _known_values(model: Mapping[str, Any]) -> list[str]:
+def _known_values(priors: Mapping[str, Any], described: Mapping[str, Any]) -> list[str]:
     """The sizes and dates that are written as numbers, in the scenario or among the priors."""
-    units = model["units"].get("parameters", {})
-    known = [*model["units"].get("fixed", ())]
+    units = described.get("parameters", {})
+    known = [*described.get("fixed", ())]
     known += [
         (value, units[name])
-        for name, value in model["priors"].items()
+        for name, value in priors.items()
         if isinstance(value, int | float) and value and units.get(name, RATE) != RATE
     ]
     return [
@@ -161,18 +151,18 @@ def simulated_errors(parameters: Iterable[str]) -> list[str]:
 def assumptions(table: TableMetadata) -> list[str]:
     """What sets the real units."""
     said = []
-    for model, sets in _coalescent_models(table):
-        priors = model["priors"]
-        for markers in sets:
-            unit = MARKER_TYPES[markers.get("type", "snp")].RATE_UNIT
-            if rate := _mutation_rate(markers):
-                words = rate if isinstance(rate, str) else f"{rate:.4g}"
-                prior = f" ({prior_in_words(priors[rate])})" if rate in priors else ""
-                said.append(f"a mutation rate of {words} per {unit} and generation{prior}")
-            if bases := markers.get("bases"):
-                said.append(f"{float(bases):,.0f} bases surveyed for SNPs")
-        if not any(map(_mutation_rate, sets)):
-            said += _known_values(model)
-        if years := model["units"].get("generation_time"):
+    for name, model in _coalescent_models(table):
+        priors, settings, rates = model["priors"], model["settings"], _mutation_rates(model)
+        units = table.get("simulators", {}).get(name, {}).get("units", {})
+        for markers, rate in rates.items():
+            per = MARKER_TYPES[settings.get(f"{markers}.type", "snp")].RATE_UNIT
+            words = rate if isinstance(rate, str) else f"{rate:.4g}"
+            prior = f" ({prior_in_words(priors[words])})" if words in priors else ""
+            said.append(f"a mutation rate of {words} per {per} and generation{prior}")
+            if bases := settings.get(f"{markers}.bases"):
+                said.append(f"{bases:,.0f} bases surveyed for SNPs")
+        if not rates:
+            said += _known_values(priors, units)
+        if years := units.get("generation_time"):
             said.append(f"{float(years):g} years per generation")
     return list(dict.fromkeys(said))

@@ -1,36 +1,33 @@
 """A prior in words, for the table of priors and the methods paragraph."""
 
-import inspect
 from typing import Any
 
-from abcrf_local.config.priors.distributions import BUILT_IN_PRIORS
+from abcrf_local.config.priors.marginals import plain_prior
 
 _PRIOR_WORDS = {
-    "constant": "fixed at {value}",
-    "uniform": "uniform from {low} to {high}",
-    "log_uniform": "log-uniform from {low} to {high}",
-    "integer": "a whole number from {low} to {high}",
-    "normal": "normal, with mean {mean} and SD {sd}",
-    "truncated_normal": "normal, with mean {mean} and SD {sd}, cut to {low} to {high}",
-    "log_normal": "log-normal; its natural logarithm has mean {mean_log} and SD {sd_log}",
-    "gamma": "gamma, with shape {shape} and scale {scale}",
-    "beta": "beta, with a = {a} and b = {b}",
+    "constant": "fixed at {}",
+    "uniform": "uniform from {} to {}",
+    "log_uniform": "log-uniform from {} to {}",
+    "integer": "a whole number from {} to {}",
+    "normal": "normal, with mean {} and SD {}",
+    "truncated_normal": "normal, with mean {} and SD {}, cut to {} to {}",
+    "log_normal": "log-normal; its natural logarithm has mean {} and SD {}",
+    "gamma": "gamma, with shape {} and scale {}",
+    "beta": "beta, with a = {} and b = {}",
 }
 
 
 def prior_in_words(entry: Any) -> str:
     """From the config's entry, which has been checked."""
-    entry = entry if isinstance(entry, dict) else {"constant": entry}
+    entry = plain_prior(entry)
     (kind,) = entry.keys() - {"low", "high", "round"}
     given = entry[kind]
-    named = given if isinstance(given, dict) else {}
-    listed = given if isinstance(given, list) else [] if given in (None, named) else [given]
-    if (law := kind.lower().replace("-", "_")) in _PRIOR_WORDS:
-        bound = inspect.signature(BUILT_IN_PRIORS[law]).bind(*listed, **named).arguments
-        words = _PRIOR_WORDS[law].format(**{key: _exact(value) for key, value in bound.items()})
-    else:
-        arguments = [*map(str, listed), *(f"{key} = {value}" for key, value in named.items())]
-        words = f"{kind}({', '.join(arguments)})"
+    if isinstance(given, dict):  # a plugin's
+        given = [f"{key} = {value}" for key, value in given.items()]
+    listed = given if isinstance(given, list) else [] if given is None else [given]
+    words = f"{kind}({', '.join(map(str, listed))})"
+    if kind in _PRIOR_WORDS:
+        words = _PRIOR_WORDS[kind].format(*map(_exact, listed))
     limits = {"low": "at least", "high": "at most"}
     cuts = [f"{text} {_exact(entry[key])}" for key, text in limits.items() if key in entry]
     return ", ".join([words, *cuts, *["rounded"] * bool(entry.get("round"))])
