@@ -1,7 +1,7 @@
 """Checking a part of the config against a pydantic model, with messages that name the place."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -18,7 +18,6 @@ class _UnknownKeyError(ValueError):
 class Options(BaseModel):
     """Subclass this with one field for each key. Other keys are refused."""
 
-    retired_keys: ClassVar[dict[str, str]] = {}  # each with what to do instead
     model_config = ConfigDict(
         extra="forbid",
         allow_inf_nan=False,
@@ -37,9 +36,6 @@ class Options(BaseModel):
         for key, value in given.items():
             plain = plain_key(key)
             name = key if key in valid or plain in given or plain in renamed else plain
-            if name in cls.retired_keys:
-                remedy = cls.retired_keys[name]
-                raise _UnknownKeyError(key, f"`{key}` is no longer an option; {remedy}")
             if name not in valid:
                 raise _UnknownKeyError(key, unknown("key", key, valid))
             renamed[name] = value

@@ -27,7 +27,6 @@ class Event:
     kind: str  # sample, merge, split or varne
     populations: tuple[int, ...]  # numbered from 1
     value: str | None  # the rate of a split or the size of a varne
-    line: int
 
 
 @dataclass(frozen=True)
@@ -221,7 +220,7 @@ def _event(lines: _Lines, n_populations: int) -> Event:
     for word in words:
         if not word.isdecimal() or not 1 <= float(word) <= n_populations:
             raise lines.fault(f"{word!r} is none of the {n_populations} populations with a size")
-    return Event(time, kind, tuple(map(int, words)), value, lines.number)
+    return Event(time, kind, tuple(map(int, words)), value)
 
 
 def _priors_and_conditions(

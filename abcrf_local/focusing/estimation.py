@@ -50,10 +50,8 @@ def _with_likelihood(
     posterior: Posterior, rows: Table, focus: Focus, clusters: np.ndarray, seed: int, jobs: int
 ) -> Posterior:
     """Mix the region's draws into one model's posterior, as far as its held-out rows gain by it."""
-    likelihood, rng = (
-        SyntheticLikelihood(rows, focus, clusters, seed, jobs, terms_with_bends),
-        np.random.default_rng(seed),
-    )
+    likelihood = SyntheticLikelihood(rows, focus, clusters, seed, jobs, terms_with_bends)
+    rng = np.random.default_rng(seed)
     pool, simulated = (
         dict(zip(each.parameter_names, each.parameters.T, strict=True))
         for each in (select(focus.draws, models=rows.models), rows)

@@ -213,19 +213,12 @@ class SyntheticLikelihood:
         terms_of: Callable[[np.ndarray, np.ndarray], Terms] = polynomial_terms,
     ) -> None:
         summaries = Summaries(rows, covariates_of(focus, [rows])[0], focus.values)
-        terms = [
-            terms_of(
-                *(
-                    located(coordinates_of(focus, model), select(each, models=[model]))
-                    for each in (rows, focus.draws)
-                )
-            )
-            for model in rows.models
-        ]
-        self._folds, self._jobs = (
-            stratified_folds(rows.labels, clusters, np.random.default_rng(seed)),
-            jobs,
-        )
+        terms = []
+        for model in rows.models:
+            own = (select(each, models=[model]) for each in (rows, focus.draws))
+            terms.append(terms_of(*(located(coordinates_of(focus, model), each) for each in own)))
+        self._folds = stratified_folds(rows.labels, clusters, np.random.default_rng(seed))
+        self._jobs = jobs
 
         def fit(fold: Fold) -> _Fitted:
             values, point = summaries.learned_from(fold.training)

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 from typing import Any, Literal
@@ -18,6 +18,7 @@ from abcrf_local.focusing.start import FIT_OPTIONS, Request, beside
 from abcrf_local.parallel.threads import threads
 from abcrf_local.settings import DEFAULT_FOCUSED, DEFAULT_OBSERVATIONS, DEFAULT_TABLE, N_ROUNDS
 from abcrf_local.simulation.journal import locked
+from abcrf_local.simulation.outcome import SavedTable
 from abcrf_local.simulation.plan import SimulationPlan
 from abcrf_local.simulation.shards.shard import WHOLE, Shard, parse_shard
 from abcrf_local.tables.outputs import check_output, kind_of
@@ -30,22 +31,13 @@ _LEAST_ROUND = 4 * LEAST_ROWS  # rows per model
 
 
 @dataclass(frozen=True)
-class FocusOutcome:
-    """A focused table on disk. It can stand wherever a path is expected."""
-
-    path: Path
+class FocusOutcome(SavedTable):
     observation: str
     n_simulations: int  # in finished rounds
     n_rounds: int
     n_planned: int  # in a round that awaits its shards
     masses: dict[str, float]  # the share of each model's prior that its region holds
     in_doubt: list[str]
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"path": str(self.path)}
 
 
 def focus(

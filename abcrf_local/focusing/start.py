@@ -92,14 +92,11 @@ class Request:
     def start(self, jobs: int | None) -> Focus:
         """Before any round, each region is the whole prior."""
         rows = self.rows
-        for model, count in zip(
-            rows.models, np.bincount(rows.labels, minlength=len(rows.models)), strict=True
-        ):
-            if count < 5 * MIN_ROWS:
-                raise InputError(
-                    f"model {model!r} has {count} rows, and `focus` needs {5 * MIN_ROWS} to start "
-                    "from; simulate more"
-                )
+        if (counts := np.bincount(rows.labels, minlength=len(rows.models))).min() < 5 * MIN_ROWS:
+            raise InputError(
+                f"model {rows.models[counts.argmin()]!r} has {counts.min()} rows, and `focus` "
+                f"needs {5 * MIN_ROWS} to start from; simulate more"
+            )
         features = find_features(rows.statistic_names, rows.statistics)
         features.check(self.observed)
         with threads(jobs):

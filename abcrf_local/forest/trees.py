@@ -77,10 +77,8 @@ class ForestSpec:
         n_draws = min(self.n_draws or len(row_pool), MAX_DRAWS)
         clusters = np.empty(0, np.uint32)
         if self.row_pool is None and self.clusters is not None and (self.clusters < row_pool).any():
-            clusters, row_pool = (
-                self.clusters.astype(np.uint32),
-                row_pool[self.clusters == row_pool],
-            )
+            clusters = self.clusters.astype(np.uint32)
+            row_pool = row_pool[self.clusters == row_pool]
             n_draws = max(n_draws * len(row_pool) // n_rows, 1)
         feature_pool = np.arange(n_statistics) if self.feature_pool is None else self.feature_pool
         n_candidates = self.n_candidates or isqrt(n_statistics)

@@ -37,19 +37,9 @@ class PriorScale:
         reach = normal.inv_cdf(1 - 0.5 / n)
         evenly = np.array([normal.cdf(score) for score in np.linspace(-reach, reach, _N_KNOTS)])
         before = _before_gaps(levels, counts)
-        self.gaps, edges = (
-            np.column_stack([levels[before], levels[before + 1]]),
-            counts.cumsum()[before],
-        )
-        ranks = np.unique(
-            [
-                *edges,
-                *(edges - 1),
-                *(evenly * n).astype(int),
-                *(ends - counts[is_atom]),
-                *(ends - 1),
-            ]
-        )
+        self.gaps = np.column_stack([levels[before], levels[before + 1]])
+        edges, starts = counts.cumsum()[before], ends - counts[is_atom]
+        ranks = np.unique([*edges, *(edges - 1), *(evenly * n).astype(int), *starts, *(ends - 1)])
         self.knots = ordered[ranks]
         self.scores = np.array([normal.inv_cdf((rank + 0.5) / n) for rank in ranks])
         if levels[0] > 0 and not is_atom.any():

@@ -44,16 +44,14 @@ class Formulas:
         """A formula of two quantities that have been added. A name may be such as `t-split`."""
         if not isinstance(first, str) and not isinstance(second, str):
             return first - second
-        text = " - ".join(
-            each
-            if re.fullmatch(r"[\w.]+", each)
-            else f"`{each}`"
-            if each in self.known
-            else f"({each})"
-            for each in map(as_text, (first, second))
-        )
+        text = f"{self._term(as_text(first))} - {self._term(as_text(second))}"
         self.expressions[text] = parse_expression(text)
         return text
+
+    def _term(self, text: str) -> str:
+        if re.fullmatch(r"[\w.]+", text):
+            return text
+        return f"`{text}`" if text in self.known else f"({text})"
 
     def names_in(self, text: str) -> tuple[str, ...]:
         return tuple(self.expressions[text].names) if text in self.expressions else (str(text),)

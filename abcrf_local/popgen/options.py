@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import reduce
 from operator import or_
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -77,10 +77,6 @@ _NamedMarkers = Annotated[SerializeAsAny[NamedMarkers], _by_type(_NAMED_TYPES)]
 
 
 class CoalescentOptions(ScenarioOptions):
-    retired_keys: ClassVar = {
-        "batches": "remove it. Tables that were drawn without batches still serve"
-    }
-
     ploidy: Literal[1, 2] = 2
     males_per_female: float | None = Field(default=None, gt=0)
     """An uneven sex ratio lowers the effective size. A DIYABC data file supplies it."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from abcrf_local.config.data_files import data_files, matching_files, origin_of_summary
+from abcrf_local.config.data_files import data_files, files_named, origin_of_summary
 from abcrf_local.config.document import DEFAULT_CONFIG, ConfigSource, load_config
 from abcrf_local.config.models import build_simulators
 from abcrf_local.errors import InputError
@@ -62,12 +62,8 @@ def summarize(
         options.data.population_map = str(Path(population_map).absolute())
         setup = replace(setup, options=options)
     other = _other_file(setup, data, loaded.name)
-    named = (matching_files(setup.folder, name) for name in setup.options.data.side_files)
-    files = (
-        [other, *(setup.folder / name for each in named for name in each)]
-        if other
-        else [setup.folder / file for file in setup.data_files()]
-    )
+    names = setup.options.data.side_files if other else map(str, setup.data_files())
+    files = ([other] if other else []) + files_named(setup.folder, names)
     if out is not None and Path(out).is_file():
         inputs = [*files, loaded.path, *data_files(loaded)]
         check_output(out, inputs, force or holds_only_recorded(out))
@@ -100,8 +96,8 @@ def _other_file(setup: Setup, data: str | Path | None, config_name: str) -> Path
         if not any(names):
             raise InputError(f"{config_name} names no data; give a file, or name it under `data`")
         return None
-    own = [file for name in names if name for file in matching_files(setup.folder, name)]
-    if Path(data).resolve() in {(setup.folder / file).resolve() for file in own}:
+    own = files_named(setup.folder, filter(None, names))
+    if Path(data).resolve() in map(Path.resolve, own):
         return None
     if len(names) > 1:
         raise InputError(

@@ -230,9 +230,9 @@ def trees_chart(held_out: HeldOut, n_trees: int) -> list[Chart]:
     """None where the trees hardly move the probabilities, as with the default learners."""
     if np.ptp(held_out.errors) <= held_out.scores.error_se:
         return []
-    curves = {"posterior": held_out.errors} | (
-        {"votes": held_out.vote_errors} if held_out.vote_errors else {}
-    )
+    curves = {"posterior": held_out.errors}
+    if held_out.vote_errors:
+        curves["votes"] = held_out.vote_errors
 
     def draw(axes: Axes) -> None:
         for rank, (name, errors) in enumerate(curves.items()):
@@ -273,10 +273,8 @@ def settling_chart(rounds: Sequence[dict[str, Any]]) -> Chart:
     values = np.array([[[r["posterior"][n], *r["interval"][n]] for r in rounds] for n in names])
     highest = values[:, :, 0].max(axis=1)
     shown = np.sort(np.argsort(-highest)[: np.clip((highest > 0.01).sum(), 2, 5)])
-    legend, ticks = (
-        Legend(names[i] for i in shown),
-        [0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999],
-    )
+    legend = Legend(names[i] for i in shown)
+    ticks = [0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999]
 
     def draw(axes: Axes) -> None:
         handles, places = [], np.arange(len(spent))

@@ -8,10 +8,20 @@ from abcrf_local.tables.store import read_header
 
 
 @dataclass(frozen=True)
-class TableOutcome:
-    """A table on disk. It can stand wherever a path is expected."""
+class SavedTable:
+    """It can stand wherever a path is expected."""
 
     path: Path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"path": str(self.path)}
+
+
+@dataclass(frozen=True)
+class TableOutcome(SavedTable):
     n_rows: int
     n_simulated: int  # by this call; the other rows existed
     n_statistics: int
@@ -22,9 +32,3 @@ class TableOutcome:
         header = read_header(path)
         counts = dict(zip(header.models, header.counts, strict=True))
         return cls(path, header.n_rows, n_simulated, len(header.statistic_names), counts)
-
-    def __fspath__(self) -> str:
-        return str(self.path)
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"path": str(self.path)}

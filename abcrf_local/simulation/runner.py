@@ -131,7 +131,7 @@ class _Run:
         with closing(executor), closing(Progress(self.n_earlier, total)) as progress:
             drawn = self.plan.planned and self.plan.draw(checkpoint.rows)
             dispatcher = Dispatcher(executor, checkpoint.rows, self.pending, timeout, drawn, retry)
-            for start, batch in dispatcher.batches(checkpoint.journal.sync_if_due, progress.wait):
+            for start, batch in dispatcher.batches(checkpoint.journal.sync_if_due):
                 if batch.rows:
                     self.check_names(start, batch.rows.statistic_names)
                     self.check_noise(batch, batch.rows.labels)

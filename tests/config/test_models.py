@@ -54,7 +54,7 @@ def test_each_mistake_is_named_with_its_place(project, text, message):
     [
         ({"markers": {"count": "x"}}, {}, "options.markers.count: should"),
         ({"Markers": {"cuont": 3}}, {"Markers": {"type": "snp"}}, "options.Markers: unknown key"),
-        ({"batches": False}, {"ploidy": 2}, "options: `batches` is no longer an option; remove"),
+        ({"batches": False}, {"ploidy": 2}, "options: unknown key 'batches'"),
         ({"sample": 3}, {"ploidy": 2}, "options: unknown key 'sample'"),
         ({"populations": {"a": "N"}}, {"ploidy": 2}, r"options.populations.a.*\(in model x\)"),
         ({"markers": {"type": "snp"}}, {"ploidy": 2}, "options.markers.count: give a number"),

@@ -87,7 +87,7 @@ def assert_is_the_table(table):
 
 def test_header(project):
     header = read_diyabc_header(project(HEADER.replace("\n", " \r\n"))[0])
-    assert header.scenarios[1].events[2] == Event("t.1-5", "varne", (2,), "Nb", 14)
+    assert header.scenarios[1].events[2] == Event("t.1-5", "varne", (2,), "Nb")
     assert header.table_parameters(header.scenarios[1]) == ("N1", "t.1", "Nb", "µmic_1")
     assert (header.conditions[0].operator, header.draw_until) == (">=", True)
     assert (header.loci[1].inheritance, header.loci[1].length) == ("X", 3)

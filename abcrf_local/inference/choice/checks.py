@@ -28,10 +28,7 @@ class Answers(Judged):
 
 
 class NoOtherHistory(Check[Answers]):
-    code, question = (
-        "other-history",
-        "Do the scenarios do as well as unlisted histories?",
-    )
+    code, question = "other-history", "Do the scenarios do as well as unlisted histories?"
 
     def run(self, answers: Answers) -> Outcome | None:
         if not (rivals := answers.fit.rivals):

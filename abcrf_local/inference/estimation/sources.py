@@ -76,13 +76,9 @@ class Sources:
     widening: float = 1.0
 
     def take(self, points: np.ndarray) -> Self:
-        mixtures, near = (
-            [each.take(points) for each in self.mixtures],
-            [self.neighbours[i] for i in points],
-        )
-        return type(self)(
-            mixtures, self.means[points], self.roots[points], near, self.errors, self.widening
-        )
+        mixtures = [each.take(points) for each in self.mixtures]
+        means, near = self.means[points], [self.neighbours[i] for i in points]
+        return type(self)(mixtures, means, self.roots[points], near, self.errors, self.widening)
 
     def draw(self, n_draws: int, network_share: float, rng: np.random.Generator) -> np.ndarray:
         """(points, draws, parameters), the networks' draws first."""

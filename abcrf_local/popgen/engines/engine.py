@@ -18,9 +18,7 @@ class SnpRequest(NamedTuple):
 
     copies: np.ndarray  # (loci, samples): gene copies called, or pooled
     depths: np.ndarray  # (loci, samples): reads of pools; without columns for individuals
-    least: (
-        np.ndarray
-    )  # (loci,): the fewest copies, or reads, of the minor allele; 0 skips the locus
+    least: np.ndarray  # (loci,): the fewest copies, or reads, of the minor allele; 0 skips one
     by_length: bool  # true segregating sites; otherwise one mutation on any genealogy
 
 

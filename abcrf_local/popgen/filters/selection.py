@@ -187,13 +187,11 @@ class SiteSelection:
             return np.arange(len(contigs))
         rule = "one locus per contig" if data.thin == "locus" else f"loci {data.thin:,} bases apart"
         thinning = data.thinning or markers.default_thinning
+        stride = None
         if ends is None and thinning == "even":
             kept, stride = thin_evenly(contigs, starts, self.distance)
         else:
-            kept, stride = (
-                thin(contigs, starts, starts if ends is None else ends, self.distance),
-                None,
-            )
+            kept = thin(contigs, starts, starts if ends is None else ends, self.distance)
         if len(kept) < MIN_AFTER_THINNING and 10 * len(kept) < len(contigs):
             raise InputError(
                 f"{self.path}: {len(kept)} of {len(contigs):,} loci are left after thinning to "

@@ -48,8 +48,8 @@ def spread(n: int, most: int) -> np.ndarray:
     return np.arange(n) if n <= most else np.arange(most) * n // most
 
 
-def count_neighbours(places: np.ndarray, reach: float = NEIGHBOURING) -> int:
-    return int(np.count_nonzero(np.diff(np.sort(places, kind="stable")) <= reach))
+def count_neighbours(places: np.ndarray) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(places, kind="stable")) <= NEIGHBOURING))
 
 
 def seems_thinned(n_snps: int, n_neighbours: int, reach: float, bases: float) -> bool:

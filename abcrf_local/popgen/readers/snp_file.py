@@ -29,13 +29,9 @@ class SnpFile:
     frequency_filter: FrequencyFilter | None
     males_per_female: float | None
 
-    @property
-    def ploidy(self) -> np.ndarray:
-        """Gene copies (loci, individuals). As in DIYABC, an unknown sex counts as male."""
-        return np.stack([_ploidy(self.inheritance, sex) for sex in self.sexes], axis=1)
-
 
 def _ploidy(inheritance: np.ndarray, sex: str) -> np.ndarray:
+    """Gene copies at each locus. As in DIYABC, an unknown sex counts as male."""
     copies = 1 + (inheritance == "A").astype(np.int8)
     return copies + (inheritance == "X") - (inheritance == "Y") if sex == "F" else copies
 

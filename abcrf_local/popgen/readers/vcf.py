@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.config.data_files import matching_files
+from abcrf_local.config.data_files import files_named
 from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.readers.stretches import MAX_POSITION, POSITION_BITS
 from abcrf_local.popgen.readers.vcf_alleles import NO_VARIANT, AlleleTable, allele_table
@@ -71,7 +71,7 @@ def is_vcf(path: Path) -> bool:
 
 def _files(path: Path) -> list[Path]:
     """Those that a `*` stands for, with chr2 before chr10."""
-    files = (path.parent / each for each in matching_files(path.parent, path.name))
+    files = files_named(path.parent, [path.name])
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
 
 

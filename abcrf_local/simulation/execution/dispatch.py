@@ -46,7 +46,9 @@ class Dispatcher:
         self._size = 1
         self._longest = 0.0
 
-    def batches(self, *on_idle: Callable[[], None]) -> Iterator[tuple[int, TaskResult]]:
+    def batches(
+        self, on_idle: Callable[[], None] = lambda: None
+    ) -> Iterator[tuple[int, TaskResult]]:
         """Each batch with its first position, as they finish."""
         capacity, asked = 0, -math.inf
         while self._pending or self._running:
@@ -61,8 +63,7 @@ class Dispatcher:
                 self._requeue(positions, batch)
                 self._learn(batch)
                 yield positions.start, batch
-            for call in on_idle:
-                call()
+            on_idle()
 
     def _submit(self, capacity: int) -> None:
         size = min(self._size, -(-self._n_pending // capacity))  # so that all workers end together
@@ -98,12 +99,9 @@ class Dispatcher:
 
     def _learn(self, batch: TaskResult) -> None:
         if rows := batch.rows:
-            n_rows, n_columns = (
-                len(rows),
-                1 + len(rows.parameter_names + rows.statistic_names + rows.fact_names),
-            )
-            fitting = n_rows * _TARGET_SECONDS / max(batch.seconds, 1e-6)
-            self._size = max(1, int(min(fitting, _GROWTH * n_rows, _MAX_VALUES / n_columns)))
+            n_columns = 1 + len(rows.parameter_names + rows.statistic_names + rows.fact_names)
+            fitting = len(rows) * _TARGET_SECONDS / max(batch.seconds, 1e-6)
+            self._size = max(1, int(min(fitting, _GROWTH * len(rows), _MAX_VALUES / n_columns)))
             self._longest = max(self._longest, batch.longest)
 
 

@@ -13,7 +13,6 @@ log = logging.getLogger(__name__)
 
 _FIRST_LINE_SECONDS = 10
 _LONGEST_SILENCE_SECONDS = 4 * 3600
-_COMPILING_SECONDS = 30
 _LONG_RUN_SECONDS = 60
 _COSTED_DRAWS = 12
 
@@ -42,7 +41,6 @@ class Progress:
         self.done, self._total, self._initial = done, total, done
         self._start = time.monotonic()
         self._next_line: float = _FIRST_LINE_SECONDS
-        self._next_excuse: float = _COMPILING_SECONDS
         self._bar, self._is_warm = None, False
         if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
             from tqdm import tqdm
@@ -61,17 +59,6 @@ class Progress:
             left = elapsed * (self._total - self.done) / (self.done - self._initial)
             log.info(
                 f"{self.done:,} of {self._total:,} rows; {timedelta(seconds=round(left))} left"
-            )
-
-    def wait(self) -> None:
-        """Call it now and then. Until a row has finished, only a least time can be stated."""
-        elapsed = time.monotonic() - self._start
-        if self.done == self._initial and not self._is_warm and elapsed > self._next_excuse:
-            self._next_excuse = elapsed + min(elapsed, _LONGEST_SILENCE_SECONDS)
-            left = self._total - self.done
-            log.info(
-                f"no row has finished in {_roughly(elapsed)}; unless this first run is still "
-                f"compiling, {left:,} rows need over {_roughly(left * elapsed)} of processor time"
             )
 
     def close(self) -> None:

@@ -63,10 +63,10 @@ def split_line(line: str, separator: str) -> list[str]:
     return list(map(str.strip, cells))
 
 
-def split_rows(lines: Iterable[str], separator: str, place: str, first_line: int = 1) -> list[Row]:
+def split_rows(lines: Iterable[str], separator: str, place: str) -> list[Row]:
     """The lines that are not blank, as numbered rows."""
     rows = []
-    for number, line in enumerate(lines, first_line):
+    for number, line in enumerate(lines, 1):
         if any(cells := split_line(line, separator)):
             check_limit(len(cells) - 2, MAX_COLUMNS, "columns", place)  # besides names and labels
             rows.append(Row(number, cells, line.startswith('"')))

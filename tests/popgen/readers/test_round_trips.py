@@ -214,7 +214,6 @@ def test_a_snp_file_with_sexes(tmp_path):
     (tmp_path / "x.snp").write_text(text)
     file = read_snp_file(tmp_path / "x.snp")
     assert file.sexes.tolist() == ["F", "", "M"] and file.content.calls[2].tolist() == [-1, -1, 1]
-    assert file.ploidy.T.tolist() == [[2, 2, 0, 1], [2, 1, 1, 1], [2, 1, 1, 1]]
     (tmp_path / "x.snp").write_text(text.replace("Q 2 1", "Q 2 2"))
     with pytest.raises(InputError, match=r"line 3, locus 2.*X-linked"):
         read_snp_file(tmp_path / "x.snp")

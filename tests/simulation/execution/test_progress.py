@@ -55,17 +55,3 @@ def test_a_short_run_says_nothing(caplog):
     with caplog.at_level(logging.INFO, "abcrf_local"):
         progress.state_cost(build_models(abcrf_local.load_config(genome())), 20)
     assert not caplog.text
-
-
-def test_a_first_row_that_takes_long_gives_a_least_time(caplog, monkeypatch):
-    clock = [0.0]
-    monkeypatch.setattr(progress.time, "monotonic", lambda: clock[0])
-    shown = progress.Progress(100, 1000)
-    with caplog.at_level(logging.INFO, "abcrf_local"):
-        for clock[0] in (10, 40, 50):
-            shown.wait()
-        shown.advance(1)
-        clock[0] = 500
-        shown.wait()
-    (line,) = caplog.messages
-    assert "in 40 s" in line and "900 rows need over 10 hours" in line

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from abcrf_local.config.data_files import matching_files
+from abcrf_local.config.data_files import files_named
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.filters.individuals import assign, mapped_samples
 from abcrf_local.popgen.filters.named_loci import choose_loci, genepop_marks
@@ -31,7 +31,7 @@ class ObservedDna:
 
 
 def read_dna(setup: Setup, path: Path) -> ObservedDna:
-    paths = [path.parent / each for each in matching_files(path.parent, path.name)]
+    paths = files_named(path.parent, [path.name])
     file: Genepop | Alignments
     if len(paths) > 1 or format_of(paths[0]) != "Genepop":
         file, report = _alignments(setup, paths), FilterReport()

@@ -159,11 +159,7 @@ class Snps(BiallelicMarkers):
         loci = pending = np.arange(len(copies))
         calling, tries = Calling(self.caller, chances, loci, least, rng), 0
         while len(pending):
-            batch = (
-                pending
-                if len(pending) > _LEAST_BATCH
-                else pending.repeat(_LEAST_BATCH // len(pending))
-            )
+            batch = pending.repeat(max(_LEAST_BATCH // len(pending), 1))
             false = rng.random(len(batch)) < chances.false_snp[-1]
             before, wanted = search["longest"].tolist(), (~false).astype(np.int32)
             request = SnpRequest(copies.take(batch, 0), depths.take(batch, 0), wanted, by_length)
