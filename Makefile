@@ -54,6 +54,7 @@ accuracy: .venv/developing
 	$(BENCH).focus
 	$(BENCH).dependence
 	$(BENCH).speciation
+	$(BENCH).histories
 	$(BENCH).many_samples
 	$(BENCH).genomes --only apart --only approximations
 	$(BENCH).trust $(WITH_DATA)

@@ -22,6 +22,7 @@ import abcrf_local
 from abcrf_local.focusing.region import regions_of
 from abcrf_local.focusing.start import OutOfReach
 from abcrf_local.tables.selection import columns_by_name, take_rows
+from benchmarks.as_written import init_as_written
 from benchmarks.exact_models import PROBLEMS
 from benchmarks.timing import ABCLOCAL, chosen_parts, compare, run_process
 
@@ -157,7 +158,7 @@ def posterior_from(rows, table):
 def coalescent(_data, n_observations=8, n_runs=3, n_large=150_000):
     """No exact answer is known, so runs are compared with each other and with a large table."""
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(JOBS) as pool:
-        abcrf_local.init("coalescent", folder)
+        init_as_written("coalescent", folder)
         sizes = [n_large, 100, *[N_PRIOR] * n_runs, *[N_PRIOR + N_FOCUSED] * 2 * n_runs]
         config = Path(folder, "abclocal.yaml")
         made = [
@@ -200,7 +201,7 @@ def ratios_from(task):
 def coalescent_estimates(_data, n_observations=16):
     """The true values are known, and the exact posterior is not."""
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(JOBS) as pool:
-        abcrf_local.init("coalescent", folder)
+        init_as_written("coalescent", folder)
         rows, small, large = (
             simulated(Path(folder, "abclocal.yaml"), n, SEED + 100 + i, folder)
             for i, n in enumerate([n_observations, N_PRIOR, N_PRIOR + N_FOCUSED])
@@ -252,7 +253,7 @@ def estimators(_data, n_observations=10):
 def overhead(_data):
     """The whole command, less what `simulate` needs for each further row."""
     with tempfile.TemporaryDirectory() as folder:
-        abcrf_local.init("coalescent", folder, seed=SEED)
+        init_as_written("coalescent", folder, seed=SEED)
 
         def seconds(*words):
             return run_process(ABCLOCAL, *words, "-q", "-j", 2, cwd=folder).seconds

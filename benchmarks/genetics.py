@@ -20,6 +20,7 @@ import yaml
 
 import abcrf_local as abc
 from abcrf_local.config.models import build_models
+from benchmarks.as_written import as_written
 from benchmarks.timing import ABCLOCAL, best_seconds, compare, in_turns, run_process
 from tests.truth import genotype_generator as generator
 
@@ -30,7 +31,7 @@ SAMPLES = dict.fromkeys(range(4), 10)
 def seconds_per_data_set(config, rows_per_model):
     """Statistics included, averaged over draws from the prior, after compilation."""
     rng, jobs = np.random.default_rng(1), []
-    for model in build_models(abc.load_config(config)):
+    for model in build_models(as_written(config)):
         for row in model.prior.draw(rng, rows_per_model).tolist():
             jobs.append((model.simulator, dict(zip(model.prior.names, row, strict=True))))
     simulate_all(jobs[:1])

@@ -22,6 +22,7 @@ from abcrf_local.popgen.markers.windows import genealogies
 from abcrf_local.popgen.simulator import Coalescent
 from abcrf_local.simulation.templates import template_folder
 from benchmarks import genome_generator as make
+from benchmarks.as_written import NONE, init_as_written
 from benchmarks.timing import ABCLOCAL, best_seconds, compare, run_process
 
 TEMPLATE = abc.load_config(template_folder() / "genome.yaml")
@@ -43,7 +44,7 @@ def one(now, before):
 
 def model_of(scenario, folder=Path(), markers=(), **options):
     markers = TEMPLATE.document.options["markers"] | {"recombination_rate": 1e-8} | dict(markers)
-    options = TEMPLATE.document.options | scenario | {"markers": markers} | options
+    options = TEMPLATE.document.options | scenario | {"markers": markers} | NONE | options
     return Coalescent(options, abc.Context("model", "benchmark", folder, ()))
 
 
@@ -59,7 +60,7 @@ def linkage_gain(table, given):
 
 def template(given):
     folder = given.cache / "template"
-    abc.init("genome", folder, force=True)
+    init_as_written("genome", folder, force=True)
     start = time.perf_counter()
     run_process(ABCLOCAL, "run", "--quiet", "--jobs", given.jobs, cwd=folder)
     yield compare("seconds for `abclocal run`", time.perf_counter() - start, at_most=300)

@@ -1,6 +1,6 @@
 """Answers on data whose history is none of the scenarios, with and without the background.
 
-    python -m benchmarks.histories [--tuning] [--only flow] [--folder KEEP] [--data-sets 20]
+    python -m benchmarks.histories [--tuning] [--only flow] [--folder KEEP] [--cost]
 
 Data are made by msprime alone, and go from their VCF to `choose` and `estimate`. `--folder` keeps
 data and tables for another run.
@@ -9,6 +9,7 @@ data and tables for another run.
 import argparse
 import json
 import logging
+import os
 import sys
 import tempfile
 import zlib
@@ -18,8 +19,9 @@ from pathlib import Path
 import numpy as np
 
 import abcrf_local as abc
+from benchmarks.as_written import init_as_written
 from benchmarks.history_cases import HELD_OUT, QUESTIONS, STUDIES, TUNING
-from benchmarks.timing import compare
+from benchmarks.timing import ABCLOCAL, compare, run_process
 from tests.truth import genotype_generator as generator
 from tests.truth.histories import data_sets
 
@@ -142,12 +144,26 @@ def figures(cases, results, plain):
         )
 
 
+def cost(folder):
+    """Of `abclocal run` on templates, in processor time."""
+    for template in ("coalescent", "invasion", "isolation-migration"):
+        seconds = []
+        for init in (init_as_written, abc.init):
+            init(template, study := folder / f"{template}-{len(seconds)}")
+            before = sum(os.times()[2:4])
+            run_process(ABCLOCAL, "run", "--quiet", cwd=study)
+            seconds.append(sum(os.times()[2:4]) - before)
+        print(f"{template}: {seconds[0]:.0f} s as written, {seconds[1]:.0f} s by default")
+        yield compare("  their ratio", seconds[1] / seconds[0], at_most=2.5)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--only", choices=QUESTIONS, action="append")
     parser.add_argument("--data-sets", type=int, default=20)
     parser.add_argument("--no-plain", action="store_true", help="skip `background: none`")
+    parser.add_argument("--cost", action="store_true", help="time the templates instead")
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
@@ -155,6 +171,8 @@ def main():
     cases, results = TUNING if arguments.tuning else HELD_OUT, {None: {}, "none": {}}
     with tempfile.TemporaryDirectory() as scratch:
         (folder := arguments.folder or Path(scratch)).mkdir(exist_ok=True)
+        if arguments.cost:
+            return 0 if all([*cost(Path(scratch))]) else 1
         for background in [None] if arguments.no_plain else ["none", None]:
             for question in arguments.only or QUESTIONS:
                 own = {name: case for name, case in cases.items() if case.question == question}

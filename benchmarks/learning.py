@@ -8,6 +8,7 @@ import numpy as np
 import abcrf_local
 from abcrf_local.inference.scores import score
 from abcrf_local.tables.selection import take_rows
+from benchmarks.as_written import as_written
 from benchmarks.timing import chosen_parts, compare
 from tests.truth.problems import as_observations, growth, growth_posterior
 
@@ -29,7 +30,7 @@ def growth_curves(_data, n_observations=150):
 
 
 def coalescent(_data, n_test=20_000):
-    config = abcrf_local.load_config(Path(__file__).parents[1] / "configs/coalescent.yaml")
+    config = as_written(Path(__file__).parents[1] / "configs/coalescent.yaml")
     options = config.document.options
     config = config.overridden(
         options=options | {"markers": options["markers"] | {"errors": "none"}}

@@ -12,6 +12,7 @@ import numpy as np
 
 import abcrf_local as abc
 from abcrf_local.tables.selection import take_rows
+from benchmarks.as_written import NONE
 from benchmarks.timing import compare
 
 N_TESTS = 3000
@@ -57,7 +58,12 @@ def config_of(samples, rates, shared, models, statistics):
         "statistics": statistics,
     }
     models = {name: {"options": {"events": shared + own}} for name, own in models.items()}
-    return {"simulator": "coalescent", "priors": priors, "options": options, "models": models}
+    return {
+        "simulator": "coalescent",
+        "priors": priors,
+        "options": options | NONE,
+        "models": models,
+    }
 
 
 def losses(config, n_rows, jobs):

@@ -23,6 +23,7 @@ from pathlib import Path
 import numpy as np
 
 import abcrf_local as abc
+from benchmarks.as_written import NONE
 from benchmarks.timing import compare
 from tests.truth import genotype_generator as make
 
@@ -351,7 +352,11 @@ def config_of(case, seed, replicate, cache):
         calls = case.fault(calls, generator(seed, case.name, replicate)).first(N_INDIVIDUALS)
         make.write(calls.variable().sites(slice(case.history.n_snps)), folder)
     question = QUESTIONS[case.history.question]
-    return {"simulator": "coalescent", **question, "options": question["options"] | {"data": data}}
+    return {
+        "simulator": "coalescent",
+        **question,
+        "options": question["options"] | NONE | {"data": data},
+    }
 
 
 @dataclass

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import abcrf_local as abc
+from benchmarks.as_written import NONE
 from benchmarks.timing import compare
 from tests.truth import genotype_generator as generator
 
@@ -51,7 +52,7 @@ def config_of(priors, options, errors):
     markers = {"count": N_SNPS, "mutation_rate": MUTATION_RATE, "bases": N_LOCI * LENGTH}
     return {
         "simulator": "coalescent",
-        "options": options | {"markers": markers | {"errors": errors}},
+        "options": options | NONE | {"markers": markers | {"errors": errors}},
         "priors": {name: {"log_uniform": bounds} for name, bounds in priors.items()},
         "models": {"true": {}, "same": {}},
     }

@@ -17,6 +17,7 @@ import numpy as np
 
 import abcrf_local as abc
 from abcrf_local.config.models import build_models
+from benchmarks.as_written import as_written
 from benchmarks.genetics import COLLIN, chain, config_of, genealogies, simulate_all
 from benchmarks.timing import compare, in_turns
 
@@ -28,7 +29,7 @@ def least_milliseconds(calls):
 
 
 def both_ways(name, config, rows_per_model, **markers):
-    config, calls = abc.load_config(config), []
+    config, calls = as_written(config), []
     options = config.document.options
     config = config.overridden(options=options | {"markers": options["markers"] | markers})
     for batches in (True, False):

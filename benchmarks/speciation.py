@@ -21,6 +21,7 @@ import msprime
 import numpy as np
 
 import abcrf_local as abc
+from benchmarks.as_written import as_written
 from benchmarks.timing import compare
 from tests.truth import genotype_generator as make
 
@@ -106,7 +107,7 @@ def fits(folder, jobs):
     table, start = folder / "reference.h5", time.perf_counter()
     paths = folder / "all.h5", folder / "equal.h5"
     if not paths[1].exists():
-        abc.simulate(TEMPLATE, out=table, jobs=jobs)
+        abc.simulate(as_written(TEMPLATE), out=table, jobs=jobs)
         groups = abc.load_config(TEMPLATE).fit["groups"]
         abc.fit(table, out=paths[0], groups=groups, jobs=jobs)
         print(f"simulating and fitting: {time.perf_counter() - start:.0f} s", flush=True)
