@@ -7,8 +7,8 @@ import pytest
 from abcrf_local import InputError
 from abcrf_local.popgen.engines.ancestry import Ancestry
 from abcrf_local.popgen.markers.windows.layout import WindowSites
-from tests.genome.genomes import MARKERS, ONE, mosaic, write_genome
 from tests.popgen.builders import TWO, coalescent, largest_z, replicates
+from tests.popgen.markers.windows.genomes import MARKERS, ONE, mosaic, write_genome
 
 
 def windows(statistics, markers, **options):

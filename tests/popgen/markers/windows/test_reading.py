@@ -12,8 +12,14 @@ import pytest
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.readers.recombination_map import read_maps
 from abcrf_local.popgen.readers.regions import read_mask
-from tests.genome.genomes import MARKERS, ONE, random_genome, summary_of, write_genome
 from tests.popgen.builders import coalescent
+from tests.popgen.markers.windows.genomes import (
+    MARKERS,
+    ONE,
+    random_genome,
+    summary_of,
+    write_genome,
+)
 
 LENGTHS = {"chr1": 100_000, "chr2": 50_000}
 ROWS = [(1000, 2.0, 0.0), (21_000, 0.5, 0.04), (61_000, 10.0, 0.06), (91_000, 0.0, 0.36)]

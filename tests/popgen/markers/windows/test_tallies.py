@@ -9,7 +9,13 @@ import pytest
 
 from abcrf_local.popgen.markers.windows import ibs, layout, ld, spool
 from abcrf_local.popgen.readers import vcf
-from tests.genome.genomes import ONE, random_genome, statistics_of, summary_of, write_genome
+from tests.popgen.markers.windows.genomes import (
+    ONE,
+    random_genome,
+    statistics_of,
+    summary_of,
+    write_genome,
+)
 
 LENGTHS = {"chr1": 20_000, "chr2": 20_000}
 LIMITS = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000]
