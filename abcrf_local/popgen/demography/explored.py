@@ -1,0 +1,180 @@
+"""The scenario of `explore`: each row draws a whole history, and records its features as facts.
+
+docs/explore.md gives the prior in words.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise, permutations, product
+from typing import Any
+
+from numpy.random import Generator
+
+from abcrf_local.errors import InputError, listing, unknown
+from abcrf_local.popgen.demography.background import Background, BackgroundOptions, Written
+from abcrf_local.popgen.demography.branches import log_uniform, members
+from abcrf_local.popgen.demography.events import Demography
+from abcrf_local.popgen.demography.explore_options import MAX_EXPLORED, ExploreOptions
+from abcrf_local.popgen.demography.history import History, Step
+from abcrf_local.popgen.demography.options import ScenarioOptions
+from abcrf_local.popgen.demography.random_histories import (
+    Route,
+    Routes,
+    is_compatible,
+    random_tree,
+)
+from abcrf_local.popgen.demography.scenario import Scenario
+from abcrf_local.popgen.formulas import Evaluate
+
+_BACKGROUND = BackgroundOptions(
+    plain=0.05,
+    size=0.35,
+    shared_size=0.1,
+    founders=0.04,
+    unsampled=0.04,
+    structure=0.05,
+    ancestral_structure=0.05,
+)
+_LASTING = 0.35  # of the routes; the others are pulses
+_MUTUAL = 0.2  # of those
+_MOST_MIGRANTS = 5.0  # per generation between stepping stones; more would be slow to simulate
+_OF_PAIRS = ("split", "route", "lasting")
+
+
+class ExploredScenario(Scenario):
+    """Facts: `clade:N`, as a set of samples; for two samples, the generations since their `split`,
+    the share that came by their `route`, and whether that was `lasting`; and the background's."""
+
+    def __init__(self, options: ScenarioOptions, prior: ExploreOptions, place: str) -> None:
+        super().__init__(options, list(options.samples), place)
+        self.prior, self.written, self.steps = prior, {}, list(self.sample_steps())
+        self.place, n = f"{place}.explore", len(self.names)
+        if not 2 <= n <= MAX_EXPLORED:
+            cause = f"explore takes 2 to {MAX_EXPLORED} samples, but there are {n}"
+            raise InputError(f"{place}.samples: {cause}; choose some with --samples")
+        self.clades = [self._set_of(names, "clades") for names in prior.clades]
+        if prior.outgroup:
+            outgroup = self._set_of(prior.outgroup, "outgroup")
+            self.clades += [outgroup, (1 << n) - 1 - outgroup]
+        for clade in self.clades:
+            if not (clade and is_compatible(clade, self.clades)):
+                names = listing(self.names[each] for each in members(clade)) or "no sample"
+                cause = f"no tree has a clade of {names} beside the other clades and the outgroup"
+                raise InputError(f"{self.place}: {cause}; remove one of them")
+        self.impossible = {
+            pair
+            for each in prior.impossible
+            for pair in product(
+                members(self._set_of(each.sources or self.names, "impossible")),
+                members(self._set_of(each.to or self.names, "impossible")),
+            )
+        }
+        self.n_events = 0.5 + n / 10 if prior.events is None else prior.events
+        self._background = Background(_BACKGROUND, Written(), self.names)
+        self.fact_names = [
+            *(f"clade:{number}" for number in range(n - 2)),
+            *(f"{kind}:{a}:{b}" for kind in _OF_PAIRS for a, b in permutations(range(n), 2)),
+            *("widespread", "old_variants", *self._background.fact_names),
+        ]
+
+    def _set_of(self, names: list[str], key: str) -> int:
+        for name in names:
+            if name not in self.names:
+                raise InputError(f"{self.place}.{key}: {unknown('sample', name, self.names)}")
+        return sum(1 << self.names.index(name) for name in set(names))
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "explore": {
+                "samples": self.names,
+                "clades": self.clades,
+                "impossible": sorted(map(list, self.impossible)),
+                "prior": self.prior.model_dump(by_alias=True) | {"events": self.n_events},
+            }
+        }
+
+    def draw(self, value: Evaluate, rng: Generator) -> tuple[Demography, dict[str, float]]:
+        prior = self.prior
+        dated = [(step.population, value(step.time or 0)) for step in self.steps]
+        is_widespread = rng.random() < prior.widespread and self.n_events > 0
+        age, youngest = log_uniform(rng, *prior.root_age), 0.05 if rng.random() < 0.75 else 0.005
+        if is_widespread:
+            tree = random_tree(
+                dated, age * log_uniform(rng, 1, 30), prior.sizes, rng, self.clades, 0.3
+            )
+            routes = list(self._stepping_stones(tree, age, rng))
+        else:
+            tree = random_tree(dated, age, prior.sizes, rng, self.clades, youngest)
+            routes = list(self._routes(tree, rng))
+        steps, background = [route.step for route in routes], self._background
+        if has_old_variants := rng.random() < prior.old_variants:
+            steps += _old_variants(tree, rng)
+            background = Background(_BACKGROUND, Written(frozenset(tree.names[-1:])), self.names)
+        history = tree.extended(steps) if steps else tree
+        demography, facts = background.added(history, history.demography(), rng)
+        facts |= {"widespread": is_widespread, "old_variants": has_old_variants}
+        facts = dict.fromkeys(self.fact_names, 0.0) | facts | _tree_facts(tree)
+        for route in routes:
+            for a, b in product(members(route.donors), members(route.recipients)):
+                facts[f"route:{a}:{b}"] += route.share * (1 - facts[f"route:{a}:{b}"])
+                facts[f"lasting:{a}:{b}"] = route.step.kind == "migration"
+        return demography, facts
+
+    def _is_possible(self, route: Route) -> bool:
+        return self.impossible.isdisjoint(product(members(route.donors), members(route.recipients)))
+
+    def _routes(self, tree: History, rng: Generator) -> Iterator[Route]:
+        """No two of them join the same branches."""
+        if not (n_events := rng.poisson(self.n_events)):
+            return
+        routes, joined = Routes(tree), set()
+        for _ in range(n_events):
+            is_lasting = rng.random() < _LASTING
+            share = rng.uniform(0.05, 0.45)
+            if is_lasting:
+                share = -math.expm1(-log_uniform(rng, 0.08, 1.2))
+            route = routes.draw(share, is_lasting, rng)
+            if route is None or (ends := route.donors | route.recipients) in joined:
+                continue
+            joined.add(ends)
+            both = [route, _reverse(route)] if is_lasting and rng.random() < _MUTUAL else [route]
+            yield from filter(self._is_possible, both)
+
+    def _stepping_stones(self, tree: History, age: float, rng: Generator) -> Iterator[Route]:
+        """Neighbours in a row, and some others, exchange migrants since they exist."""
+        n, size = len(self.names), math.sqrt(math.prod(self.prior.sizes))
+        typical = min(log_uniform(rng, 0.1, 1.5) / age, _MOST_MIGRANTS / size)
+        row, others = rng.permutation(n).tolist(), rng.random() ** 4
+        for a, b in permutations(range(n), 2):
+            if {a, b} in map(set, pairwise(row)) or rng.random() < others:
+                rate = min(typical * math.exp(rng.normal(0, 0.3)), 0.5 / n)
+                since = min(tree.since[self.names[a]], tree.since[self.names[b]])
+                step = Step("migration", 0, self.names[b], [self.names[a]], [rate])
+                route = Route(step, 1 << a, 1 << b, -math.expm1(-rate * since))
+                if self._is_possible(route):
+                    yield route
+
+
+def _reverse(route: Route) -> Route:
+    step = route.step._replace(population=route.step.sources[0], sources=[route.step.population])
+    return Route(step, route.recipients, route.donors, route.share)
+
+
+def _old_variants(tree: History, rng: Generator) -> list[Step]:
+    """A far larger, earlier ancestor: as on a chip, most SNPs were then common at the root."""
+    root = tree.names[-1]
+    size = tree.size_at(root, tree.until[root])
+    time = tree.until[root] + size * log_uniform(rng, 0.1, 1.5)
+    return [Step("size", time, root, values=[(size + time) * log_uniform(rng, 5, 200)])]
+
+
+def _tree_facts(tree: History) -> dict[str, float]:
+    held = {name: 1 << number for number, (name, _, _) in enumerate(tree.samples)}
+    facts: dict[str, float] = {}
+    for number, (left, right) in enumerate(zip(tree.moves[::2], tree.moves[1::2], strict=True)):
+        held[left.source] = held[left.target] | held[right.target]
+        if number < len(tree.samples) - 2:
+            facts[f"clade:{number}"] = held[left.source]
+        for a, b in product(members(held[left.target]), members(held[right.target])):
+            facts[f"split:{a}:{b}"] = facts[f"split:{b}:{a}"] = left.until
+    return facts
