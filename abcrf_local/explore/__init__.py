@@ -1,0 +1,1 @@
+"""`explore`: a posterior over whole histories, with no scenario written."""

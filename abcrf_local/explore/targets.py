@@ -1,0 +1,102 @@
+"""What the network predicts of a history, from the facts of a table's rows; and its loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from itertools import permutations
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit
+
+from abcrf_local.explore.trees import Trees, proper_clades
+from abcrf_local.popgen.demography.random_histories import is_compatible
+
+LEAST_CHANGE = 2  # the factor from which a change in size counts as growth or decline
+
+
+class Head(IntEnum):
+    """Numbers come first, then the log odds of events; the last are of the whole history."""
+
+    SPLIT = 0  # the logarithm of its age, as a share of the root's
+    SHARE = 1  # that of the recipient's ancestry, if there is a route
+    ROUTE = 2  # from the cell's first sample to its second
+    LASTING = 3  # if there is a route
+    UNSAMPLED = 4
+    GROWTH = 5
+    DECLINE = 6
+    ANY_ROUTE = 7
+    WIDESPREAD = 8
+
+
+# The ages teach the tree. Sizes are mostly noise, which the network should not learn by heart.
+_WEIGHTS = np.array([0.3, 0.5, 1.5, 0.3, 1, 0.3, 0.3, 0.5, 0.5], np.float32)[:, None, None, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """The samples, and what the config says of their history."""
+
+    samples: Sequence[str]
+    clades: Sequence[int] = ()
+    impossible: Sequence[Sequence[int]] = ()  # routes
+
+    @cached_property
+    def possible_clades(self) -> np.ndarray:
+        clades = proper_clades(len(self.samples)).tolist()
+        return np.array([is_compatible(each, self.clades) for each in clades], bool)
+
+    def trees(self, scores: np.ndarray) -> Trees:
+        return Trees(scores, self.possible_clades, len(self.samples))
+
+
+class Targets(NamedTuple):
+    heads: np.ndarray  # (heads, samples, samples, rows); NaN where a head does not apply
+    clades: np.ndarray  # (samples − 2, rows)
+
+    @classmethod
+    def of(cls, names: Sequence[str], facts: np.ndarray, samples: Sequence[str]) -> Self:
+        fact, n = dict(zip(names, facts.T, strict=True)), len(samples)
+        heads = np.full((len(Head), n, n, len(facts)), np.nan, np.float32)
+        for a, b in permutations(range(n), 2):
+            share, own = fact[f"route:{a}:{b}"], heads[:, a, b]
+            own[Head.SPLIT], own[Head.ROUTE] = np.log(fact[f"split:{a}:{b}"]), share > 0
+            own[Head.SHARE, share > 0] = np.log(share[share > 0])
+            own[Head.LASTING, share > 0] = fact[f"lasting:{a}:{b}"][share > 0]
+        for a, name in enumerate(samples):
+            heads[Head.UNSAMPLED, a, a] = fact[f"unsampled:{name}"]
+            heads[Head.GROWTH, a, a] = fact[f"size:{name}"] > np.log(LEAST_CHANGE)
+            heads[Head.DECLINE, a, a] = fact[f"size:{name}"] < -np.log(LEAST_CHANGE)
+        heads[Head.SPLIT] -= np.nanmax(heads[Head.SPLIT], axis=(0, 1))
+        heads[Head.ANY_ROUTE, 0, 0] = np.nanmax(heads[Head.ROUTE], axis=(0, 1))
+        heads[Head.WIDESPREAD, 0, 0] = fact["widespread"]
+        clades = np.array([fact[f"clade:{number}"] for number in range(n - 2)], int)
+        return cls(heads, clades.reshape(n - 2, len(facts)))
+
+    def take(self, rows: np.ndarray) -> "Targets":
+        return Targets(self.heads.take(rows, axis=-1), self.clades[:, rows])
+
+
+def pooled(heads: np.ndarray) -> np.ndarray:
+    """Give every cell the mean of the heads of the whole history. A gradient goes back alike."""
+    heads[Head.ANY_ROUTE :] = heads[Head.ANY_ROUTE :].mean(axis=(1, 2), keepdims=True)
+    return heads
+
+
+def loss(
+    heads: np.ndarray, scores: np.ndarray, targets: Targets, knowledge: Knowledge
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The sum over the rows, with its gradients by the heads and by the clades' scores."""
+    heads, events = pooled(heads.copy()), slice(Head.ROUTE, None)
+    weights, wanted = _WEIGHTS * ~np.isnan(targets.heads), np.nan_to_num(targets.heads)
+    slopes = heads - wanted
+    losses = slopes**2 / 2
+    slopes[events] = expit(heads[events]) - wanted[events]
+    softened = heads[events].clip(0) + np.log1p(np.exp(-abs(heads[events])))
+    losses[events] = softened - heads[events] * wanted[events]
+    trees = knowledge.trees(scores)
+    total = (weights * losses).sum() - trees.log_probability(targets.clades).sum()
+    trees.clades[targets.clades, np.arange(scores.shape[1])] -= 1
+    of_scores = trees.clades[proper_clades(len(knowledge.samples))].astype(scores.dtype)
+    return float(total), pooled(weights * slopes), of_scores
