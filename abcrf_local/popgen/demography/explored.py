@@ -24,7 +24,7 @@ from abcrf_local.popgen.demography.random_histories import (
     random_tree,
 )
 from abcrf_local.popgen.demography.scenario import Scenario
-from abcrf_local.popgen.formulas import Evaluate
+from abcrf_local.popgen.formulas import Evaluate, as_text
 
 _BACKGROUND = BackgroundOptions(
     plain=0.05,
@@ -89,7 +89,9 @@ class ExploredScenario(Scenario):
                 "samples": self.names,
                 "clades": self.clades,
                 "impossible": sorted(map(list, self.impossible)),
-                "prior": self.prior.model_dump(by_alias=True) | {"events": self.n_events},
+                "dates": [as_text(step.time or 0) for step in self.steps],
+                "prior": self.prior.model_dump(mode="json", by_alias=True)
+                | {"events": self.n_events},
             }
         }
 

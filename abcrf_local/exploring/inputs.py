@@ -1,6 +1,6 @@
 """A table's statistics of one sample or two, arranged as the network's cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Self
@@ -10,6 +10,7 @@ import numpy as np
 from abcrf_local.popgen.statistics.sample_tuples import Members, label
 
 _SCALING_ROWS, _BLOCK_ROWS = 4000, 1000
+_RIDGE = 0.01
 _SOFT_LIMIT = 3  # standard deviations, beyond which values grow only as their logarithm
 
 
@@ -47,6 +48,40 @@ class Inputs:
 
     def cells(self, standardised: np.ndarray) -> np.ndarray:
         return np.array(standardised.T, np.float32, order="C")[self.columns]
+
+    @property
+    def used(self) -> np.ndarray:
+        """The table's columns that some cell gets."""
+        return np.unique(self.columns[self.columns >= 0])
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """How far simulated data sets lie from the centre: the mean Mahalanobis distance of pairs."""
+
+    whitening: np.ndarray
+    distances: np.ndarray  # of held-out rows, in order
+
+    @classmethod
+    def of(cls, inputs: Inputs, values: np.ndarray, held_out: np.ndarray) -> Self:
+        moments = np.mean([each @ each.T / len(values) for each in _pairs(inputs, values)], axis=0)
+        factor = np.linalg.cholesky(moments + _RIDGE * np.eye(len(moments)))
+        whitening = np.linalg.inv(factor).astype(np.float32)
+        return cls(whitening, np.sort(_distances(whitening, inputs, held_out)))
+
+    def p_values(self, inputs: Inputs, values: np.ndarray) -> np.ndarray:
+        nearer = np.searchsorted(self.distances, _distances(self.whitening, inputs, values))
+        return 1 - nearer / (len(self.distances) + 1)
+
+
+def _pairs(inputs: Inputs, values: np.ndarray) -> Iterator[np.ndarray]:
+    columns = np.array(values.T, np.float32, order="C")
+    for a, b in permutations(range(inputs.columns.shape[1]), 2):
+        yield columns[inputs.columns[:, a, b]]
+
+
+def _distances(whitening: np.ndarray, inputs: Inputs, values: np.ndarray) -> np.ndarray:
+    return np.mean([((whitening @ each) ** 2).sum(axis=0) for each in _pairs(inputs, values)], 0)
 
 
 def _families(names: Sequence[str], samples: Sequence[str]) -> list[dict[Members, int]]:

@@ -1,17 +1,18 @@
 """What the network predicts of a history, from the facts of a table's rows; and its loss."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from itertools import permutations
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
 
-from abcrf_local.explore.trees import Trees, proper_clades
+from abcrf_local.exploring.trees import Trees, proper_clades
 from abcrf_local.popgen.demography.random_histories import is_compatible
+from abcrf_local.tables.table import TableMetadata
 
 LEAST_CHANGE = 2  # the factor from which a change in size counts as growth or decline
 
@@ -23,15 +24,17 @@ class Head(IntEnum):
     SHARE = 1  # that of the recipient's ancestry, if there is a route
     ROUTE = 2  # from the cell's first sample to its second
     LASTING = 3  # if there is a route
-    UNSAMPLED = 4
-    GROWTH = 5
-    DECLINE = 6
-    ANY_ROUTE = 7
-    WIDESPREAD = 8
+    CONTACT = 4  # a route in either direction
+    RECIPIENT = 5  # of a route from any sample
+    UNSAMPLED = 6
+    GROWTH = 7
+    DECLINE = 8
+    ANY_ROUTE = 9
+    WIDESPREAD = 10
 
 
 # The ages teach the tree. Sizes are mostly noise, which the network should not learn by heart.
-_WEIGHTS = np.array([0.3, 0.5, 1.5, 0.3, 1, 0.3, 0.3, 0.5, 0.5], np.float32)[:, None, None, None]
+_WEIGHTS = np.array([0.3, 0.5, 1.2, 0.3, 0.3, 0.5, 1, 0.3, 0.3, 0.5, 0.5], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,20 @@ class Knowledge:
     samples: Sequence[str]
     clades: Sequence[int] = ()
     impossible: Sequence[Sequence[int]] = ()  # routes
+    dates: Sequence[str] = ()  # of the samples, as formulas
+    prior: Mapping[str, Any] = field(default_factory=dict)  # the keys of `explore`
+
+    @classmethod
+    def of(cls, table: TableMetadata) -> Self:
+        (described,) = (each["explore"] for each in table["simulators"].values())
+        return cls(**described)
+
+    @cached_property
+    def possible_routes(self) -> np.ndarray:
+        possible = ~np.eye(len(self.samples), dtype=bool)
+        for donor, recipient in self.impossible:
+            possible[donor, recipient] = False
+        return possible
 
     @cached_property
     def possible_clades(self) -> np.ndarray:
@@ -64,7 +81,9 @@ class Targets(NamedTuple):
             own[Head.SPLIT], own[Head.ROUTE] = np.log(fact[f"split:{a}:{b}"]), share > 0
             own[Head.SHARE, share > 0] = np.log(share[share > 0])
             own[Head.LASTING, share > 0] = fact[f"lasting:{a}:{b}"][share > 0]
+        heads[Head.CONTACT] = np.maximum(heads[Head.ROUTE], heads[Head.ROUTE].swapaxes(0, 1))
         for a, name in enumerate(samples):
+            heads[Head.RECIPIENT, a, a] = np.nanmax(heads[Head.ROUTE, :, a], axis=0)
             heads[Head.UNSAMPLED, a, a] = fact[f"unsampled:{name}"]
             heads[Head.GROWTH, a, a] = fact[f"size:{name}"] > np.log(LEAST_CHANGE)
             heads[Head.DECLINE, a, a] = fact[f"size:{name}"] < -np.log(LEAST_CHANGE)
@@ -89,7 +108,8 @@ def loss(
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The sum over the rows, with its gradients by the heads and by the clades' scores."""
     heads, events = pooled(heads.copy()), slice(Head.ROUTE, None)
-    weights, wanted = _WEIGHTS * ~np.isnan(targets.heads), np.nan_to_num(targets.heads)
+    weights = _WEIGHTS[:, None, None, None] * ~np.isnan(targets.heads)
+    wanted = np.where(weights, targets.heads, 0)
     slopes = heads - wanted
     losses = slopes**2 / 2
     slopes[events] = expit(heads[events]) - wanted[events]

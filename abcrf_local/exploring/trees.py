@@ -7,7 +7,7 @@ of splitting each set sums over all trees in 3^samples steps.
 import heapq
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
@@ -49,8 +49,22 @@ class Trees:
         own = np.take_along_axis(self.weights, clades, axis=0)
         return np.log(own).sum(axis=0) - np.log(self._sums[-1])
 
-    def ranked(self, column: int) -> Iterator[tuple[Tree, float]]:
-        """All possible trees with their probabilities, the most probable first."""
+    def roots(self, column: int) -> dict[int, float]:
+        """The probability of each root, by the samples on the side that lacks the last one."""
+        sums, everyone = self._sums[:, column], len(self._sums) - 1
+        sides = range(1, everyone // 2 + 1)
+        return {side: float(sums[side] * sums[everyone - side] / sums[-1]) for side in sides}
+
+    def leading(self, column: int, mass: float, most: int) -> list[tuple[Tree, float]]:
+        """The most probable trees, until they hold this share of the probability."""
+        found = []
+        for tree, probability in islice(self._ranked(column), most):
+            found.append((tree, probability))
+            if (mass := mass - probability) <= 0:
+                break
+        return found
+
+    def _ranked(self, column: int) -> Iterator[tuple[Tree, float]]:
         weights, best = self.weights[:, column].tolist(), [0.0] * len(self.weights)
         parts: dict[int, list[tuple[int, int]]] = {}
         for sample in range(self.n_samples):

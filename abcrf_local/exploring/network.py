@@ -12,7 +12,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from abcrf_local import jit
-from abcrf_local.explore.trees import proper_clades
+from abcrf_local.exploring.trees import proper_clades
 from abcrf_local.inference.learners.backpropagation import GATE
 
 Weights = dict[str, np.ndarray]

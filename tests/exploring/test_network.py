@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from abcrf_local.explore.network import Pass, new_weights
-from abcrf_local.explore.targets import Head, Knowledge, Targets, loss
-from abcrf_local.explore.trees import proper_clades
+from abcrf_local.exploring.network import Pass, new_weights
+from abcrf_local.exploring.targets import Head, Knowledge, Targets, loss
+from abcrf_local.exploring.trees import proper_clades
 
 
 def _network(n, rng):

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abcrf_local.explore.inputs import Inputs
-from abcrf_local.explore.network import Pass, Weights, new_weights
-from abcrf_local.explore.targets import Head, Knowledge, Targets, loss
+from abcrf_local.exploring.inputs import Inputs
+from abcrf_local.exploring.network import Pass, Weights, new_weights
+from abcrf_local.exploring.targets import Head, Knowledge, Targets, loss
 from abcrf_local.parallel.threads import check_cancelled
 
-_BATCH_ROWS, _PART_ROWS = 256, 64  # a part's arrays stay within the processor's cache
+_BATCH_ROWS, PART_ROWS = 256, 64  # a part's arrays stay within the processor's cache
 _RATE, _DECAY, _NOISE = 0.006, 0.1, 0.0
 N_CHECKPOINTS = 5
 
@@ -23,8 +23,8 @@ class Examples(NamedTuple):
 
     def passes(self, weights: Weights, rows: np.ndarray) -> Iterator[tuple[Pass, tuple]]:
         """Over parts of the rows, each with its `loss`."""
-        for start in range(0, len(rows), _PART_ROWS):
-            part = rows[start : start + _PART_ROWS]
+        for start in range(0, len(rows), PART_ROWS):
+            part = rows[start : start + PART_ROWS]
             found = Pass(weights, self.inputs.cells(self.values[part]))
             yield found, loss(found.heads, found.scores, self.targets.take(part), self.knowledge)
 

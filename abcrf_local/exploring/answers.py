@@ -1,0 +1,231 @@
+"""Each observation's posterior over histories, with the reasons to doubt it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import combinations, permutations
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.checks import Check, Outcome
+from abcrf_local.errors import InputError, listing
+from abcrf_local.exploring.fitting import CREDIBLE, MOST_TREES, SURE, HistoryFit, Posterior
+from abcrf_local.exploring.targets import Head
+from abcrf_local.exploring.trees import Tree, newick, proper_clades
+from abcrf_local.inference.diagnostics import Diagnostic, keep_outcome
+from abcrf_local.popgen.demography.branches import members
+from abcrf_local.tables.observations.observations import Observations
+
+FORMAT_VERSION = 1
+_LEAST = 0.001  # less probable clades and trees are not listed
+_OUTSIDE = 0.002  # the p-value below which data are unlike all simulations
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Of one observation's history. Sets of samples are numbers, as in `trees`."""
+
+    name: str
+    samples: Sequence[str]
+    trees: list[tuple[Tree, float]]
+    clades: np.ndarray  # the probability of each set
+    roots: dict[int, float]
+    heads: np.ndarray  # (heads, samples, samples)
+    p_value: float
+    warnings: list[Diagnostic] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, name: str, samples: Sequence[str], posterior: Posterior, row: int, p_value: float
+    ) -> "Features":
+        trees = posterior.trees
+        leading = trees.leading(row, 1 - _LEAST, MOST_TREES)
+        parts = trees.clades[:, row], trees.roots(row), posterior.heads[..., row]
+        return cls(name, samples, leading, *parts, p_value)
+
+    @property
+    def supported(self) -> bool:
+        return self.p_value >= _OUTSIDE
+
+    @property
+    def everyone(self) -> int:
+        return (1 << len(self.samples)) - 1
+
+    @property
+    def credible_set(self) -> list[tuple[Tree, float]]:
+        return self.trees[: np.searchsorted(np.cumsum([p for _, p in self.trees]), CREDIBLE) + 1]
+
+    def names(self, clade: int) -> list[str]:
+        return [self.samples[each] for each in members(clade)]
+
+    def to_json(self) -> dict[str, Any]:
+        heads, samples, numbers = self.heads, self.samples, range(len(self.samples))
+        clades, everyone = proper_clades(len(samples)).tolist(), self.everyone
+
+        def listed(entries: Any, least: float = 0) -> list[dict[str, Any]]:
+            ranked = sorted(entries, key=lambda entry: -entry[1])
+            return [keys | {"probability": float(p)} for keys, p in ranked if p >= least]
+
+        def sides(side: int) -> dict[str, Any]:
+            return {"sides": [self.names(side), self.names(everyone - side)]}
+
+        def route(a: int, b: int) -> dict[str, Any]:
+            return {
+                "from": samples[a],
+                "to": samples[b],
+                "share": float(np.exp(min(heads[Head.SHARE, a, b], 0))),
+                "lasting": float(heads[Head.LASTING, a, b]),
+            }
+
+        routes = [(route(*pair), heads[Head.ROUTE, *pair]) for pair in permutations(numbers, 2)]
+        routes += [({"from": None, "to": samples[a]}, heads[Head.UNSAMPLED, a, a]) for a in numbers]
+        # A branch of the unrooted tree is a clade on one side or, at the root, on both.
+        branches = (
+            (sides(side), min(self.clades[side] + self.clades[everyone - side] - root, 1))
+            for side, root in self.roots.items()
+            if 1 < side.bit_count() < len(samples) - 1
+        )
+        credible = self.credible_set
+        return {
+            "name": self.name,
+            "supported": self.supported,
+            "warnings": [{**vars(each)} for each in self.warnings],
+            "trees": listed(({"newick": newick(tree, samples)}, p) for tree, p in self.trees),
+            "credible_set": {"n_trees": len(credible), "probability": sum(p for _, p in credible)},
+            "clades": listed(
+                (({"samples": self.names(c)}, self.clades[c]) for c in clades), _LEAST
+            ),
+            "roots": listed(((sides(side), p) for side, p in self.roots.items()), _LEAST),
+            "branches": listed(branches, _LEAST),
+            "gene_flow": listed(routes),
+            "contacts": listed(
+                ({"samples": [samples[a], samples[b]]}, heads[Head.CONTACT, a, b])
+                for a, b in combinations(numbers, 2)
+            ),
+            **{
+                key: listed(({"sample": samples[a]}, heads[head, a, a]) for a in numbers)
+                for key, head in (
+                    ("admixed", Head.RECIPIENT),
+                    ("growth", Head.GROWTH),
+                    ("decline", Head.DECLINE),
+                )
+            },
+            "any_gene_flow": float(heads[Head.ANY_ROUTE, 0, 0]),
+            "widespread_gene_flow": float(heads[Head.WIDESPREAD, 0, 0]),
+            "goodness_of_fit": {"p_value": self.p_value},
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Exploration:
+    """What `choose` finds with a fit from `explore`."""
+
+    fit: HistoryFit
+    observations: list[Features]
+    checks: list[Outcome] = field(default_factory=list)
+    provenance: dict[str, Any] = field(default_factory=dict)  # further keys of `result.json`
+
+    def add(self, outcome: Outcome | None) -> None:
+        keep_outcome(outcome, self.checks, [each.warnings for each in self.observations])
+
+    def to_json(self) -> dict[str, Any]:
+        """The content of `result.json`."""
+        return {
+            "format_version": FORMAT_VERSION,
+            **describe_histories(self.fit),
+            "checks": [outcome.to_json() for outcome in self.checks],
+            **self.provenance,
+            "observations": [each.to_json() for each in self.observations],
+        }
+
+
+def describe_histories(fit: HistoryFit) -> dict[str, Any]:
+    """What `fit` prints, and what each result begins with."""
+    outcome = Calibrated().run(fit)
+    doubts = (
+        [{"code": outcome.code, "message": outcome.warning}] if outcome and outcome.warning else []
+    )
+    return fit.summary | {"warnings": doubts}
+
+
+def explore_observations(fit: HistoryFit, observed: Observations) -> Exploration:
+    for name, row in zip(observed.names, observed.values, strict=True):
+        used = row[fit.inputs.used]
+        if np.isfinite(used).mean() < 0.9:
+            cause = "over a tenth of its statistics are undefined"
+            raise InputError(f"the observation {name}: {cause}; summarize its data again")
+    values = fit.inputs.standardised(observed.values)
+    posterior, p_values = (
+        fit.posterior(*fit.outputs(values)),
+        fit.reach.p_values(fit.inputs, values),
+    )
+    found = [
+        Features.of(name, fit.knowledge.samples, posterior, row, float(p_values[row]))
+        for row, name in enumerate(observed.names)
+    ]
+    exploration = Exploration(fit, found)
+    exploration.add(WithinPrior().run(exploration))
+    exploration.add(TreeLike().run(exploration))
+    exploration.add(Calibrated().run(fit))
+    return exploration
+
+
+class _OfObservations(Check[Exploration]):
+    def of_those(
+        self, found: Exploration, faulty: list[bool], passed: str, warning: str
+    ) -> Outcome:
+        names, rows = [each.name for each in found.observations], np.flatnonzero(faulty).tolist()
+        failed, warnings = f"In {{}}, {warning}.", dict.fromkeys(rows, warning)
+        return self.for_each(names, [names[i] for i in rows], passed, failed, warnings=warnings)
+
+
+class WithinPrior(_OfObservations):
+    code, question = "outside-simulations", "Are the data like those of some simulated history?"
+
+    def run(self, found: Exploration) -> Outcome | None:
+        if len(found.fit.reach.distances) < 1 / _OUTSIDE:
+            return None
+        return self.of_those(
+            found,
+            [not each.supported for each in found.observations],
+            "This finds gross faults only, such as samples that are far too alike or too distinct.",
+            "the data are unlike nearly all simulations, so the probabilities cannot be trusted; "
+            "look for samples that hold several populations, for SNPs that were chosen or "
+            "filtered by frequency, and for divergence beyond `explore.root_age`",
+        )
+
+
+class TreeLike(_OfObservations):
+    code, question = "widespread-gene-flow", "Is gene flow rare enough for a tree to fit?"
+
+    def run(self, found: Exploration) -> Outcome | None:
+        if not found.fit.knowledge.prior["widespread"]:
+            return None
+        return self.of_those(
+            found,
+            [each.heads[Head.WIDESPREAD, 0, 0] > 0.2 for each in found.observations],
+            "Lasting migration among all neighbours, as between stepping stones, is improbable.",
+            "neighbours may all have exchanged migrants for long, as stepping stones do; clades "
+            "then show who is near whom, and not who split from whom",
+        )
+
+
+class Calibrated(Check[HistoryFit]):
+    code, question = "poorly-calibrated", "Did confident claims hold in held-out simulations?"
+
+    def run(self, fit: HistoryFit) -> Outcome | None:
+        record = fit.summary["held_out"]["features"]
+        n_sure, n_true = (
+            sum(each[key] for each in record.values()) for key in ("n_sure", "n_sure_and_true")
+        )
+        if not n_sure:
+            return None
+        poor = [
+            kind.replace("_", " ")
+            for kind, each in record.items()
+            if each["n_sure_and_true"]
+            < SURE * each["n_sure"] - 2 * np.sqrt(SURE * (1 - SURE) * each["n_sure"])
+        ]
+        warning = poor and f"claims of {listing(poor)} were too often false; simulate more"
+        answer = f"Of {n_sure:,} claims over {SURE}, {n_true / n_sure:.1%} were true."
+        return self.outcome(not poor, answer, warning=warning or "")

@@ -1,0 +1,180 @@
+"""Learning from a table of explored histories: networks, their calibration and their record."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import expit, log_expit, logit
+
+from abcrf_local.errors import InputError
+from abcrf_local.exploring.inputs import Inputs, Reach
+from abcrf_local.exploring.network import Pass, Weights
+from abcrf_local.exploring.targets import Head, Knowledge, Targets, pooled
+from abcrf_local.exploring.training import N_CHECKPOINTS, PART_ROWS, Examples, train
+from abcrf_local.exploring.trees import Trees, proper_clades
+from abcrf_local.inference.versions import versions
+from abcrf_local.parallel.threads import ordered_map
+from abcrf_local.tables.table import Table
+
+log = logging.getLogger(__name__)
+
+SURE, CREDIBLE = 0.9, 0.95
+MOST_TREES = 1000  # that are listed
+_N_NETWORKS, _N_PASSES = 2, 10
+_LEAST_ROWS, _MOST_HELD_OUT, _MOST_RANKED = 200, 4000, 1000
+_EVENTS = slice(Head.ROUTE, None)
+_KINDS = {
+    "gene_flow": Head.ROUTE,
+    "unsampled_sources": Head.UNSAMPLED,
+    "growth": Head.GROWTH,
+    "decline": Head.DECLINE,
+}
+
+
+class Posterior(NamedTuple):
+    heads: np.ndarray  # as `Targets.heads`, with probabilities for the events
+    trees: Trees
+
+
+@dataclass(frozen=True, eq=False)
+class HistoryFit:
+    """What `fit` learns from a table that `explore` simulated."""
+
+    knowledge: Knowledge
+    statistic_names: Sequence[str]
+    inputs: Inputs
+    networks: list[Weights]
+    reach: Reach
+    calibration: np.ndarray  # a factor and a shift for each head's log odds, then for the scores
+    summary: dict[str, Any] = field(default_factory=dict)  # as `fit` prints it
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    def outputs(self, standardised: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The networks' mean. Where they disagree about an event, its probability is middling."""
+        heads, scores = [], []
+        for start in range(0, len(standardised), PART_ROWS):
+            cells = self.inputs.cells(standardised[start : start + PART_ROWS])
+            passes = [Pass(each, cells) for each in self.networks]
+            own = np.array([pooled(each.heads) for each in passes], float)
+            heads.append(own.mean(axis=0))
+            heads[-1][_EVENTS] = logit(expit(own[:, _EVENTS].clip(-20, 20)).mean(axis=0))
+            scores.append(np.mean([each.scores for each in passes], axis=0, dtype=float))
+        return np.concatenate(heads, axis=-1), np.concatenate(scores, axis=-1)
+
+    def posterior(self, heads: np.ndarray, scores: np.ndarray) -> Posterior:
+        """From `outputs`."""
+        factors, shifts = self.calibration[:-1].T[:, :, None, None, None]
+        heads = heads * factors + shifts
+        heads[_EVENTS] = expit(heads[_EVENTS])
+        possible, own = self.knowledge.possible_routes[:, :, None], np.arange(heads.shape[1])
+        routes = heads[Head.ROUTE] = heads[Head.ROUTE] * possible
+        # An event of several routes is as probable as each of them, and no more than all together.
+        either = np.array([routes, routes.swapaxes(0, 1)])
+        contact = (heads[Head.CONTACT] + heads[Head.CONTACT].swapaxes(0, 1)) / 2
+        heads[Head.CONTACT] = contact.clip(either.max(axis=0), either.sum(axis=0))
+        recipients = heads[Head.RECIPIENT, own, own]
+        heads[Head.RECIPIENT, own, own] = recipients.clip(routes.max(axis=0), routes.sum(axis=0))
+        least = np.maximum(
+            heads[Head.CONTACT].max(axis=(0, 1)), heads[Head.RECIPIENT, own, own].max(axis=0)
+        )
+        heads[Head.ANY_ROUTE] = heads[Head.ANY_ROUTE].clip(least, routes.sum(axis=(0, 1)))
+        return Posterior(heads, self.knowledge.trees(scores * self.calibration[-1, 0]))
+
+
+def fit_histories(table: Table, seed: int, jobs: int) -> HistoryFit:
+    knowledge = Knowledge.of(table.metadata)
+    rng = np.random.default_rng(seed)
+    targets = Targets.of(table.fact_names, table.facts, knowledge.samples)
+    rows = rng.permutation(np.flatnonzero(np.isfinite(table.facts).all(axis=1)))
+    if len(rows) < _LEAST_ROWS:
+        raise InputError(
+            f"the table has {len(rows):,} histories, and at least {_LEAST_ROWS} are needed; "
+            "simulate more"
+        )
+    held_out, rows = np.split(rows, [min(len(rows) // 5, _MOST_HELD_OUT)])
+    inputs = Inputs.of(table.statistic_names, table.statistics, knowledge.samples)
+    examples, done = (
+        Examples(inputs, inputs.standardised(table.statistics), targets, knowledge),
+        count(1),
+    )
+    log.info("training %d networks on %s histories", _N_NETWORKS, f"{len(rows):,}")
+
+    def report() -> None:
+        if not (n_done := next(done)) % _N_NETWORKS:
+            log.info("trained %d%%", 100 * n_done / _N_NETWORKS / N_CHECKPOINTS)
+
+    def trained(stream: np.random.Generator) -> Weights:
+        return train(examples, rows, held_out, _N_PASSES, stream, report)
+
+    networks = list(ordered_map(trained, rng.spawn(_N_NETWORKS), jobs))
+    values, targets = examples.values[held_out], targets.take(held_out)
+    reach = Reach.of(inputs, examples.values[rows[:_MOST_HELD_OUT]], values)
+    fit = HistoryFit(knowledge, table.statistic_names, inputs, networks, reach, np.empty(0))
+    outputs = fit.outputs(values)
+    fit = replace(fit, calibration=_calibration(*outputs, targets, knowledge))
+    summary = {
+        "method": "explore",
+        "samples": list(knowledge.samples),
+        "seed": seed,
+        "n_rows": len(rows) + len(held_out),
+        "n_statistics": len(inputs.used),
+        "n_held_out": len(held_out),
+        "held_out": _record(fit.posterior(*outputs), targets),
+    }
+    return replace(
+        fit, summary=summary, provenance={"table": table.metadata, "versions": versions()}
+    )
+
+
+def _calibration(
+    heads: np.ndarray, scores: np.ndarray, targets: Targets, knowledge: Knowledge
+) -> np.ndarray:
+    """The numbers that make the held-out rows most probable, drawn a little toward no change."""
+    unchanged = np.array([1.0, 0.0])
+    calibration = np.tile(unchanged, (len(Head) + 1, 1))
+
+    def of_event(numbers: np.ndarray, odds: np.ndarray, signs: np.ndarray) -> float:
+        surprise = -log_expit(signs * (numbers[0] * odds + numbers[1])).sum()
+        return surprise + ((numbers - unchanged) ** 2).sum()
+
+    def of_trees(factor: float) -> float:
+        return -knowledge.trees(factor * scores).log_probability(targets.clades).sum()
+
+    for head in range(Head.ROUTE, len(Head)):
+        known = ~np.isnan(targets.heads[head])
+        cases = heads[head][known], 2 * targets.heads[head][known] - 1
+        calibration[head] = minimize(of_event, unchanged, cases, method="L-BFGS-B").x
+    calibration[-1, 0] = minimize_scalar(of_trees, bounds=(0.1, 1.5), options={"xatol": 0.01}).x
+    return calibration
+
+
+def _record(posterior: Posterior, targets: Targets) -> dict[str, Any]:
+    """How the held-out histories fared."""
+    trees, n_rows = posterior.trees, targets.heads.shape[-1]
+    right, covered = [], []
+    for row in range(min(n_rows, _MOST_RANKED)):
+        credible = [tree for tree, _ in trees.leading(row, CREDIBLE, MOST_TREES)]
+        truth = frozenset(targets.clades[:, row].tolist())
+        right.append(truth == credible[0])
+        covered.append(truth in credible)
+    is_clade = np.zeros_like(trees.clades)
+    is_clade[targets.clades, np.arange(n_rows)] = 1
+    proper = proper_clades(trees.n_samples)
+    claims = {"clades": (trees.clades[proper], is_clade[proper])}
+    claims |= {kind: (posterior.heads[h], targets.heads[h]) for kind, h in _KINDS.items()}
+    return {
+        "tree_right": float(np.mean(right)),
+        "tree_in_credible_set": float(np.mean(covered)),
+        "features": {
+            kind: {
+                "n_true": int((truths == 1).sum()),
+                "n_sure": int((truths[chances > SURE] >= 0).sum()),
+                "n_sure_and_true": int((truths[chances > SURE] == 1).sum()),
+            }
+            for kind, (chances, truths) in claims.items()
+        },
+    }

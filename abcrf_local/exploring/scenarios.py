@@ -1,0 +1,149 @@
+"""From exploring to testing: the leading histories as a config of plain scenarios."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from abcrf_local.exploring.answers import Features
+from abcrf_local.exploring.consensus import LIKELY, Arrow, arrows
+from abcrf_local.exploring.targets import LEAST_CHANGE, Head, Knowledge
+from abcrf_local.exploring.trees import Tree, children, newick
+from abcrf_local.popgen.demography.branches import members
+
+_MOST_TREES, _MOST_ROUTES, _LEAST_ROUTE = 3, 2, 0.2
+_ROWS_PER_MODEL, _LEAST_ROWS = 1000, 10_000
+Section = dict[str, Any]  # of a config, as it is written
+
+
+def leading_scenarios(found: Features, knowledge: Knowledge, config: Section) -> Section:
+    """`config` is that of `explore`. Trees, routes and a change in size become its factors."""
+    writer = _Writer(found, knowledge)
+    trees = [tree for tree, _ in found.trees[: min(max(len(found.credible_set), 2), _MOST_TREES)]]
+    shared = frozenset.intersection(*trees)
+    routes = arrows(found, shared, _LEAST_ROUTE)[:_MOST_ROUTES] or arrows(found, shared, 0)[:1]
+    factors = {**dict(map(writer.route, routes)), **writer.change_in_size()}
+    factors = {"tree": {newick(t, found.samples)[:-1]: writer.tree(t) for t in trees}} | factors
+    options = {k: v for k, v in config["options"].items() if k not in ("explore", "statistics")}
+    return {
+        "simulator": "coalescent",
+        "explored": True,
+        "n_simulations": max(_ROWS_PER_MODEL * math.prod(map(len, factors.values())), _LEAST_ROWS),
+        "options": options,
+        "priors": config["priors"] | dict(sorted(writer.priors.items())),
+        **{key: config[key] for key in ("derived", "conditions") if config[key]},
+        "factors": factors,
+    }
+
+
+class _Writer:
+    """Each tree says when a branch began, as `since_NAME`, so that other factors suit them all."""
+
+    def __init__(self, found: Features, knowledge: Knowledge) -> None:
+        self.found, self.knowledge, self.priors = found, knowledge, Section()
+        self.words = [re.sub(r"[^A-Za-z0-9]", "", name) for name in found.samples]
+        if len({*self.words} - {""}) < len(self.words):
+            self.words = [str(number + 1) for number in range(len(self.words))]
+        self.timed: set[int] = set()  # the branches whose beginning some factor needs
+
+    def tree(self, tree: Tree) -> Section:
+        prior, everyone = self.knowledge.prior, self.found.everyone
+        populations, events, derived = {}, [], {}
+        for clade in sorted([everyone, *tree], key=lambda each: (-each.bit_count(), each)):
+            word, parts, date = self._word(clade), children(tree, clade), self._oldest(clade)
+            if clade == everyone:
+                age = self._prior("root_age", "log_uniform", *prior["root_age"])
+            else:
+                parent = min(
+                    (c for c in (everyone, *tree) if c & clade == clade != c), key=int.bit_count
+                )
+                span = _less(self._until(parent), date)
+                age = f"{span} * {self._prior(f'depth_{word}', 'log_uniform', 0.02, 1)}"
+            derived[self._until(clade)] = age if date == "0" else f"{date} + {age}"
+            derived |= {
+                self._since(each): self._until(clade) for each in parts if each in self.timed
+            }
+            names = [*map(self._population, parts)]
+            events.append(
+                {"time": self._until(clade), "split": names, "from": self._population(clade)}
+            )
+            for each in (clade, *parts):
+                size = self._prior(f"N_{self._word(each)}", "log_uniform", *prior["sizes"])
+                populations[self._population(each)] = size
+        return {"derived": derived, "options": {"populations": populations, "events": events}}
+
+    def route(self, arrow: Arrow) -> tuple[str, Section]:
+        ends = arrow.donors, arrow.recipients
+        self.timed.update(ends)
+        name, (donor, recipient) = "_to_".join(map(self._word, ends)), map(self._population, ends)
+        since = f"min({', '.join(map(self._since, ends))})"
+        until = _latest([*map(self._until, ends)])
+        level: Section = {} if until == "0" else {"conditions": [f"{until} < {since}"]}
+        if arrow.is_lasting:
+            total = self._prior(f"migrants_{name}", "log_uniform", 0.08, 1.2)
+            flow = {
+                "from": donor,
+                "to": recipient,
+                "rate": f"min({total} / {_less(since, until)}, 0.2)",
+            }
+            return name, {f"no_{name}": {}, name: level | {"options": {"migration": [flow]}}}
+        time = f"{_less(since, until)} * {self._prior(f'when_{name}', 'uniform', 0.001, 0.8)}"
+        pulse = {
+            "time": time if until == "0" else f"{until} + {time}",
+            "pulse": recipient,
+            "from": donor,
+            "rate": self._prior(f"share_{name}", "uniform", 0.05, 0.45),
+        }
+        return name, {f"no_{name}": {}, name: level | {"options": {"events": [pulse]}}}
+
+    def change_in_size(self) -> Section:
+        """The most probable one, if it is likely."""
+        chances = self.found.heads[[Head.GROWTH, Head.DECLINE]].diagonal(axis1=1, axis2=2)
+        if chances.max() <= LIKELY:
+            return {}
+        is_decline, sample = map(int, np.unravel_index(chances.argmax(), chances.shape))
+        self.timed.add(tip := 1 << sample)
+        word, until = self._word(tip), self._until(tip)
+        time = f"{_less(self._since(tip), until)} * {self._prior(f'when_{word}', 'log_uniform', 0.03, 0.95)}"
+        factor = self._prior(f"factor_{word}", "log_uniform", LEAST_CHANGE, 20)
+        event = {
+            "time": time if until == "0" else f"{until} + {time}",
+            "resize": self._population(tip),
+            "size": f"N_{word} {'*' if is_decline else '/'} {factor}",
+        }
+        change = f"{word}_{'declined' if is_decline else 'grew'}"
+        return {
+            f"size_of_{word}": {f"{word}_constant": {}, change: {"options": {"events": [event]}}}
+        }
+
+    def _prior(self, name: str, kind: str, low: float, high: float) -> str:
+        self.priors[name] = {kind: [low, high]} if low < high else low
+        return name
+
+    def _word(self, branch: int) -> str:
+        return "_".join(self.words[each] for each in members(branch))
+
+    def _population(self, branch: int) -> str:
+        return " + ".join(self.found.names(branch))
+
+    def _since(self, branch: int) -> str:
+        return f"since_{self._word(branch)}"
+
+    def _until(self, branch: int) -> str:
+        return f"t_{self._word(branch)}" if branch.bit_count() > 1 else self._oldest(branch)
+
+    def _oldest(self, branch: int) -> str:
+        """The date of its oldest sample."""
+        dates = (self.knowledge.dates[each] for each in members(branch))
+        return _latest([date if re.fullmatch(r"[\w.]+", date) else f"({date})" for date in dates])
+
+
+def _latest(times: list[str]) -> str:
+    """The formula of the time that lies furthest back."""
+    times = [each for each in times if each != "0"] or ["0"]
+    return f"max({', '.join(times)})" if times[1:] else times[0]
+
+
+def _less(first: str, second: str) -> str:
+    return first if second == "0" else f"({first} - {second})"

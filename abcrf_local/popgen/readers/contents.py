@@ -1,0 +1,50 @@
+"""What a data file holds, for a command that has no config to say so."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from abcrf_local.errors import InputError
+from abcrf_local.popgen.filters.sites import Sites
+from abcrf_local.popgen.readers.fasta import is_fasta, names_in_fasta
+from abcrf_local.popgen.readers.genepop import is_genepop, read_genepop
+from abcrf_local.popgen.readers.population_map import populations_in_map
+from abcrf_local.popgen.readers.snp_file import read_snp_file
+from abcrf_local.popgen.readers.vcf import Vcf, is_vcf
+
+
+class Contents(NamedTuple):
+    marker_type: str
+    samples: list[str] | dict[str, Any]  # as a config writes them
+
+
+def contents_of(path: Path, population_map: Path | None, wanted: Sequence[str]) -> Contents:
+    """With the `wanted` samples, or else all."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; name a VCF, Genepop, FASTA or .snp file")
+    if (has_snps := is_vcf(path)) or is_fasta(path):
+        if population_map is None:
+            raise InputError(f"{path} does not name populations; give --population-map")
+        individuals = Vcf(path).individuals if has_snps else names_in_fasta(path)
+        samples = list(wanted) or populations_in_map(population_map, individuals)
+        return Contents("snp" if has_snps else "dna", samples)
+    if not is_genepop(path):
+        file = read_snp_file(path)
+        return Contents(
+            "pooled" if isinstance(file.content, Sites) else "snp", list(wanted or file.labels)
+        )
+    genepop = read_genepop(path)
+    n_alleles = max(np.count_nonzero(np.unique(each)) for each in genepop.genotypes)
+    kind = (
+        "dna"
+        if len(genepop.sequences) == len(genepop.loci)
+        else "snp"
+        if n_alleles <= 2
+        else "microsatellite"
+    )
+    labels = wanted or [str(number + 1) for number in range(len(genepop.pops))]
+    return Contents(
+        kind, {f"pop{each}" if each.isdecimal() else each: {"label": each} for each in labels}
+    )
