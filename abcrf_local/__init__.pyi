@@ -11,6 +11,7 @@ from .config.simulator import Context as Context
 from .config.simulator import Simulator as Simulator
 from .diyabc.conversion import convert_project as convert_project
 from .errors import InputError as InputError
+from .exploration import explore as explore
 from .focusing.runner import focus as focus
 from .import_export.export_table import export_table as export_table
 from .import_export.import_table import import_table as import_table

@@ -24,11 +24,12 @@ from abcrf_local.inference.choice.verdicts import Choice, choose_models
 from abcrf_local.parallel.threads import threads
 from abcrf_local.settings import EstimateSettings, FitSettings
 from abcrf_local.tables.observations.observations import Observations
-from abcrf_local.tables.selection import columns_by_name
+from abcrf_local.tables.selection import columns_by_name, select
 from abcrf_local.tables.table import Table
 
 if TYPE_CHECKING:
     from abcrf_local.config.simulator import Simulator
+    from abcrf_local.exploring.fitting import HistoryFit
     from abcrf_local.inference.choice.evaluation import Performance
     from abcrf_local.inference.estimation.estimates import Estimates
     from abcrf_local.inference.estimation.estimator import Replay
@@ -40,6 +41,19 @@ def fit(table: Table, settings: FitSettings, jobs: int | None = None) -> Fit:
     with threads(jobs) as count:
         fitted = fit_table(table, focused_statistics(table, settings), count)
         return focused_fit(fitted, count) if table.focus else fitted
+
+
+def fit_histories(table: Table, settings: FitSettings, jobs: int | None = None) -> "HistoryFit":
+    from abcrf_local.exploring import fitting
+
+    usual = FitSettings(seed=settings.seed, keep=settings.keep, drop=settings.drop)
+    for key in (key for key, value in vars(settings).items() if value != getattr(usual, key)):
+        raise InputError(f"the setting {key} does not apply to a table from `explore`; remove it")
+    with threads(jobs) as count:
+        rows = (
+            select(table, settings.keep, settings.drop) if settings.keep or settings.drop else table
+        )
+        return fitting.fit_histories(rows, settings.seed, count)
 
 
 def choose(

@@ -7,6 +7,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,11 +36,14 @@ from abcrf_local.staleness.fits import check_fit, located, origin_of_fit, reloca
 from abcrf_local.staleness.inputs import COMMAND, Inputs
 from abcrf_local.stamps import path_beside
 from abcrf_local.tables.hdf5 import file_kind
+from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.outputs import check_output
 from abcrf_local.tables.selection import select
-from abcrf_local.tables.table import Table, is_simulated
+from abcrf_local.tables.table import Table, is_explored, is_simulated
 
 if TYPE_CHECKING:
+    from abcrf_local.exploring.answers import Exploration
+    from abcrf_local.exploring.fitting import HistoryFit
     from abcrf_local.inference.choice.evaluation import Performance
     from abcrf_local.inference.estimation.estimates import Estimates
 
@@ -57,7 +61,7 @@ def fit(
     force: bool = False,
     allow_stale: bool = False,
     **options: Any,
-) -> Fit:
+) -> "Fit | HistoryFit":
     """Learn from a table. `options` are the fields of `FitSettings`, and override its config's.
 
     An earlier fit at `out` is replaced; any other file only with `force`. A fit from another
@@ -68,18 +72,24 @@ def fit(
         if options:
             raise InputError(f"{table} is a fit, whose settings stay; give a table to change them")
         return _save_again(Path(table), out, jobs, force)
-    loaded = inputs.table(table)
+    loaded = inputs.table(table, needs_models=False)
     if out is not None:
         check_output(out, inputs.files, force, kind="fit")
     origin = origin_of_fit(loaded, inputs.config, options, None if out is None else Path(out))
-    fitted = analysis.fit(inputs.weighted(loaded), inputs.settings(options), jobs)
+    fitted: Fit | HistoryFit
+    if is_explored(loaded.metadata):
+        fitted = analysis.fit_histories(loaded, inputs.settings(options), jobs)
+    else:
+        fitted = analysis.fit(inputs.weighted(loaded), inputs.settings(options), jobs)
     fitted.provenance.update(inputs.record, origin=origin)
     if out is not None:
         fit_file.write_fit(out, fitted)
     return fitted
 
 
-def _save_again(path: Path, out: Location | None, jobs: int | None, force: bool) -> Fit:
+def _save_again(
+    path: Path, out: Location | None, jobs: int | None, force: bool
+) -> "Fit | HistoryFit":
     if out is None:
         return read_fit(path, jobs)
     check_output(out, [path], force, kind="fit")
@@ -91,7 +101,7 @@ def _save_again(path: Path, out: Location | None, jobs: int | None, force: bool)
     return fitted
 
 
-def read_fit(path: Location, jobs: int | None = None) -> Fit:
+def read_fit(path: Location, jobs: int | None = None) -> "Fit | HistoryFit":
     """Load a fit that `fit` saved."""
     fitted = fit_file.read_fit(path, jobs)
     return replace(fitted, provenance=relocated(fitted.provenance, Path(path)))
@@ -99,7 +109,7 @@ def read_fit(path: Location, jobs: int | None = None) -> Fit:
 
 def choose(
     observations: Any = DEFAULT_OBSERVATIONS,
-    fit: Fit | Location = DEFAULT_FIT,
+    fit: "Fit | HistoryFit | Location" = DEFAULT_FIT,
     *,
     out: Location | None = "results",
     report: bool = True,
@@ -108,23 +118,26 @@ def choose(
     jobs: int | None = None,
     force: bool = False,
     allow_stale: bool = False,
-) -> Choice:
+) -> "Choice | Exploration":
     """Posterior probabilities for a file, mapping, data frame or array of observed statistics.
 
     `seed` grows other trees around the observations than the fit's own seed would.
     """
     inputs = Inputs(allow_stale)
-    if isinstance(fit, Fit):
-        inputs.fit(None, fit.provenance)
-    else:  # before a fit from another release is learned again
+    if isinstance(fit, str | PathLike):  # before a fit from another release is learned again
         inputs.fit(fit, relocated(fit_file.read_provenance(fit), Path(fit)))
-    fitted = fit if isinstance(fit, Fit) else read_fit(fit, jobs)
-    if seed is not None:
-        fitted = fitted.reseeded(seed)
+        fitted = read_fit(fit, jobs)
+    else:
+        inputs.fit(None, (fitted := fit).provenance)
     metadata = inputs.config.presented(fitted.provenance["table"])
     fitted = replace(fitted, provenance=fitted.provenance | {"table": metadata})
-    observed = inputs.observations(observations, fitted.table.statistic_names, metadata)
+    names = fitted.table.statistic_names if isinstance(fitted, Fit) else fitted.statistic_names
+    observed = inputs.observations(observations, names, metadata)
     check_choice_folder(out, report, full_report, inputs.files, force)
+    if not isinstance(fitted, Fit):
+        return _explored(fitted, observed, inputs.record, out, report)
+    if seed is not None:
+        fitted = fitted.reseeded(seed)
     choice = analysis.choose(fitted, observed, jobs, _remedy(fitted, observations, len(observed)))
     choice.provenance.update(inputs.record)
     choice.add(SoundGenotypes().run(inputs.record.get("data") or {}))
@@ -139,6 +152,22 @@ def choose(
             with threads(jobs) as count:
                 write_choice_report(folder, choice, result, explain(choice, full_report, count))
     return choice
+
+
+def _explored(
+    fitted: "HistoryFit", observed: Observations, record: dict, out: Location | None, report: bool
+) -> "Exploration":
+    from abcrf_local.exploring.answers import explore_observations
+    from abcrf_local.exploring.page import write_exploration
+
+    with threads(1):
+        found = explore_observations(fitted, observed)
+    found.provenance.update(record)
+    found.add(SoundGenotypes().run(record.get("data") or {}))
+    if out is not None:
+        with files.replacing_results(Path(out)) as folder:
+            write_exploration(folder, found, report)
+    return found
 
 
 def _remedy(fitted: Fit, source: Any, n_observations: int) -> str:
@@ -287,7 +316,8 @@ def _fit_for(
     table: Table, models: list[str], settings: FitSettings, saved: Path | None, jobs: int | None
 ) -> Fit:
     """A fit that holds these models: the saved one if it does."""
-    if saved and set(models) <= set((fitted := read_fit(saved, jobs)).table.models):
+    fitted = saved and read_fit(saved, jobs)
+    if isinstance(fitted, Fit) and set(models) <= set(fitted.table.models):
         return fitted
     if not set(models) <= set(subset(table, settings)[0].models):
         if settings.model_prior:

@@ -8,7 +8,7 @@ import logging
 import shlex
 from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import h5py
 import numpy as np
@@ -25,6 +25,9 @@ from abcrf_local.tables.hdf5 import create_hdf5, open_hdf5, read_json, write_arr
 from abcrf_local.tables.store import read_focus, write_focus
 from abcrf_local.tables.table import Table
 
+if TYPE_CHECKING:
+    from abcrf_local.exploring.fitting import HistoryFit
+
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 4
@@ -38,7 +41,13 @@ def _cached(kind: type[Fit]) -> list[Field]:
     return [each for each in fields(kind) if each.name not in ("table", "comparison", "provenance")]
 
 
-def write_fit(path: str | Path, fit: Fit) -> None:
+def write_fit(path: str | Path, fit: "Fit | HistoryFit") -> None:
+    if not isinstance(fit, Fit):
+        from abcrf_local.exploring.fit_file import write_histories
+
+        with create_hdf5(path, "fit", FORMAT_VERSION) as file:
+            write_histories(file, fit)
+        return
     summary = describe_fit(fit)
     del summary["confusion"]
     summary["warnings"] = [warning["code"] for warning in summary["warnings"]]
@@ -67,9 +76,13 @@ def write_fit(path: str | Path, fit: Fit) -> None:
             write_array(cache, str(number), array)
 
 
-def read_fit(path: str | Path, jobs: int | None = None) -> Fit:
+def read_fit(path: str | Path, jobs: int | None = None) -> "Fit | HistoryFit":
     """Load a fit that `fit` saved. One from another release is fitted again, from its own rows."""
     with open_hdf5(path, "fit", FORMAT_VERSION) as file:
+        if "networks" in file:
+            from abcrf_local.exploring.fit_file import read_histories
+
+            return read_histories(file)
         inputs = upgrade.fit_inputs(file)
         rows: dict[str, Any] = upgrade.fit_rows(file, _ROWS)
         provenance, counts = inputs["provenance"], np.bincount(rows["labels"])

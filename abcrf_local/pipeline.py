@@ -28,6 +28,7 @@ from abcrf_local.tables.store import read_header
 
 if TYPE_CHECKING:
     from abcrf_local.config.document import Config, ConfigSource
+    from abcrf_local.exploring.answers import Exploration
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ def run(
     force: bool = False,
     allow_stale: bool = False,
     **options: Any,
-) -> Choice:
+) -> "Choice | Exploration":
     """`simulate`, `fit` and `choose`, in the current folder. `options` are those of `fit`.
 
     `focus` adds that many simulations near the observation. `force` replaces the fit and the

@@ -19,10 +19,12 @@ ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "abcrf_local"
 LAYERS = [
     "cli",
+    "exploration",
     "pipeline",
     "api",
     "fit_file",
     "analysis",
+    "exploring",
     "focusing",
     "staleness",
     "report",

@@ -1,4 +1,4 @@
-"""`fit`, `choose`, `evaluate`, `estimate` and `run`."""
+"""`fit`, `choose`, `evaluate`, `estimate`, `run` and `explore`."""
 
 import logging
 from dataclasses import asdict
@@ -57,7 +57,7 @@ def fit(table: Path, out: Path, as_json: bool, **given: Any) -> None:
     from abcrf_local.inference.choice.verdicts import describe_fit
 
     fitted = abcrf_local.fit(table, out=out, **given)
-    result = describe_fit(fitted)
+    result = describe_fit(fitted) if isinstance(fitted, abcrf_local.Fit) else dict(fitted.summary)
     if stale := fitted.provenance.get("stale"):
         result["stale"] = stale
     _conclude(result, summaries.fit_summary(result), as_json, out)
@@ -165,3 +165,63 @@ def run(config: Path, out: Path, as_json: bool, **given: Any) -> None:
     """
     result = abcrf_local.run(config, out=out, **given).to_json()
     _conclude(result, summaries.choice_summary(result), as_json, out)
+
+
+def _names(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    return [name.strip() for each in given for name in each.split(",") if name.strip()]
+
+
+@click.command()
+@click.argument("data", type=options.FILE, required=False)
+@click.option("--population-map", type=options.FILE, help="Each individual and its population.")
+@click.option(
+    "--samples",
+    metavar="NAMES",
+    multiple=True,
+    callback=_names,
+    help="The populations to use.  [default: all]",
+)
+@click.option(
+    "--outgroup",
+    metavar="NAMES",
+    multiple=True,
+    callback=_names,
+    help="Those on one side of the root.",
+)
+@click.option(
+    "--events", type=click.FloatRange(0, 10), help="How many events of gene flow you expect."
+)
+@click.option(
+    "-n", "--n-simulations", type=click.IntRange(min=200), help="Random histories to simulate."
+)
+@click.option(
+    "--prepare", is_flag=True, help="Write the config and show the data, but do not simulate."
+)
+@options.out("results", options.FOLDER, "The folder to write.")
+@_report
+@options.seed
+@options.jobs
+@options.writing
+def explore(data: Path | None, out: Path, as_json: bool, **given: Any) -> None:
+    """From genotypes to the probabilities of trees, gene flow and changes in size.
+
+    It writes abclocal.yaml, reference.h5, fit.h5, the results, and the leading histories as
+    scenarios.yaml. Without DATA it goes on with abclocal.yaml. --force replaces a config that
+    differs, and simulations that no longer match it.
+
+    \b
+    Example:
+      abclocal explore birds.vcf.gz --population-map populations.txt --outgroup crow
+    """
+    seen: dict[str, Any] = {}
+
+    def show(provenance: dict[str, Any]) -> None:
+        seen.update(provenance)
+        if "f_statistics" in provenance and not as_json:
+            click.echo(summaries.data_summary(provenance["f_statistics"]) + "\n")
+
+    if found := abcrf_local.explore(data, out=out, on_data=show, **given):
+        result = found.to_json()
+        _conclude(result, summaries.choice_summary(result), as_json, out)
+    else:
+        options.show({"data": seen}, f"Edit {DEFAULT_CONFIG}, and run `abclocal explore`.", as_json)

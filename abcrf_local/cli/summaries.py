@@ -8,7 +8,9 @@ from typing import Any
 from abcrf_local.report.wording import (
     bayes_factor,
     estimated,
+    history_sentence,
     interval,
+    nearest_zero,
     percent,
     probability,
     remark,
@@ -19,6 +21,7 @@ from abcrf_local.report.wording import (
 
 _SCREEN = 16  # lines for the observations
 _WIDTH = 100
+_MOST_TESTS = 5
 
 Result = Mapping[str, Any]
 
@@ -37,7 +40,52 @@ def _simulations(result: Result) -> str:
     return f"{n_rows:,} simulations" + f" ({n_effective:,} independent)" * (n_effective < n_rows)
 
 
+def data_summary(found: Result) -> str:
+    """Of `f_statistics`: all FST, and the f3 and f4 that speak most for admixture."""
+
+    def tested(title: str, entries: Sequence[Result], form: str) -> list[str]:
+        rows = [[form.format(*e["samples"]), f"{e['value']:.5f}", f"{e['z']:.1f}"] for e in entries]
+        return [columns([[title, "value", "Z"], *rows[:_MOST_TESTS]])] if rows else []
+
+    fst = {tuple(each["samples"]): f"{each['value']:.3f}" for each in found["fst"]}
+    names = list(dict.fromkeys(name for pair in fst for name in pair))
+    rows = [[b, *(fst.get((a, b), "") for a in names[:-1])] for b in names[1:]]
+    return "\n\n".join([
+        columns([["FST", *names[:-1]], *rows]),
+        *tested("lowest f3", sorted(found["f3"], key=lambda each: each["z"]), "{}; {}, {}"),
+        *tested("f4 least like a tree", nearest_zero(found["f4"]), "{}, {}; {}, {}"),
+    ])  # fmt: skip
+
+
+def _histories_fitted(result: Result) -> str:
+    record = result["held_out"]
+    line = f"{result['n_rows']:,} random histories, of {result['n_statistics']:,} statistics"
+    if result["samples"][2:]:
+        line += f"; the rooted tree is right for {percent(record['tree_right'])} of those held out"
+    return line
+
+
+def _history(observation: Result) -> str:
+    headline = f"{observation['name']}: {history_sentence(observation)}"
+    named = [
+        *((f"clade {', '.join(e['samples'])}", e) for e in observation["clades"]),
+        *(
+            (f"gene flow from {e['from'] or 'an unsampled source'} to {e['to']}", e)
+            for e in observation["gene_flow"]
+        ),
+        *(
+            (f"{key} of {e['sample']}", e)
+            for key in ("growth", "decline")
+            for e in observation[key]
+        ),
+    ]
+    rows = [[words, probability(e["probability"])] for words, e in named if e["probability"] > 0.3]
+    return f"{headline}\n{columns(rows)}" if rows and observation["supported"] else headline
+
+
 def fit_summary(result: Result) -> str:
+    if result["method"] == "explore":
+        return _histories_fitted(result)
     prior = ", ".join(f"{name}={weight:.3g}" for name, weight in result["model_prior"].items())
     lines = [
         f"Method {result['method']}, axes {result['axes']}, {result['n_trees']} trees; "
@@ -66,6 +114,9 @@ def fit_summary(result: Result) -> str:
 
 def choice_summary(result: Result) -> str:
     observations = result["observations"]
+    if result["method"] == "explore":
+        rest = [f"… and {len(observations) - 3:,} more"] if observations[3:] else []
+        return "\n\n".join([fit_summary(result), *map(_history, observations[:3]), *rest])
     if len(observations) == 1 or len(observations) * (len(result["models"]) + 3) <= _SCREEN:
         return "\n\n".join([fit_summary(result), *map(_verdict, observations)])
     rows = [
@@ -102,6 +153,8 @@ def _verdict(observation: Result) -> str:
     lines = [headline, columns([header, *rows])]
     if len(ranked) > len(rows):
         lines.append(f"  … and {len(ranked) - len(rows)} less probable")
+    for factor, levels in observation.get("factors", {}).items():
+        lines.append(f"  {factor}: {', '.join(f'{k} {probability(p)}' for k, p in levels.items())}")
     if background := observation.get("background"):
         if plain := background["as_written"]:
             best = max(plain, key=plain.get)

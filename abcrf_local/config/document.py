@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
 
+from abcrf_local.config.factors import crossed
 from abcrf_local.config.roles import Shapes
 from abcrf_local.config.validation import Options, parse_options
 from abcrf_local.config.yaml_reader import read_yaml
@@ -60,6 +61,8 @@ class ModelSection(_Section):
 
     weight: Annotated[float, Field(gt=0), _NUMBER, Shapes.FIT] = 1.0
     """The model's prior probability, relative to the other models' weights."""
+    levels: Annotated[dict[str, str], Shapes.PRESENTATION] = Field(default_factory=dict)
+    """The alternative that it takes of each factor; `factors` fills this in."""
 
 
 _FIT_FIELDS: dict[str, Any] = {
@@ -83,6 +86,12 @@ class Document(_Section):
 
     models: Annotated[dict[str, ModelSection], Field(min_length=1, max_length=MAX_MODELS)]
     """The models to compare, by name."""
+    factors: Annotated[dict[str, dict[str, ModelSection]], Shapes.ROWS] = Field(
+        default_factory=dict, exclude=True
+    )
+    """In place of `models`: for each factor its alternatives, which are crossed."""
+    explored: Annotated[bool, Shapes.PRESENTATION] = False
+    """Whether `explore` found the models in the same data, which the report then says."""
     seed: Annotated[int, Field(ge=0), _NUMBER, Shapes.RUN] = 1
     """Seed of the simulations."""
     n_simulations: Annotated[int, Field(ge=1, le=MAX_SIMULATIONS), _NUMBER, Shapes.RUN] = 10_000
@@ -166,6 +175,15 @@ def load_config(source: ConfigSource = DEFAULT_CONFIG) -> Config:
 
 def parse_config(content: Any, name: str, path: Path) -> Config:
     """Validate the content of the config at `path`."""
+    if isinstance(content, dict) and content.get("factors"):
+        if content.get("models"):
+            raise InputError(f"{name}: `factors` are crossed to make the `models`; remove one")
+        factors = parse_options(Document, content | {"models": {"any": {}}}, f"{name}:").factors
+        written = {
+            factor: {level: each.model_dump(exclude_unset=True) for level, each in levels.items()}
+            for factor, levels in factors.items()
+        }
+        content = content | {"factors": {}, "models": crossed(written, f"{name}: factors")}
     config = Config(name, path, parse_options(Document, content, f"{name}:"))
     for model in config.models:
         if not model.strip() or not model.isprintable():

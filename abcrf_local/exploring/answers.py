@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from abcrf_local.checks import Check, Outcome
-from abcrf_local.errors import InputError, listing
-from abcrf_local.exploring.fitting import CREDIBLE, MOST_TREES, SURE, HistoryFit, Posterior
+from abcrf_local.errors import InputError
+from abcrf_local.exploring.fitting import CREDIBLE, MOST_TREES, Calibrated, HistoryFit, Posterior
 from abcrf_local.exploring.targets import Head
 from abcrf_local.exploring.trees import Tree, newick, proper_clades
+from abcrf_local.facts import members
 from abcrf_local.inference.diagnostics import Diagnostic, keep_outcome
-from abcrf_local.popgen.demography.branches import members
 from abcrf_local.tables.observations.observations import Observations
 
 FORMAT_VERSION = 1
@@ -132,20 +132,11 @@ class Exploration:
         """The content of `result.json`."""
         return {
             "format_version": FORMAT_VERSION,
-            **describe_histories(self.fit),
+            **self.fit.summary,
             "checks": [outcome.to_json() for outcome in self.checks],
             **self.provenance,
             "observations": [each.to_json() for each in self.observations],
         }
-
-
-def describe_histories(fit: HistoryFit) -> dict[str, Any]:
-    """What `fit` prints, and what each result begins with."""
-    outcome = Calibrated().run(fit)
-    doubts = (
-        [{"code": outcome.code, "message": outcome.warning}] if outcome and outcome.warning else []
-    )
-    return fit.summary | {"warnings": doubts}
 
 
 def explore_observations(fit: HistoryFit, observed: Observations) -> Exploration:
@@ -166,7 +157,7 @@ def explore_observations(fit: HistoryFit, observed: Observations) -> Exploration
     exploration = Exploration(fit, found)
     exploration.add(WithinPrior().run(exploration))
     exploration.add(TreeLike().run(exploration))
-    exploration.add(Calibrated().run(fit))
+    exploration.add(Calibrated().run(fit.summary["held_out"]))
     return exploration
 
 
@@ -208,24 +199,3 @@ class TreeLike(_OfObservations):
             "neighbours may all have exchanged migrants for long, as stepping stones do; clades "
             "then show who is near whom, and not who split from whom",
         )
-
-
-class Calibrated(Check[HistoryFit]):
-    code, question = "poorly-calibrated", "Did confident claims hold in held-out simulations?"
-
-    def run(self, fit: HistoryFit) -> Outcome | None:
-        record = fit.summary["held_out"]["features"]
-        n_sure, n_true = (
-            sum(each[key] for each in record.values()) for key in ("n_sure", "n_sure_and_true")
-        )
-        if not n_sure:
-            return None
-        poor = [
-            kind.replace("_", " ")
-            for kind, each in record.items()
-            if each["n_sure_and_true"]
-            < SURE * each["n_sure"] - 2 * np.sqrt(SURE * (1 - SURE) * each["n_sure"])
-        ]
-        warning = poor and f"claims of {listing(poor)} were too often false; simulate more"
-        answer = f"Of {n_sure:,} claims over {SURE}, {n_true / n_sure:.1%} were true."
-        return self.outcome(not poor, answer, warning=warning or "")

@@ -11,7 +11,7 @@ from abcrf_local.exploring.answers import Features
 from abcrf_local.exploring.fitting import SURE
 from abcrf_local.exploring.targets import Head
 from abcrf_local.exploring.trees import Tree, children, proper_clades
-from abcrf_local.popgen.demography.branches import members
+from abcrf_local.facts import members
 from abcrf_local.report.wording import probability
 
 LIKELY = 0.5

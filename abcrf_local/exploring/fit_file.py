@@ -3,37 +3,32 @@
 It holds the networks and not the rows, so another network needs another format version.
 """
 
-from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from abcrf_local.exploring.answers import describe_histories
 from abcrf_local.exploring.fitting import HistoryFit
 from abcrf_local.exploring.inputs import Inputs, Reach
 from abcrf_local.exploring.targets import Knowledge
-from abcrf_local.tables.hdf5 import create_hdf5, read_json, write_array, write_json
-
-_VERSION = 4
+from abcrf_local.tables.hdf5 import read_json, write_array, write_json
 
 
-def write_histories(path: str | Path, fit: HistoryFit) -> None:
-    summary = describe_histories(fit)
+def write_histories(file: h5py.File, fit: HistoryFit) -> None:
+    summary = fit.summary
     groups = {"scaling": vars(fit.inputs), "reach": vars(fit.reach)}
     groups |= {f"networks/{number}": each for number, each in enumerate(fit.networks)}
-    with create_hdf5(path, "fit", _VERSION) as file:
-        write_json(
-            file, "summary", summary | {"warnings": [w["code"] for w in summary["warnings"]]}
-        )
-        write_json(
-            file, "inputs", {"statistic_names": fit.statistic_names, "provenance": fit.provenance}
-        )
-        write_array(file, "calibration", fit.calibration)
-        for name, arrays in groups.items():
-            group = file.create_group(name)
-            for key, array in arrays.items():
-                write_array(group, key, array)
+    write_json(file, "summary", summary | {"warnings": [w["code"] for w in summary["warnings"]]})
+    write_json(
+        file,
+        "inputs",
+        {"statistic_names": fit.statistic_names, "summary": summary, "provenance": fit.provenance},
+    )
+    write_array(file, "calibration", fit.calibration)
+    for name, arrays in groups.items():
+        group = file.create_group(name)
+        for key, array in arrays.items():
+            write_array(group, key, array)
 
 
 def read_histories(file: h5py.File) -> HistoryFit:
@@ -48,6 +43,6 @@ def read_histories(file: h5py.File) -> HistoryFit:
         [*map(arrays, file["networks"].values())],
         Reach(**arrays(file["reach"])),
         file["calibration"][...],
-        read_json(file, "summary"),
+        inputs["summary"],
         inputs["provenance"],
     )

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_expit, logit
 
-from abcrf_local.errors import InputError
+from abcrf_local.checks import Check, Outcome
+from abcrf_local.errors import InputError, listing
 from abcrf_local.exploring.inputs import Inputs, Reach
 from abcrf_local.exploring.network import Pass, Weights
 from abcrf_local.exploring.targets import Head, Knowledge, Targets, pooled
@@ -116,6 +117,8 @@ def fit_histories(table: Table, seed: int, jobs: int) -> HistoryFit:
     fit = HistoryFit(knowledge, table.statistic_names, inputs, networks, reach, np.empty(0))
     outputs = fit.outputs(values)
     fit = replace(fit, calibration=_calibration(*outputs, targets, knowledge))
+    record = _record(fit.posterior(*outputs), targets)
+    doubt = Calibrated().run(record)
     summary = {
         "method": "explore",
         "samples": list(knowledge.samples),
@@ -123,7 +126,10 @@ def fit_histories(table: Table, seed: int, jobs: int) -> HistoryFit:
         "n_rows": len(rows) + len(held_out),
         "n_statistics": len(inputs.used),
         "n_held_out": len(held_out),
-        "held_out": _record(fit.posterior(*outputs), targets),
+        "held_out": record,
+        "warnings": [{"code": doubt.code, "message": doubt.warning}]
+        if doubt and doubt.warning
+        else [],
     }
     return replace(
         fit, summary=summary, provenance={"table": table.metadata, "versions": versions()}
@@ -178,3 +184,24 @@ def _record(posterior: Posterior, targets: Targets) -> dict[str, Any]:
             for kind, (chances, truths) in claims.items()
         },
     }
+
+
+class Calibrated(Check[dict[str, Any]]):
+    code, question = "poorly-calibrated", "Did confident claims hold in held-out simulations?"
+
+    def run(self, held_out: dict[str, Any]) -> Outcome | None:
+        record = held_out["features"]
+        n_sure, n_true = (
+            sum(each[key] for each in record.values()) for key in ("n_sure", "n_sure_and_true")
+        )
+        if not n_sure:
+            return None
+        poor = [
+            kind.replace("_", " ")
+            for kind, each in record.items()
+            if each["n_sure_and_true"]
+            < SURE * each["n_sure"] - 2 * np.sqrt(SURE * (1 - SURE) * each["n_sure"])
+        ]
+        warning = poor and f"claims of {listing(poor)} were too often false; simulate more"
+        answer = f"Of {n_sure:,} claims over {SURE}, {n_true / n_sure:.1%} were true."
+        return self.outcome(not poor, answer, warning=warning or "")

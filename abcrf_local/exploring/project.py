@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from abcrf_local.config.data_files import matching_files
-from abcrf_local.config.document import parse_config
+from abcrf_local.config.document import Config, parse_config
+from abcrf_local.config.factors import Section
 from abcrf_local.config.models import build_simulators
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography.explore_options import USUAL_AGES, USUAL_SIZES
@@ -17,7 +20,6 @@ from abcrf_local.popgen.simulator import Coalescent
 from abcrf_local.popgen.study import Study
 from abcrf_local.settings import DEFAULT_CONFIG
 
-_MODEL = "histories"
 _MOST_SNPS, _MOST_INDIVIDUALS = 5000, 20  # a simulation's time grows with both
 _WIDEST = 100  # the ratio of the root's greatest age to its least
 _MUTATIONS: dict[str, dict[str, Any]] = {
@@ -44,65 +46,96 @@ def as_yaml(content: Mapping[str, Any]) -> str:
     )
 
 
-def draft_config(
+def config_text(content: Section) -> str:
+    return _HEADING + as_yaml(content)
+
+
+def draft(
     data: str | Path,
     population_map: str | Path | None,
     samples: Sequence[str],
     outgroup: Sequence[str],
     events: float | None,
-) -> str:
-    """For the current folder. The data set the prior's scale, and favour no history."""
+) -> Section:
+    """For the current folder, before the genotypes are read."""
     first = next(iter(matching_files(Path(), str(data))), Path(data))
-    contents = contents_of(first, None if population_map is None else Path(population_map), samples)
-    priors = _MUTATIONS.get(contents.marker_type, {})
-    markers: dict[str, Any] = {"type": contents.marker_type} | {name: name for name in priors}
-    known = {"outgroup": list(outgroup) or None, "events": events}
-    explore: dict[str, Any] = {key: value for key, value in known.items() if value is not None}
-    source: dict[str, Any] = {"file": str(data)}
-    if population_map is not None:
+    wanted = list(dict.fromkeys([*samples, *outgroup])) if samples else []
+    kind, found = contents_of(first, Path(population_map) if population_map else None, wanted)
+    priors, known = _MUTATIONS.get(kind, {}), {"outgroup": list(outgroup) or None, "events": events}
+    source: Section = {"file": str(data)}
+    if population_map:
         source["population_map"] = str(population_map)
-    if contents.marker_type in ("snp", "dna"):
+    if kind in ("snp", "dna"):
         source["individuals"] = {"most": _MOST_INDIVIDUALS}
-    options = {"samples": contents.samples, "data": source, "markers": markers, "explore": explore}
-    content = {
+    options = {
+        "samples": found,
+        "data": source,
+        "markers": {"type": kind} | {name: name for name in priors},
+        **({} if priors else {"statistics": ["pairs", "fis"] if kind == "snp" else ["pairs"]}),
+        "explore": {key: value for key, value in known.items() if value is not None},
+    }
+    return {
         "simulator": "coalescent",
-        "n_simulations": _rows_for(len(contents.samples)),
+        "n_simulations": _rows_for(len(found)),
         "options": options,
         **({"priors": priors} if priors else {}),
-        "models": {_MODEL: {}},
+        "models": {"histories": {}},
     }
-    config = parse_config(content, DEFAULT_CONFIG, Path(DEFAULT_CONFIG).absolute())
-    simulator = build_simulators(config)[_MODEL]
-    assert isinstance(simulator, Coalescent)
-    study = simulator.study
-    if not priors and len(study.sets[0].observed.sites) > _MOST_SNPS:
-        markers["count"] = _MOST_SNPS
-    explore |= {"root_age": root_ages(_greatest_fst(study)), "sizes": [*map(round, USUAL_SIZES)]}
-    return _HEADING + as_yaml(content)
+
+
+def lacks_scale(content: Any) -> bool:
+    options = content.get("options") if isinstance(content, dict) else None
+    explore = options.get("explore") if isinstance(options, dict) else None
+    return isinstance(explore, dict) and "root_age" not in explore
+
+
+def is_draft(text: str) -> bool:
+    """Whether `explore` wrote this, and then could not read the data."""
+    return text.startswith(_HEADING) and "root_age" not in text
+
+
+def study_of(config: Config) -> Study:
+    simulator = next(iter(build_simulators(config).values()))
+    if not isinstance(simulator, Coalescent) or simulator.settings.explore is None:
+        raise InputError(f"{config.name} has no `options.explore`; use `abclocal run` for it")
+    if not simulator.study.has_data:
+        raise InputError(f"{config.name} names no data; name a file under `options.data`")
+    return simulator.study
+
+
+def scaled(content: Section) -> Section:
+    """With the keys that the genotypes set, none of which favours any history."""
+    study = study_of(parse_config(content, DEFAULT_CONFIG, Path(DEFAULT_CONFIG).absolute()))
+    options = deepcopy(content["options"])
+    explore, markers = options["explore"], options.get("markers", {})
+    sizes = explore.setdefault("sizes", [*map(round, USUAL_SIZES)])
+    explore["root_age"] = root_ages(_pairwise_fst(study), math.sqrt(math.prod(sizes)))
+    if markers.get("type") in ("snp", "pooled") and len(study.sets[0].observed.sites) > _MOST_SNPS:
+        markers.setdefault("count", _MOST_SNPS)
+    return content | {"options": options}
 
 
 def _rows_for(n_samples: int) -> int:
     return {2: 15_000, 3: 30_000, 4: 40_000}.get(n_samples, 50_000)
 
 
-def _greatest_fst(study: Study) -> float:
-    if found := study.f_statistics():
-        return max(each["value"] for each in found["fst"])
-    named = zip(study.statistic_names, study.observed_statistics(), strict=True)
-    values = [
-        float(value)
-        for name, value in named
-        if name.startswith(("FST_", "HST_")) and value == value
+def _pairwise_fst(study: Study) -> list[float]:
+    named = zip(study.statistic_names, study.observed_statistics().tolist(), strict=True)
+    values = [each["value"] for each in study.f_statistics.get("fst", ())] or [
+        value for name, value in named if name.startswith(("FST_", "HST_")) and math.isfinite(value)
     ]
     if not values:
         raise InputError(f"{study.sets[0].setup.options.data.file} has too few loci to explore")
-    return max(values)
+    return values
 
 
-def root_ages(fst: float) -> list[int]:
-    """The usual range, stretched until it holds half and twice the age that this FST suggests."""
-    fst = min(max(fst, 0.002), 0.98)
-    age = 2 * math.sqrt(math.prod(USUAL_SIZES)) * fst / (1 - fst)
-    low, high = min(USUAL_AGES[0], age / 2), max(USUAL_AGES[1], 2 * age)
-    ends = max(low, 2 * age / _WIDEST), min(high, _WIDEST * age / 2)
-    return [round(float(f"{each:.2g}")) for each in ends]
+def root_ages(fst: Sequence[float], size: float) -> list[int]:
+    """The usual range, stretched until it holds half and twice the age that the FST suggest.
+
+    One small population makes some FST great, so only their mean can make the root older.
+    """
+    ends = np.clip([np.mean(fst), max(fst)], 0.002, 0.98)
+    by_mean, by_greatest = 2 * size * ends / (1 - ends)
+    low, high = min(USUAL_AGES[0], by_greatest / 2), max(USUAL_AGES[1], 2 * by_mean)
+    low, high = max(low, 2 * by_mean / _WIDEST), min(high, _WIDEST * by_greatest / 2)
+    return [round(float(f"{each:.2g}")) for each in (low, high)]

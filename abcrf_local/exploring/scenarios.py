@@ -2,19 +2,18 @@
 
 import math
 import re
-from typing import Any
 
 import numpy as np
 
+from abcrf_local.config.factors import Section
 from abcrf_local.exploring.answers import Features
 from abcrf_local.exploring.consensus import LIKELY, Arrow, arrows
 from abcrf_local.exploring.targets import LEAST_CHANGE, Head, Knowledge
 from abcrf_local.exploring.trees import Tree, children, newick
-from abcrf_local.popgen.demography.branches import members
+from abcrf_local.facts import members
 
 _MOST_TREES, _MOST_ROUTES, _LEAST_ROUTE = 3, 2, 0.2
 _ROWS_PER_MODEL, _LEAST_ROWS = 1000, 10_000
-Section = dict[str, Any]  # of a config, as it is written
 
 
 def leading_scenarios(found: Features, knowledge: Knowledge, config: Section) -> Section:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from abcrf_local.exploring.trees import Trees, proper_clades
+from abcrf_local.facts import clade_names
 from abcrf_local.popgen.demography.random_histories import is_compatible
 from abcrf_local.tables.table import TableMetadata
 
@@ -90,7 +91,7 @@ class Targets(NamedTuple):
         heads[Head.SPLIT] -= np.nanmax(heads[Head.SPLIT], axis=(0, 1))
         heads[Head.ANY_ROUTE, 0, 0] = np.nanmax(heads[Head.ROUTE], axis=(0, 1))
         heads[Head.WIDESPREAD, 0, 0] = fact["widespread"]
-        clades = np.array([fact[f"clade:{number}"] for number in range(n - 2)], int)
+        clades = np.array([fact[name] for name in clade_names(n)], int)
         return cls(heads, clades.reshape(n - 2, len(facts)))
 
     def take(self, rows: np.ndarray) -> "Targets":

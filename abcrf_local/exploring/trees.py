@@ -11,8 +11,8 @@ from itertools import count, islice
 
 import numpy as np
 
+from abcrf_local.facts import members
 from abcrf_local.jit import kernel
-from abcrf_local.popgen.demography.branches import members
 
 Tree = frozenset[int]  # its clades of two samples or more, short of all
 _STRONGEST = 40.0  # score; products of a tree's weights must stay finite

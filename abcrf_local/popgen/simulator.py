@@ -17,6 +17,7 @@ from abcrf_local.errors import InputError, listing
 from abcrf_local.popgen.demography.background import Background, Written
 from abcrf_local.popgen.demography.branches import clades
 from abcrf_local.popgen.demography.events import Demography, with_differing_loci
+from abcrf_local.popgen.demography.explored import ExploredScenario
 from abcrf_local.popgen.demography.history import History
 from abcrf_local.popgen.demography.rivals import rival_of
 from abcrf_local.popgen.demography.scenario import Scenario, WrittenScenario
@@ -66,6 +67,10 @@ class Coalescent(Simulator):
 
             path = context.folder / settings.demes
             self.scenario = DemesScenario(path, settings, self.formulas, place)
+        elif settings.explore is not None:
+            if "background" in options:
+                raise self.setup.fault("background", "`explore` has one of its own; remove this")
+            self.scenario = ExploredScenario(settings, settings.explore, place)
         else:
             self.scenario = WrittenScenario(settings, self.formulas, place)
         self._scenarios = [self.scenario]
@@ -140,6 +145,8 @@ class Coalescent(Simulator):
         return self.study.statistic_names
 
     def meet(self, others: Sequence[Simulator]) -> None:
+        if others and self.settings.explore is not None:
+            raise self.setup.fault("explore", "its histories are one model; remove the others")
         models = [self, *(each for each in others if isinstance(each, Coalescent))]
         if any(each.settings.background != self.settings.background for each in models):
             cause = "it must be the same for all models; move it to the shared `options`"
@@ -148,7 +155,7 @@ class Coalescent(Simulator):
 
     @cached_property
     def background(self) -> Background | None:
-        if (options := self.settings.background) == "none":
+        if (options := self.settings.background) == "none" or self.settings.explore is not None:
             return None
         written = Written.of([each.steps for each in self._scenarios])
         return Background(options, written, self.scenario.sample_names)
@@ -160,6 +167,8 @@ class Coalescent(Simulator):
 
     @cached_property
     def fact_names(self) -> list[str]:  # type: ignore[override]
+        if isinstance(self.scenario, ExploredScenario):
+            return self.scenario.fact_names
         samples = self.scenario.sample_names
         names = [] if self.settings.background == "none" else facts.background_names(samples)
         if self._rival_share:
@@ -201,12 +210,17 @@ class Coalescent(Simulator):
         return [each.simulate(ancestry, value, rng) for each in self.study.sets]
 
     def simulate(self, parameters: Parameters, rng: np.random.Generator) -> np.ndarray:
+        if isinstance(self.scenario, ExploredScenario):
+            return self.simulate_row(parameters, rng)[0]
         return self._summarized(*self.checked(parameters, self.study.sets), parameters, rng)[0]
 
     def simulate_row(
         self, parameters: Parameters, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """A rival is simulated last, so that it changes nothing in the row itself."""
+        if isinstance(self.scenario, ExploredScenario):
+            demography, drawn = self.scenario.draw(self.formulas.at(parameters), rng)
+            return self._statistics(demography, parameters, rng), np.array([*drawn.values()])
         history, demography = self.checked(parameters, self.study.sets)
         statistics, known = self._summarized(history, demography, parameters, rng)
         if self._rival_share:
@@ -231,8 +245,13 @@ class Coalescent(Simulator):
         drawn: dict[str, float] = {}
         if self.background:
             demography, drawn = self.background.added(history, demography, rng)
+        return self._statistics(demography, parameters, rng), [*drawn.values()]
+
+    def _statistics(
+        self, demography: Demography, parameters: Parameters, rng: np.random.Generator
+    ) -> np.ndarray:
         pairs = zip(self.study.sets, self.data_sets(parameters, rng, demography), strict=True)
-        return np.concatenate([each.summarize(data) for each, data in pairs]), [*drawn.values()]
+        return np.concatenate([each.summarize(data) for each, data in pairs])
 
     def check(self, parameters: Parameters) -> None:
         self.demography(parameters)
@@ -256,7 +275,7 @@ class Coalescent(Simulator):
             "engine": self.engine_name,
             "generations": self.settings.generations if discrete else "continuous",
             **({"snp_rule": " and ".join(rules)} if rules else {}),
-            "scenario": self.scenario.describe(),
+            "scenario" if self.settings.explore is None else "explore": self.scenario.describe(),
             "units": self._units(),
             **({"background": chances} if chances else {}),
         }

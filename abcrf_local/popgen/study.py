@@ -19,6 +19,7 @@ from abcrf_local.popgen.markers.base import MarkerSet
 from abcrf_local.popgen.options import MARKER_TYPES, CoalescentOptions
 from abcrf_local.popgen.readers.formats import CONVERSIONS, format_of
 from abcrf_local.popgen.setup import Setup
+from abcrf_local.popgen.statistics.f_statistics import Estimate, f_statistics
 
 log = logging.getLogger(__name__)
 
@@ -84,14 +85,27 @@ class Study:
     def provenance(self) -> dict[str, Any]:
         """What travels with the observation."""
         reports = {each: each.filter_report for each in self.sets}
-        return provenance_of(self.findings) | {
-            "components": [
-                {"marker_set": each.setup.name, **found}
-                for each, read in reports.items()
-                if read.panel
-                and (found := principal_components(read.panel, {o.name for o in read.left_out}))
-            ],
-        }
+        return (
+            provenance_of(self.findings)
+            | {
+                "components": [
+                    {"marker_set": each.setup.name, **found}
+                    for each, read in reports.items()
+                    if read.panel
+                    and (found := principal_components(read.panel, {o.name for o in read.left_out}))
+                ],
+            }
+            | ({"f_statistics": self.f_statistics} if self.f_statistics else {})
+        )
+
+    @cached_property
+    def f_statistics(self) -> dict[str, list[Estimate]]:
+        """Of the first set that has the statistics of `explore`."""
+        for each in self.sets:
+            if "pairs" in each.setup.options.statistics:
+                data = each.observed
+                return f_statistics(data.sites, data.loci, each.setup.sample_names)
+        return {}
 
     def announce(self) -> None:
         """Log what the config's data files contributed."""

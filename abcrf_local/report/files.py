@@ -32,7 +32,7 @@ BESIDE_SIMULATIONS = ("statistic", "observed", "q02.5", "median", "q97.5", "shar
 # How each of our files begins, which tells it from a user's file of the same name.
 _BEGINNINGS = {
     _HISTORY: rb"description: The fitted history",
-    POSTERIOR: rb"observation\tmodel\tposterior_",
+    POSTERIOR: rb"observation\t(model\tposterior_|feature\tsamples\t)",
     ESTIMATES: rb"observation\tparameter\tmean\tmedian\t",
     _SAMPLES: rb"observation\tparameter\tvalue\tweight",
     _DRAWS: rb"observation\t",

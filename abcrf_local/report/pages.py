@@ -39,6 +39,8 @@ def write_page(
         "estimated": wording.estimated,
         "percent": wording.percent,
         "verdict": wording.verdict_sentence,
+        "history": wording.history_sentence,
+        "nearest_zero": wording.nearest_zero,
         "heading": wording.summary_heading,
         "concerns": wording.concerns,
         "count": "{:,}".format,

@@ -76,6 +76,24 @@ def verdict_sentence(observation: Mapping[str, Any]) -> str:
     return f"{sentence} But {other}." if other else sentence
 
 
+def history_sentence(observation: Mapping[str, Any]) -> str:
+    """`observation` is an entry of the `result.json` of `explore`."""
+    if not observation["supported"]:
+        return "No history is supported: the data are unlike all the simulations."
+    tree, flow = observation["trees"][0], probability(observation["any_gene_flow"])
+    if not observation["clades"]:
+        return f"The probability of gene flow is {flow}."
+    chance = probability(tree["probability"])
+    return f"The most probable tree is {tree['newick'][:-1]}, at {chance}; gene flow has {flow}."
+
+
+def nearest_zero(f4: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """Of each quartet's three f4, the one that a tree would make zero; the least zero first."""
+    threes = (f4[start : start + 3] for start in range(0, len(f4), 3))
+    nearest = (min(three, key=lambda each: abs(each["z"])) for three in threes)
+    return sorted(nearest, key=lambda each: -abs(each["z"]))
+
+
 def tally_sentence(result: Mapping[str, Any]) -> str:
     """How the choices fell among many observations."""
     observations = result["observations"]

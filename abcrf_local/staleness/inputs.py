@@ -15,7 +15,7 @@ from abcrf_local.tables.observations.design import check_design
 from abcrf_local.tables.observations.files import read_observations
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.store import read_table
-from abcrf_local.tables.table import Table, TableMetadata
+from abcrf_local.tables.table import Table, TableMetadata, is_explored
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +29,13 @@ class Inputs:
     files: list[object] = field(default_factory=list)  # which no output may replace
     record: dict[str, Any] = field(default_factory=dict)  # `stale` and `data`, for the results
 
-    def table(self, source: Table | str | Path) -> Table:
+    def table(self, source: Table | str | Path, needs_models: bool = True) -> Table:
         table = source if isinstance(source, Table) else read_table(source)
+        if needs_models and is_explored(table.metadata):
+            raise InputError(
+                f"{table.path or 'the table'} holds the random histories of `explore`, and no "
+                "scenarios; run its scenarios.yaml in a folder of its own, and use that table"
+            )
         self._adopt(config_of(table.metadata, table.path), table.path)
         self.accept(self.config.stale)
         return replace(table, metadata=self.config.presented(table.metadata))

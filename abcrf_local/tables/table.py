@@ -81,6 +81,11 @@ TableMetadata = TypedDict(
 )
 
 
+def is_explored(metadata: TableMetadata) -> bool:
+    """Whether each row has a history of its own, as those of `explore` have."""
+    return any("explore" in each for each in metadata.get("simulators", {}).values())
+
+
 def is_simulated(metadata: TableMetadata) -> bool:
     """Whether abclocal drew the rows, from a config that the table records."""
     return metadata.get("source") == "simulated"

@@ -1,5 +1,6 @@
 """The answer for each observation, with the reasons to doubt it."""
 
+from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -67,8 +68,21 @@ class Choice:
             **describe_fit(self.fit),
             "checks": [outcome.to_json() for outcome in self.checks],
             **self.provenance,
-            "observations": [verdict.to_json() for verdict in self.observations],
+            "observations": [each.to_json() | self._factors(each) for each in self.observations],
         }
+
+    def _factors(self, verdict: Verdict) -> dict[str, Any]:
+        """Where the config crosses factors, each alternative has the sum of its models."""
+        models = self.fit.provenance["table"].get("config", {}).get("models", {})
+        sums: dict[str, Counter[str]] = defaultdict(Counter)
+        for model, chance in {} if self.fit.settings.groups else verdict.posterior.items():
+            for factor, level in models.get(model, {}).get("levels", {}).items():
+                sums[factor].update({level: chance})
+        return (
+            {"factors": {key: dict(each.most_common()) for key, each in sums.items()}}
+            if sums
+            else {}
+        )
 
 
 def describe_fit(fit: Fit) -> dict[str, Any]:

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from itertools import pairwise, permutations, product
 from typing import Any
 
-from numpy.random import Generator
+from numpy.random import Generator, default_rng
 
 from abcrf_local.errors import InputError, listing, unknown
+from abcrf_local.facts import background_names, clade_names, members
 from abcrf_local.popgen.demography.background import Background, BackgroundOptions, Written
-from abcrf_local.popgen.demography.branches import log_uniform, members
+from abcrf_local.popgen.demography.branches import log_uniform
 from abcrf_local.popgen.demography.events import Demography
 from abcrf_local.popgen.demography.explore_options import MAX_EXPLORED, ExploreOptions
 from abcrf_local.popgen.demography.history import History, Step
@@ -72,9 +73,9 @@ class ExploredScenario(Scenario):
         self.n_events = 0.5 + n / 10 if prior.events is None else prior.events
         self._background = Background(_BACKGROUND, Written(), self.names)
         self.fact_names = [
-            *(f"clade:{number}" for number in range(n - 2)),
+            *clade_names(n),
             *(f"{kind}:{a}:{b}" for kind in _OF_PAIRS for a, b in permutations(range(n), 2)),
-            *("widespread", "old_variants", *self._background.fact_names),
+            *("widespread", "old_variants", *background_names(self.names)),
         ]
 
     def _set_of(self, names: list[str], key: str) -> int:
@@ -83,30 +84,32 @@ class ExploredScenario(Scenario):
                 raise InputError(f"{self.place}.{key}: {unknown('sample', name, self.names)}")
         return sum(1 << self.names.index(name) for name in set(names))
 
+    def history(self, value: Evaluate) -> History:
+        """Any one tree, for checks and forecasts of the cost."""
+        return self._tree(value, self.prior.root_age[1], 0.05, default_rng(0))
+
+    def _tree(self, value: Evaluate, age: float, youngest: float, rng: Generator) -> History:
+        dated = [(step.population, value(step.time or 0)) for step in self.steps]
+        return random_tree(dated, age, self.prior.sizes, rng, self.clades, youngest)
+
     def describe(self) -> dict[str, Any]:
         return {
-            "explore": {
-                "samples": self.names,
-                "clades": self.clades,
-                "impossible": sorted(map(list, self.impossible)),
-                "dates": [as_text(step.time or 0) for step in self.steps],
-                "prior": self.prior.model_dump(mode="json", by_alias=True)
-                | {"events": self.n_events},
-            }
+            "samples": self.names,
+            "clades": self.clades,
+            "impossible": sorted(map(list, self.impossible)),
+            "dates": [as_text(step.time or 0) for step in self.steps],
+            "prior": self.prior.model_dump(mode="json", by_alias=True) | {"events": self.n_events},
         }
 
     def draw(self, value: Evaluate, rng: Generator) -> tuple[Demography, dict[str, float]]:
         prior = self.prior
-        dated = [(step.population, value(step.time or 0)) for step in self.steps]
         is_widespread = rng.random() < prior.widespread and self.n_events > 0
         age, youngest = log_uniform(rng, *prior.root_age), 0.05 if rng.random() < 0.75 else 0.005
         if is_widespread:
-            tree = random_tree(
-                dated, age * log_uniform(rng, 1, 30), prior.sizes, rng, self.clades, 0.3
-            )
+            tree = self._tree(value, age * log_uniform(rng, 1, 30), 0.3, rng)
             routes = list(self._stepping_stones(tree, age, rng))
         else:
-            tree = random_tree(dated, age, prior.sizes, rng, self.clades, youngest)
+            tree = self._tree(value, age, youngest, rng)
             routes = list(self._routes(tree, rng))
         steps, background = [route.step for route in routes], self._background
         if has_old_variants := rng.random() < prior.old_variants:
@@ -173,10 +176,9 @@ def _old_variants(tree: History, rng: Generator) -> list[Step]:
 def _tree_facts(tree: History) -> dict[str, float]:
     held = {name: 1 << number for number, (name, _, _) in enumerate(tree.samples)}
     facts: dict[str, float] = {}
-    for number, (left, right) in enumerate(zip(tree.moves[::2], tree.moves[1::2], strict=True)):
+    for left, right in zip(tree.moves[::2], tree.moves[1::2], strict=True):
         held[left.source] = held[left.target] | held[right.target]
-        if number < len(tree.samples) - 2:
-            facts[f"clade:{number}"] = held[left.source]
         for a, b in product(members(held[left.target]), members(held[right.target])):
             facts[f"split:{a}:{b}"] = facts[f"split:{b}:{a}"] = left.until
-    return facts
+    n = len(tree.samples)
+    return facts | dict(zip(clade_names(n), [*held.values()][n:-1], strict=True))

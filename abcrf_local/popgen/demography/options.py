@@ -9,6 +9,7 @@ from abcrf_local.config.roles import Shapes
 from abcrf_local.config.validation import Options
 from abcrf_local.errors import listing
 from abcrf_local.popgen.demography.among_loci import AmongLoci
+from abcrf_local.popgen.demography.explore_options import ExploreOptions
 from abcrf_local.popgen.demography.history import Kind, Step
 from abcrf_local.popgen.formulas import Formulas, Quantity
 from abcrf_local.popgen.shorthands import Name, Names, listed, short_for
@@ -181,11 +182,20 @@ class ScenarioOptions(Options):
     )
     demes: Annotated[str | None, Shapes.ROWS | Shapes.FILE] = None
     """A Demes file, in place of populations, events and migration."""
+    explore: Annotated[ExploreOptions | None, Shapes.ROWS] = None
+    """In place of them too: each row draws a whole history, within what is known here."""
     among_loci: Annotated[AmongLoci | None, Shapes.ROWS] = None
     """How effective size and gene flow differ among loci; by default they do not."""
 
     @model_validator(mode="after")
     def _check_scenario(self) -> Self:
+        if self.explore is not None:
+            for key in ("populations", "events", "migration", "demes", "among_loci"):
+                if getattr(self, key):
+                    raise ValueError(f"`explore` draws the whole history; remove `{key}`")
+            if any(each.population for each in self.samples.values()):
+                raise ValueError("`explore` gives each sample a branch; remove its `population`")
+            return self
         if self.demes and (self.events or self.migration):
             raise ValueError("a `demes` file takes the place of `events` and `migration`")
         if not self.demes and not self.populations:

@@ -26,6 +26,8 @@ class Individuals(Options):
     drop: Names = Field(default=[])
     relabel: dict[Name, Name] = Field(default={})
     """Individuals, each with the sample that it truly belongs to."""
+    most: int | None = Field(default=None, ge=1)
+    """Of each sample, spread evenly over the file; by default all. Fewer are faster to simulate."""
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

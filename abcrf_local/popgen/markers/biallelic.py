@@ -14,6 +14,7 @@ from abcrf_local.popgen.sampled import Sampled
 from abcrf_local.popgen.setup import Setup
 from abcrf_local.popgen.statistics.errors import fis, fis_by_depth, rare_alleles
 from abcrf_local.popgen.statistics.foreign_alleles import foreign_alleles
+from abcrf_local.popgen.statistics.pairs import pair_statistics
 from abcrf_local.popgen.statistics.sets import Statistics
 from abcrf_local.popgen.statistics.spectra import offered_spectra
 from abcrf_local.popgen.variants import Heterozygotes
@@ -67,4 +68,6 @@ class BiallelicMarkers(MarkerSet):
                 offered["foreign_alleles"] = partial(foreign_alleles, names)
             if self.caller.shallow_calls is not None:
                 offered["fis_by_depth"] = fis_by_depth
+        if len(names) > 1:
+            offered["pairs"] = partial(pair_statistics, names)
         return offered | {"rare_alleles": partial(rare_alleles, names, totals, per)}

@@ -8,11 +8,12 @@ import numpy as np
 
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.filters.sites import Sites
-from abcrf_local.popgen.readers.fasta import is_fasta, names_in_fasta
-from abcrf_local.popgen.readers.genepop import is_genepop, read_genepop
+from abcrf_local.popgen.readers.fasta import names_in_fasta
+from abcrf_local.popgen.readers.formats import CONVERSIONS, format_of
+from abcrf_local.popgen.readers.genepop import read_genepop
 from abcrf_local.popgen.readers.population_map import populations_in_map
 from abcrf_local.popgen.readers.snp_file import read_snp_file
-from abcrf_local.popgen.readers.vcf import Vcf, is_vcf
+from abcrf_local.popgen.readers.vcf import Vcf
 
 
 class Contents(NamedTuple):
@@ -24,13 +25,17 @@ def contents_of(path: Path, population_map: Path | None, wanted: Sequence[str]) 
     """With the `wanted` samples, or else all."""
     if not path.is_file():
         raise InputError(f"{path}: no such file; name a VCF, Genepop, FASTA or .snp file")
-    if (has_snps := is_vcf(path)) or is_fasta(path):
+    form = format_of(path)
+    if (has_snps := form == "VCF") or form == "FASTA":
         if population_map is None:
             raise InputError(f"{path} does not name populations; give --population-map")
         individuals = Vcf(path).individuals if has_snps else names_in_fasta(path)
         samples = list(wanted) or populations_in_map(population_map, individuals)
         return Contents("snp" if has_snps else "dna", samples)
-    if not is_genepop(path):
+    if form in CONVERSIONS or form is None:
+        remedy = CONVERSIONS.get(form or "", "name a VCF, Genepop, FASTA or .snp file")
+        raise InputError(f"{path} is {f'a {form} file' if form else 'of no known format'}; {remedy}")
+    if form != "Genepop":
         file = read_snp_file(path)
         return Contents(
             "pooled" if isinstance(file.content, Sites) else "snp", list(wanted or file.labels)

@@ -101,6 +101,11 @@ def read_alignments(
     return Alignments(names, individuals, sequences, copies, membership, n_completed)
 
 
+def names_in_fasta(path: Path) -> list[str]:
+    """All that a population map may call its individuals."""
+    return [*dict.fromkeys(name for record in _records(path) for name in record.names)]
+
+
 def _mapped(path: Path, names: list[str], labels: Sequence[str]) -> set[str]:
     names = list(dict.fromkeys(names))
     return set(names) - set(read_population_map(path, names, labels).unmapped)

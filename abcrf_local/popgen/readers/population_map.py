@@ -70,6 +70,32 @@ def read_population_map(
     return Membership(list(members.values()), others, unmapped, absent)
 
 
+def populations_in_map(path: Path, individuals: Sequence[str]) -> list[str]:
+    """Those of these individuals. Their column is headed so, or else the only one that groups."""
+    places = Lookup(individuals)
+    rows, name_column = _split(path, places)
+    known = [row for row in rows.values() if places(row[name_column]) is not None]
+    first = next(iter(rows.values()))
+    columns = {
+        i: [*dict.fromkeys(row[i] for row in known if row[i])]
+        for i in range(len(first))
+        if i != name_column
+    }
+    headed = [each for i, each in columns.items() if first[i].lower() in _HEADINGS]
+    grouping = [
+        each
+        for each in columns.values()
+        if 1 < len(each) < len(known) and {*map(str.lower, each)} - {*_SEXES, *_NO_SEX}
+    ]
+    candidates = headed or grouping or list(columns.values())
+    if not candidates or any(each != candidates[0] for each in candidates):
+        raise InputError(
+            f"{path}: it is unclear which column holds the populations; head it `population`, or "
+            "name them with --samples"
+        )
+    return candidates[0]
+
+
 def read_sexes(path: Path, individuals: Sequence[str]) -> np.ndarray:
     """F, M, or "" if unknown. Their column is headed `sex`, or else holds little but sexes."""
     places = Lookup(individuals)

@@ -8,7 +8,7 @@ from typing import TypedDict
 import numpy as np
 
 from abcrf_local.jit import kernel
-from abcrf_local.popgen.filters.sites import Sites
+from abcrf_local.popgen.filters.sites import MIN_COPIES, Sites
 from abcrf_local.popgen.statistics.sample_tuples import admixture_triples, subsets
 
 _N_BLOCKS = 50
@@ -49,7 +49,9 @@ def f_statistics(
     sites: Sites, loci: np.ndarray | None, names: Sequence[str]
 ) -> dict[str, list[Estimate]]:
     """Hudson's FST, and Patterson's f3 and f4. Blocks are runs of whole loci, in the file's order."""
-    loci = np.arange(len(sites)) if loci is None else np.unique(loci, return_inverse=True)[1]
+    loci = np.arange(len(sites)) if loci is None else loci
+    usable = sites.totals.min(axis=1) >= MIN_COPIES
+    sites, loci = sites[usable], np.unique(loci[usable], return_inverse=True)[1]
     n, n_loci = len(names), loci.max(initial=-1) + 1
     if (n_blocks := min(_N_BLOCKS, n_loci)) < 2:
         return {}

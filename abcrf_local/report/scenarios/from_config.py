@@ -34,6 +34,8 @@ def draw(
     loaded, charts = load_config(config), {}
     for model in build_models(loaded):
         if isinstance(simulator := model.simulator, Coalescent):
+            if simulator.settings.explore is not None:
+                raise InputError(f"{loaded.name} has no scenario to draw; draw scenarios.yaml")
             names, values = model.prior.names, trial_draws(model)
             for row in values.tolist():
                 simulator.checked(dict(zip(names, row, strict=True)))
