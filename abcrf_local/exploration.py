@@ -37,6 +37,7 @@ def explore(
     samples: Sequence[str] = (),
     outgroup: Sequence[str] = (),
     events: float | None = None,
+    chip: bool = False,
     n_simulations: int | None = None,
     prepare: bool = False,
     out: Location | None = "results",
@@ -52,8 +53,8 @@ def explore(
     a config that differs, and simulations that no longer match it.
     """
     if data is not None:
-        _write_config(project.draft(data, population_map, samples, outgroup, events), force)
-    elif population_map or samples or outgroup or events is not None:
+        _write_config(project.draft(data, population_map, samples, outgroup, events, chip), force)
+    elif population_map or samples or outgroup or chip or events is not None:
         raise InputError(f"these options go with a data file; give it, or edit {_CONFIG}")
     elif not _CONFIG.is_file():
         raise InputError(f"there is no {_CONFIG} to go on with; give a data file")

@@ -181,8 +181,8 @@ class WithinPrior(_OfObservations):
             [not each.supported for each in found.observations],
             "This finds gross faults only, such as samples that are far too alike or too distinct.",
             "the data are unlike nearly all simulations, so the probabilities cannot be trusted; "
-            "look for samples that hold several populations, for SNPs that were chosen or "
-            "filtered by frequency, and for divergence beyond `explore.root_age`",
+            "look for samples that hold several populations, for SNPs that were chosen for "
+            "being common (--chip), and for divergence beyond `explore.root_age`",
         )
 
 

@@ -46,7 +46,7 @@ def ages(found: Features, tree: Tree) -> dict[int, float]:
 
 
 def arrows(found: Features, clades: Tree, least: float) -> list[Arrow]:
-    """Routes over `least`, the most probable first. Those alike for all of a clade are its ancestor's."""
+    """Routes over `least`, the likeliest first. Those alike for a clade are its ancestor's."""
     branches = [*clades, *(1 << each for each in range(len(found.samples)))]
     pairs = [(a, b) for a, b in permutations(branches, 2) if not a & b]
     drawn: list[Arrow] = []
@@ -71,26 +71,25 @@ def branch_name(found: Features, clade: int) -> str:
 def open_questions(found: Features) -> Iterator[str]:
     """What these data cannot tell."""
     samples, heads = found.samples, found.heads
-    roots = sorted(found.roots.items(), key=lambda each: -each[1])
+    roots = sorted(found.roots.items(), key=lambda each: -each[1])[:3]
     if roots[0][1] < SURE:
+        sides = [min(side, found.everyone - side, key=int.bit_count) for side, _ in roots]
         places = (
-            f"{branch_name(found, min(side, found.everyone - side, key=int.bit_count))} ({probability(p)})"
-            for side, p in roots[:3]
+            f"{branch_name(found, side)} ({probability(chance)})"
+            for side, (_, chance) in zip(sides, roots, strict=True)
         )
         yield f"Where the root is: above {', or '.join(places)}. An outgroup would settle it."
     if found.trees[0][1] < SURE:
-        credible = found.credible_set
-        yield f"The whole tree: it takes {len(credible):,} to hold {sum(p for _, p in credible):.0%} of the probability."
+        chances = [chance for _, chance in found.credible_set]
+        yield f"The whole tree: {len(chances):,} trees share {sum(chances):.0%} of the probability."
     routes, contacts = heads[Head.ROUTE], heads[Head.CONTACT]
     for a, b in combinations(range(len(samples)), 2):
         if contacts[a, b] > LIKELY and max(routes[a, b], routes[b, a]) < 0.8 * contacts[a, b]:
-            yield (
-                f"The direction of any gene flow between {samples[a]} and {samples[b]} "
-                f"({probability(contacts[a, b])} in either)."
-            )
+            pair, chance = f"{samples[a]} and {samples[b]}", probability(contacts[a, b])
+            yield f"The direction of any gene flow between {pair} ({chance} in either)."
     for a, name in enumerate(samples):
         if (admixed := heads[Head.RECIPIENT, a, a]) > LIKELY and routes[:, a].max() < 0.8 * admixed:
-            yield f"The source of any genes that {name} received ({probability(admixed)} from any sample)."
+            yield f"The source of any genes that {name} received ({probability(admixed)} in all)."
     changes = np.maximum(heads[Head.GROWTH], heads[Head.DECLINE]).diagonal()
     if unsure := [name for name, p in zip(samples, changes, strict=True) if 1 - SURE < p < SURE]:
         yield f"Whether {listing(unsure, len(samples))} changed in size."

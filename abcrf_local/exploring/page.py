@@ -165,9 +165,9 @@ def history_chart(found: Features) -> Chart:
         ),
     ]
     caption = (
-        f"Every feature with a probability over {LIKELY}; grey or dashed up to {SURE}. Arrows are orange for a "
-        "pulse, green for lasting migration, and blue from an unsampled source. The depths of the "
-        "splits are rough, and the arrows are not dated."
+        f"Every feature with a probability over {LIKELY}; grey or dashed up to {SURE}. Arrows are "
+        "orange for a pulse, green for lasting migration, and blue from an unsampled source. The "
+        "depths of the splits are rough, and the arrows are not dated."
     )
     header, width = ["feature", "from", "to", "probability"], max(1.1 * len(found.samples), 5.7)
     return Chart(

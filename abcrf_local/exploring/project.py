@@ -15,6 +15,7 @@ from abcrf_local.config.factors import Section
 from abcrf_local.config.models import build_simulators
 from abcrf_local.errors import InputError
 from abcrf_local.popgen.demography.explore_options import USUAL_AGES, USUAL_SIZES
+from abcrf_local.popgen.filters.sites import Sites
 from abcrf_local.popgen.readers.contents import contents_of
 from abcrf_local.popgen.simulator import Coalescent
 from abcrf_local.popgen.study import Study
@@ -56,12 +57,16 @@ def draft(
     samples: Sequence[str],
     outgroup: Sequence[str],
     events: float | None,
+    chip: bool,
 ) -> Section:
     """For the current folder, before the genotypes are read."""
     first = next(iter(matching_files(Path(), str(data))), Path(data))
     wanted = list(dict.fromkeys([*samples, *outgroup])) if samples else []
     kind, found = contents_of(first, Path(population_map) if population_map else None, wanted)
-    priors, known = _MUTATIONS.get(kind, {}), {"outgroup": list(outgroup) or None, "events": events}
+    priors, known = (
+        _MUTATIONS.get(kind, {}),
+        {"outgroup": list(outgroup) or None, "events": events, "chip": chip or None},
+    )
     source: Section = {"file": str(data)}
     if population_map:
         source["population_map"] = str(population_map)
@@ -110,9 +115,21 @@ def scaled(content: Section) -> Section:
     explore, markers = options["explore"], options.get("markers", {})
     sizes = explore.setdefault("sizes", [*map(round, USUAL_SIZES)])
     explore["root_age"] = root_ages(_pairwise_fst(study), math.sqrt(math.prod(sizes)))
-    if markers.get("type") in ("snp", "pooled") and len(study.sets[0].observed.sites) > _MOST_SNPS:
-        markers.setdefault("count", _MOST_SNPS)
+    if markers.get("type") in ("snp", "pooled"):
+        sites = study.sets[0].observed.sites
+        if len(sites) > _MOST_SNPS:
+            markers.setdefault("count", _MOST_SNPS)
+        if explore.get("chip", _are_chosen(sites)):
+            explore["chip"], options["statistics"] = True, ["drift"]
     return content | {"options": options}
+
+
+def _are_chosen(sites: Sites) -> bool:
+    """Whether the SNPs are more diverse than any history makes them, which is a flat spectrum."""
+    pairs = sites.totals * (sites.totals - 1.0)
+    diversity = np.mean(2 * sites.counts * (sites.totals - sites.counts) / pairs)
+    n = sites.totals.sum(axis=1).mean()
+    return bool(diversity > 1.15 * (n + 1) / (n - 1) / 3)
 
 
 def _rows_for(n_samples: int) -> int:

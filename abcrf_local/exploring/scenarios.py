@@ -104,7 +104,8 @@ class _Writer:
         is_decline, sample = map(int, np.unravel_index(chances.argmax(), chances.shape))
         self.timed.add(tip := 1 << sample)
         word, until = self._word(tip), self._until(tip)
-        time = f"{_less(self._since(tip), until)} * {self._prior(f'when_{word}', 'log_uniform', 0.03, 0.95)}"
+        when = self._prior(f"when_{word}", "log_uniform", 0.03, 0.95)
+        time = f"{_less(self._since(tip), until)} * {when}"
         factor = self._prior(f"factor_{word}", "log_uniform", LEAST_CHANGE, 20)
         event = {
             "time": time if until == "0" else f"{until} + {time}",

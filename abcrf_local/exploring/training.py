@@ -1,4 +1,4 @@
-"""Training one network, with orthogonalised steps for its matrices (Muon) and Adam's for the rest."""
+"""Training one network, by orthogonalised steps for its matrices (Muon) and Adam for the rest."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from abcrf_local.exploring.targets import Head, Knowledge, Targets, loss
 from abcrf_local.parallel.threads import check_cancelled
 
 _BATCH_ROWS, PART_ROWS = 256, 64  # a part's arrays stay within the processor's cache
-_RATE, _DECAY, _NOISE = 0.006, 0.1, 0.0
+_RATE, _DECAY = 0.016, 0.2
 N_CHECKPOINTS = 5
 
 

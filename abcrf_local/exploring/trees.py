@@ -1,4 +1,4 @@
-"""A distribution over rooted trees, in which a tree's log probability is the sum of its clades' scores.
+"""A distribution over rooted trees: a tree's log probability is the sum of its clades' scores.
 
 A set of samples is a number with a bit for each, and indexes the arrays. A recursion over the ways
 of splitting each set sums over all trees in 3^samples steps.

@@ -102,7 +102,7 @@ class Study:
     def f_statistics(self) -> dict[str, list[Estimate]]:
         """Of the first set that has the statistics of `explore`."""
         for each in self.sets:
-            if "pairs" in each.setup.options.statistics:
+            if {"pairs", "drift"} & {*each.setup.options.statistics}:
                 data = each.observed
                 return f_statistics(data.sites, data.loci, each.setup.sample_names)
         return {}

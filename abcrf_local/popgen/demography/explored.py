@@ -71,11 +71,12 @@ class ExploredScenario(Scenario):
             )
         }
         self.n_events = 0.5 + n / 10 if prior.events is None else prior.events
-        self._background = Background(_BACKGROUND, Written(), self.names)
+        resized = frozenset(self.history(lambda _: 0).names[-1:] if prior.chip else ())  # the root
+        self._background = Background(_BACKGROUND, Written(resized), self.names)
         self.fact_names = [
             *clade_names(n),
             *(f"{kind}:{a}:{b}" for kind in _OF_PAIRS for a, b in permutations(range(n), 2)),
-            *("widespread", "old_variants", *background_names(self.names)),
+            *("widespread", *background_names(self.names)),
         ]
 
     def _set_of(self, names: list[str], key: str) -> int:
@@ -111,13 +112,12 @@ class ExploredScenario(Scenario):
         else:
             tree = self._tree(value, age, youngest, rng)
             routes = list(self._routes(tree, rng))
-        steps, background = [route.step for route in routes], self._background
-        if has_old_variants := rng.random() < prior.old_variants:
+        steps = [route.step for route in routes]
+        if prior.chip:
             steps += _old_variants(tree, rng)
-            background = Background(_BACKGROUND, Written(frozenset(tree.names[-1:])), self.names)
         history = tree.extended(steps) if steps else tree
-        demography, facts = background.added(history, history.demography(), rng)
-        facts |= {"widespread": is_widespread, "old_variants": has_old_variants}
+        demography, facts = self._background.added(history, history.demography(), rng)
+        facts["widespread"] = is_widespread
         facts = dict.fromkeys(self.fact_names, 0.0) | facts | _tree_facts(tree)
         for route in routes:
             for a, b in product(members(route.donors), members(route.recipients)):

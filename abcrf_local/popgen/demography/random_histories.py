@@ -101,8 +101,3 @@ class Routes:
                 step = Step("migration", until, recipient, [donor], [rate], since)
             return Route(step, held[donor], held[recipient], share)
         return None
-
-
-def random_route(history: History, share: float, is_lasting: bool, rng: Generator) -> Route | None:
-    """One further route. It is a pulse if the history already has migration."""
-    return Routes(history).draw(share, is_lasting and not history.flows, rng)

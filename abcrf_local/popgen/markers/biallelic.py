@@ -70,4 +70,5 @@ class BiallelicMarkers(MarkerSet):
                 offered["fis_by_depth"] = fis_by_depth
         if len(names) > 1:
             offered["pairs"] = partial(pair_statistics, names)
+            offered["drift"] = partial(pair_statistics, names, drift_only=True)
         return offered | {"rare_alleles": partial(rare_alleles, names, totals, per)}

@@ -34,7 +34,9 @@ def contents_of(path: Path, population_map: Path | None, wanted: Sequence[str]) 
         return Contents("snp" if has_snps else "dna", samples)
     if form in CONVERSIONS or form is None:
         remedy = CONVERSIONS.get(form or "", "name a VCF, Genepop, FASTA or .snp file")
-        raise InputError(f"{path} is {f'a {form} file' if form else 'of no known format'}; {remedy}")
+        raise InputError(
+            f"{path} is {f'a {form} file' if form else 'of no known format'}; {remedy}"
+        )
     if form != "Genepop":
         file = read_snp_file(path)
         return Contents(

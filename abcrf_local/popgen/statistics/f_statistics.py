@@ -21,7 +21,7 @@ class Estimate(TypedDict):
     z: float
 
 
-class Contrasts:
+class PairWeights:
     """Weights that turn `differences` into f-statistics, for arrays of samples' numbers."""
 
     def __init__(self, n_samples: int) -> None:
@@ -48,23 +48,23 @@ def differences(sites: Sites) -> np.ndarray:
 def f_statistics(
     sites: Sites, loci: np.ndarray | None, names: Sequence[str]
 ) -> dict[str, list[Estimate]]:
-    """Hudson's FST, and Patterson's f3 and f4. Blocks are runs of whole loci, in the file's order."""
+    """Hudson's FST, and Patterson's f3 and f4. Blocks are runs of whole loci."""
     loci = np.arange(len(sites)) if loci is None else loci
     usable = sites.totals.min(axis=1) >= MIN_COPIES
     sites, loci = sites[usable], np.unique(loci[usable], return_inverse=True)[1]
     n, n_loci = len(names), loci.max(initial=-1) + 1
     if (n_blocks := min(_N_BLOCKS, n_loci)) < 2:
         return {}
-    blocks, contrasts = loci * n_blocks // n_loci, Contrasts(n)
+    blocks, weights_of = loci * n_blocks // n_loci, PairWeights(n)
     sums = np.array([np.bincount(blocks, each) for each in differences(sites)])
     # All sites, and then all but those of each block.
     left_out, sizes = np.insert(sums, 0, 0, axis=1), np.insert(np.bincount(blocks), 0, 0)
     means = (sums.sum(axis=1, keepdims=True) - left_out) / (len(sites) - sizes)
 
     def estimate(members: Sequence[int], *cells: int) -> Estimate:
-        values = contrasts.f4(*map(np.array, cells)) @ means
+        values = weights_of.f4(*map(np.array, cells)) @ means
         if len(members) == 2:
-            values /= (contrasts.between[*members] @ means).clip(1e-12)
+            values /= (weights_of.between[*members] @ means).clip(1e-12)
         value, se = float(values[0]), float(np.sqrt((n_blocks - 1) * values[1:].var()))
         return Estimate(
             samples=[names[m] for m in members], value=value, se=se, z=value / se if se else 0.0

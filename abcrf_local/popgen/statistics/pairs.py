@@ -13,7 +13,7 @@ import numpy as np
 
 from abcrf_local.jit import kernel, step
 from abcrf_local.popgen.filters.sites import MIN_COPIES, Sites
-from abcrf_local.popgen.statistics.f_statistics import Contrasts, differences
+from abcrf_local.popgen.statistics.f_statistics import PairWeights, differences
 from abcrf_local.popgen.statistics.sample_tuples import Members, label
 from abcrf_local.popgen.statistics.sets import Statistics
 from abcrf_local.popgen.variants import Variants
@@ -34,7 +34,8 @@ _TESTS = [
 ]
 
 
-def pair_statistics(sample_names: Sequence[str]) -> Statistics:
+def pair_statistics(sample_names: Sequence[str], drift_only: bool = False) -> Statistics:
+    """`drift_only` keeps the f-statistics, which hold however the SNPs were chosen."""
     n = len(sample_names)
     tuples: dict[str, list[Members]] = {
         _ONE: [(a,) for a in range(n)],
@@ -43,7 +44,7 @@ def pair_statistics(sample_names: Sequence[str]) -> Statistics:
     }
     matrices, names, cells = _Matrices(n), [], []
     for number, (code, kind) in enumerate(matrices.families):
-        for members in tuples[kind]:
+        for members in () if drift_only and not code.startswith("PAIRf") else tuples[kind]:
             names.append(f"{code}_{label(members, sample_names)}")
             cells.append((number * n + members[0]) * n + members[-1])
     columns = np.array(cells)
@@ -61,14 +62,14 @@ class _Matrices:
     """Fills a matrix of samples by samples for each family of statistics."""
 
     def __init__(self, n: int) -> None:
-        self.n, contrasts = n, Contrasts(n)
-        self.between = between = contrasts.between
+        self.n, weights_of = n, PairWeights(n)
+        self.between = between = weights_of.between
         pairs = list(permutations(range(n), 2))
         self.a, self.b = np.array(pairs).T
         a, b = self.a[:, None], self.b[:, None]
         k = np.array([[k for k in range(n) if k not in pair] for pair in pairs], int)
         c, d = (k[:, each] for each in np.triu_indices(n - 2, 1))
-        ab, ak, bk, f4 = between[a, b], between[a, k], between[b, k], contrasts.f4
+        ab, ak, bk, f4 = between[a, b], between[a, k], between[b, k], weights_of.f4
         self.of_triples = np.array([f4(a, b, a, k), ak - ab, bk - ab, ak - bk])
         self.of_quartets = np.array([f4(a, c, b, d), f4(a, d, b, c), f4(a, b, c, d)])
 

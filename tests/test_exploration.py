@@ -1,0 +1,128 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from click.testing import CliRunner
+
+import abcrf_local as abc
+from abcrf_local.cli import main
+from abcrf_local.exploring.project import root_ages
+from tests.truth import genotype_generator as generator
+
+DATA = "genotypes.vcf --population-map populations.txt"
+SAMPLES = dict.fromkeys("ABC", 4)
+
+
+def run(arguments, status=0):
+    result = CliRunner().invoke(main, arguments.split(), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def calls_of(demography, seed=0):
+    return generator.unlinked_snps(demography, SAMPLES, 400, np.random.default_rng(seed))
+
+
+@pytest.fixture(scope="module")
+def explored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("explored")
+    generator.write(calls_of(generator.three_populations(founded=1500, split=15_000)), folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        assert "lowest f3" in run(f"explore {DATA} -n 2600 -j 1")
+    return folder
+
+
+@pytest.fixture
+def study(explored, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(explored, tmp_path / "study"))
+
+
+def first_answer(folder="results"):
+    return json.loads(Path(folder, "result.json").read_text())["observations"][0]
+
+
+def test_the_tree_is_found_and_reported(study):
+    answer = first_answer()
+    assert answer["supported"]
+    assert answer["trees"][0]["newick"] == "((A,C),B);"
+    assert answer["clades"][0] == {"samples": ["A", "C"], "probability": pytest.approx(1, abs=0.2)}
+    routes = [each["probability"] for each in answer["gene_flow"] if each["from"]]
+    assert max(routes) <= answer["any_gene_flow"] < 0.9
+    assert "What these data cannot tell" in Path("results/report.html").read_text()
+    assert "Principal components" in Path("results/data/report.html").read_text()
+
+
+def test_the_fit_serves_other_data_and_flags_the_impossible(study):
+    generator.write(calls_of(generator.three_populations(0.0, 1500, 15_000), 1), "other")
+    run("summarize other/genotypes.vcf --population-map other/populations.txt --out other.txt")
+    Path("reference.h5").unlink()
+    run("choose other.txt --no-report")
+    assert first_answer()["trees"][0]["newick"] == "(A,(B,C));"
+    scrambled = np.random.default_rng(0).permuted(abc.summarize().observations.values, axis=1)
+    answer = abc.choose(scrambled, report=False).to_json()["observations"][0]
+    assert (answer["supported"], answer["warnings"][0]["code"]) == (False, "outside-simulations")
+    assert Path("results/posterior.tsv").read_text().splitlines()[1].endswith("\tNA")
+
+
+def test_the_leading_scenarios_run_and_give_each_factor_a_posterior(study, monkeypatch):
+    Path("test").mkdir()
+    monkeypatch.chdir("test")
+    run("run ../scenarios.yaml -n 600 -j 1 --n-trees 20 --axes lda")
+    answer = first_answer()
+    tree = answer["factors"]["tree"]
+    assert sum(tree.values()) == pytest.approx(1)
+    own = [p for model, p in answer["posterior"].items() if model.startswith("((A,C),B)+")]
+    assert tree["((A,C),B)"] == pytest.approx(sum(own))
+    assert "the same data were explored" in Path("results/report.html").read_text()
+
+
+def test_nothing_of_the_users_is_replaced(study):
+    written = Path("abclocal.yaml").read_text()
+    run(f"explore {DATA} --prepare --no-report")
+    assert "abclocal.yaml exists" in run(f"explore {DATA} --outgroup B", 2)
+    assert "random histories" in run("estimate obs.txt", 2)
+    assert "does not apply" in run("fit --method global", 2)
+    assert Path("abclocal.yaml").read_text() == written
+
+
+def test_what_is_known_binds_the_answer(study):
+    config = yaml.safe_load(Path("abclocal.yaml").read_text())
+    config["options"]["explore"] |= {"outgroup": "C", "impossible": [{"to": "C"}]}
+    config["options"]["samples"] = {"A": {"time": 100}, "B": {}, "C": {}}
+    Path("abclocal.yaml").write_text(yaml.safe_dump(config))
+    run("explore -n 300 -j 1 --no-report", 2)
+    run("explore -n 300 -j 1 --no-report --force")
+    answer = first_answer()
+    assert answer["trees"] == [{"newick": "((A,B),C);", "probability": pytest.approx(1)}]
+    assert not any(e["probability"] for e in answer["gene_flow"] if e["from"] and e["to"] == "C")
+    abc.simulate("scenarios.yaml", n_simulations=40, out="scenarios.h5", jobs=1)
+
+
+def test_common_snps_are_taken_for_a_chip(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    calls = calls_of(generator.three_populations())
+    generator.write(calls.sites(abs(calls.copies.mean(axis=1) - 1) < 0.3), ".")
+    run(f"explore {DATA} --prepare --no-report")
+    options = yaml.safe_load(Path("abclocal.yaml").read_text())["options"]
+    assert (options["explore"]["chip"], options["statistics"]) == (True, ["drift"])
+
+
+def test_microsatellites_are_explored(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    lengths = generator.microsatellites(generator.three_populations(), SAMPLES, 20, 3e-4, rng)
+    generator.write_genepop(lengths, SAMPLES, ".")
+    answer = abc.explore("genotypes.gen", n_simulations=300, report=False, jobs=1).to_json()
+    assert sum(each["probability"] for each in answer["observations"][0]["trees"]) > 0.99
+
+
+@pytest.mark.parametrize("fst", [0.0, 0.004, 0.05, 0.3, 0.9, 1.0])
+def test_the_root_ages_hold_the_divergence(fst):
+    low, high = root_ages([fst], 10_000)
+    kept = min(max(fst, 0.002), 0.98)
+    assert 1.9 * low < 20_000 * kept / (1 - kept) < high / 1.9
+    assert high <= 110 * low
