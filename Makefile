@@ -55,6 +55,7 @@ accuracy: .venv/developing
 	$(BENCH).dependence
 	$(BENCH).speciation
 	$(BENCH).histories
+	$(BENCH).explore
 	$(BENCH).many_samples
 	$(BENCH).genomes --only apart --only approximations
 	$(BENCH).trust $(WITH_DATA)

@@ -1,6 +1,7 @@
 """Training one network, by orthogonalised steps for its matrices (Muon) and Adam for the rest."""
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ def train(
             parts = [found.gradients(*slopes) for found, (_, *slopes) in passes]
             progress = float(step / len(batches))
             rate = _RATE * min(0.05 + 25 * progress, (1 - progress) / 0.8, 1)
-            optimizer.step({name: sum(part[name] for part in parts) for name in weights}, rate)
+            optimizer.step({key: reduce(np.add, (p[key] for p in parts)) for key in weights}, rate)
         total = sum(own for _, (own, *_) in examples.passes(weights, held_out))
         if total < best[0]:
             best = total, {name: each.copy() for name, each in weights.items()}

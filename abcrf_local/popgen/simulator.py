@@ -73,7 +73,7 @@ class Coalescent(Simulator):
             self.scenario = ExploredScenario(settings, settings.explore, place)
         else:
             self.scenario = WrittenScenario(settings, self.formulas, place)
-        self._scenarios = [self.scenario]
+        self._scenarios: list[Scenario] = [self.scenario]
         self.formulas.add(settings.among_loci, f"{place}.among_loci")
         check_windows(self.setup)
         self.has_windows = any(each.options.in_windows for each in self.setups)

@@ -80,13 +80,13 @@ def assign(
     for emptied in np.setdiff1d(before, samples):
         label = [*sample_names, "the outgroup"][emptied]
         raise setup.fault(_KEY, f"nobody is left in {label}; keep someone, or remove the sample")
-    for sample, name in enumerate(sample_names):
-        own = np.flatnonzero(samples == sample)
+    for number, sample in enumerate(sample_names):
+        own = np.flatnonzero(samples == number)
         if chosen.most and len(own) > chosen.most:
-            spare = np.delete(own, np.arange(chosen.most) * len(own) // chosen.most)
+            spare = np.delete(own, np.arange(chosen.most) * len(own) // chosen.most).tolist()
             samples[[each for each in spare if names[each] not in chosen.keep]] = NO_SAMPLE
-            counts = f"{np.count_nonzero(samples == sample)} of the {len(own)} individuals"
-            report.note("fewer-individuals", f"took {counts} of {name} (`{_KEY}.most`)")
+            counts = f"{np.count_nonzero(samples == number)} of the {len(own)} individuals"
+            report.note("fewer-individuals", f"took {counts} of {sample} (`{_KEY}.most`)")
     order = np.argsort(samples, kind="stable")[np.count_nonzero(samples == NO_SAMPLE) :]
     return order, samples[order]
 
