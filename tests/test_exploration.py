@@ -108,7 +108,7 @@ def test_common_snps_are_taken_for_a_chip(tmp_path, monkeypatch):
     generator.write(calls.sites(abs(calls.copies.mean(axis=1) - 1) < 0.3), ".")
     run(f"explore {DATA} --prepare --no-report")
     options = yaml.safe_load(Path("abclocal.yaml").read_text())["options"]
-    assert (options["explore"]["chip"], options["statistics"]) == (True, ["drift"])
+    assert (options["explore"]["chip"], options["statistics"]) == (True, ["drift", "fis"])
 
 
 def test_microsatellites_are_explored(tmp_path, monkeypatch):

@@ -115,8 +115,8 @@ def fit_summary(result: Result) -> str:
 def choice_summary(result: Result) -> str:
     observations = result["observations"]
     if result["method"] == "explore":
-        rest = [f"… and {len(observations) - 3:,} more"] if observations[3:] else []
-        return "\n\n".join([fit_summary(result), *map(_history, observations[:3]), *rest])
+        more = [f"… and {len(observations) - 3:,} more"] if observations[3:] else []
+        return "\n\n".join([fit_summary(result), *map(_history, observations[:3]), *more])
     if len(observations) == 1 or len(observations) * (len(result["models"]) + 3) <= _SCREEN:
         return "\n\n".join([fit_summary(result), *map(_verdict, observations)])
     rows = [

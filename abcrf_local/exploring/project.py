@@ -1,7 +1,7 @@
 """The config that `explore` writes for a data file."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from abcrf_local.popgen.study import Study
 from abcrf_local.settings import DEFAULT_CONFIG
 
 _MOST_SNPS, _MOST_INDIVIDUALS = 5000, 20  # a simulation's time grows with both
+_SHORT = 50  # letters
 _WIDEST = 100  # the ratio of the root's greatest age to its least
 _MUTATIONS: dict[str, dict[str, Any]] = {
     "microsatellite": {
@@ -41,10 +42,24 @@ _HEADING = """\
 """
 
 
-def as_yaml(content: Mapping[str, Any]) -> str:
-    return yaml.safe_dump(
-        dict(content), sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
-    )
+class _Dumper(yaml.SafeDumper):
+    def serialize_node(self, node: Any, parent: Any, index: Any) -> None:
+        """What is short gets one line, and what is long a line for each part."""
+        if parent is not None and isinstance(node, yaml.CollectionNode):
+            node.flow_style = _length(node) < _SHORT
+        super().serialize_node(node, parent, index)
+
+    def ignore_aliases(self, _data: Any) -> bool:
+        return True
+
+
+def _length(node: Any) -> int:
+    parts = node if isinstance(node, tuple) else node.value
+    return len(parts) + 2 if isinstance(parts, str) else sum(map(_length, parts))
+
+
+def as_yaml(content: Section) -> str:
+    return yaml.dump(content, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf)
 
 
 def config_text(content: Section) -> str:
@@ -120,7 +135,10 @@ def scaled(content: Section) -> Section:
         if len(sites) > _MOST_SNPS:
             markers.setdefault("count", _MOST_SNPS)
         if explore.get("chip", _are_chosen(sites)):
-            explore["chip"], options["statistics"] = True, ["drift"]
+            explore["chip"], sets = True, options.get("statistics", ["pairs"])
+            options["statistics"] = ["drift" if each == "pairs" else each for each in sets]
+            if "fis" in sets:  # it brings along statistics that depend on the spectrum
+                content = content | {"fit": {"drop": ["LEAK*"]} | content.get("fit", {})}
     return content | {"options": options}
 
 
@@ -133,7 +151,7 @@ def _are_chosen(sites: Sites) -> bool:
 
 
 def _rows_for(n_samples: int) -> int:
-    return {2: 15_000, 3: 30_000, 4: 40_000}.get(n_samples, 50_000)
+    return {2: 15_000, 3: 30_000, 4: 40_000, 5: 55_000}.get(n_samples, 50_000)
 
 
 def _pairwise_fst(study: Study) -> list[float]:

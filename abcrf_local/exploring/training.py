@@ -12,7 +12,7 @@ from abcrf_local.exploring.targets import Head, Knowledge, Targets, loss
 from abcrf_local.parallel.threads import check_cancelled
 
 _BATCH_ROWS, PART_ROWS = 256, 64  # a part's arrays stay within the processor's cache
-_RATE, _DECAY = 0.016, 0.2
+_RATE, _DECAY = 0.016, 0.35
 N_CHECKPOINTS = 5
 
 

@@ -105,7 +105,8 @@ class ExploredScenario(Scenario):
     def draw(self, value: Evaluate, rng: Generator) -> tuple[Demography, dict[str, float]]:
         prior = self.prior
         is_widespread = rng.random() < prior.widespread and self.n_events > 0
-        age, youngest = log_uniform(rng, *prior.root_age), 0.05 if rng.random() < 0.75 else 0.005
+        age = log_uniform(rng, *prior.root_age)
+        youngest = 0.05 if rng.random() < (0.4 if prior.chip else 0.75) else 0.005
         if is_widespread:
             tree = self._tree(value, age * log_uniform(rng, 1, 30), 0.3, rng)
             routes = list(self._stepping_stones(tree, age, rng))
