@@ -20,9 +20,9 @@ from abcrf_local.exploring.targets import Head
 from abcrf_local.exploring.trees import children
 from abcrf_local.json_values import json_text
 from abcrf_local.report import files
-from abcrf_local.report.background import background
 from abcrf_local.report.charts import BLUE, GREY, ORANGE, Chart, short
 from abcrf_local.report.pages import write_page
+from abcrf_local.report.study import study_section
 from abcrf_local.report.wording import probability
 from abcrf_local.tables.atomic import write_text
 from abcrf_local.tables.text.delimited import write_tsv
@@ -45,7 +45,7 @@ def write_exploration(folder: Path, found: Exploration, report: bool) -> None:
         return
     fit, drawn = found.fit, found.observations[:_MOST_DRAWN]
     table = fit.provenance["table"]
-    charts, content = background(table, {model: {} for model in table["simulators"]}, (), result)
+    charts, content = study_section(table, {model: {} for model in table["simulators"]}, (), result)
     charts["histories"] = [*map(history_chart, drawn)]
     write_page(
         folder,
@@ -64,7 +64,7 @@ def write_exploration(folder: Path, found: Exploration, report: bool) -> None:
 def write_data_page(folder: Path, data: Mapping[str, Any]) -> None:
     """What can be said before any simulation."""
     result = {"data": data}
-    charts, content = background({}, {}, (), result)
+    charts, content = study_section({}, {}, (), result)
     write_page(folder, "explore/data.html", charts, result=result, **content)
 
 
