@@ -22,7 +22,7 @@ from abcrf_local.popgen.study import Study
 from abcrf_local.settings import DEFAULT_CONFIG
 
 _MOST_SNPS, _MOST_INDIVIDUALS = 5000, 20  # a simulation's time grows with both
-_SHORT = 50  # letters
+_SHORT = 66  # letters
 _WIDEST = 100  # the ratio of the root's greatest age to its least
 _MUTATIONS: dict[str, dict[str, Any]] = {
     "microsatellite": {

@@ -35,7 +35,7 @@ class Head(IntEnum):
 
 
 # The ages teach the tree. Sizes are mostly noise, which the network should not learn by heart.
-_WEIGHTS = np.array([0.3, 0.5, 1.2, 0.3, 0.3, 0.5, 1, 0.3, 0.3, 0.5, 0.5], np.float32)
+_WEIGHTS = np.array([0.3, 0.5, 2, 0.3, 0.4, 0.6, 1, 0.2, 0.2, 0.5, 0.5], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
