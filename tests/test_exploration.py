@@ -104,7 +104,7 @@ def test_what_is_known_binds_the_answer(study):
 
 def test_common_snps_are_taken_for_a_chip(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    calls = calls_of(generator.three_populations())
+    calls = calls_of(generator.three_populations(founded=300, split=900))
     generator.write(calls.sites(abs(calls.copies.mean(axis=1) - 1) < 0.3), ".")
     run(f"explore {DATA} --prepare --no-report")
     options = yaml.safe_load(Path("abclocal.yaml").read_text())["options"]

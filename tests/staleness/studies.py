@@ -92,6 +92,8 @@ OPTIONS = {
     "statistics: [folded_binned_sfs, folded_sfs]}}",
     "planned sets": f"{PLANNED}, marker_sets: {{s: {{count: 20}}}}",
     "demes": "samples: {a: 4, b: 4}, markers: {count: 20}, demes: d.yaml",
+    "explore": "samples: {a: 2, b: 2, c: 2, d: 2}, markers: {count: 20}, statistics: pairs, "
+    "explore: {events: 9}",
     "gaussian": "means: [N], noise: {count: 1}",
     "external": "command: [awk, 'BEGIN {{print 1, {seed}}}'], statistics: [x, y]",
 }
@@ -103,6 +105,7 @@ EDITS = {
         *("noise: {low: -1}", "noise: {high: 2}", "noise: {high: 1}"),
         *("/seed: 2", "/n_simulations: 9", "/observed: obs.txt", "/timeout: 99"),
         *("/on_failure: missing", "/check_noise: false", "/models: {m: {weight: 3}}"),
+        *("/models: null, factors: {f: {m: {}, n: {}}}", "/explored: true"),
         *("/models: {third: {}}", "/simulator: GAUSSIAN", "/priors: {N: {uniform: [200, 901]}}"),
         *("/priors: {N: {uniform: {low: 200, high: 900}}}", "/priors: {unused: 3}"),
         *("/derived: {half: N / 2}", "/conditions: N > 800", "/models: {m: {priors: {N: 5}}}"),
@@ -129,6 +132,7 @@ EDITS = {
         *("data: {min_qual: 24}", "data: {min_qual: 5}", "data: {max_missing: 0.1}"),
         *("data: {contigs: [1]}", "data: {exclude_contigs: [2]}", "data: {monomorphic: skip}"),
         *("data: {individuals: {drop: [a4]}}", "data: {individuals: {keep: [a4]}}"),
+        "data: {individuals: {most: 3}}",
         *("data: {individuals: {relabel: {a4: b}}}", "data: {individuals: {screen: true}}"),
         *("data: {accept: [skipped_snps]}", "populations: {b: 50}"),
         *(f"background: {{{key}: 1}}" for key in ("plain", "size", "shared_size", "founders")),
@@ -200,5 +204,10 @@ EDITS = {
         "marker_sets: {s: {data: {min_gq: 30}}}",
     ],
     "planned sets": ["marker_sets: {s: {samples: {a: 6}}}"],
+    "explore": [
+        *("explore: {outgroup: a}", "explore: {clades: [[a, b]]}", "explore: {events: 0}"),
+        *("explore: {impossible: [{from: [a, b], to: [c, d]}]}", "explore: {chip: true}"),
+        *("explore: {root_age: [5, 9]}", "explore: {sizes: [50, 90]}", "explore: {widespread: 1}"),
+    ],
     "demes": ["demes: same.yaml", "demes: older.yaml"],
 }

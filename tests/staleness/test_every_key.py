@@ -44,6 +44,8 @@ def config_with(study, edit=""):
         f"simulator: {simulator}, options: {{{OPTIONS[study]}}}, models: {{m: {{}}, n: {{}}}}, "
         "priors: {N: {uniform: [200, 900]}}"
     )
+    if study == "explore":
+        del config["models"]["n"]
     return merged(config, parsed(edit[1:] if edit[:1] == "/" else f"options: {{{edit}}}"))
 
 
@@ -186,7 +188,7 @@ def test_every_key_has_an_edit(tmp_path, monkeypatch):
 
     def written(content):
         options = SHAPES[content["simulator"].lower()].model_validate(content["options"])
-        return {*written_values([Document.model_validate(content), options])}
+        return {*written_values([load_config(content).document, options])}
 
     edited = {
         key
