@@ -101,9 +101,9 @@ class Request:
         features.check(self.observed)
         with threads(jobs):
             test = fit_test(rows, np.random.default_rng(self.seed), features)
-            ((_, misfits),) = judge(test, rows, self.observed.values)
+            _, misfits = judge(test, rows, self.observed.values)
         if misfits:
-            raise OutOfReach(f"there is nothing to focus on. {misfits[0].message}")
+            raise OutOfReach(f"there is nothing to focus on. {misfits[0]}")
         near = self._prior_rows(0)
         nothing = take_rows(near, slice(0))
         return Focus(

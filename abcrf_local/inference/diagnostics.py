@@ -60,7 +60,8 @@ class GoodnessOfFit:
     readings: list[str] = field(default_factory=list)
 
 
-Judgement = tuple[GoodnessOfFit, list[Diagnostic]]
+#: Each observation's fit; and the warnings, by observation, of those outside the simulations.
+Judgement = tuple[list[GoodnessOfFit], dict[int, str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,14 +105,11 @@ def judge(
     observed: np.ndarray,
     unlike: str = "every model's simulations, so no model is supported",
     placement: Placement | None = None,
-) -> list[Judgement]:
-    """For each observation, its fit and the `outside-simulations` warning if that applies.
-
-    `test` was fitted to `table`. A `placement` of the observations saves finding it again.
-    """
+) -> Judgement:
+    """`test` was fitted to `table`. A `placement` of the observations saves finding it again."""
     placement = placement or test.place(observed)
     outside, ranges = placement.outside, cache(lambda: _ranges(table.statistics, test.features))
-    judgements: list[Judgement] = []
+    fits, misfits = [], {}
     for i, values in enumerate(observed):
         by_model = dict(zip(table.models, placement.model_p_values[i].tolist(), strict=True))
         goodness = GoodnessOfFit(float(placement.p_values[i]), by_model)
@@ -122,7 +120,7 @@ def judge(
         elif outside[i]:
             blamed, meanings, how = _blame(test, placement, i)
         else:
-            judgements.append((goodness, []))
+            fits.append(goodness)
             continue
         own = {name: float(x[0]) for name, x in _by_name(values[None], test.features).items()}
         # A bounded statistic can lie beyond every simulation at a small z-score.
@@ -138,10 +136,9 @@ def judge(
             "models."
         )
         found = f"(p = {goodness.p_value:.2g}). {advice} {how}: {listing(faults, _MAX_NAMED)}."
-        warning = Diagnostic(WithinSimulations.code, f"The observation is unlike {unlike} {found}")
-        goodness = replace(goodness, statistics=blamed, faults=faults, readings=meanings)
-        judgements.append((goodness, [warning]))
-    return judgements
+        misfits[i] = f"The observation is unlike {unlike} {found}"
+        fits.append(replace(goodness, statistics=blamed, faults=faults, readings=meanings))
+    return fits, misfits
 
 
 def _blame(

@@ -154,11 +154,9 @@ def write_estimates(folder: Path, estimates: "Estimates", result: dict[str, Any]
         if text := fitted_history(described, own):
             write_text(folder / _HISTORY, text)
     if estimates.predictive:
-        header = ["observation", *BESIDE_SIMULATIONS]
-        by_name = zip(estimates.observations.names, estimates.predictive_rows(), strict=True)
-        write_tsv(
-            folder / _PREDICTIVE, header, ((name, *row) for name, rows in by_name for row in rows)
-        )
+        by_name = zip(estimates.observations.names, estimates.predictive, strict=True)
+        rows = ((name, *row) for name, check in by_name for row in check.beside.rows)
+        write_tsv(folder / _PREDICTIVE, ["observation", *BESIDE_SIMULATIONS], rows)
 
 
 def _samples(estimates: "Estimates") -> Iterator[tuple]:

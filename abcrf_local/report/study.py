@@ -39,7 +39,7 @@ class PriorRow(NamedTuple):
 def study_section(
     table: TableMetadata, draws: Draws, statistic_names: Sequence[str], result: Mapping[str, Any]
 ) -> tuple[dict[str, list[Chart]], dict[str, Any]]:
-    """The charts and the content that `background.html` needs."""
+    """The charts and the content that `study.html` needs."""
     described = {model: (table.get("simulators") or {}).get(model, {}) for model in draws}
     scenarios = {model: each["scenario"] for model, each in described.items() if "scenario" in each}
     # Tables of 0.2 recorded too little of a scenario to draw it truly.

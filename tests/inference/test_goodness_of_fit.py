@@ -56,5 +56,5 @@ def test_every_statistic_beyond_all_simulations_is_at_fault(constant):
     rng = np.random.default_rng(3)
     table = as_table(np.arange(2000) % 2, rng.random((2000, 5)) * [1, 1, 1, 1, 0])
     observed = np.array([[1.05, 9, 0.5, -0.02, constant]])  # 1.05 is under two SD from the mean
-    ((goodness, _),) = judge(fit_test(table, rng), table, observed)
+    (goodness,), _ = judge(fit_test(table, rng), table, observed)
     assert goodness.statistics == ["s5"] * constant + ["s2", "s1", "s4"]

@@ -133,10 +133,9 @@ def checked_choice(
     fit: Fit, prediction: Prediction, observations: Observations, remedy: str
 ) -> Choice:
     test, placement = fit.goodness_of_fit, prediction.placement
-    judged = diagnostics.judge(test, fit.table, observations.values, placement=placement)
-    goodness, everyone = [each for each, _ in judged], [*range(len(observations))]
-    misfits = {i: each.message for i, (_, warnings) in enumerate(judged) for each in warnings}
     names, power = observations.names, test.power_without_one()
+    goodness, misfits = diagnostics.judge(test, fit.table, observations.values, placement=placement)
+    everyone = [*range(len(observations))]
     standardized = fit.standardizer(fit.features.columns(prediction.statistics))
     chosen = fit.comparison.membership.T[prediction.posterior.argmax(axis=1)]
     rivals = fit.rivals.judge(prediction.statistics, standardized, chosen) if fit.rivals else []

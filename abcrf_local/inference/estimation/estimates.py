@@ -11,7 +11,7 @@ from abcrf_local.checks import Outcome
 from abcrf_local.errors import listing
 from abcrf_local.inference.diagnostics import Diagnostic, GoodnessOfFit, Judged, keep_outcome
 from abcrf_local.inference.estimation.samples import Accuracy, WeightedSample
-from abcrf_local.inference.ranks import Beside, Row
+from abcrf_local.inference.ranks import Beside
 from abcrf_local.settings import EstimateSettings
 from abcrf_local.tables.observations.observations import Observations
 from abcrf_local.tables.table import TableMetadata
@@ -130,9 +130,6 @@ class Estimates:
             **self.provenance,
             "observations": observations,
         }
-
-    def predictive_rows(self) -> list[list[Row]]:
-        return [each.beside.rows for each in self.predictive]
 
     def codes(self, i: int, name: str) -> list[str]:
         """The warnings that concern this quantity of observation `i`."""

@@ -56,7 +56,7 @@ class ModelRows:
 
     def judge(
         self, simulated: np.ndarray, values: np.ndarray, fault: str, rng: np.random.Generator
-    ) -> list[diagnostics.Judgement]:
+    ) -> diagnostics.Judgement:
         labels, rows = np.zeros(len(simulated), np.int32), [np.arange(len(simulated))]
         cloud = Table(
             (self.name,), labels, self.table.statistic_names, simulated, (), simulated[:, :0]
@@ -133,9 +133,9 @@ def estimate_parameters(
         assert replay
         simulated = _predictive(replay, models, posteriors, i, sources[i, : settings.n_predictive])
         fault, values = "data simulated from its own posterior", observations.values[i]
-        ((fit, misfits),) = models[weights[i].argmax()].judge(simulated, values[None], fault, rng)
+        (fit,), misfits = models[weights[i].argmax()].judge(simulated, values[None], fault, rng)
         beside = Beside.of(table.statistic_names, simulated, values)
-        predictive.append(Predictive(fit, misfits[0].message if misfits else "", beside))
+        predictive.append(Predictive(fit, misfits.get(0, ""), beside))
     named = {n: units.of_parameters[n] for n in quantities if n in units.of_parameters}
     named |= dict.fromkeys(years, "years")
     estimates = Estimates(
@@ -212,11 +212,11 @@ def _judged(
     }
     goodness, misfits = [], {}
     for i, best in enumerate(weights.argmax(axis=1)):
-        found, own = by_model[models[best].name][i]
-        p_values = {name: each[i][0].p_value for name, each in by_model.items()}
-        goodness.append(replace(found, by_model=p_values))
-        if own:
-            misfits[i] = own[0].message
+        fits, warnings = by_model[models[best].name]
+        p_values = {name: own[i].p_value for name, (own, _) in by_model.items()}
+        goodness.append(replace(fits[i], by_model=p_values))
+        if i in warnings:
+            misfits[i] = warnings[i]
     return diagnostics.Judged(models[0].observations.names, goodness, misfits, None)
 
 

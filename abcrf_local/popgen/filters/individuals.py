@@ -9,7 +9,7 @@ import numpy as np
 from abcrf_local.errors import listing, unknown
 from abcrf_local.popgen.filters import screening
 from abcrf_local.popgen.filters.report import FilterReport
-from abcrf_local.popgen.filters.screening import Finding, Panel
+from abcrf_local.popgen.filters.screening import Panel, Suspect
 from abcrf_local.popgen.findings import Doubt, LeftOut, Note, Relabelled, Screened
 from abcrf_local.popgen.readers.population_map import Membership
 from abcrf_local.popgen.setup import Setup
@@ -102,8 +102,8 @@ def screen(setup: Setup, panel: Panel, report: FilterReport) -> np.ndarray:
     spared = np.isin(panel.names, chosen.keep)
     doubts: list[str] = []
 
-    def decide(findings: Iterable[Finding], present: np.ndarray) -> None:
-        for place, reason, certain in findings:
+    def decide(suspects: Iterable[Suspect], present: np.ndarray) -> None:
+        for place, reason, certain in suspects:
             each = present[place]
             name, sample = panel.names[each], panel.sample_names[panel.samples[each]]
             if spared[each]:

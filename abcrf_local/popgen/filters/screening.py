@@ -24,7 +24,7 @@ MIN_Z = 5.0
 PEDIGREE_Z = 6.0  # kinship in a pedigree has a longer tail than noise has
 
 
-class Finding(NamedTuple):
+class Suspect(NamedTuple):
     individual: int
     reason: str
     certain: bool = True
@@ -67,7 +67,7 @@ class Panel:
         return self.by_locus(self.calls == 1) > 0
 
 
-def poorly_called(panel: Panel) -> Iterator[Finding]:
+def poorly_called(panel: Panel) -> Iterator[Suspect]:
     n_loci, n_typed = len(panel.starts), panel.typed.sum(axis=0)
     for members in panel.members(at_least=2):
         usual = np.median(n_typed[members]) / n_loci
@@ -76,17 +76,17 @@ def poorly_called(panel: Panel) -> Iterator[Finding]:
                 n_typed
             ):
                 missing = f"{1 - n_typed[each] / n_loci:.0%} of its calls are missing"
-                yield Finding(each, f"{missing}, against {1 - usual:.0%} in its sample")
+                yield Suspect(each, f"{missing}, against {1 - usual:.0%} in its sample")
 
 
-def misplaced(panel: Panel) -> Iterator[Finding]:
+def misplaced(panel: Panel) -> Iterator[Suspect]:
     """Individuals that lie much nearer to another sample than their sample's other members do."""
     groups = list(panel.members(at_least=2))
     alleles = [_Alleles(panel.calls[:, members]) for members in groups]
     for members, own in zip(groups, alleles, strict=True):
         if len(members) < MIN_MEMBERS:
             continue
-        nearest: dict[int, tuple[float, Finding]] = {}
+        nearest: dict[int, tuple[float, Suspect]] = {}
         for others, other in zip(groups, alleles, strict=True):
             if other is own:
                 continue
@@ -96,8 +96,8 @@ def misplaced(panel: Panel) -> Iterator[Finding]:
                 if certain:
                     reason = f"its genotypes belong to {name}"
                 if gain > nearest.get(each, (-np.inf,))[0]:
-                    nearest[each] = gain, Finding(members[each], reason, certain)
-        yield from (finding for _, finding in nearest.values())
+                    nearest[each] = gain, Suspect(members[each], reason, certain)
+        yield from (suspect for _, suspect in nearest.values())
 
 
 class _Alleles:
@@ -156,7 +156,7 @@ def _drawn_toward(
             yield each, shares[each], (2 * raw[each] - 1) * length[each], few and pure
 
 
-def odd_heterozygosity(panel: Panel) -> Iterator[Finding]:
+def odd_heterozygosity(panel: Panel) -> Iterator[Suspect]:
     """Far too many heterozygotes, as from mixed DNA, or far too few."""
     if panel.ploidy == 1:
         return
@@ -182,10 +182,10 @@ def odd_heterozygosity(panel: Panel) -> Iterator[Finding]:
             spread = max(noise[each] * np.sqrt(max(ratio, 1)), ratios[rest].std(ddof=1))
             if abs(ratio - 1) > MIN_Z * spread:
                 reason = f"it has {ratio:.2f} times its sample's heterozygosity"
-                yield Finding(members[each], reason)
+                yield Suspect(members[each], reason)
 
 
-def related(panel: Panel, spared: np.ndarray, in_pedigree: bool = False) -> Iterator[Finding]:
+def related(panel: Panel, spared: np.ndarray, in_pedigree: bool = False) -> Iterator[Suspect]:
     """The fewest individuals, found greedily, without whom no duplicates or close kin remain."""
     typed = panel.typed.astype(np.float32)
     shared = (typed.T @ typed).clip(1)
@@ -208,13 +208,13 @@ def related(panel: Panel, spared: np.ndarray, in_pedigree: bool = False) -> Iter
     present = np.ones(len(n_links), bool)
     while (candidates := np.flatnonzero(present & ~spared & (n_links > 0))).size:
         each = candidates[np.lexsort((-n_typed[candidates], n_links[candidates]))[-1]]
-        yield Finding(each, f"it is {describe(each, np.flatnonzero(linked[each] & present))}")
+        yield Suspect(each, f"it is {describe(each, np.flatnonzero(linked[each] & present))}")
         present[each] = False
         n_links -= linked[each]
     doubtful &= np.tril(np.outer(present, present))  # each pair is named once
     for each in np.flatnonzero(doubtful.any(axis=1)).tolist():
         reason = f"it seems {describe(each, np.flatnonzero(doubtful[each]))}"
-        yield Finding(each, f"{reason}, but so do hybrids and merged paralogs", certain=False)
+        yield Suspect(each, f"{reason}, but so do hybrids and merged paralogs", certain=False)
 
 
 def _beyond_chance(panel: Panel, kinship: np.ndarray) -> np.ndarray:
