@@ -109,6 +109,13 @@ def _table_serves(config: "Config") -> bool:
     return whole and config.seed in seeds and header.n_rows >= config.n_simulations
 
 
+def _needs_other_statistics(config: "Config", found: Observations) -> bool:
+    """Whether the table that serves has some that are no longer computed, as an older one may."""
+    return _table_serves(config) and bool(
+        {*read_header(DEFAULT_TABLE).statistic_names} - {*found.statistic_names}
+    )
+
+
 def _observations_of(config: "Config") -> Any:
     """The file that the config names, else the statistics of its genotypes, else obs.txt."""
     from abcrf_local.config.data_files import origin_of_summary
@@ -128,6 +135,8 @@ def _observations_of(config: "Config") -> Any:
                 )
                 # For `choose` and `estimate` afterwards.
                 saved = Path(DEFAULT_OBSERVATIONS)
+                if saved.is_file() and _needs_other_statistics(config, found):
+                    return saved  # which could not be made again
                 if not saved.exists() or holds_only_recorded(saved):
                     write_observations(saved, found)
                     return saved  # so that messages can name it

@@ -146,6 +146,15 @@ def test_an_older_summary_may_have_statistics_that_are_no_longer_computed(tmp_pa
         assert "stale" not in abcrf_local.choose(fit=fit, out=None).to_json()
 
 
+def test_run_keeps_a_summary_that_alone_has_an_older_tables_statistics(tmp_path, monkeypatch):
+    enter("snps-2", tmp_path, monkeypatch)
+    before, todays = Path("obs.txt").read_text(), abcrf_local.summarize().as_dict()["statistics"]
+    todays.popitem()
+    with patch("abcrf_local.popgen.simulator.Coalescent.observed", return_value=todays):
+        assert "stale" not in abcrf_local.run(out=None).to_json()
+    assert Path("obs.txt").read_text() == before
+
+
 def test_journal_version_1(tmp_path, monkeypatch):
     enter("unfinished-1", tmp_path, monkeypatch)
     monkeypatch.setenv("MENDED", "")
