@@ -19,7 +19,8 @@ from abcrf_local.popgen.readers.text import plain_contig
 MAX_LOST = 0.05  # share of the variable sites; they are missing from the observed diversity
 OUTSIDE, NOT_CALLABLE = "outside the loci", "on bases that are not callable"
 _EXPECTED_SNPS = 20  # a contig that should have as many, and has no record, was not called
-_FEW_SITES = 5
+_FEW_SITES = _FEW_LOCI = 5
+_LONGEST_TAG = 2_000  # bases; reads seldom cover the whole of a longer contig
 
 
 class Loci:
@@ -178,6 +179,23 @@ class Loci:
         self.report.add(*Skipped.each_of(skips, "loci"))
         return chosen
 
+    def question_loci(self, regions: list[Region], n_snps: np.ndarray, length: int | None) -> None:
+        """Diversity is per base of these loci, so they must be the ones that were sequenced."""
+        sign = odd_invariant_loci(n_snps)
+        is_stated = self.setup.options.data.regions or self.file.coverage.all_sites
+        lengths, most = self.n_callable(regions), max(length or 0, _LONGEST_TAG)
+        is_long = 2 * lengths[lengths > most].sum() > lengths.sum()
+        if is_long and not is_stated and self.setup.inheritances[0].nuclear:
+            sign = f"most bases lie on contigs of over {most:,} bases, which would count whole"
+        if sign:
+            self.report.ask(
+                self.setup,
+                "doubtful_loci",
+                f"the loci of {self.file.path} may not be those sequenced: {sign}",
+                "give a file with all SNPs, and under `data.regions` a BED file of just the loci "
+                "that passed your filters, invariant ones included; or, if the loci are right",
+            )
+
     def restrict(self, bases: Stretches) -> int:
         """Keep the sites on the callable ones of these bases, and account for the others."""
         mask, places = self.selection.mask, self.vcf.places
@@ -216,3 +234,24 @@ class Loci:
     def _stride(self) -> float:
         """How many of the file's SNPs each of `vcf` stands for."""
         return self.file.n_snps / max(len(self.vcf.places), 1)
+
+
+def odd_invariant_loci(n_snps: np.ndarray) -> str:
+    """How the number of loci without a SNP is at odds with the others' numbers, if it is.
+
+    However loci differ in diversity, Chao's bound is the least that can be expected. The most is
+    taken as twice that of a geometric distribution, which two sequences give.
+    """
+    none, one, two = np.bincount(n_snps, minlength=3)[:3].tolist()
+    n_loci, n_variable = len(n_snps), len(n_snps) - none
+    n_further = int(n_snps.sum()) - n_variable
+    error = np.sqrt(4 / (one + 1) + 1 / (two + 1))  # on the log scale
+    least = one * (one - 1) / (2 * two + 2) * np.exp(-3 * error)
+    surely_further = max(np.sqrt(n_further) - 2, 0) ** 2
+    most = 2 * n_variable**2 / surely_further if surely_further else np.inf
+    slack = _FEW_LOCI + MAX_LOST * n_loci
+    are_few = (np.sqrt(none) + 2) ** 2 + slack < least
+    if not are_few and none <= most + 2 * slack:
+        return ""
+    side = "fewer" if are_few else "more"
+    return f"{none:,} of {n_loci:,} have no SNP, far {side} than the others' SNPs suggest"

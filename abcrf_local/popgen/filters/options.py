@@ -11,7 +11,14 @@ from abcrf_local.popgen.shorthands import Name, Names, listed
 
 _OF_INHERITANCES = dict.fromkeys(name for each in INHERITANCES.values() for name in each.contigs)
 SEX_LINKED = [*_OF_INHERITANCES, "XY", "PAR1", "PAR2"]  # PLINK's pseudoautosomal regions
-Answer = Literal["imputed_calls", "odd_contigs", "skipped_snps", "sparse_snps", "unknown_contigs"]
+Answer = Literal[
+    "doubtful_loci",
+    "imputed_calls",
+    "odd_contigs",
+    "skipped_snps",
+    "sparse_snps",
+    "unknown_contigs",
+]
 _Answers = Annotated[
     list[Answer], BeforeValidator(listed, json_schema_input_type=list[Answer] | Answer)
 ]

@@ -1,8 +1,12 @@
 """Whatever is skipped leaves the denominator, and a loss that would show is asked about."""
 
+from itertools import product
+
+import numpy as np
 import pytest
 
 from abcrf_local import InputError, summarize
+from abcrf_local.popgen.filters.loci import odd_invariant_loci
 from tests.popgen.builders import config_with, write_vcf
 
 SNP, THREE = "A C . . 0/0 0/1 1/1 0/0", "A C,G . . 0/2 0/1 1/1 0/0"
@@ -129,3 +133,42 @@ def test_a_locus_that_only_others_were_called_at_is_not_invariant(tmp_path, mark
     header = [f"##contig=<ID=c{n},length=100>" for n in range(4)]
     data = write_vcf(tmp_path, [f"c{n} 5 {line}" for n, line in enumerate(lines)], header=header)
     assert density(data, markers) == pytest.approx(0.01)
+
+
+def write_counts(folder, counts, length=100):
+    """Each declared contig has its number of SNPs."""
+    header = [f"##contig=<ID=c{n},length={length}>" for n in range(len(counts))]
+    records = [f"c{n} {at + 1} {SNP}" for n, count in enumerate(counts) for at in range(count)]
+    return write_vcf(folder, records, header=header)
+
+
+COUNTS = np.random.default_rng(0).poisson(1.5, 400)
+
+
+@pytest.mark.parametrize(
+    ("counts", "length", "sign"),
+    [
+        (COUNTS[:30], 5000, "contigs of over 2,000 bases"),  # tags on a draft genome
+        ([*COUNTS, *[0] * 2000], 100, "far more"),  # most of a catalogue was filtered out
+        (COUNTS[COUNTS > 0], 100, "far fewer"),  # only the loci with a SNP are listed
+        (COUNTS.clip(max=1), 100, "far fewer"),  # one SNP was kept of each
+    ],
+)
+def test_loci_that_cannot_be_those_sequenced_are_asked_about(tmp_path, counts, length, sign):
+    data = write_counts(tmp_path, counts, length)
+    with pytest.raises(InputError, match=f"{sign}.*data.regions.*doubtful_loci"):
+        summary_of(data, SEQUENCE)
+    accepted = density(data | {"accept": "doubtful_loci"}, SEQUENCE)
+    assert accepted == pytest.approx(np.mean(counts) / length)
+
+
+def test_a_stated_length_vouches_for_long_contigs(tmp_path):
+    data = write_counts(tmp_path, [3, 4], 5000)
+    assert density(data, SEQUENCE | {"length": 5000}) == pytest.approx(3.5 / 5000)
+
+
+def test_loci_that_differ_in_diversity_are_no_sign():
+    rng = np.random.default_rng(1)
+    for n_loci, mean, shape in product([10, 50, 300, 20_000], [0.05, 0.5, 2, 10], [0.7, 2, 1e3]):
+        for _ in range(20):
+            assert not odd_invariant_loci(rng.poisson(rng.gamma(shape, mean / shape, n_loci)))

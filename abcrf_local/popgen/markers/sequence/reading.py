@@ -37,13 +37,18 @@ class ObservedSequences:
 def read_sequences(setup: Setup, path: Path) -> ObservedSequences:
     selection = select_sites(setup, path)
     loci = Loci(selection)
-    listed = loci.called(loci.listed() or loci.declared(setup.markers(SequenceOptions).length))
+    length = setup.markers(SequenceOptions).length
+    listed = loci.called(loci.listed() or loci.declared(length))
     # A locus may be in the file for other individuals' sake, and have no calls in a sample.
-    of_sites, counted = loci.locate(listed) + 1, (selection.mask.kept, selection.uncalled())
-    n_sites, n_uncalled = (np.bincount(of_sites, own, len(listed) + 1)[1:] for own in counted)
+    of_sites, kept = loci.locate(listed) + 1, selection.mask.kept
+    n_sites, n_uncalled, n_snps = (
+        np.bincount(of_sites[own], minlength=len(listed) + 1)[1:]
+        for own in (kept, selection.uncalled(), kept & (selection.sites.minor_counts() > 0))
+    )
     usable = (loci.n_callable(listed) > 0) & ((n_uncalled < n_sites) | (n_sites == 0))
     selection.report.add(*Skipped.each_of(Skips({"with too few calls": int(sum(~usable))}), "loci"))
-    regions = loci.unlinked(list(compress(listed, usable)))
+    regions = loci.unlinked(listed := list(compress(listed, usable)))
+    loci.question_loci(listed, n_snps[usable], length)
     loci.restrict(bases := loci.bases(regions))
     loci.report_bases(bases)
     of_sites = loci.locate(regions)
