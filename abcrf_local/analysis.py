@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from abcrf_local.errors import InputError, listing
+from abcrf_local.facts import closer_in_words
 from abcrf_local.focusing.answer import (
     FocusedFit,
     choose_focused,
@@ -88,6 +89,15 @@ def evaluate(
 
 def chosen_models(choice: Choice) -> list[str]:
     """The model, or the group's models, that every observation chose."""
+    for verdict in choice.observations:
+        if verdict.rivals and verdict.rivals.wins:
+            found = f"{verdict.name}: {closer_in_words(verdict.rivals.closer)}"
+            if verdict.rivals.contradicts:
+                raise InputError(
+                    f"{found}, so no model is supported; add such a scenario, or name one with "
+                    "--model to estimate under it regardless"
+                )
+            log.warning(f"warning: [other-history] {found}, which may bias these estimates")
     chosen = dict.fromkeys(verdict.model for verdict in choice.observations)
     if len(chosen) > 1:
         raise InputError(

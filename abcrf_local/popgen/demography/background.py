@@ -66,7 +66,7 @@ class Written(NamedTuple):
         sizes: dict[str, list] = {}
         for steps in scenarios:
             for name in {step.population for step in steps}:
-                own = [s for s in steps if s.population == name and s.kind in ("size", "growth")]
+                own = [s.values for s in steps if s.population == name and s.kind == "size"]
                 if sizes.setdefault(name, own) != own:
                     resized.add(name)
         fed = {name for steps in scenarios for name in _fed_by_unsampled(steps)}

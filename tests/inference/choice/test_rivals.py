@@ -86,6 +86,8 @@ def test_an_unlisted_tree_supports_no_model(study):
     assert not found["supported"] and "other-history" in found["codes"]
     assert "No model is supported: a is closer to b than any of your scenarios allows" in page
     assert "f3(" in page
+    with pytest.raises(abc.InputError, match=r"a is closer to b .* name one with --model"):
+        abc.estimate(study[1]["other tree"], study[0] / "table.h5", out=None, jobs=1)
 
 
 def test_an_unlisted_pulse_is_named_beside_the_answer(study):
