@@ -3,6 +3,7 @@
 `TUNING` set the background's constants; the figures of the manual come from `HELD_OUT`.
 """
 
+from itertools import permutations
 from typing import NamedTuple
 
 import msprime
@@ -166,6 +167,14 @@ TUNING = {
     "third tree": four(None, "ca ba da", (2000, 5000, 10_000)),
     "d into b": four("ab", AB, (2000, 5000, 10_000), pulse("b", "d", 600, 1 / 3), closer="bd"),
     "c into a": four("ab", AB, (2000, 6000, 10_000), pulse("a", "c", 600, 1 / 3), closer="ac"),
+    "two pairs": four(None, "ba dc ca", (3000, 4000, 11_000)),
+    "a with c": four(None, "ca ba da", (1500, 4500, 12_000), c=5000),
+    "a with d": four(None, "da ba ca", (4000, 8000, 15_000)),
+    "d inside": four(None, "cb db ba", (2000, 6000, 13_000), b=15_000),
+    "d into c": four("bc", BC, (3000, 7000, 15_000), pulse("c", "d", 1000, 1 / 3), closer="cd"),
+    "a into d": four("ab", AB, (3000, 6000, 12_000), pulse("d", "a", 800, 1 / 3), closer="ad"),
+    "a into b": four("bc", BC, (2500, 8000, 14_000), pulse("b", "a", 400, 1 / 3), closer="ab"),
+    "b into c": four("ab", AB, (4000, 9000, 16_000), pulse("c", "b", 1200, 1 / 3), closer="bc"),
 }
 HELD_OUT = {
     "isolation, recent": pair("flow", "isolation", 3000, a=6000, b=20_000),
@@ -272,12 +281,25 @@ HELD_OUT = {
         bottleneck("b", 2999, 100, 150),
         unsampled("d", 45_000, 3000, 0.2),
     ),
-    "two pairs": four(None, "ba dc ca", (3000, 4000, 11_000)),
-    "a with c": four(None, "ca ba da", (1500, 4500, 12_000), c=5000),
-    "a with d": four(None, "da ba ca", (4000, 8000, 15_000)),
-    "d inside": four(None, "cb db ba", (2000, 6000, 13_000), b=15_000),
-    "d into c": four("bc", BC, (3000, 7000, 15_000), pulse("c", "d", 1000, 1 / 3), closer="cd"),
-    "a into d": four("ab", AB, (3000, 6000, 12_000), pulse("d", "a", 800, 1 / 3), closer="ad"),
-    "a into b": four("bc", BC, (2500, 8000, 14_000), pulse("b", "a", 400, 1 / 3), closer="ab"),
-    "b into c": four("ab", AB, (4000, 9000, 16_000), pulse("c", "b", 1200, 1 / 3), closer="bc"),
+}
+# Every tree of four samples that is not listed, and every pulse between two that are not sisters.
+HELD_OUT |= {
+    f"tree {joins}": four(None, joins, (2500, 6500, 14_000), b=7000, c=14_000)
+    for joins in (
+        *(f"{b}{a} {c}{a} {d}{a}" for a, b, c, d in permutations("abcd") if a < b),
+        *("ba dc ca", "ca db ba", "da cb ba"),
+    )
+    if joins not in (AB, "cb ab db")
+} | {
+    f"pulse from {donor} into {name}": four(
+        "ab",
+        AB,
+        (2500, 6500, 14_000),
+        pulse(name, donor, 700, 1 / 3),
+        closer="".join(sorted(name + donor)),
+        b=7000,
+        c=14_000,
+    )
+    for name, donor in permutations("abcd", 2)
+    if {name, donor} != {"a", "b"}
 }

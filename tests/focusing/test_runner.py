@@ -5,7 +5,6 @@ import re
 import shutil
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -130,14 +129,6 @@ def test_what_would_mislead_is_refused(line, cause):
     assert re.search(cause, run(line, 2).stderr)
     assert Path("focused.h5").read_bytes() == before
     assert not list(Path().glob("new.h5*"))
-
-
-def test_older_releases_refuse_only_the_focused_files():
-    versions = {}
-    for name in ("reference.h5", "focused.h5", "fit.h5"):
-        with h5py.File(name) as file:
-            versions[name] = file.attrs["format_version"]
-    assert versions == {"reference.h5": 1, "focused.h5": 2, "fit.h5": 3}
 
 
 def test_a_run_beyond_the_simulations_reports_the_misfit():

@@ -47,7 +47,8 @@ class BackgroundLearners:
         if self.as_written:
             logs = self.as_written(Points(standardized)).values
             plain = self.as_written.posterior(logs) @ comparison.membership
-        events, least = {}, {}
+        events: dict[str, np.ndarray] = {}
+        least: dict[str, float] = {}
         for each in self.events:
             chances = each.posterior(each(Points(standardized)).values)
             events |= {name: p for name, p in zip(each.classes, chances.T, strict=True) if name}
@@ -91,7 +92,7 @@ def learn_background(
 def _event_targets(columns: dict[str, np.ndarray]) -> Iterator[Target]:
     """Those that the background has drawn often enough."""
     sizes = {sample: columns[f"size:{sample}"] for sample in facts.samples_of(list(columns))}
-    found = {
+    found: dict[tuple[str, ...], np.ndarray] = {
         (f"growth of {name}", f"a decline of {name}"): np.select(
             [x > _CHANGE, x < -_CHANGE], [1, 2]
         )

@@ -19,8 +19,8 @@ from abcrf_local.inference.targets import MIN_ROWS, Predictor, Target, learn_tar
 from abcrf_local.tables.selection import columns_by_name
 from abcrf_local.tables.table import Table
 
-FALSE_ALARMS = 0.015  # among held-out rows of the listed scenarios
-_LEAST_FACTOR = 4.0  # a smaller Bayes factor is not decisive, however rare it is
+FALSE_ALARMS = 0.02  # among held-out rows of the listed scenarios
+_LEAST_FACTOR = 3.0  # a smaller Bayes factor is not decisive, however rare it is
 _MOST_ROWS, _FEWEST_RIVALS = 50_000, 50
 _MOST_CLASSES, _MOST_LISTED_CLASSES, _MOST_CONTRASTS = 48, 8, 100
 _RARE_TREE = 0.02  # of a model's rows

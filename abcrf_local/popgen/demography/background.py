@@ -177,6 +177,7 @@ class _Draw:
         if roots and self._has(options.ancestral_size):
             self._resize_roots(roots)
         for branch in (each for each in free if each.since < math.inf):
+            change: _Change | None
             if shared and branch.sampled:
                 change = shared._replace(
                     time=min(shared.time, 0.95 * branch.length),
@@ -219,7 +220,10 @@ class _Draw:
             stay = longest * log_uniform(self.rng, 0.03, 0.95)
             size = stay / (2 * typical * math.exp(self.rng.normal(0, 0.4)))
             if size >= _FEWEST:
-                self._divert(past.Sampling, "population", tip, size, stay)
+                deme = self._deme(tip, size, stay)
+                for place, event in enumerate(self.events):
+                    if isinstance(event, past.Sampling) and event.index in members(tip.sampled):
+                        self.events[place] = replace(event, population=deme)
                 self._record("structure", tip, 1)
 
     def subdivide_ancestor(self) -> None:
@@ -231,7 +235,13 @@ class _Draw:
         if root.until >= _SHORTEST and self._has(self.options.ancestral_structure):
             stay = min(root.until * log_uniform(self.rng, 0.2, 4), self._undisturbed(root) / 3)
             size = max(root.size * log_uniform(self.rng, 0.3, 1.5), _FEWEST)
-            self._divert(past.MassMigration, "source", root, size, stay)
+            entering = root.until, self.names.index(root.population)
+            *_, (place, last) = (
+                (place, event)
+                for place, event in enumerate(self.events)
+                if isinstance(event, past.MassMigration) and (event.time, event.source) == entering
+            )
+            self.events[place] = replace(last, source=self._deme(root, size, stay))
             self.facts["ancestral_structure"] = 1.0
 
     def _has(self, chance: float) -> bool:
@@ -305,18 +315,9 @@ class _Draw:
             min([branch.since, *(time for time in pulses if time >= branch.until)]) - branch.until
         )
 
-    def _divert(self, kind: type, field: str, branch: Branch, size: float, stay: float) -> None:
-        """Lead lineages that enter a branch into a deme, which they leave for it bit by bit."""
+    def _deme(self, branch: Branch, size: float, stay: float) -> int:
+        """A new population, whose lineages leave for the branch bit by bit."""
         population, deme = self.names.index(branch.population), self._population(branch.until, size)
-        for place, event in reversed([*enumerate(self.events)]):
-            if (
-                isinstance(event, kind)
-                and event.time == branch.until
-                and getattr(event, field) == population
-            ):
-                self.events[place] = replace(event, **{field: deme})
-                if kind is past.MassMigration:
-                    break
         for number, time in enumerate(_LEAK_TIMES):
             left = _N_LEAKS - number
             self.new.append(
@@ -324,6 +325,7 @@ class _Draw:
                     branch.until + stay * time, deme, population, 1 / left, left == 1
                 )
             )
+        return deme
 
     def _record(self, kind: str, branch: Branch, value: float) -> None:
         self.facts |= {f"{kind}:{self.samples[each]}": value for each in members(branch.sampled)}

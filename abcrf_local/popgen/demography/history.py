@@ -108,12 +108,11 @@ class History:
     def extended(self, steps: Iterable[Step]) -> "History":
         """With further steps, whose times are numbers of generations."""
         unit = self._per_generation
-        scaled = (
-            step._replace(
-                time=step.time and step.time * unit, since=step.since and step.since * unit
-            )  # type: ignore[operator]
-            for step in steps
-        )
+
+        def in_unit(time: Quantity | None) -> float | None:
+            return None if time is None else float(time) * unit
+
+        scaled = (s._replace(time=in_unit(s.time), since=in_unit(s.since)) for s in steps)
         return History(self.names, [*self.steps, *scaled], self._value, unit)
 
     def size_at(self, name: str, time: float) -> float:
