@@ -181,7 +181,7 @@ class _Run:
             focus = plan_round(so_far, self.simulation, named, size, rng, count)
         self.open_round = OpenRound.save(self.out, replace(self.table, focus=focus))
         told = (
-            f"{n:,} of {model}, from {100 * np.exp(focus.log_mass(model)):.2g}% of its prior"
+            f"{n:,} of {model}, from {100 * np.exp(focus.log_mass(model)):.3g}% of its prior"
             for model, n in focus.rounds[-1].n_simulations.items()
         )
         log.info("round %d simulates %s", len(focus.rounds), "; ".join(told))

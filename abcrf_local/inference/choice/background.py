@@ -11,6 +11,7 @@ from abcrf_local.inference.learners.classifiers import (
     LogitLearner,
     NetworkLearner,
 )
+from abcrf_local.inference.learners.cross_fitting import N_FOLDS
 from abcrf_local.inference.learners.interface import Points
 from abcrf_local.inference.targets import Predictor, Target, learn_target
 from abcrf_local.tables.table import Table
@@ -19,7 +20,7 @@ _FACTOR = 4.0  # an event is named if it is more probable than not, and has this
 _CHANGE = np.log(2)  # a smaller change in size counts as none
 _FEWEST_ROWS, _MOST_ROWS = 30, 20_000  # of a class; in all
 _EVENT_ROWS = 8000
-_AS_WRITTEN, _NONE = "as written", ""
+_AS_WRITTEN, _ALL_ROWS, _NONE = "as written", "all rows", ""
 _WORDS = {
     "founders": "a founder event",
     "unsampled": "genes from an unsampled population",
@@ -41,11 +42,14 @@ class BackgroundLearners:
     events: list[Predictor]
 
     def judge(
-        self, standardized: np.ndarray, comparison: ModelComparison
+        self, standardized: np.ndarray, log_evidence: np.ndarray, comparison: ModelComparison
     ) -> list[BackgroundVerdict]:
+        """`log_evidence` is that of the answer which allows for the background."""
         plain = np.empty((len(standardized), 0))
         if self.as_written:
-            logs = self.as_written(Points(standardized)).values
+            is_stacked = _ALL_ROWS in self.as_written.stacking.weights
+            given = {_ALL_ROWS: np.tile(log_evidence, (N_FOLDS, 1, 1))} if is_stacked else {}
+            logs = self.as_written(Points(standardized), likelihoods=given).values
             plain = self.as_written.posterior(logs) @ comparison.membership
         events: dict[str, np.ndarray] = {}
         least: dict[str, float] = {}
@@ -67,10 +71,12 @@ def learn_background(
     table: Table,
     comparison: ModelComparison,
     standardized: np.ndarray,
+    log_evidence: np.ndarray | None,
     rng: np.random.Generator,
     jobs: int,
 ) -> BackgroundLearners | None:
-    """None if no row has a background."""
+    """None if no row has a background. The plain rows are few, so they build on `log_evidence`,
+    the cross-fitted answer from all rows."""
     columns = dict(zip(table.fact_names, table.facts.T, strict=True))
     if not (columns.get(facts.BACKGROUND, np.empty(0)) == 1).any():
         return None
@@ -79,8 +85,9 @@ def learn_background(
     as_written = None
     if target.counts.min() >= _FEWEST_ROWS:
         points, learners = Points(standardized[plain]), (LogitLearner, NetworkLearner)
+        given = {} if log_evidence is None else {_ALL_ROWS: log_evidence[plain]}
         as_written, _ = learn_target(
-            target, points, plain, rng, jobs, learners, table.parameters[plain]
+            target, points, plain, rng, jobs, learners, table.parameters[plain], given
         )
     rows = np.flatnonzero(np.isfinite(columns[facts.BACKGROUND]))[:_EVENT_ROWS]
     targets = [*_event_targets({name: values[rows] for name, values in columns.items()})]

@@ -156,7 +156,8 @@ def learn(
         table, rng, features, standardizer, independent, comparison.model_prior, jobs
     )
     provenance = provenance | {"versions": versions()}
-    background = learn_background(table, comparison, standardized, rng, jobs)
+    evidence = expected - np.log(comparison.frequencies) if isinstance(axes, Predictor) else None
+    background = learn_background(table, comparison, standardized, evidence, rng, jobs)
     rivals = learn_rivals(table, features, standardizer, rng, jobs)
     learned = axes, training, stacking, held_out, goodness_of_fit, background, rivals
     return Fit(table, comparison, provenance, *learned)

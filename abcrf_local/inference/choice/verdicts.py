@@ -139,7 +139,9 @@ def checked_choice(
     standardized = fit.standardizer(fit.features.columns(prediction.statistics))
     chosen = fit.comparison.membership.T[prediction.posterior.argmax(axis=1)]
     rivals = fit.rivals.judge(prediction.statistics, standardized, chosen) if fit.rivals else []
-    backgrounds = fit.background.judge(standardized, fit.comparison) if fit.background else []
+    backgrounds = []
+    if fit.background:
+        backgrounds = fit.background.judge(standardized, prediction.log_evidence, fit.comparison)
     answers = Answers(names, goodness, misfits, power, fit, prediction, remedy, rivals, everyone)
     outcomes = [*check_answers(answers), *check_fit(fit)]
     unsupported = {i for outcome in outcomes for i in outcome.unsupported}
