@@ -60,8 +60,8 @@ class NoOtherHistory(Check[Answers]):
             else "Gene flow that the chosen model lacks would explain it, and may bias estimates"
         )
         return (
-            f"{closer_in_words(verdict.closer)} (Bayes factor {verdict.bayes_factor:,.0f} for "
-            f"unlisted histories).{shown} {cause}. Add such a scenario, or run `abclocal explore`."
+            f"{closer_in_words(verdict.closer)} (unlisted histories are favoured "
+            f"{int(verdict.bayes_factor):,} to 1).{shown} {cause}. Add such a scenario, or run `abclocal explore`."
         )
 
 

@@ -41,7 +41,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class RivalVerdict:
-    bayes_factor: float  # of the rivals against the listed scenarios
+    bayes_factor: float  # of the rivals against the listed scenarios; at most their number
     wins: bool
     contradicts: bool  # they win, and probably with another tree than the chosen model's
     closer: list[str]  # the two samples that they bring together, if they win and agree on that
@@ -66,7 +66,8 @@ class Rivals:
     ) -> list[RivalVerdict]:
         """`chosen` is 0/1 (observations, models)."""
         logs = self.predictor(Points(_inputs(self.contrasts, statistics, standardized))).values
-        factors = _log_factors(logs, self.predictor, len(self.pairs))
+        most = np.log(self.n_rows)
+        factors = _log_factors(logs, self.predictor, len(self.pairs)).clip(-most, most)
         shares = np.exp(logs[:, -len(self.pairs) :].astype(float))
         shares /= shares.sum(axis=1, keepdims=True)
         agrees = (shares * (chosen @ self.has_tree.T > 0)).sum(axis=1)
@@ -144,6 +145,7 @@ def learn_rivals(
 
     listed, found = np.split(_log_factors(logs, predictor, len(classes)), [n_listed])
     threshold = max(float(np.quantile(listed, 1 - FALSE_ALARMS)), np.log(_LEAST_FACTOR))
+    threshold = min(threshold, np.log(len(rows) / 2))  # which a capped factor can pass
     has_tree = np.array([models for _, models in classes])
     adds, wins = has_tree[rival_labels].any(axis=1), found > threshold
     return Rivals(

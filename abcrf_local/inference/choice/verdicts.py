@@ -142,6 +142,9 @@ def checked_choice(
     backgrounds = []
     if fit.background:
         backgrounds = fit.background.judge(standardized, prediction.log_evidence, fit.comparison)
+    for background, rival in zip(backgrounds, rivals, strict=False):
+        if rival.wins:  # the background would only be imitating it
+            background.called_for.clear()
     answers = Answers(names, goodness, misfits, power, fit, prediction, remedy, rivals, everyone)
     outcomes = [*check_answers(answers), *check_fit(fit)]
     unsupported = {i for outcome in outcomes for i in outcome.unsupported}

@@ -93,6 +93,7 @@ def test_an_unlisted_tree_supports_no_model(study):
 def test_an_unlisted_pulse_is_named_beside_the_answer(study):
     found, page = answer(study, "pulse")
     assert found["supported"] and found["model"] == "ac" and "other-history" in found["codes"]
+    assert found["rivals"]["bayes_factor"] < 3000 and not found["background"]["called_for"]
     assert "But a is closer to b than" in page
     assert found["rivals"]["evidence"][0]["statistic"].startswith("f3(a;")
 
