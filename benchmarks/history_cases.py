@@ -284,7 +284,7 @@ HELD_OUT = {
 }
 # Every tree of four samples that is not listed, and every pulse between two that are not sisters.
 HELD_OUT |= {
-    f"tree {joins}": four(None, joins, (2500, 6500, 14_000), b=7000, c=14_000)
+    f"tree {joins}": four(None, joins, (3500, 7500, 15_000), a=12_000, d=8000)
     for joins in (
         *(f"{b}{a} {c}{a} {d}{a}" for a, b, c, d in permutations("abcd") if a < b),
         *("ba dc ca", "ca db ba", "da cb ba"),
@@ -294,11 +294,11 @@ HELD_OUT |= {
     f"pulse from {donor} into {name}": four(
         "ab",
         AB,
-        (2500, 6500, 14_000),
-        pulse(name, donor, 700, 1 / 3),
+        (3500, 7500, 15_000),
+        pulse(name, donor, 900, 1 / 3),
         closer="".join(sorted(name + donor)),
-        b=7000,
-        c=14_000,
+        a=12_000,
+        d=8000,
     )
     for name, donor in permutations("abcd", 2)
     if {name, donor} != {"a", "b"}

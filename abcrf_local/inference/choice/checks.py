@@ -61,7 +61,8 @@ class NoOtherHistory(Check[Answers]):
         )
         return (
             f"{closer_in_words(verdict.closer)} (unlisted histories are favoured "
-            f"{int(verdict.bayes_factor):,} to 1).{shown} {cause}. Add such a scenario, or run `abclocal explore`."
+            f"{int(verdict.bayes_factor):,} to 1).{shown} {cause}. Add such a scenario, or "
+            "run `abclocal explore`."
         )
 
 

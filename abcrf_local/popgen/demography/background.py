@@ -42,8 +42,8 @@ class BackgroundOptions(Options):
     """The greatest factor by which a size changes."""
     founders: Chance = 0.1
     """That a population began with few individuals."""
-    unsampled: Chance = 0.15
-    """That a sampled population received genes from a distant, unsampled one."""
+    unsampled: Chance = 0.2
+    """That a sampled population received genes from a distant, unsampled one, in all."""
     structure: Chance = 0.15
     """That the samples each come from one of their population's many demes."""
     ancestral_structure: Chance = 0.2
@@ -193,7 +193,7 @@ class _Draw:
     def add_unsampled_sources(self) -> None:
         """Each left the oldest ancestor long before its first split."""
         for tip in self.tips:
-            if not self._has(self.options.unsampled):
+            if not self._has(self.options.unsampled / len(self.samples)):
                 continue
             recipient = self.names.index(tip.population)
             time = tip.until + min(tip.length, 2 * tip.size) * log_uniform(self.rng, 0.03, 0.95)

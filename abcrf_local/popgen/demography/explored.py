@@ -32,10 +32,10 @@ _BACKGROUND = BackgroundOptions(
     size=0.35,
     shared_size=0.1,
     founders=0.04,
-    unsampled=0.04,
     structure=0.05,
     ancestral_structure=0.05,
 )
+_UNSAMPLED = 0.04  # for each sample
 _LASTING = 0.35  # of the routes; the others are pulses
 _MUTUAL = 0.2  # of those
 _MOST_MIGRANTS = 5.0  # per generation between stepping stones; more would be slow to simulate
@@ -72,7 +72,8 @@ class ExploredScenario(Scenario):
         }
         self.n_events = 0.5 + n / 10 if prior.events is None else prior.events
         resized = frozenset(self.history(lambda _: 0).names[-1:] if prior.chip else ())  # the root
-        self._background = Background(_BACKGROUND, Written(resized), self.names)
+        chances = _BACKGROUND.model_copy(update={"unsampled": _UNSAMPLED * n})
+        self._background = Background(chances, Written(resized), self.names)
         self.fact_names = [
             *clade_names(n),
             *(f"{kind}:{a}:{b}" for kind in _OF_PAIRS for a, b in permutations(range(n), 2)),
