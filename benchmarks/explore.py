@@ -23,7 +23,7 @@ from benchmarks.timing import ABCLOCAL, compare, run_process
 from tests.truth import explored_histories as histories
 from tests.truth import genotype_generator as generator
 
-N_DATA_SETS, N_STEPPING_STONES = {2: 150, 5: 500, 8: 60}, 30
+N_DATA_SETS, N_STEPPING_STONES, N_FOR_PEER = {2: 150, 5: 500, 8: 60}, 30, 200
 CORE_MINUTES = {2: 2, 5: 10, 8: 60}
 
 
@@ -214,7 +214,8 @@ def main():
             alarms = [rejects_every_tree([each["z"] for each in one["f4"]]) for one in found]
             met.append(compare("power over f4's", power_ratio("f4", alarms, found), at_least=2))
             if given.peer:
-                power_ratio("AdmixPy", [peer_finds_flow(own, "abcde") for own in data], found)
+                alarms = [peer_finds_flow(own, "abcde") for own in data[:N_FOR_PEER]]
+                power_ratio("AdmixPy", alarms, found[:N_FOR_PEER])
             data = data_folders(folder, histories.stepping_stones, n, N_STEPPING_STONES)
             met.append(stepping_stones(answers(study, data)))
     return not all(met)

@@ -102,11 +102,16 @@ def test_what_is_known_binds_the_answer(study):
     abc.simulate("scenarios.yaml", n_simulations=40, out="scenarios.h5", jobs=1)
 
 
-def test_common_snps_are_taken_for_a_chip(tmp_path, monkeypatch):
+def test_common_snps_are_taken_for_a_chip_and_simulated_in_shards(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     calls = calls_of(generator.three_populations(founded=300, split=900))
     generator.write(calls.sites(abs(calls.copies.mean(axis=1) - 1) < 0.3), ".")
     run(f"explore {DATA} --prepare --no-report")
+    for shard in (1, 2):
+        run(f"simulate -n 250 -j 1 --shard {shard}/2 --out {shard}.h5")
+    run("merge 1.h5 2.h5")
+    run("explore -n 250 -j 1 --no-report")
+    assert "explore" in run("info fit.h5")
     options = yaml.safe_load(Path("abclocal.yaml").read_text())["options"]
     assert (options["explore"]["chip"], options["statistics"]) == (True, ["drift", "fis"])
 

@@ -190,7 +190,8 @@ class TreeLike(_OfObservations):
     code, question = "widespread-gene-flow", "Is gene flow rare enough for a tree to fit?"
 
     def run(self, found: Exploration) -> Outcome | None:
-        if not found.fit.knowledge.prior["widespread"]:
+        knowledge = found.fit.knowledge
+        if not knowledge.prior["widespread"] or len(knowledge.samples) < 3:
             return None
         return self.of_those(
             found,

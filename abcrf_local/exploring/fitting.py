@@ -89,7 +89,8 @@ class HistoryFit:
 def fit_histories(table: Table, seed: int, jobs: int) -> HistoryFit:
     knowledge = Knowledge.of(table.metadata)
     rng = np.random.default_rng(seed)
-    targets = Targets.of(table.fact_names, table.facts, knowledge.samples)
+    # A failed simulation has no facts, and its row is never taken.
+    targets = Targets.of(table.fact_names, np.nan_to_num(table.facts, nan=1), knowledge.samples)
     rows = rng.permutation(np.flatnonzero(np.isfinite(table.facts).all(axis=1)))
     if len(rows) < _LEAST_ROWS:
         raise InputError(
