@@ -63,6 +63,9 @@ class HistoryFit:
             own = np.array([pooled(each.heads) for each in passes], float)
             heads.append(own.mean(axis=0))
             heads[-1][_EVENTS] = logit(expit(own[:, _EVENTS].clip(-20, 20)).mean(axis=0))
+            # The likeliest route tells as much of any gene flow as its own head, with other errors.
+            likeliest = heads[-1][Head.ROUTE][~np.eye(cells.shape[1], dtype=bool)].max(axis=0)
+            heads[-1][Head.ANY_ROUTE] = (heads[-1][Head.ANY_ROUTE] + likeliest) / 2
             scores.append(np.mean([each.scores for each in passes], axis=0, dtype=float))
         return np.concatenate(heads, axis=-1), np.concatenate(scores, axis=-1)
 
