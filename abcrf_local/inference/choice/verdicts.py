@@ -73,7 +73,7 @@ class Choice:
 
     def _factors(self, verdict: Verdict) -> dict[str, Any]:
         """Where the config crosses factors, each alternative has the sum of its models."""
-        models = self.fit.provenance["table"].get("config", {}).get("models", {})
+        models = self.fit.table.metadata.get("config", {}).get("models", {})
         sums: dict[str, Counter[str]] = defaultdict(Counter)
         for model, chance in {} if self.fit.settings.groups else verdict.posterior.items():
             for factor, level in models.get(model, {}).get("levels", {}).items():

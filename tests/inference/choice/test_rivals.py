@@ -41,7 +41,7 @@ TRUTHS = {
     "listed": history("abc", LISTED),
     "grown": history("abc", LISTED, resize("b", 3000, 5000), b=90_000),
     "other tree": history("abc", [(3000, "b", "a", 10_000), (14_000, "c", "a", 10_000)]),
-    "pulse": history("abc", LISTED, pulse("a", "b", 300, 1 / 3)),
+    "pulse": history("abc", LISTED, pulse("a", "b", 600, 0.25)),
 }
 
 

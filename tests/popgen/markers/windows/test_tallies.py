@@ -149,7 +149,7 @@ def test_windows_give_what_unlinked_loci_give(tmp_path):
     sets = ["sequence", "spread", "shared_sites", "unfolded_joint_sfs", "folded_binned_sfs"]
     options = {"markers": {"errors": {}, "maf": 0.1}, "projection": 4}
     found = statistics_of(data, sets, **options)
-    expected = statistics_of(data | {"mask": None}, sets, **options)
+    expected = statistics_of(data | {"mask": None, "accept": ["doubtful_loci"]}, sets, **options)
     assert len(found) > 100
     assert found == pytest.approx({name: expected[name] for name in found})
 
