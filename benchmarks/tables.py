@@ -5,6 +5,7 @@ python -m benchmarks.tables [--megabytes 1000] [--only large|readers|store]
 
 import argparse
 import logging
+import os
 import struct
 import sys
 import tempfile
@@ -45,12 +46,14 @@ def random_frame(n_rows):
 
 def large_csv(folder, megabytes):
     """Whole processes on a large file, and on a quarter of it to see whether memory grows."""
-    header, body = random_frame(8000).to_csv(index=False).split("\n", 1)
-    runs = []
+    row_bytes, runs = len(random_frame(1000).to_csv(index=False)) / 1000, []
     for size in (megabytes / 4, megabytes):
-        with (folder / "large.csv").open("w") as file:
-            file.write(header + "\n")
-            file.writelines([body] * round(size * 1e6 / len(body)))
+        frame = random_frame(round(size * 1e6 / row_bytes))  # repeated rows would be clustered
+        abc.import_table(frame, folder / "source.h5", parameters="none", force=True)
+        abc.export_table(folder / "source.h5", out=folder / "large.csv", force=True)
+        del frame
+        (folder / "source.h5").unlink()
+        os.sync()  # or writing these files back would be timed too
         command = (
             ABCLOCAL,
             "import",
