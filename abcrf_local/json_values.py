@@ -52,8 +52,3 @@ def merged(shared: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
 
 def plain_key(key: object) -> str:
     return str(key).lower().replace("-", "_")
-
-
-def with_plain_keys(section: Any) -> dict[str, Any]:
-    """A config's section with its own keys as they are validated; empty if it is no mapping."""
-    return {plain_key(key): section[key] for key in section} if isinstance(section, dict) else {}

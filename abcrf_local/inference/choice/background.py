@@ -90,7 +90,8 @@ def learn_background(
             target, points, plain, rng, jobs, learners, table.parameters[plain], given
         )
     rows = np.flatnonzero(np.isfinite(columns[facts.BACKGROUND]))[:_EVENT_ROWS]
-    targets = [*_event_targets({name: values[rows] for name, values in columns.items()})]
+    drawn = (name for name in columns if not name.startswith(facts.RIVAL))
+    targets = [*_event_targets({name: columns[name][rows] for name in drawn})]
     points = Points(standardized[rows])
     events = [learn_target(t, points, rows, rng, jobs, [LogitLearner])[0] for t in targets]
     return BackgroundLearners(as_written, events)

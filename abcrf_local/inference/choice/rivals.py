@@ -119,7 +119,8 @@ def learn_rivals(
     clade_names, labels = facts.clade_names(len(samples)), table.labels[:_MOST_ROWS]
     drawn = fact([facts.DONORS, facts.RECIPIENTS, *clade_names], facts.RIVAL)
     rows = np.flatnonzero(np.isfinite(drawn).all(axis=1))
-    trees = [_usual_trees(fact(clade_names)[labels == m]) for m in range(len(table.models))]
+    clades = fact(clade_names)
+    trees = [_usual_trees(clades[labels == m]) for m in range(len(table.models))]
     keys = [_class_of(each, trees, rng) for each in drawn[rows].astype(int).tolist()]
     classes, rival_labels = _common_classes(keys)
     rows, rival_labels = rows[rival_labels >= 0], rival_labels[rival_labels >= 0]
@@ -133,10 +134,9 @@ def learn_rivals(
         Contrasts.among(table.statistic_names, samples), statistics[:n_listed]
     )
     inputs = _inputs(contrasts, statistics, standardizer(features.columns(statistics)))
-    own = labels
-    if len(table.models) > _MOST_LISTED_CLASSES or np.bincount(own).min() < MIN_ROWS:
-        own = np.zeros_like(own)
-    every = np.append(own, own.max() + 1 + rival_labels)
+    if len(table.models) > _MOST_LISTED_CLASSES or np.bincount(labels).min() < MIN_ROWS:
+        labels = np.zeros_like(labels)
+    every = np.append(labels, labels.max() + 1 + rival_labels)
     counts = np.bincount(every)
     target = Target("rivals", [*map(str, range(len(counts)))], every, counts / counts.sum())
     twins = np.append(np.arange(n_listed), rows)  # a rival has its row's rates of error

@@ -136,6 +136,22 @@ def checked_choice(
     names, power = observations.names, test.power_without_one()
     goodness, misfits = diagnostics.judge(test, fit.table, observations.values, placement=placement)
     everyone = [*range(len(observations))]
+    backgrounds, rivals = _unwritten_history(fit, prediction)
+    answers = Answers(names, goodness, misfits, power, fit, prediction, remedy, rivals, everyone)
+    outcomes = [*check_answers(answers), *check_fit(fit)]
+    unsupported = {i for outcome in outcomes for i in outcome.unsupported}
+    choice = Choice(fit, prediction, _verdicts(answers, backgrounds, unsupported))
+    for outcome in outcomes:
+        choice.add(outcome)
+    return choice
+
+
+def _unwritten_history(
+    fit: Fit, prediction: Prediction
+) -> tuple[list[BackgroundVerdict], list[RivalVerdict]]:
+    """Each list is empty if the table has no such rows."""
+    if not (fit.background or fit.rivals):
+        return [], []
     standardized = fit.standardizer(fit.features.columns(prediction.statistics))
     chosen = fit.comparison.membership.T[prediction.posterior.argmax(axis=1)]
     rivals = fit.rivals.judge(prediction.statistics, standardized, chosen) if fit.rivals else []
@@ -145,13 +161,7 @@ def checked_choice(
     for background, rival in zip(backgrounds, rivals, strict=False):
         if rival.wins:  # the background would only be imitating it
             background.called_for.clear()
-    answers = Answers(names, goodness, misfits, power, fit, prediction, remedy, rivals, everyone)
-    outcomes = [*check_answers(answers), *check_fit(fit)]
-    unsupported = {i for outcome in outcomes for i in outcome.unsupported}
-    choice = Choice(fit, prediction, _verdicts(answers, backgrounds, unsupported))
-    for outcome in outcomes:
-        choice.add(outcome)
-    return choice
+    return backgrounds, rivals
 
 
 def _verdicts(

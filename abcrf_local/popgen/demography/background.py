@@ -1,6 +1,6 @@
 """The history that nobody wrote: events that every scenario gets, drawn anew for each row.
 
-docs/history.md gives the prior in words. Its constants were set on `benchmarks.histories --tuning`.
+docs/history.md gives the prior in words. docs/benchmarks.md says how its constants were set.
 """
 
 import math
@@ -165,10 +165,8 @@ class _Draw:
         self.facts: dict[str, float] = {}
 
     def change_sizes(self) -> None:
-        options, free = (
-            self.options,
-            [b for b in self.branches if b.population not in self.written.resized],
-        )
+        options = self.options
+        free = [each for each in self.branches if each.population not in self.written.resized]
         tips = [each.length for each in free if each.sampled and each.since < math.inf]
         shared = (
             self._change(max(tips)) if len(tips) > 1 and self._has(options.shared_size) else None

@@ -65,16 +65,6 @@ def descendants(
         yield time, held.copy()
 
 
-def held_at(demography: past.Demography, time: float) -> list[int]:
-    """The samples that descend from each population at this time."""
-    held = [0] * len(demography.names)
-    for start, later in descendants(demography):
-        if start > time:
-            break
-        held = later
-    return held
-
-
 def clades(demography: past.Demography, n_samples: int, rng: Generator | None = None) -> list[int]:
     """Those of two samples or more, short of all, filled up with zeros to `n_samples` − 2."""
     found = {each for _, held in descendants(demography, rng) for each in held}

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import combinations
 from typing import TypedDict
 
 import numpy as np
 
 from abcrf_local.jit import kernel
 from abcrf_local.popgen.filters.sites import MIN_COPIES, Sites
-from abcrf_local.popgen.statistics.sample_tuples import admixture_triples, subsets
+from abcrf_local.popgen.statistics.sample_tuples import admixture_triples, quartets, subsets
 
 _N_BLOCKS = 50
 
@@ -70,11 +69,10 @@ def f_statistics(
             samples=[names[m] for m in members], value=value, se=se, z=value / se if se else 0.0
         )
 
-    fours = (((a, b, c, d), (a, c, b, d), (a, d, b, c)) for a, b, c, d in combinations(range(n), 4))
     return {
         "fst": [estimate(pair, *pair, *pair) for pair in subsets(n, 2)],
         "f3": [estimate((a, b, c), a, b, a, c) for a, b, c in admixture_triples(n)],
-        "f4": [estimate(each, *each) for orders in fours for each in orders],
+        "f4": [estimate(each, *each) for each in quartets(n)],
     }
 
 

@@ -15,6 +15,12 @@ def admixture_triples(n_samples: int) -> list[Members]:
     return [t for a, b, c in subsets(n_samples, 3) for t in ((a, b, c), (b, a, c), (c, a, b))]
 
 
+def quartets(n_samples: int) -> list[Members]:
+    """The three ways of splitting each four samples into two pairs."""
+    fours = subsets(n_samples, 4)
+    return [t for a, b, c, d in fours for t in ((a, b, c, d), (a, c, b, d), (a, d, b, c))]
+
+
 def label(members: Members, sample_names: Sequence[str]) -> str:
     return ".".join(sample_names[member] for member in members)
 

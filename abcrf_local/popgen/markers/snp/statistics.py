@@ -13,6 +13,7 @@ from abcrf_local.popgen.statistics.sample_tuples import (
     admixture_triples,
     label,
     numbers,
+    quartets,
     subsets,
 )
 from abcrf_local.popgen.statistics.sets import Statistics
@@ -108,7 +109,7 @@ def diversity_per_base(sample_names: Sequence[str]) -> Statistics:
 
 
 def _families(n: int, only_pairs: bool) -> Iterator[tuple[str, int, list[Members]]]:
-    triples, fours = ([], []) if only_pairs else (admixture_triples(n), subsets(n, 4))
+    triples = [] if only_pairs else admixture_triples(n)
     for size in range(1, min(3 if only_pairs else 5, n)):
         yield f"ML{size}", _FIXED, subsets(n, size)
     yield "HW", _WITHIN, subsets(n, 1)
@@ -118,10 +119,10 @@ def _families(n: int, only_pairs: bool) -> Iterator[tuple[str, int, list[Members
     yield "NEI", _NEI, subsets(n, 2)
     yield "AML", _ADMIXTURE, triples
     yield "FST3", _FST, [] if only_pairs else subsets(n, 3)
-    yield "FST4", _FST, fours
+    yield "FST4", _FST, [] if only_pairs else subsets(n, 4)
     yield "FSTG", _FST, subsets(n, n) if n > 4 else []
     yield "F3", _F3, triples
-    yield "F4", _F4, [t for a, b, c, d in fours for t in ((a, b, c, d), (a, c, b, d), (a, d, b, c))]
+    yield "F4", _F4, [] if only_pairs else quartets(n)
 
 
 @step
